@@ -12,12 +12,12 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hopgate/hopgate/shared/api"
 	"github.com/hopgate/hopgate/shared/audit"
-	"github.com/hopgate/hopgate/shared/config"
-	"github.com/hopgate/hopgate/shared/egress"
-	"github.com/hopgate/hopgate/shared/refusal"
-	"github.com/hopgate/hopgate/shared/registry"
+	"github.com/hopgate/hopgate/shared/base/refusal"
+	"github.com/hopgate/hopgate/shared/port/egress"
+	"github.com/hopgate/hopgate/shared/serve/api"
+	"github.com/hopgate/hopgate/shared/workspace/config"
+	"github.com/hopgate/hopgate/shared/workspace/registry"
 )
 
 var update = flag.Bool("update", false, "rewrite the table in errors.md")

@@ -7,9 +7,9 @@ import (
 	"testing"
 
 	"github.com/hopgate/hopgate/functions"
-	"github.com/hopgate/hopgate/shared/api"
-	"github.com/hopgate/hopgate/shared/approval"
-	"github.com/hopgate/hopgate/shared/registry"
+	"github.com/hopgate/hopgate/shared/control/approval"
+	"github.com/hopgate/hopgate/shared/serve/api"
+	"github.com/hopgate/hopgate/shared/workspace/registry"
 )
 
 func TestEveryRouteHasADeclaredFunctionWithCode(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 	"path/filepath"
 
 	"github.com/hopgate/hopgate/functions"
-	"github.com/hopgate/hopgate/shared/aws/function"
+	"github.com/hopgate/hopgate/shared/deploy/aws/function"
 )
 
 const module = "github.com/hopgate/hopgate"

@@ -14,9 +14,9 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/hopgate/hopgate/functions"
-	"github.com/hopgate/hopgate/shared/api"
-	"github.com/hopgate/hopgate/shared/aws/function"
-	"github.com/hopgate/hopgate/shared/defaults"
+	"github.com/hopgate/hopgate/shared/base/defaults"
+	"github.com/hopgate/hopgate/shared/deploy/aws/function"
+	"github.com/hopgate/hopgate/shared/serve/api"
 )
 
 // bufferedTimeout is how long API Gateway waits for a reply that is not streamed.

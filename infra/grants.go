@@ -8,9 +8,9 @@ import (
 	"github.com/aws/aws-cdk-go/awscdk/v2/awsiam"
 
 	"github.com/hopgate/hopgate/functions"
-	"github.com/hopgate/hopgate/shared/keyring"
-	"github.com/hopgate/hopgate/shared/keys/kmskeys"
-	"github.com/hopgate/hopgate/shared/store"
+	"github.com/hopgate/hopgate/shared/port/keyring"
+	"github.com/hopgate/hopgate/shared/port/keys/kmskeys"
+	"github.com/hopgate/hopgate/shared/port/store"
 )
 
 // grant turns a function's declaration into IAM statements.

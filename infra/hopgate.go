@@ -22,8 +22,8 @@ import (
 	"github.com/aws/constructs-go/constructs/v10"
 	"github.com/aws/jsii-runtime-go"
 
-	"github.com/hopgate/hopgate/shared/api"
-	"github.com/hopgate/hopgate/shared/timers"
+	"github.com/hopgate/hopgate/shared/port/timers"
+	"github.com/hopgate/hopgate/shared/serve/api"
 )
 
 // A Hopgate is one deployment.

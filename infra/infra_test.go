@@ -21,10 +21,10 @@ import (
 
 	"github.com/hopgate/hopgate/functions"
 	"github.com/hopgate/hopgate/infra"
-	"github.com/hopgate/hopgate/shared/api"
-	"github.com/hopgate/hopgate/shared/aws/function"
-	"github.com/hopgate/hopgate/shared/aws/moto"
-	"github.com/hopgate/hopgate/shared/config"
+	"github.com/hopgate/hopgate/shared/deploy/aws/function"
+	"github.com/hopgate/hopgate/shared/deploy/aws/moto"
+	"github.com/hopgate/hopgate/shared/serve/api"
+	"github.com/hopgate/hopgate/shared/workspace/config"
 )
 
 func TestMain(m *testing.M) {

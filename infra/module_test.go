@@ -16,7 +16,7 @@ import (
 	"testing"
 
 	"github.com/hopgate/hopgate/functions"
-	"github.com/hopgate/hopgate/shared/aws/moto"
+	"github.com/hopgate/hopgate/shared/deploy/aws/moto"
 )
 
 func readFile(t *testing.T, path ...string) string {

@@ -9,8 +9,8 @@ import (
 	"github.com/aws/aws-cdk-go/awscdk/v2/interfaces/interfacesawscloudwatch"
 
 	"github.com/hopgate/hopgate/functions"
-	"github.com/hopgate/hopgate/shared/aws/emf"
-	"github.com/hopgate/hopgate/shared/defaults"
+	"github.com/hopgate/hopgate/shared/base/defaults"
+	"github.com/hopgate/hopgate/shared/deploy/aws/emf"
 )
 
 const metricPeriod = 5 * time.Minute

@@ -11,8 +11,8 @@ import (
 
 	"github.com/hopgate/hopgate/functions"
 	"github.com/hopgate/hopgate/shared/audit"
-	"github.com/hopgate/hopgate/shared/defaults"
-	"github.com/hopgate/hopgate/shared/store/dynamostore"
+	"github.com/hopgate/hopgate/shared/base/defaults"
+	"github.com/hopgate/hopgate/shared/port/store/dynamostore"
 )
 
 const sweepEvery = time.Minute

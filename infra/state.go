@@ -7,8 +7,8 @@ import (
 	"github.com/aws/aws-cdk-go/awscdk/v2/awss3"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awssecretsmanager"
 
-	"github.com/hopgate/hopgate/shared/blobs"
-	"github.com/hopgate/hopgate/shared/store/dynamostore"
+	"github.com/hopgate/hopgate/shared/port/blobs"
+	"github.com/hopgate/hopgate/shared/port/store/dynamostore"
 )
 
 // addState adds what a deployment keeps. All but the operator token outlives the stack.

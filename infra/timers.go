@@ -7,7 +7,7 @@ import (
 	sfn "github.com/aws/aws-cdk-go/awscdk/v2/awsstepfunctions"
 
 	"github.com/hopgate/hopgate/functions"
-	"github.com/hopgate/hopgate/shared/timers"
+	"github.com/hopgate/hopgate/shared/port/timers"
 	"github.com/hopgate/hopgate/statemachines"
 )
 

@@ -8,7 +8,7 @@ import (
 	"github.com/aws/aws-cdk-go/awscdk/v2/awsiam"
 
 	"github.com/hopgate/hopgate/functions"
-	"github.com/hopgate/hopgate/shared/aws/peers"
+	"github.com/hopgate/hopgate/shared/deploy/aws/peers"
 )
 
 // invokeActions are what it takes to call an agent, by the service that hosts it.

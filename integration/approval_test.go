@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/hopgate/hopgate/shared/audit"
-	"github.com/hopgate/hopgate/shared/rawjson"
+	"github.com/hopgate/hopgate/shared/base/rawjson"
 )
 
 func TestAHeldHopIsReleasedByItsLinkAndRunsOnce(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hopgate/hopgate/shared/rawjson"
+	"github.com/hopgate/hopgate/shared/base/rawjson"
 )
 
 // An inbox is a webhook: an approver's, or a caller's for push notifications.

@@ -11,7 +11,7 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"github.com/hopgate/hopgate/shared/audit"
-	"github.com/hopgate/hopgate/shared/operator"
+	"github.com/hopgate/hopgate/shared/serve/operator"
 )
 
 func TestBrowserRunsAWorkspaceFromTheConsole(t *testing.T) {

@@ -14,11 +14,11 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/hopgate/hopgate/shared/admin"
-	"github.com/hopgate/hopgate/shared/console"
-	"github.com/hopgate/hopgate/shared/operator"
-	"github.com/hopgate/hopgate/shared/operator/oidctest"
-	"github.com/hopgate/hopgate/shared/registry"
+	"github.com/hopgate/hopgate/shared/serve/admin"
+	"github.com/hopgate/hopgate/shared/serve/console"
+	"github.com/hopgate/hopgate/shared/serve/operator"
+	"github.com/hopgate/hopgate/shared/serve/operator/oidctest"
+	"github.com/hopgate/hopgate/shared/workspace/registry"
 )
 
 // consoleRoles says, apart from the console's own table, who besides an admin

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hopgate/hopgate/shared/admin"
+	"github.com/hopgate/hopgate/shared/serve/admin"
 )
 
 // servesTask plays a peer with one task, t, that works until it is cancelled.

@@ -5,9 +5,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hopgate/hopgate/shared/admin"
 	"github.com/hopgate/hopgate/shared/audit"
-	"github.com/hopgate/hopgate/shared/policy/trial"
+	"github.com/hopgate/hopgate/shared/serve/admin"
+	"github.com/hopgate/hopgate/shared/workspace/trial"
 )
 
 const withSecrets = `

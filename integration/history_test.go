@@ -8,9 +8,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hopgate/hopgate/shared/admin"
 	"github.com/hopgate/hopgate/shared/audit"
 	"github.com/hopgate/hopgate/shared/audit/history"
+	"github.com/hopgate/hopgate/shared/serve/admin"
 )
 
 func hopIDs(page admin.HistoryPage) (ids string) {

@@ -4,8 +4,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hopgate/hopgate/shared/admin"
 	"github.com/hopgate/hopgate/shared/audit"
+	"github.com/hopgate/hopgate/shared/serve/admin"
 )
 
 func TestOnlyAKeyInGoodStandingGetsIn(t *testing.T) {

@@ -129,7 +129,7 @@ func (w *world) sendWithoutEnd() string {
 var (
 	// One that is not blocked was frozen on its way out.
 	unblocked = regexp.MustCompile(`^goroutine .*\[(running|runnable)`)
-	hopFrame  = regexp.MustCompile(`hopgate/shared/(api|hop|peer|screen|sse|lease|aws/apigw)\.`)
+	hopFrame  = regexp.MustCompile(`hopgate/shared/(serve/api|hop|protocol/peer|control/(screen|lease)|base/sse|deploy/aws/apigw)\.`)
 )
 
 func wantNoHopAtWork(t *testing.T, log string) {

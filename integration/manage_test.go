@@ -7,9 +7,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hopgate/hopgate/shared/admin"
 	"github.com/hopgate/hopgate/shared/audit"
-	"github.com/hopgate/hopgate/shared/card"
+	"github.com/hopgate/hopgate/shared/protocol/card"
+	"github.com/hopgate/hopgate/shared/serve/admin"
 )
 
 func (w *world) named(id string) admin.Named { return admin.Named{Workspace: w.workspace, ID: id} }

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/hopgate/hopgate/shared/audit"
-	"github.com/hopgate/hopgate/shared/defaults"
+	"github.com/hopgate/hopgate/shared/base/defaults"
 )
 
 func TestTheLongestStreamPassesInConstantMemory(t *testing.T) {

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/hopgate/hopgate/shared/peer/peertest"
+	"github.com/hopgate/hopgate/shared/protocol/peer/peertest"
 )
 
 func TestMutualTLSReachesAPeerUnderAPrivateAuthority(t *testing.T) {

@@ -10,11 +10,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hopgate/hopgate/shared/admin"
 	"github.com/hopgate/hopgate/shared/audit"
-	"github.com/hopgate/hopgate/shared/operator"
-	"github.com/hopgate/hopgate/shared/operator/oidctest"
-	"github.com/hopgate/hopgate/shared/rawjson"
+	"github.com/hopgate/hopgate/shared/base/rawjson"
+	"github.com/hopgate/hopgate/shared/serve/admin"
+	"github.com/hopgate/hopgate/shared/serve/operator"
+	"github.com/hopgate/hopgate/shared/serve/operator/oidctest"
 )
 
 // operator creates a named token, and returns its name and a client that holds it.

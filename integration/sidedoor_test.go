@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hopgate/hopgate/shared/rawjson"
+	"github.com/hopgate/hopgate/shared/base/rawjson"
 )
 
 func TestARefusalRepeatsNothingOfThePeers(t *testing.T) {

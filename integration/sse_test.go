@@ -7,8 +7,8 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/hopgate/hopgate/shared/rawjson"
-	"github.com/hopgate/hopgate/shared/sse"
+	"github.com/hopgate/hopgate/shared/base/rawjson"
+	"github.com/hopgate/hopgate/shared/base/sse"
 )
 
 // Events of a 0.3 stream about the task t.

@@ -16,8 +16,8 @@ import (
 	"github.com/a2aproject/a2a-go/a2asrv"
 
 	"github.com/hopgate/hopgate/shared/audit"
-	"github.com/hopgate/hopgate/shared/operator/oidctest"
-	"github.com/hopgate/hopgate/shared/registry"
+	"github.com/hopgate/hopgate/shared/serve/operator/oidctest"
+	"github.com/hopgate/hopgate/shared/workspace/registry"
 )
 
 // What the manual's examples take for granted: a workspace, hosts, IDs and files.

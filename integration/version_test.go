@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hopgate/hopgate/shared/rawjson"
+	"github.com/hopgate/hopgate/shared/base/rawjson"
 )
 
 const (

@@ -49,7 +49,7 @@ test-aws: aws-tools $(ASL) ## Test the AWS back ends on moto, the template, and 
 	$(MAKE) --no-print-directory -j3 test-rig suite-on-rig suite-on-rig-buffered faults-on-rig
 
 test-back-ends: aws-tools
-	$(AWS_TEST) ./shared/aws/... ./shared/store/dynamostore ./shared/keys/kmskeys ./shared/blobs/s3blobs ./shared/timers/sfntimers
+	$(AWS_TEST) ./shared/deploy/aws/... ./shared/port/store/dynamostore ./shared/port/keys/kmskeys ./shared/port/blobs/s3blobs ./shared/port/timers/sfntimers
 
 # It builds the functions, so that the rigs after it do not race to.
 test-infra: aws-tools $(ASL)
@@ -72,9 +72,9 @@ cost: ## Count what a million hops cost on AWS, with only Go
 	$(GO) run ./integration/cost
 
 lint-aws: aws-tools ## Lint and type-check the Python that starts moto
-	$(AWS_TOOLS)/ruff check --no-cache shared/aws
-	$(AWS_TOOLS)/ruff format --no-cache --check shared/aws
-	$(AWS_TOOLS)/mypy --strict --cache-dir .tools/mypy shared/aws/moto/launch.py
+	$(AWS_TOOLS)/ruff check --no-cache shared/deploy/aws
+	$(AWS_TOOLS)/ruff format --no-cache --check shared/deploy/aws
+	$(AWS_TOOLS)/mypy --strict --cache-dir .tools/mypy shared/deploy/aws/moto/launch.py
 
 aws-tools: .tools/aws/installed
 

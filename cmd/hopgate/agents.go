@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hopgate/hopgate/shared/admin"
-	"github.com/hopgate/hopgate/shared/card"
+	"github.com/hopgate/hopgate/shared/protocol/card"
+	"github.com/hopgate/hopgate/shared/serve/admin"
 )
 
 func agentsCommand() *cobra.Command {

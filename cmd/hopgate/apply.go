@@ -11,8 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hopgate/hopgate/shared/admin"
-	"github.com/hopgate/hopgate/shared/registry"
+	"github.com/hopgate/hopgate/shared/serve/admin"
+	"github.com/hopgate/hopgate/shared/workspace/registry"
 )
 
 // errDrift ends the process with status 2, so that a script can tell it from a failure.

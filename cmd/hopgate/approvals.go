@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hopgate/hopgate/shared/admin"
-	"github.com/hopgate/hopgate/shared/approval"
+	"github.com/hopgate/hopgate/shared/control/approval"
+	"github.com/hopgate/hopgate/shared/serve/admin"
 )
 
 func approvalsCommand() *cobra.Command {

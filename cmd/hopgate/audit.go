@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hopgate/hopgate/shared/admin"
+	"github.com/hopgate/hopgate/shared/serve/admin"
 )
 
 func auditCommand() *cobra.Command {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hopgate/hopgate/shared/admin"
+	"github.com/hopgate/hopgate/shared/serve/admin"
 )
 
 // completionPatience allows for a cold start, but keeps a shell from hanging for good.

@@ -9,10 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hopgate/hopgate/shared/admin"
-	"github.com/hopgate/hopgate/shared/config"
-	"github.com/hopgate/hopgate/shared/egress"
-	"github.com/hopgate/hopgate/shared/policy/trial"
+	"github.com/hopgate/hopgate/shared/port/egress"
+	"github.com/hopgate/hopgate/shared/serve/admin"
+	"github.com/hopgate/hopgate/shared/workspace/config"
+	"github.com/hopgate/hopgate/shared/workspace/trial"
 )
 
 // anyDeployment allows every address that some deployer could, since a file

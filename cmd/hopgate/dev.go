@@ -16,9 +16,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hopgate/hopgate/shared/admin"
-	"github.com/hopgate/hopgate/shared/egress"
-	"github.com/hopgate/hopgate/shared/embedded"
+	"github.com/hopgate/hopgate/shared/deploy/embedded"
+	"github.com/hopgate/hopgate/shared/port/egress"
+	"github.com/hopgate/hopgate/shared/serve/admin"
 )
 
 const defaultConfig = "hopgate.yaml"

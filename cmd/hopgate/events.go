@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hopgate/hopgate/shared/admin"
+	"github.com/hopgate/hopgate/shared/serve/admin"
 )
 
 var showEvents = table("No such events.", "SEQ\tTIME\tTYPE\tBY\tABOUT\tHOP\tDETAIL", func(entry admin.Entry) []string {

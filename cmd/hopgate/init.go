@@ -11,8 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hopgate/hopgate/shared/config"
-	"github.com/hopgate/hopgate/shared/registry"
+	"github.com/hopgate/hopgate/shared/workspace/config"
+	"github.com/hopgate/hopgate/shared/workspace/registry"
 )
 
 //go:embed starter.yaml

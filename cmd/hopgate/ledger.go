@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hopgate/hopgate/shared/admin"
-	"github.com/hopgate/hopgate/shared/delegation"
-	"github.com/hopgate/hopgate/shared/delegation/ledger"
+	"github.com/hopgate/hopgate/shared/control/delegation"
+	"github.com/hopgate/hopgate/shared/control/delegation/ledger"
+	"github.com/hopgate/hopgate/shared/serve/admin"
 )
 
 func ledgerCommand() *cobra.Command {

@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hopgate/hopgate/shared/admin"
-	"github.com/hopgate/hopgate/shared/config"
-	"github.com/hopgate/hopgate/shared/operator"
+	"github.com/hopgate/hopgate/shared/serve/admin"
+	"github.com/hopgate/hopgate/shared/serve/operator"
+	"github.com/hopgate/hopgate/shared/workspace/config"
 )
 
 func operatorsCommand() *cobra.Command {

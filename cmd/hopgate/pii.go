@@ -10,7 +10,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/spf13/cobra"
 
-	"github.com/hopgate/hopgate/shared/pii"
+	"github.com/hopgate/hopgate/shared/control/pii"
 )
 
 func piiCommand() *cobra.Command {

@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hopgate/hopgate/shared/admin"
-	"github.com/hopgate/hopgate/shared/push"
+	"github.com/hopgate/hopgate/shared/control/push"
+	"github.com/hopgate/hopgate/shared/serve/admin"
 )
 
 func pushCommand() *cobra.Command {

@@ -14,14 +14,14 @@ import (
 	awsconfig "github.com/aws/aws-sdk-go-v2/config"
 	"github.com/spf13/cobra"
 
-	"github.com/hopgate/hopgate/shared/keys"
-	"github.com/hopgate/hopgate/shared/keys/filekeys"
-	"github.com/hopgate/hopgate/shared/keys/kmskeys"
-	"github.com/hopgate/hopgate/shared/operator"
-	"github.com/hopgate/hopgate/shared/restore"
-	"github.com/hopgate/hopgate/shared/store"
-	"github.com/hopgate/hopgate/shared/store/dynamostore"
-	"github.com/hopgate/hopgate/shared/store/pebblestore"
+	"github.com/hopgate/hopgate/shared/port/keys"
+	"github.com/hopgate/hopgate/shared/port/keys/filekeys"
+	"github.com/hopgate/hopgate/shared/port/keys/kmskeys"
+	"github.com/hopgate/hopgate/shared/port/store"
+	"github.com/hopgate/hopgate/shared/port/store/dynamostore"
+	"github.com/hopgate/hopgate/shared/port/store/pebblestore"
+	"github.com/hopgate/hopgate/shared/serve/operator"
+	"github.com/hopgate/hopgate/shared/serve/restore"
 )
 
 // A restoration is the command's flags, and the stores that they name.

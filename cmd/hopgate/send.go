@@ -14,10 +14,10 @@ import (
 	"github.com/google/uuid"
 	"github.com/spf13/cobra"
 
-	"github.com/hopgate/hopgate/shared/a2a"
+	"github.com/hopgate/hopgate/shared/base/rawjson"
+	"github.com/hopgate/hopgate/shared/base/sse"
 	"github.com/hopgate/hopgate/shared/hop"
-	"github.com/hopgate/hopgate/shared/rawjson"
-	"github.com/hopgate/hopgate/shared/sse"
+	"github.com/hopgate/hopgate/shared/protocol/a2a"
 )
 
 type sendFlags struct {

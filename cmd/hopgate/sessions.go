@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hopgate/hopgate/shared/admin"
-	"github.com/hopgate/hopgate/shared/session"
+	"github.com/hopgate/hopgate/shared/control/session"
+	"github.com/hopgate/hopgate/shared/serve/admin"
 )
 
 func sessionsCommand() *cobra.Command {

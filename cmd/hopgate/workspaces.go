@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hopgate/hopgate/shared/admin"
-	"github.com/hopgate/hopgate/shared/registry"
+	"github.com/hopgate/hopgate/shared/serve/admin"
+	"github.com/hopgate/hopgate/shared/workspace/registry"
 )
 
 func workspacesCommand() *cobra.Command {

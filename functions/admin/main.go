@@ -5,12 +5,12 @@ import (
 	"context"
 	"log"
 
-	"github.com/hopgate/hopgate/shared/admin"
-	"github.com/hopgate/hopgate/shared/api"
-	"github.com/hopgate/hopgate/shared/aws/checks"
-	"github.com/hopgate/hopgate/shared/aws/function"
-	"github.com/hopgate/hopgate/shared/aws/secrets"
-	"github.com/hopgate/hopgate/shared/console"
+	"github.com/hopgate/hopgate/shared/deploy/aws/checks"
+	"github.com/hopgate/hopgate/shared/deploy/aws/function"
+	"github.com/hopgate/hopgate/shared/deploy/aws/secrets"
+	"github.com/hopgate/hopgate/shared/serve/admin"
+	"github.com/hopgate/hopgate/shared/serve/api"
+	"github.com/hopgate/hopgate/shared/serve/console"
 )
 
 func main() {

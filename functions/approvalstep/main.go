@@ -2,9 +2,9 @@
 package main
 
 import (
-	"github.com/hopgate/hopgate/shared/approval"
-	"github.com/hopgate/hopgate/shared/aws/function"
-	"github.com/hopgate/hopgate/shared/aws/sesmail"
+	"github.com/hopgate/hopgate/shared/control/approval"
+	"github.com/hopgate/hopgate/shared/deploy/aws/function"
+	"github.com/hopgate/hopgate/shared/deploy/aws/sesmail"
 )
 
 func main() {

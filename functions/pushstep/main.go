@@ -2,8 +2,8 @@
 package main
 
 import (
-	"github.com/hopgate/hopgate/shared/aws/function"
-	"github.com/hopgate/hopgate/shared/push"
+	"github.com/hopgate/hopgate/shared/control/push"
+	"github.com/hopgate/hopgate/shared/deploy/aws/function"
 )
 
 func main() { function.Load().RunStep(push.Timer) }

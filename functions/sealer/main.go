@@ -4,8 +4,8 @@ package main
 import (
 	"github.com/aws/aws-lambda-go/lambda"
 
-	"github.com/hopgate/hopgate/shared/aws/function"
-	"github.com/hopgate/hopgate/shared/aws/sealer"
+	"github.com/hopgate/hopgate/shared/deploy/aws/function"
+	"github.com/hopgate/hopgate/shared/deploy/aws/sealer"
 )
 
 func main() { lambda.Start(sealer.Handler(function.Load())) }

@@ -2,8 +2,8 @@
 package main
 
 import (
-	"github.com/hopgate/hopgate/shared/api"
-	"github.com/hopgate/hopgate/shared/aws/function"
+	"github.com/hopgate/hopgate/shared/deploy/aws/function"
+	"github.com/hopgate/hopgate/shared/serve/api"
 )
 
 func main() { function.ServeRoutes(api.Stream) }

@@ -14,7 +14,7 @@ import (
 	"github.com/aws/jsii-runtime-go"
 
 	"github.com/hopgate/hopgate/infra"
-	"github.com/hopgate/hopgate/shared/config"
+	"github.com/hopgate/hopgate/shared/workspace/config"
 )
 
 // A deployment is the file's content.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/hopgate/hopgate/shared/rawjson"
+	"github.com/hopgate/hopgate/shared/base/rawjson"
 )
 
 func prose(characters int) string {

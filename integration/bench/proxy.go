@@ -10,8 +10,8 @@ import (
 	"net/url"
 	"os"
 
-	"github.com/hopgate/hopgate/shared/store"
-	"github.com/hopgate/hopgate/shared/store/pebblestore"
+	"github.com/hopgate/hopgate/shared/port/store"
+	"github.com/hopgate/hopgate/shared/port/store/pebblestore"
 )
 
 // serveProxy is a baseline: the standard library's reverse proxy, and with a

@@ -14,9 +14,9 @@ import (
 	"strings"
 
 	"github.com/hopgate/hopgate/integration/harness"
-	"github.com/hopgate/hopgate/shared/admin"
-	"github.com/hopgate/hopgate/shared/rawjson"
-	"github.com/hopgate/hopgate/shared/registry"
+	"github.com/hopgate/hopgate/shared/base/rawjson"
+	"github.com/hopgate/hopgate/shared/serve/admin"
+	"github.com/hopgate/hopgate/shared/workspace/registry"
 )
 
 const policyRules = 50

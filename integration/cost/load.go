@@ -6,7 +6,7 @@ import (
 	"os"
 	"time"
 
-	"github.com/hopgate/hopgate/shared/defaults"
+	"github.com/hopgate/hopgate/shared/base/defaults"
 )
 
 // A load is hops that each take an instance for one second.

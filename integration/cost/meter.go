@@ -12,9 +12,9 @@ import (
 	"time"
 
 	"github.com/hopgate/hopgate/shared/audit"
-	"github.com/hopgate/hopgate/shared/keys"
-	"github.com/hopgate/hopgate/shared/store"
-	"github.com/hopgate/hopgate/shared/store/dynamostore"
+	"github.com/hopgate/hopgate/shared/port/keys"
+	"github.com/hopgate/hopgate/shared/port/store"
+	"github.com/hopgate/hopgate/shared/port/store/dynamostore"
 )
 
 // A meter stands between one function and its ports, and counts as AWS bills.

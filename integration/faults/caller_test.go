@@ -12,9 +12,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hopgate/hopgate/shared/a2a"
-	"github.com/hopgate/hopgate/shared/rawjson"
-	"github.com/hopgate/hopgate/shared/refusal"
+	"github.com/hopgate/hopgate/shared/base/rawjson"
+	"github.com/hopgate/hopgate/shared/base/refusal"
+	"github.com/hopgate/hopgate/shared/protocol/a2a"
 )
 
 // lost stands for a code when the instance died before it had answered.

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hopgate/hopgate/shared/refusal"
+	"github.com/hopgate/hopgate/shared/base/refusal"
 )
 
 func TestARetryOfAStreamGetsNothingBeforeItsOutcomeIsDurable(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/hopgate/hopgate/shared/rawjson"
+	"github.com/hopgate/hopgate/shared/base/rawjson"
 )
 
 // large makes a body too large for a store item.

@@ -11,16 +11,16 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/hopgate/hopgate/shared/admin"
 	"github.com/hopgate/hopgate/shared/audit"
-	"github.com/hopgate/hopgate/shared/blobs"
-	"github.com/hopgate/hopgate/shared/blobs/fileblobs"
-	"github.com/hopgate/hopgate/shared/egress"
-	"github.com/hopgate/hopgate/shared/gateway"
-	"github.com/hopgate/hopgate/shared/keys"
-	"github.com/hopgate/hopgate/shared/porttest"
-	"github.com/hopgate/hopgate/shared/store"
-	"github.com/hopgate/hopgate/shared/timers"
+	"github.com/hopgate/hopgate/shared/deploy/gateway"
+	"github.com/hopgate/hopgate/shared/port/blobs"
+	"github.com/hopgate/hopgate/shared/port/blobs/fileblobs"
+	"github.com/hopgate/hopgate/shared/port/egress"
+	"github.com/hopgate/hopgate/shared/port/keys"
+	"github.com/hopgate/hopgate/shared/port/porttest"
+	"github.com/hopgate/hopgate/shared/port/store"
+	"github.com/hopgate/hopgate/shared/port/timers"
+	"github.com/hopgate/hopgate/shared/serve/admin"
 )
 
 func TestInProcess(t *testing.T) {

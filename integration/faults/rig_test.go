@@ -14,11 +14,11 @@ import (
 	"time"
 
 	"github.com/hopgate/hopgate/integration/rig"
-	"github.com/hopgate/hopgate/shared/admin"
-	"github.com/hopgate/hopgate/shared/keys"
-	"github.com/hopgate/hopgate/shared/keys/kmskeys"
-	"github.com/hopgate/hopgate/shared/store"
-	"github.com/hopgate/hopgate/shared/store/dynamostore"
+	"github.com/hopgate/hopgate/shared/port/keys"
+	"github.com/hopgate/hopgate/shared/port/keys/kmskeys"
+	"github.com/hopgate/hopgate/shared/port/store"
+	"github.com/hopgate/hopgate/shared/port/store/dynamostore"
+	"github.com/hopgate/hopgate/shared/serve/admin"
 )
 
 var (

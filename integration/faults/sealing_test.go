@@ -11,8 +11,8 @@ import (
 	"github.com/hopgate/hopgate/integration/rig"
 	"github.com/hopgate/hopgate/shared/audit"
 	"github.com/hopgate/hopgate/shared/audit/chain/chaintest"
-	"github.com/hopgate/hopgate/shared/defaults"
-	"github.com/hopgate/hopgate/shared/store"
+	"github.com/hopgate/hopgate/shared/base/defaults"
+	"github.com/hopgate/hopgate/shared/port/store"
 )
 
 // sealing has the sealer's function take a batch from the stream, sweep up an

@@ -10,11 +10,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hopgate/hopgate/shared/admin"
-	"github.com/hopgate/hopgate/shared/defaults"
-	"github.com/hopgate/hopgate/shared/keys"
-	"github.com/hopgate/hopgate/shared/registry"
-	"github.com/hopgate/hopgate/shared/store"
+	"github.com/hopgate/hopgate/shared/base/defaults"
+	"github.com/hopgate/hopgate/shared/port/keys"
+	"github.com/hopgate/hopgate/shared/port/store"
+	"github.com/hopgate/hopgate/shared/serve/admin"
+	"github.com/hopgate/hopgate/shared/workspace/registry"
 )
 
 // A deployment is the gateway under test. It asks [world.next] about each of its calls.

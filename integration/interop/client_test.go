@@ -13,7 +13,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/hopgate/hopgate/shared/a2a"
+	"github.com/hopgate/hopgate/shared/protocol/a2a"
 )
 
 // A call is what a client is asked to do. Each one begins with discovery, from

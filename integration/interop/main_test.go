@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"github.com/hopgate/hopgate/integration/harness"
-	"github.com/hopgate/hopgate/shared/admin"
+	"github.com/hopgate/hopgate/shared/serve/admin"
 )
 
 var (

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/hopgate/hopgate/shared/a2a"
+	"github.com/hopgate/hopgate/shared/protocol/a2a"
 )
 
 // The 1.0 clients verify the card's signature as they discover it.

@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"runtime"
 
-	"github.com/hopgate/hopgate/shared/aws/moto"
+	"github.com/hopgate/hopgate/shared/deploy/aws/moto"
 )
 
 // An App is the CDK's output. Synthesizing one takes seconds, and deploying it

@@ -14,10 +14,10 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/hopgate/hopgate/integration/rig"
-	"github.com/hopgate/hopgate/shared/admin"
 	"github.com/hopgate/hopgate/shared/audit"
 	"github.com/hopgate/hopgate/shared/audit/proof"
-	"github.com/hopgate/hopgate/shared/aws/moto"
+	"github.com/hopgate/hopgate/shared/deploy/aws/moto"
+	"github.com/hopgate/hopgate/shared/serve/admin"
 )
 
 func (w *world) wantHops(n int) {

@@ -19,8 +19,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/hopgate/hopgate/shared/aws/moto"
-	"github.com/hopgate/hopgate/shared/store/dynamostore"
+	"github.com/hopgate/hopgate/shared/deploy/aws/moto"
+	"github.com/hopgate/hopgate/shared/port/store/dynamostore"
 )
 
 // A Call is one that a function made to AWS.

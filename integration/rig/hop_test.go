@@ -13,7 +13,7 @@ import (
 
 	"github.com/hopgate/hopgate/integration/rig"
 	"github.com/hopgate/hopgate/shared/audit"
-	"github.com/hopgate/hopgate/shared/defaults"
+	"github.com/hopgate/hopgate/shared/base/defaults"
 )
 
 // roundTrips counts the runs of calls that overlap.

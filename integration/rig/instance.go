@@ -18,7 +18,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/hopgate/hopgate/shared/aws/moto"
+	"github.com/hopgate/hopgate/shared/deploy/aws/moto"
 )
 
 // An Instance is one process of a function, and the Runtime API that it polls.

@@ -18,10 +18,10 @@ import (
 
 	"github.com/hopgate/hopgate/integration/harness"
 	"github.com/hopgate/hopgate/integration/rig"
-	"github.com/hopgate/hopgate/shared/admin"
 	"github.com/hopgate/hopgate/shared/audit"
 	"github.com/hopgate/hopgate/shared/audit/proof"
-	"github.com/hopgate/hopgate/shared/registry"
+	"github.com/hopgate/hopgate/shared/serve/admin"
+	"github.com/hopgate/hopgate/shared/workspace/registry"
 )
 
 // The tests take turns on one deployment, because some of them disturb it.

@@ -11,7 +11,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
-	"github.com/hopgate/hopgate/shared/aws/moto"
+	"github.com/hopgate/hopgate/shared/deploy/aws/moto"
 )
 
 // create stands a resource up. A type that is not listed is an error, so that

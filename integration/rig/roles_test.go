@@ -18,16 +18,16 @@ import (
 
 	"github.com/hopgate/hopgate/functions"
 	"github.com/hopgate/hopgate/integration/rig"
-	"github.com/hopgate/hopgate/shared/approval"
 	"github.com/hopgate/hopgate/shared/audit"
 	"github.com/hopgate/hopgate/shared/audit/chain"
-	"github.com/hopgate/hopgate/shared/aws/moto"
-	"github.com/hopgate/hopgate/shared/aws/peers"
-	"github.com/hopgate/hopgate/shared/aws/sesmail"
-	"github.com/hopgate/hopgate/shared/keys/kmskeys"
-	"github.com/hopgate/hopgate/shared/registry"
-	"github.com/hopgate/hopgate/shared/store"
-	"github.com/hopgate/hopgate/shared/store/dynamostore"
+	"github.com/hopgate/hopgate/shared/control/approval"
+	"github.com/hopgate/hopgate/shared/deploy/aws/moto"
+	"github.com/hopgate/hopgate/shared/deploy/aws/peers"
+	"github.com/hopgate/hopgate/shared/deploy/aws/sesmail"
+	"github.com/hopgate/hopgate/shared/port/keys/kmskeys"
+	"github.com/hopgate/hopgate/shared/port/store"
+	"github.com/hopgate/hopgate/shared/port/store/dynamostore"
+	"github.com/hopgate/hopgate/shared/workspace/registry"
 )
 
 func TestEachPowerBelongsToOneFunctionAndTheRigNoticesAnother(t *testing.T) {

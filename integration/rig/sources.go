@@ -11,7 +11,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/hopgate/hopgate/shared/aws/moto"
+	"github.com/hopgate/hopgate/shared/deploy/aws/moto"
 )
 
 // batchingWindow is shorter than the template's, which would only add waiting.

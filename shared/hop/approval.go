@@ -6,15 +6,15 @@ import (
 	"errors"
 	"time"
 
-	"github.com/hopgate/hopgate/shared/a2a"
-	"github.com/hopgate/hopgate/shared/approval"
 	"github.com/hopgate/hopgate/shared/audit"
-	"github.com/hopgate/hopgate/shared/defaults"
-	"github.com/hopgate/hopgate/shared/peer"
-	"github.com/hopgate/hopgate/shared/policy"
-	"github.com/hopgate/hopgate/shared/rawjson"
-	"github.com/hopgate/hopgate/shared/refusal"
-	"github.com/hopgate/hopgate/shared/store"
+	"github.com/hopgate/hopgate/shared/base/defaults"
+	"github.com/hopgate/hopgate/shared/base/rawjson"
+	"github.com/hopgate/hopgate/shared/base/refusal"
+	"github.com/hopgate/hopgate/shared/control/approval"
+	"github.com/hopgate/hopgate/shared/control/policy"
+	"github.com/hopgate/hopgate/shared/port/store"
+	"github.com/hopgate/hopgate/shared/protocol/a2a"
+	"github.com/hopgate/hopgate/shared/protocol/peer"
 )
 
 // A hold is a message's need for approval.

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/hopgate/hopgate/shared/refusal"
-	"github.com/hopgate/hopgate/shared/registry"
+	"github.com/hopgate/hopgate/shared/base/refusal"
+	"github.com/hopgate/hopgate/shared/workspace/registry"
 )
 
 // Caller authenticates a request that is not a hop, and so has no trip for the

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/hopgate/hopgate/shared/quota"
+	"github.com/hopgate/hopgate/shared/control/quota"
 )
 
 // countCall counts a message once, however many tries it takes. A try that

@@ -3,10 +3,10 @@ package hop
 import (
 	"context"
 
-	"github.com/hopgate/hopgate/shared/a2a"
-	"github.com/hopgate/hopgate/shared/card"
-	"github.com/hopgate/hopgate/shared/rawjson"
-	"github.com/hopgate/hopgate/shared/refusal"
+	"github.com/hopgate/hopgate/shared/base/rawjson"
+	"github.com/hopgate/hopgate/shared/base/refusal"
+	"github.com/hopgate/hopgate/shared/protocol/a2a"
+	"github.com/hopgate/hopgate/shared/protocol/card"
 )
 
 // discover answers with the governed card: the peer's extended card where

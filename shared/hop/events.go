@@ -8,9 +8,9 @@ import (
 	"iter"
 	"strings"
 
-	"github.com/hopgate/hopgate/shared/a2a"
-	"github.com/hopgate/hopgate/shared/refusal"
-	"github.com/hopgate/hopgate/shared/sse"
+	"github.com/hopgate/hopgate/shared/base/refusal"
+	"github.com/hopgate/hopgate/shared/base/sse"
+	"github.com/hopgate/hopgate/shared/protocol/a2a"
 )
 
 // events sends the request and yields the peer's events. A peer that answers

@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/hopgate/hopgate/shared/a2a"
-	"github.com/hopgate/hopgate/shared/a2a/translate"
-	"github.com/hopgate/hopgate/shared/approval"
-	"github.com/hopgate/hopgate/shared/rawjson"
-	"github.com/hopgate/hopgate/shared/refusal"
+	"github.com/hopgate/hopgate/shared/base/rawjson"
+	"github.com/hopgate/hopgate/shared/base/refusal"
+	"github.com/hopgate/hopgate/shared/control/approval"
+	"github.com/hopgate/hopgate/shared/protocol/a2a"
+	"github.com/hopgate/hopgate/shared/protocol/a2a/translate"
 )
 
 // followHeldTask stands in for the peer on a task that waits for approval.

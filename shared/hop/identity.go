@@ -5,11 +5,11 @@ import (
 	"context"
 	"strings"
 
-	"github.com/hopgate/hopgate/shared/a2a"
 	"github.com/hopgate/hopgate/shared/audit"
-	"github.com/hopgate/hopgate/shared/peer"
-	"github.com/hopgate/hopgate/shared/refusal"
-	"github.com/hopgate/hopgate/shared/registry"
+	"github.com/hopgate/hopgate/shared/base/refusal"
+	"github.com/hopgate/hopgate/shared/protocol/a2a"
+	"github.com/hopgate/hopgate/shared/protocol/peer"
+	"github.com/hopgate/hopgate/shared/workspace/registry"
 )
 
 func (h *Hop) authenticate(ctx context.Context) (err error) {

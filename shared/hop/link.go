@@ -8,15 +8,15 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hopgate/hopgate/shared/a2a"
-	"github.com/hopgate/hopgate/shared/a2a/rest"
-	"github.com/hopgate/hopgate/shared/a2a/translate"
-	"github.com/hopgate/hopgate/shared/card"
-	"github.com/hopgate/hopgate/shared/peer"
-	"github.com/hopgate/hopgate/shared/rawjson"
-	"github.com/hopgate/hopgate/shared/refusal"
-	"github.com/hopgate/hopgate/shared/registry"
-	"github.com/hopgate/hopgate/shared/sse"
+	"github.com/hopgate/hopgate/shared/base/rawjson"
+	"github.com/hopgate/hopgate/shared/base/refusal"
+	"github.com/hopgate/hopgate/shared/base/sse"
+	"github.com/hopgate/hopgate/shared/protocol/a2a"
+	"github.com/hopgate/hopgate/shared/protocol/a2a/rest"
+	"github.com/hopgate/hopgate/shared/protocol/a2a/translate"
+	"github.com/hopgate/hopgate/shared/protocol/card"
+	"github.com/hopgate/hopgate/shared/protocol/peer"
+	"github.com/hopgate/hopgate/shared/workspace/registry"
 )
 
 // A link is the way to a hop's peer. It takes and gives the caller's version

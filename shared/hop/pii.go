@@ -3,8 +3,8 @@ package hop
 import (
 	"context"
 
-	"github.com/hopgate/hopgate/shared/a2a"
-	"github.com/hopgate/hopgate/shared/screen"
+	"github.com/hopgate/hopgate/shared/control/screen"
+	"github.com/hopgate/hopgate/shared/protocol/a2a"
 )
 
 func (h *Hop) screenScope() screen.Scope {

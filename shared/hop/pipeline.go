@@ -10,8 +10,8 @@ import (
 	"context"
 	"errors"
 
-	"github.com/hopgate/hopgate/shared/a2a"
-	"github.com/hopgate/hopgate/shared/refusal"
+	"github.com/hopgate/hopgate/shared/base/refusal"
+	"github.com/hopgate/hopgate/shared/protocol/a2a"
 )
 
 // controls decide whether a call may reach its peer. The first to refuse ends

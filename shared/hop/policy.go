@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 
-	"github.com/hopgate/hopgate/shared/a2a"
-	"github.com/hopgate/hopgate/shared/policy"
-	"github.com/hopgate/hopgate/shared/refusal"
+	"github.com/hopgate/hopgate/shared/base/refusal"
+	"github.com/hopgate/hopgate/shared/control/policy"
+	"github.com/hopgate/hopgate/shared/protocol/a2a"
 )
 
 func (h *Hop) applyPolicy(context.Context) error {

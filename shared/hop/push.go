@@ -6,10 +6,10 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/hopgate/hopgate/shared/approval"
-	"github.com/hopgate/hopgate/shared/push"
-	"github.com/hopgate/hopgate/shared/registry"
-	"github.com/hopgate/hopgate/shared/task"
+	"github.com/hopgate/hopgate/shared/control/approval"
+	"github.com/hopgate/hopgate/shared/control/push"
+	"github.com/hopgate/hopgate/shared/control/task"
+	"github.com/hopgate/hopgate/shared/workspace/registry"
 )
 
 func (h *Hop) pushScope() push.Scope {

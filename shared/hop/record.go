@@ -9,14 +9,14 @@ import (
 	"slices"
 	"time"
 
-	"github.com/hopgate/hopgate/shared/a2a"
 	"github.com/hopgate/hopgate/shared/audit"
-	"github.com/hopgate/hopgate/shared/delegation"
-	"github.com/hopgate/hopgate/shared/keyring"
-	"github.com/hopgate/hopgate/shared/peer"
-	"github.com/hopgate/hopgate/shared/policy"
-	"github.com/hopgate/hopgate/shared/refusal"
-	"github.com/hopgate/hopgate/shared/store"
+	"github.com/hopgate/hopgate/shared/base/refusal"
+	"github.com/hopgate/hopgate/shared/control/delegation"
+	"github.com/hopgate/hopgate/shared/control/policy"
+	"github.com/hopgate/hopgate/shared/port/keyring"
+	"github.com/hopgate/hopgate/shared/port/store"
+	"github.com/hopgate/hopgate/shared/protocol/a2a"
+	"github.com/hopgate/hopgate/shared/protocol/peer"
 )
 
 // recordIntent has the trip carry the intent, and so fails the hop if that does

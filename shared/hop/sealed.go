@@ -4,7 +4,7 @@ import (
 	"context"
 	"encoding/base64"
 
-	"github.com/hopgate/hopgate/shared/task"
+	"github.com/hopgate/hopgate/shared/control/task"
 )
 
 // sealID returns the form in which an ID is stored if it will be needed again.

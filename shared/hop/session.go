@@ -5,9 +5,9 @@ import (
 	"net/http"
 
 	"github.com/hopgate/hopgate/shared/audit"
-	"github.com/hopgate/hopgate/shared/refusal"
-	"github.com/hopgate/hopgate/shared/session"
-	"github.com/hopgate/hopgate/shared/store"
+	"github.com/hopgate/hopgate/shared/base/refusal"
+	"github.com/hopgate/hopgate/shared/control/session"
+	"github.com/hopgate/hopgate/shared/port/store"
 )
 
 func (h *Hop) session() session.Session {

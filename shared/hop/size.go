@@ -3,7 +3,7 @@ package hop
 import (
 	"context"
 
-	"github.com/hopgate/hopgate/shared/refusal"
+	"github.com/hopgate/hopgate/shared/base/refusal"
 )
 
 func (h *Hop) limitSize(context.Context) error {

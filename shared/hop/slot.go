@@ -4,8 +4,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/hopgate/hopgate/shared/lease"
-	"github.com/hopgate/hopgate/shared/refusal"
+	"github.com/hopgate/hopgate/shared/base/refusal"
+	"github.com/hopgate/hopgate/shared/control/lease"
 )
 
 // takeSlot keeps one workspace's calls from occupying every Lambda.

@@ -4,8 +4,8 @@ import (
 	"context"
 	"iter"
 
-	"github.com/hopgate/hopgate/shared/a2a"
-	"github.com/hopgate/hopgate/shared/rawjson"
+	"github.com/hopgate/hopgate/shared/base/rawjson"
+	"github.com/hopgate/hopgate/shared/protocol/a2a"
 )
 
 // stream yields the peer's events as the caller's version promises them. A 1.0

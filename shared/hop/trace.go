@@ -9,7 +9,7 @@ import (
 	"go.opentelemetry.io/otel/propagation"
 	"go.opentelemetry.io/otel/trace"
 
-	"github.com/hopgate/hopgate/shared/refusal"
+	"github.com/hopgate/hopgate/shared/base/refusal"
 )
 
 // A hop's spans hold only what its audit events do.

@@ -6,9 +6,9 @@ import (
 	"errors"
 	"time"
 
-	"github.com/hopgate/hopgate/shared/refusal"
-	"github.com/hopgate/hopgate/shared/registry"
-	"github.com/hopgate/hopgate/shared/store"
+	"github.com/hopgate/hopgate/shared/base/refusal"
+	"github.com/hopgate/hopgate/shared/port/store"
+	"github.com/hopgate/hopgate/shared/workspace/registry"
 )
 
 // ask adds operations to the trip. The verdict runs once they have returned,

@@ -8,12 +8,12 @@ import (
 	"sync"
 	"time"
 
-	"github.com/hopgate/hopgate/shared/a2a"
-	"github.com/hopgate/hopgate/shared/defaults"
-	"github.com/hopgate/hopgate/shared/refusal"
-	"github.com/hopgate/hopgate/shared/registry"
-	"github.com/hopgate/hopgate/shared/session"
-	"github.com/hopgate/hopgate/shared/store"
+	"github.com/hopgate/hopgate/shared/base/defaults"
+	"github.com/hopgate/hopgate/shared/base/refusal"
+	"github.com/hopgate/hopgate/shared/control/session"
+	"github.com/hopgate/hopgate/shared/port/store"
+	"github.com/hopgate/hopgate/shared/protocol/a2a"
+	"github.com/hopgate/hopgate/shared/workspace/registry"
 )
 
 // errRevoked is the cause of a refusal that withdraws an open call's permission.

@@ -6,7 +6,7 @@ import (
 
 	"github.com/hopgate/hopgate/shared/audit"
 	"github.com/hopgate/hopgate/shared/audit/chain"
-	"github.com/hopgate/hopgate/shared/store"
+	"github.com/hopgate/hopgate/shared/port/store"
 )
 
 func TestEventsFromTheFutureAreSealedOnceAndDoNotSlowSealing(t *testing.T) {

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/hopgate/hopgate/shared/audit/proof"
-	"github.com/hopgate/hopgate/shared/store"
+	"github.com/hopgate/hopgate/shared/port/store"
 )
 
 // encode returns a link as it is stored. It is not JSON, because DynamoDB bills

@@ -11,7 +11,7 @@ import (
 	"github.com/oklog/ulid/v2"
 
 	"github.com/hopgate/hopgate/shared/audit"
-	"github.com/hopgate/hopgate/shared/store"
+	"github.com/hopgate/hopgate/shared/port/store"
 )
 
 // closeHops is how many hops are looked up between two saves, so that an

@@ -8,7 +8,7 @@ import (
 
 	"github.com/hopgate/hopgate/shared/audit"
 	"github.com/hopgate/hopgate/shared/audit/proof"
-	"github.com/hopgate/hopgate/shared/store"
+	"github.com/hopgate/hopgate/shared/port/store"
 )
 
 // An identity is what a sealer signs as. Its key is already in the store.

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/hopgate/hopgate/shared/audit/internal/index"
-	"github.com/hopgate/hopgate/shared/store"
+	"github.com/hopgate/hopgate/shared/port/store"
 )
 
 // Space holds the chains. Only the sealer may write to it.

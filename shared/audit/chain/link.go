@@ -6,7 +6,7 @@ import (
 	"iter"
 
 	"github.com/hopgate/hopgate/shared/audit/proof"
-	"github.com/hopgate/hopgate/shared/store"
+	"github.com/hopgate/hopgate/shared/port/store"
 )
 
 // A link is a stored checkpoint, with the unsigned notes that find things in

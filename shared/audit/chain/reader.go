@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 
-	"github.com/hopgate/hopgate/shared/store"
+	"github.com/hopgate/hopgate/shared/port/store"
 )
 
 // Errors that callers branch on.

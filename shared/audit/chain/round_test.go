@@ -15,8 +15,8 @@ import (
 	"github.com/hopgate/hopgate/shared/audit/chain"
 	"github.com/hopgate/hopgate/shared/audit/chain/chaintest"
 	"github.com/hopgate/hopgate/shared/audit/proof"
-	"github.com/hopgate/hopgate/shared/keys"
-	"github.com/hopgate/hopgate/shared/store"
+	"github.com/hopgate/hopgate/shared/port/keys"
+	"github.com/hopgate/hopgate/shared/port/store"
 )
 
 // watchedSigner calls a function before each signature.

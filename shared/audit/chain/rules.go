@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/hopgate/hopgate/shared/audit/retention"
-	"github.com/hopgate/hopgate/shared/store"
+	"github.com/hopgate/hopgate/shared/port/store"
 )
 
 // Rules are what [Sealer.Upkeep] must be told by its owner. A nil rule turns its part off.

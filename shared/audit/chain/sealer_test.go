@@ -17,9 +17,9 @@ import (
 	"github.com/hopgate/hopgate/shared/audit/chain"
 	"github.com/hopgate/hopgate/shared/audit/chain/chaintest"
 	"github.com/hopgate/hopgate/shared/audit/proof"
-	"github.com/hopgate/hopgate/shared/keys"
-	"github.com/hopgate/hopgate/shared/porttest"
-	"github.com/hopgate/hopgate/shared/store"
+	"github.com/hopgate/hopgate/shared/port/keys"
+	"github.com/hopgate/hopgate/shared/port/porttest"
+	"github.com/hopgate/hopgate/shared/port/store"
 )
 
 func TestEachWorkspaceGetsItsOwnChain(t *testing.T) {

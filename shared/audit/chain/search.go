@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/hopgate/hopgate/shared/audit/internal/index"
-	"github.com/hopgate/hopgate/shared/store"
+	"github.com/hopgate/hopgate/shared/port/store"
 )
 
 // pageWork bounds a page of a search, in bytes decoded. See [readWork].

@@ -13,7 +13,7 @@ import (
 	"github.com/oklog/ulid/v2"
 
 	"github.com/hopgate/hopgate/shared/audit/proof"
-	"github.com/hopgate/hopgate/shared/store"
+	"github.com/hopgate/hopgate/shared/port/store"
 )
 
 // A segment is the stored body of a batch: a four-byte count, that many inbox

@@ -8,7 +8,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/hopgate/hopgate/shared/audit/internal/index"
-	"github.com/hopgate/hopgate/shared/store"
+	"github.com/hopgate/hopgate/shared/port/store"
 )
 
 // A storedTally is the statistics of one interval.

@@ -8,8 +8,8 @@ import (
 
 	"github.com/hopgate/hopgate/shared/audit"
 	"github.com/hopgate/hopgate/shared/audit/proof"
-	"github.com/hopgate/hopgate/shared/defaults"
-	"github.com/hopgate/hopgate/shared/store"
+	"github.com/hopgate/hopgate/shared/base/defaults"
+	"github.com/hopgate/hopgate/shared/port/store"
 )
 
 // pruneLinks is how many links Prune deletes in a round trip.

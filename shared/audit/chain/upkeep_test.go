@@ -13,9 +13,9 @@ import (
 	"github.com/hopgate/hopgate/shared/audit/chain"
 	"github.com/hopgate/hopgate/shared/audit/chain/chaintest"
 	"github.com/hopgate/hopgate/shared/audit/proof"
-	"github.com/hopgate/hopgate/shared/defaults"
-	"github.com/hopgate/hopgate/shared/porttest"
-	"github.com/hopgate/hopgate/shared/store"
+	"github.com/hopgate/hopgate/shared/base/defaults"
+	"github.com/hopgate/hopgate/shared/port/porttest"
+	"github.com/hopgate/hopgate/shared/port/store"
 )
 
 // pastLatest returns a time after every checkpoint so far and not after any later one.

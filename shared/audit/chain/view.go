@@ -5,7 +5,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/hopgate/hopgate/shared/store"
+	"github.com/hopgate/hopgate/shared/port/store"
 )
 
 // keptPieces is how many pieces of segments a view keeps between reads.

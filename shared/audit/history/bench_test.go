@@ -14,7 +14,7 @@ import (
 	"github.com/hopgate/hopgate/shared/audit/chain"
 	"github.com/hopgate/hopgate/shared/audit/chain/chaintest"
 	"github.com/hopgate/hopgate/shared/audit/history"
-	"github.com/hopgate/hopgate/shared/store"
+	"github.com/hopgate/hopgate/shared/port/store"
 )
 
 // fill seals hops from the last hour. One in 50 is denied, and one in 500 is in the session "long".

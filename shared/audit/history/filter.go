@@ -8,7 +8,7 @@ import (
 
 	"github.com/hopgate/hopgate/shared/audit"
 	"github.com/hopgate/hopgate/shared/audit/internal/index"
-	"github.com/hopgate/hopgate/shared/field"
+	"github.com/hopgate/hopgate/shared/base/field"
 )
 
 // A Decision is how a hop ended.

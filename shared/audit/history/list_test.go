@@ -9,12 +9,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hopgate/hopgate/shared/a2a"
-	"github.com/hopgate/hopgate/shared/approval"
 	"github.com/hopgate/hopgate/shared/audit"
 	"github.com/hopgate/hopgate/shared/audit/chain"
 	"github.com/hopgate/hopgate/shared/audit/history"
-	"github.com/hopgate/hopgate/shared/porttest"
+	"github.com/hopgate/hopgate/shared/control/approval"
+	"github.com/hopgate/hopgate/shared/port/porttest"
+	"github.com/hopgate/hopgate/shared/protocol/a2a"
 )
 
 func decisionOf(e audit.Event) history.Decision {

@@ -9,7 +9,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/hopgate/hopgate/shared/audit/internal/index"
-	"github.com/hopgate/hopgate/shared/field"
+	"github.com/hopgate/hopgate/shared/base/field"
 )
 
 // A Window is how far back statistics go. The zero Window is [Hour].

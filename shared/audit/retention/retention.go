@@ -4,8 +4,8 @@ package retention
 import (
 	"time"
 
-	"github.com/hopgate/hopgate/shared/defaults"
-	"github.com/hopgate/hopgate/shared/field"
+	"github.com/hopgate/hopgate/shared/base/defaults"
+	"github.com/hopgate/hopgate/shared/base/field"
 )
 
 // Settings is a workspace's audit block.

@@ -6,7 +6,7 @@ import (
 	"net/http"
 	"sync/atomic"
 
-	"github.com/hopgate/hopgate/shared/rawjson"
+	"github.com/hopgate/hopgate/shared/base/rawjson"
 )
 
 // A webhook passes on what it is sent, and can be down for one request.

@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/hopgate/hopgate/shared/a2a"
 	"github.com/hopgate/hopgate/shared/audit"
+	"github.com/hopgate/hopgate/shared/protocol/a2a"
 )
 
 // A Field is something that events can be found by. The numbers are part of the stored format.

@@ -7,7 +7,7 @@ import (
 	"sort"
 	"time"
 
-	"github.com/hopgate/hopgate/shared/store"
+	"github.com/hopgate/hopgate/shared/port/store"
 )
 
 // A Shard is a stored part of a node: each child's earliest and latest time,

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/hopgate/hopgate/shared/audit"
-	"github.com/hopgate/hopgate/shared/defaults"
+	"github.com/hopgate/hopgate/shared/base/defaults"
 )
 
 // A Scale is a window of statistics, cut into equal intervals.

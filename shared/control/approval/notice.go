@@ -1,0 +1,93 @@
+package approval
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"math/rand/v2"
+	"regexp"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/hopgate/hopgate/shared/audit"
+	"github.com/hopgate/hopgate/shared/port/webhook"
+)
+
+// A Mailer sends one plain-text mail. Its errors are logged, so they quote
+// neither the address nor the text.
+type Mailer interface {
+	Mail(ctx context.Context, to, subject, text string) error
+}
+
+// notify sends a link to each approver who has none yet, and returns when to
+// try the rest again or, failing that, the deadline.
+func (s *Service) notify(ctx context.Context, r *Record) (again time.Time, err error) {
+	if len(r.Unnotified) == 0 {
+		return r.Deadline, nil
+	}
+	failed := make([]string, len(r.Unnotified))
+	var sending sync.WaitGroup
+	for i, approver := range r.Unnotified {
+		sending.Go(func() {
+			if err := s.send(ctx, r, approver); err != nil {
+				failed[i] = approver
+				slog.WarnContext(ctx, "an approver was not reached", "approval", r.ID, "approver", approver, "error", err)
+			}
+		})
+	}
+	sending.Wait()
+	r, err = s.update(ctx, r.ID, func(r *Record, _ time.Time) (audit.Type, error) {
+		r.Unnotified = slices.DeleteFunc(slices.Clone(failed), func(id string) bool { return id == "" })
+		r.Tries++
+		return "", nil
+	})
+	if err != nil {
+		return time.Time{}, err
+	}
+	if retry := time.Now().Add(webhook.Backoff(r.Tries, rand.Float64())); len(r.Unnotified) > 0 && retry.Before(r.Deadline) {
+		return retry, nil
+	}
+	return r.Deadline, nil
+}
+
+func (s *Service) send(ctx context.Context, r *Record, id string) error {
+	approver, err := s.Approver(ctx, r.Workspace, id, true)
+	if err != nil || approver.ID == "" {
+		return err
+	}
+	url, err := s.link(ctx, r, id)
+	if err != nil {
+		return err
+	}
+	subject := fmt.Sprintf("Approval needed: %s asks %s", r.Hop.Source, r.Hop.Target)
+	if r.Hop.Skill != "" {
+		subject += " for " + unusual.ReplaceAllString(r.Hop.Skill, "?")
+	}
+	text := fmt.Sprintf("%s (workspace %s). Decide by %s:\n%s", subject, r.Workspace, clock(r.Deadline), url)
+	if approver.Email != "" {
+		if s.Mailer == nil {
+			return errors.New("this deployment has no sender address for mail")
+		}
+		return s.Mailer.Mail(ctx, approver.Email, subject, text+"\n\nThis link is yours alone; do not forward it.\n")
+	}
+	body, _ := json.Marshal(notice{Text: text, URL: url, Approval: r.ID, Approver: id, Expires: r.Deadline.UTC()}) // plain data
+	return s.Webhooks.Post(ctx, approver.Webhook, nil, body).Err
+}
+
+// unusual matches what could make the caller's skill a link or markup in a chat or a mail.
+var unusual = regexp.MustCompile(`[^\pL\pN_ -]`)
+
+// A notice is a webhook's body. Slack shows its text and ignores the rest.
+type notice struct {
+	Text     string    `json:"text"`
+	URL      string    `json:"url"`
+	Approval string    `json:"approval_id"`
+	Approver string    `json:"approver"`
+	Expires  time.Time `json:"expires"`
+}
+
+func clock(t time.Time) string { return t.UTC().Format("2 Jan 2006 15:04:05 UTC") }

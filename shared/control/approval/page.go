@@ -1,0 +1,126 @@
+package approval
+
+import (
+	"bytes"
+	"crypto/sha256"
+	_ "embed"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"html/template"
+	"log/slog"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/hopgate/hopgate/shared/base/refusal"
+)
+
+var (
+	//go:embed page.html
+	pageHTML string
+	//go:embed page.css
+	pageCSS string
+
+	pageTemplate = sync.OnceValue(func() *template.Template {
+		return template.Must(template.New("page").Funcs(template.FuncMap{
+			"style": func() template.CSS { return template.CSS(pageCSS) },
+			"clock": clock,
+			"left":  TimeLeft,
+		}).Parse(pageHTML))
+	})
+)
+
+// A page is what the template shows. It has no Record if the link leads nowhere.
+type page struct {
+	*Record
+	Preview  Preview
+	Approver string
+	Problem  string
+}
+
+// ServeHTTP serves a link, whose token is the path value "token". Mail scanners
+// and chat previews open links, so only the form's POST decides.
+func (s *Service) ServeHTTP(w http.ResponseWriter, request *http.Request) {
+	var p page
+	var err error
+	p.Record, p.Approver, err = s.follow(request.Context(), request.PathValue("token"))
+	if err == nil {
+		p.Preview, err = s.Preview(request.Context(), p.Record)
+	}
+	if err == nil && request.Method == http.MethodPost {
+		request.Body = http.MaxBytesReader(w, request.Body, 64<<10)
+		p.Record, err = s.decideByForm(request, p)
+	}
+
+	status := http.StatusOK
+	switch {
+	case errors.Is(err, ErrNotFound):
+		status, p.Problem = http.StatusNotFound, "This link is not valid. It may be incomplete or too old, or you may no longer be an approver."
+	case errors.Is(err, ErrDecided), errors.Is(err, ErrVoted):
+		status, p.Problem = http.StatusConflict, "Nothing was changed: "+err.Error()+"."
+	case errors.Is(err, refusal.InvalidParams):
+		status, p.Problem = http.StatusBadRequest, "Nothing was changed: "+refusal.From(err).Detail+"."
+	case err != nil:
+		slog.ErrorContext(request.Context(), "the approval page failed", "error", err)
+		status, p = http.StatusServiceUnavailable, page{Problem: "Something went wrong. Open the link again to see where things stand."}
+	}
+	p.write(w, status)
+}
+
+func (s *Service) decideByForm(request *http.Request, p page) (*Record, error) {
+	decision := request.PostFormValue("decision")
+	if decision != "approve" && decision != "deny" || len(request.PostForm["decision"]) != 1 {
+		return p.Record, refusal.InvalidParams.New("the form must say decision=approve or decision=deny")
+	}
+	return s.Decide(request.Context(), p.Record, Vote{By: p.Approver, Approve: decision == "approve", Reason: request.PostFormValue("reason")})
+}
+
+func (p page) write(w http.ResponseWriter, status int) {
+	var body bytes.Buffer
+	if err := pageTemplate().Execute(&body, p); err != nil {
+		panic(err) // the template and its data are the package's own
+	}
+	style := sha256.Sum256([]byte(pageCSS))
+	header := w.Header()
+	header.Set("Content-Type", "text/html; charset=utf-8")
+	header.Set("Content-Security-Policy", "default-src 'none'; style-src 'sha256-"+base64.StdEncoding.EncodeToString(style[:])+
+		"'; form-action 'self'; frame-ancestors 'none'; base-uri 'none'")
+	header.Set("Referrer-Policy", "no-referrer") // the address is the credential
+	header.Set("Cache-Control", "no-store")
+	header.Set("X-Content-Type-Options", "nosniff")
+	w.WriteHeader(status)
+	_, _ = body.WriteTo(w) // an approver who has left can open the link again
+}
+
+// CanVote reports whether the page shows the form.
+func (p page) CanVote() bool { return p.State == Pending && !p.votedBy(p.Approver) }
+
+// Verdict says in a word or two what was decided.
+func (r *Record) Verdict() string {
+	switch {
+	case r.State == Pending:
+		return "Waiting"
+	case r.State == Cancelled:
+		return "Cancelled"
+	case r.Outcome.Refusal.Code == refusal.ApprovalTimeout.Code:
+		return "Expired"
+	case r.State == Refused:
+		return "Denied"
+	case len(r.Votes) < r.Quorum:
+		return "Allowed by default"
+	}
+	return "Approved"
+}
+
+// TimeLeft says roughly how far off a deadline is.
+func TimeLeft(deadline time.Time) string {
+	switch left := max(0, time.Until(deadline)); {
+	case left >= 48*time.Hour:
+		return fmt.Sprintf("%d days", left/(24*time.Hour))
+	case left >= time.Hour:
+		return fmt.Sprintf("%d h %d min", left/time.Hour, left%time.Hour/time.Minute)
+	default:
+		return fmt.Sprintf("%d min %d s", left/time.Minute, left%time.Minute/time.Second)
+	}
+}

@@ -1,0 +1,111 @@
+package approval
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"unicode"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/hopgate/hopgate/shared/base/defaults"
+	"github.com/hopgate/hopgate/shared/base/rawjson"
+)
+
+// A Preview is what an approver is shown of a message.
+type Preview struct {
+	Sections []Section `json:"sections"`
+	Omitted  int       `json:"omitted,omitzero"` // bytes that did not fit
+}
+
+// A Section is one part of a message, or its other fields.
+type Section struct {
+	Label string `json:"label"`
+	Text  string `json:"text"`
+}
+
+// Content returns a message's parameters without the protocol's own
+// bookkeeping: all that could tell the peer what to do.
+func Content(params rawjson.Value) rawjson.Value {
+	message := params.Get("message")
+	for _, name := range []string{"kind", "role", "messageId", "taskId", "contextId", "referenceTaskIds", "extensions"} {
+		message = message.With("", name)
+	}
+	return params.With("", "configuration").With("", "tenant").With(message, "message")
+}
+
+// NewPreview lays out Content in which PII has been masked. Nothing that the
+// peer could act on is left out without saying so.
+func NewPreview(content rawjson.Value) Preview {
+	var p Preview
+	room := defaults.MaxPreviewBytes
+	add := func(label, text string) {
+		shown := strings.ToValidUTF8(text[:max(0, min(len(text), room))], "")
+		room, p.Omitted = room-len(shown)-len(label), p.Omitted+len(text)-len(shown)
+		if shown != "" {
+			p.Sections = append(p.Sections, Section{label, visible(shown)})
+		}
+	}
+	for part := range content.Get("message", "parts").Elements() {
+		if text := part.Get("text"); text.IsSet() {
+			add("Text", text.Text())
+		}
+		if data := part.Get("data"); data.IsSet() {
+			add("Data", indent(data))
+		}
+		add("More in this part", indent(withoutBytes(part.With("", "kind").With("", "text").With("", "data"))))
+	}
+	rest := content.With("", "message", "parts").With("", "metadata", "skill")
+	for _, name := range []string{"message", "metadata"} {
+		if rest.Get(name) == "{}" {
+			rest = rest.With("", name)
+		}
+	}
+	add("Other fields", indent(rest))
+	return p
+}
+
+// withoutBytes puts a file's size in place of its content.
+func withoutBytes(part rawjson.Value) rawjson.Value {
+	for _, path := range [][]string{{"raw"}, {"file", "bytes"}} {
+		if encoded := part.Get(path...); encoded.IsString() {
+			part = part.With(rawjson.String(fmt.Sprintf("(a file of about %d bytes, not shown)", len(encoded)*3/4)), path...)
+		}
+	}
+	return part
+}
+
+func indent(v rawjson.Value) string {
+	if v == "{}" {
+		return ""
+	}
+	text := jsontext.Value(v)
+	if len(v) > defaults.MaxPreviewBytes || text.Format(jsontext.WithIndent("  ")) != nil {
+		return string(v)
+	}
+	return string(text)
+}
+
+// visible spells out the characters that would let a caller show an approver
+// one thing and the peer another, by hiding or reordering text.
+func visible(text string) string {
+	var out strings.Builder
+	for _, r := range strings.ReplaceAll(text, "\r\n", "\n") {
+		if r != '\n' && r != '\t' && unicode.In(r, unicode.Cc, unicode.Cf) {
+			fmt.Fprintf(&out, "<%U>", r)
+		} else {
+			out.WriteRune(r)
+		}
+	}
+	return out.String()
+}
+
+// Preview returns what an approver is shown of the approval's message.
+func (s *Service) Preview(ctx context.Context, r *Record) (p Preview, err error) {
+	data, err := s.Depot.Open(ctx, PreviewPurpose, r.Preview, r.ID)
+	if err == nil {
+		err = json.Unmarshal(data, &p)
+	}
+	return p, err
+}

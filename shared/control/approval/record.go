@@ -1,0 +1,206 @@
+// Package approval holds a message until a person consents to it.
+//
+// An approval is one item, and every step of its life is a conditional write
+// of that item, in a transaction with its audit event. So however approvers,
+// timers, kills and retries race, there is one decision and at most one
+// dispatch. The rules are the methods of Record; Service does the I/O.
+package approval
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/hopgate/hopgate/shared/audit"
+	"github.com/hopgate/hopgate/shared/base/defaults"
+	"github.com/hopgate/hopgate/shared/base/refusal"
+	"github.com/hopgate/hopgate/shared/control/delegation"
+	"github.com/hopgate/hopgate/shared/control/task"
+	"github.com/hopgate/hopgate/shared/port/parcel"
+	"github.com/hopgate/hopgate/shared/protocol/a2a"
+)
+
+// A State is where an approval stands.
+type State string
+
+// The states. An approval that is granted passes through the first four.
+const (
+	Pending     State = "pending"
+	Approved    State = "approved"
+	Dispatching State = "dispatching"
+	Done        State = "done"
+	Refused     State = "refused" // it was never dispatched
+	Cancelled   State = "cancelled"
+)
+
+// Ended reports whether nothing more will happen in this state.
+func (s State) Ended() bool { return s == Done || s == Refused || s == Cancelled }
+
+// A Record is one approval.
+type Record struct {
+	ID        string    `json:"id"` // sorts by time
+	Workspace string    `json:"workspace"`
+	Hop       audit.Hop `json:"hop"` // the one that asked
+	Rule      string    `json:"rule"`
+	Created   time.Time `json:"created"`
+	Deadline  time.Time `json:"deadline"`
+	Default   Action    `json:"default,omitzero"`
+	Quorum    int       `json:"quorum"`
+	Panel     []string  `json:"panel,omitzero"` // if set, only these can approve
+
+	Place delegation.Ref `json:"place,omitzero"` // the message's, in a tree
+
+	State State     `json:"state"`
+	Until time.Time `json:"until,omitzero"` // when Approved or Dispatching lapses
+	Votes []Vote    `json:"votes,omitzero"`
+
+	Dispatcher string `json:"dispatcher,omitzero"` // the hop that last claimed it
+
+	Unnotified []string `json:"unnotified,omitzero"` // approvers still owed their link
+	Tries      int      `json:"tries,omitzero"`      // rounds of notices so far
+
+	Closed bool `json:"closed,omitzero"` // Service.Ended has run
+
+	Preview parcel.Parcel `json:"preview"`
+	Task    Task          `json:"task,omitzero"`
+	Outcome Outcome       `json:"outcome,omitzero"`
+}
+
+// A Task is what the caller of an asynchronous approval is given to follow. A
+// synchronous hold has the zero Task.
+type Task struct {
+	ID        string        `json:"id"`
+	ContextID task.Sealed   `json:"context-id"`
+	Owner     string        `json:"owner"`
+	Key       string        `json:"key"`     // its hash
+	Message   parcel.Parcel `json:"message"` // all that dispatch needs
+}
+
+// Async reports whether the gateway dispatches the message by itself.
+func (r *Record) Async() bool { return r.Task.ID != "" }
+
+// An Outcome is how an approval ended, kept for the caller's retries.
+type Outcome struct {
+	Refusal  refusal.Stored `json:"refusal,omitzero"`
+	Reply    parcel.Parcel  `json:"reply,omitzero"`
+	Version  a2a.Version    `json:"version,omitzero"` // of the reply
+	PeerTask task.Sealed    `json:"peer-task,omitzero"`
+}
+
+// A Vote is one person's decision.
+type Vote struct {
+	By      string    `json:"by"`
+	Approve bool      `json:"approve"`
+	Reason  string    `json:"reason,omitzero"`
+	At      time.Time `json:"at"`
+}
+
+// Errors of a step that came too late.
+var (
+	ErrDecided = errors.New("the approval has already been decided")
+	ErrVoted   = errors.New("this approver has already decided")
+	ErrTaken   = errors.New("the message is not waiting to be dispatched")
+)
+
+// Each rule below changes the record and returns the event that says so.
+
+func (r *Record) vote(v Vote) (audit.Type, error) {
+	switch {
+	case r.State != Pending:
+		return "", ErrDecided
+	case r.votedBy(v.By):
+		return "", ErrVoted
+	case v.Approve && r.Panel != nil && !slices.Contains(r.Panel, v.By):
+		return "", refusal.OperatorForbidden.New("only the workspace's approvers count toward a quorum; use your own link")
+	}
+	r.Votes = append(r.Votes, v)
+	switch {
+	case !v.Approve && v.Reason != "":
+		r.refuse(refusal.ApprovalDenied.New("an approver denied the call: %s", v.Reason))
+	case !v.Approve:
+		r.refuse(refusal.ApprovalDenied.New("an approver denied the call"))
+	case len(r.Votes) < r.Quorum:
+		return audit.ApprovalVoted, nil
+	default:
+		r.approve(v.At)
+		return audit.ApprovalApproved, nil
+	}
+	return audit.ApprovalDenied, nil
+}
+
+func (r *Record) votedBy(name string) bool {
+	return slices.ContainsFunc(r.Votes, func(v Vote) bool { return v.By == name })
+}
+
+func (r *Record) deny(why *refusal.Error) (audit.Type, error) {
+	if !r.undispatched() {
+		return "", ErrDecided
+	}
+	r.refuse(why)
+	return audit.ApprovalDenied, nil
+}
+
+func (r *Record) cancel() (audit.Type, error) {
+	if _, err := r.deny(refusal.ApprovalDenied.New("the caller cancelled the call")); err != nil {
+		return "", err
+	}
+	r.State = Cancelled
+	return audit.ApprovalCancelled, nil
+}
+
+// lapse applies whatever the passing of time has decided.
+func (r *Record) lapse(now time.Time) audit.Type {
+	switch {
+	case r.State == Pending && !now.Before(r.Deadline):
+		r.fallBack(now, refusal.ApprovalTimeout.New("nobody decided within %v", r.Deadline.Sub(r.Created)))
+	case r.State == Approved && !now.Before(r.Until):
+		r.refuse(refusal.ApprovalTimeout.New("the call was approved, but could not be dispatched within %v", defaults.ApprovalClaim))
+	case r.State == Dispatching && !now.Before(r.Until):
+		r.State, r.Outcome.Refusal = Done, refusal.OutcomeUnknown.New("the approved call was dispatched, and its end was never recorded").Store()
+	default:
+		return ""
+	}
+	return audit.ApprovalTimeout
+}
+
+// fallBack takes the workspace's default action.
+func (r *Record) fallBack(now time.Time, why *refusal.Error) {
+	if r.Default == Allow {
+		r.approve(now)
+	} else {
+		r.refuse(why)
+	}
+}
+
+func (r *Record) approve(now time.Time) { r.State, r.Until = Approved, now.Add(defaults.ApprovalClaim) }
+
+func (r *Record) refuse(why *refusal.Error) { r.State, r.Outcome.Refusal = Refused, why.Store() }
+
+// undispatched reports whether the message can still be stopped.
+func (r *Record) undispatched() bool { return r.State == Pending || r.State == Approved }
+
+func (r *Record) event(kind audit.Type, now time.Time) audit.Event {
+	event := audit.Event{Type: kind, Time: now, Workspace: r.Workspace, Hop: r.Hop}
+	event.Approval = audit.Approval{ApprovalID: r.ID, ApprovalRule: r.Rule, ApprovalState: string(r.State)}
+	event.TaskID, event.ErrorCode = r.Task.ID, r.Outcome.Refusal.Code
+	if n := len(r.Votes); n > 0 && r.Votes[n-1].At.Equal(now) {
+		event.Approver, event.ApprovalReason = r.Votes[n-1].By, r.Votes[n-1].Reason
+	}
+	return event
+}
+
+// newRecord begins an approval under a workspace's settings.
+func newRecord(q Request, now time.Time) *Record {
+	r := &Record{
+		ID: q.ID, Workspace: q.Workspace, Hop: q.Hop, Place: q.Place, Rule: q.Rule, Created: now, Deadline: now.Add(q.Timeout),
+		Default: q.Settings.DefaultAction, Quorum: cmp.Or(q.Settings.Quorum, 1), State: Pending, Task: q.Task,
+	}
+	for _, approver := range q.Settings.Approvers {
+		r.Unnotified = append(r.Unnotified, approver.ID)
+	}
+	if r.Quorum > 1 { // or one person could vote by link, and again as an operator
+		r.Panel = r.Unnotified
+	}
+	return r
+}

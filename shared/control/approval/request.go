@@ -1,0 +1,120 @@
+package approval
+
+import (
+	"cmp"
+	"context"
+	"encoding/hex"
+	"errors"
+	"log/slog"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/hopgate/hopgate/shared/audit"
+	"github.com/hopgate/hopgate/shared/base/defaults"
+	"github.com/hopgate/hopgate/shared/base/refusal"
+	"github.com/hopgate/hopgate/shared/control/delegation"
+	"github.com/hopgate/hopgate/shared/port/keyring"
+	"github.com/hopgate/hopgate/shared/port/parcel"
+	"github.com/hopgate/hopgate/shared/port/store"
+	"github.com/hopgate/hopgate/shared/protocol/a2a"
+)
+
+// A Request asks for approval of one message.
+type Request struct {
+	ID        string // from audit.NewID
+	Workspace string
+	Hop       audit.Hop
+	Place     delegation.Ref
+	Rule      string
+	Settings  Settings
+	Timeout   time.Duration
+	Preview   Preview
+	Task      Task
+
+	Sameness store.Key    // from Sameness
+	With     []*store.Put // written with a new approval, or not at all
+}
+
+// Sameness returns the key that every retry of one message shares. The message
+// is the same if its sender, its content and its messageId (or, with none, its
+// JSON-RPC id) are. How the caller would like to wait is no part of it.
+func (s *Service) Sameness(ctx context.Context, request a2a.Request, sender ...string) (store.Key, error) {
+	key, err := s.Depot.Keyring.Current(ctx, HeldPurpose)
+	if err != nil {
+		return store.Key{}, err
+	}
+	content, id := jsontext.Value(request.Params.With("", "configuration")), ""
+	if err := content.Format(jsontext.ReorderRawObjects(true)); err != nil {
+		return store.Key{}, err
+	}
+	if request.Message().Get("messageId").Text() == "" {
+		id = string(request.ID)
+	}
+	return Space.Key("same#"+hex.EncodeToString(key.MAC(append(sender, string(request.Version), id, string(content))...)), ""), nil
+}
+
+// Rejoin returns the approval that an earlier try of the message began, or
+// [ErrNotFound].
+func (s *Service) Rejoin(ctx context.Context, sameness store.Key) (*Record, error) {
+	item, found, err := store.Read(ctx, s.Store, sameness)
+	if err != nil || !found {
+		return nil, cmp.Or(err, ErrNotFound)
+	}
+	r, err := s.Get(ctx, string(item.Value))
+	if err != nil {
+		return nil, err
+	}
+	return s.startTimer(ctx, r) // that try may have died first
+}
+
+// Ask begins an approval, or rejoins the one that a racing try has begun.
+func (s *Service) Ask(ctx context.Context, q Request) (*Record, error) {
+	now := time.Now()
+	r := newRecord(q, now)
+	preview, _ := json.Marshal(q.Preview) // plain data
+	var err error
+	if r.Preview, err = s.Pack(ctx, PreviewPurpose, r.ID, preview); err != nil {
+		return nil, err
+	}
+	same := &store.Put{Key: q.Sameness, Value: []byte(r.ID), Expires: r.Deadline.Add(defaults.ApprovalRejoin), If: store.IfAbsent}
+	record := r.put(store.IfAbsent)
+	listed := &store.Put{Key: r.listing(), Expires: record.Expires}
+	puts := append([]*store.Put{record, listed, same, audit.Record(r.event(audit.ApprovalRequested, now))}, q.With...)
+	if err := s.Store.Transact(ctx, puts...); errors.Is(err, store.ErrConflict) {
+		return s.Rejoin(ctx, q.Sameness)
+	} else if err != nil {
+		return nil, err
+	}
+	return s.startTimer(ctx, r)
+}
+
+// startTimer takes the default action if no timer can be had, since then no
+// approver would hear of the message.
+func (s *Service) startTimer(ctx context.Context, r *Record) (*Record, error) {
+	if r.State != Pending || r.Tries > 0 {
+		return r, nil
+	}
+	failure := s.Timers.Start(ctx, Timer, r.ID, r.Created)
+	if failure == nil {
+		return r, nil
+	}
+	slog.ErrorContext(ctx, "an approval's timer did not start", "approval", r.ID, "error", failure)
+	return evenIfDecided(s.update(ctx, r.ID, func(r *Record, now time.Time) (audit.Type, error) {
+		if r.State != Pending {
+			return "", ErrDecided
+		}
+		if why := refusal.ApprovalUnavailable.New("no approver can be asked just now"); r.Async() {
+			r.refuse(why) // nothing would dispatch it
+		} else {
+			r.fallBack(now, why)
+		}
+		return audit.ApprovalUnavailable, nil
+	}))
+}
+
+// Pack seals a body that belongs to the approval with the given ID.
+func (s *Service) Pack(ctx context.Context, purpose keyring.Purpose, id string, body []byte) (parcel.Parcel, error) {
+	return s.Depot.Pack(ctx, purpose, body, time.Now().Add(defaults.ApprovalRetention), id)
+}

@@ -1,0 +1,136 @@
+package approval
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math/rand/v2"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/hopgate/hopgate/shared/audit"
+	"github.com/hopgate/hopgate/shared/base/defaults"
+	"github.com/hopgate/hopgate/shared/base/refusal"
+	"github.com/hopgate/hopgate/shared/port/keyring"
+	"github.com/hopgate/hopgate/shared/port/parcel"
+	"github.com/hopgate/hopgate/shared/port/store"
+	"github.com/hopgate/hopgate/shared/port/timers"
+	"github.com/hopgate/hopgate/shared/port/webhook"
+)
+
+// Space holds approvals.
+const Space store.Space = "approval"
+
+// The data keys. A function that takes calls cannot make a link, and the one
+// that shows the page cannot read a held message.
+const (
+	HeldPurpose    keyring.Purpose = "approval-held"
+	PreviewPurpose keyring.Purpose = "approval-preview"
+	LinkPurpose    keyring.Purpose = "approval-link"
+)
+
+// A Service keeps approvals.
+type Service struct {
+	Store     store.Store
+	Depot     parcel.Depot
+	Timers    timers.Timers
+	Webhooks  *webhook.Client
+	Mailer    Mailer // nil where the deployment cannot send mail
+	PublicURL string
+
+	// Approver returns a workspace's approver as it is configured now, with a
+	// secret webhook filled in if secrets is set. The ID is empty if there is none.
+	Approver func(ctx context.Context, workspace, id string, secrets bool) (Approver, error)
+
+	// Dispatch sends an approved asynchronous message, by Claim and Finish. A
+	// refusal that will not pass denies the message.
+	Dispatch func(context.Context, *Record) error
+	// Ended hears that an asynchronous approval has ended, at least once.
+	Ended func(context.Context, *Record) error
+}
+
+// ErrNotFound is the error for an approval that does not exist, or no longer.
+var ErrNotFound = errors.New("there is no such approval")
+
+func recordKey(id string) store.Key { return Space.Key(id, "") }
+
+func (r *Record) put(condition store.Condition) *store.Put {
+	value, _ := json.Marshal(r) // plain data
+	return &store.Put{Key: recordKey(r.ID), Value: value, Expires: r.Created.Add(defaults.ApprovalRetention), If: condition}
+}
+
+// Get returns an approval as it stands now.
+func (s *Service) Get(ctx context.Context, id string) (*Record, error) {
+	r, why, err := s.read(ctx, id)
+	if why != nil {
+		return s.Deny(ctx, r, why)
+	}
+	return r, err
+}
+
+// read returns an approval, and why it must be denied, if it must.
+func (s *Service) read(ctx context.Context, id string) (r *Record, why *refusal.Error, err error) {
+	if r, err = s.update(ctx, id, nil); err == nil {
+		why, err = s.overtaken(ctx, r)
+	}
+	return r, why, err
+}
+
+// A change edits a record, and returns the event that says so, if any.
+type change func(r *Record, now time.Time) (audit.Type, error)
+
+// update applies the passing of time and then a change, by a conditional write,
+// until one lands. It returns the record even if the change refuses.
+func (s *Service) update(ctx context.Context, id string, apply change) (*Record, error) {
+	for attempt := 1; ; attempt++ {
+		item, found, err := store.Read(ctx, s.Store, recordKey(id))
+		if err != nil || !found {
+			return nil, cmp.Or(err, ErrNotFound)
+		}
+		r, now := new(Record), time.Now()
+		if err := json.Unmarshal(item.Value, r); err != nil {
+			return nil, err
+		}
+		wasOpen := !r.State.Ended()
+		kind := r.lapse(now)
+		lapsed := kind != ""
+		if !lapsed {
+			if apply == nil {
+				return r, nil
+			}
+			if kind, err = apply(r, now); err != nil {
+				return r, err
+			}
+		}
+		puts := []*store.Put{r.put(store.IfUnchanged(item))}
+		if kind != "" {
+			puts = append(puts, audit.Record(r.event(kind, now)))
+		}
+		if err = s.Store.Transact(ctx, puts...); err == nil && wasOpen && r.State.Ended() {
+			s.unlist(ctx, r)
+		}
+		if errors.Is(err, store.ErrConflict) {
+			time.Sleep(rand.N(time.Duration(min(attempt, 20)) * 5 * time.Millisecond))
+		} else if err != nil || !lapsed {
+			return r, err
+		}
+	}
+}
+
+// Await returns the approval once ready holds for it, or ctx's cause.
+func (s *Service) Await(ctx context.Context, r *Record, ready func(*Record) bool) (*Record, error) {
+	for pause := 20 * time.Millisecond; !ready(r); pause = min(pause*3/2, 500*time.Millisecond) {
+		select {
+		case <-ctx.Done():
+			return r, context.Cause(ctx)
+		case <-time.After(pause):
+		}
+		latest, err := s.Get(ctx, r.ID)
+		if err != nil {
+			return r, cmp.Or(context.Cause(ctx), err)
+		}
+		r = latest
+	}
+	return r, nil
+}

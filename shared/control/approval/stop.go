@@ -1,0 +1,83 @@
+package approval
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/hopgate/hopgate/shared/audit"
+	"github.com/hopgate/hopgate/shared/base/refusal"
+	"github.com/hopgate/hopgate/shared/control/delegation/ledger"
+	"github.com/hopgate/hopgate/shared/control/session"
+	"github.com/hopgate/hopgate/shared/port/store"
+)
+
+// Deny stops a message that has not been dispatched, for a reason of the
+// gateway's own. It does nothing to one that has.
+func (s *Service) Deny(ctx context.Context, r *Record, why *refusal.Error) (*Record, error) {
+	return evenIfDecided(s.settle(ctx, r, denial(why)))
+}
+
+// Cancel is Deny at the caller's own wish.
+func (s *Service) Cancel(ctx context.Context, r *Record) (*Record, error) {
+	return evenIfDecided(s.settle(ctx, r, func(r *Record, _ time.Time) (audit.Type, error) { return r.cancel() }))
+}
+
+func denial(why *refusal.Error) change {
+	return func(r *Record, _ time.Time) (audit.Type, error) { return r.deny(why) }
+}
+
+func evenIfDecided(r *Record, err error) (*Record, error) {
+	if errors.Is(err, ErrDecided) {
+		return r, nil
+	}
+	return r, err
+}
+
+// VoidAll denies every message of a workspace that is not known to have been
+// dispatched. After a restore from backup any of them may have been.
+func (s *Service) VoidAll(ctx context.Context, workspace string) (voided int, err error) {
+	void := denial(refusal.OutcomeUnknown.New("the approval was voided by a restore from backup"))
+	for item, err := range s.Store.Query(ctx, store.Range{Partition: openIndex(workspace)}) {
+		if err == nil {
+			_, err = s.update(ctx, item.Sort, void)
+		}
+		if err == nil {
+			voided++
+		} else if !errors.Is(err, ErrDecided) {
+			return voided, err
+		}
+	}
+	return voided, nil
+}
+
+// overtaken returns why a waiting message has lost its purpose, if it has: its
+// session is killed, or the work that it belongs to is cancelled. Neither knows
+// which approvals it affects, so each look at an approval asks.
+func (s *Service) overtaken(ctx context.Context, r *Record) (why *refusal.Error, err error) {
+	probe := session.Session{Workspace: r.Workspace, ID: r.Hop.SessionID}.Probe()
+	root := &store.Get{Key: ledger.Root{Workspace: r.Workspace, ID: r.Place.Root}.Key()}
+	var reads []store.Op
+	if r.Hop.SessionID != "" {
+		reads = append(reads, probe.Op())
+	}
+	if r.Place.Root != "" {
+		reads = append(reads, root)
+	}
+	if len(reads) == 0 || !r.undispatched() {
+		return nil, nil
+	}
+	if err := s.Store.Do(ctx, reads...); err != nil {
+		return nil, err
+	}
+	if err := probe.Verdict(time.Now()); errors.Is(err, refusal.SessionKilled) {
+		return refusal.From(err), nil
+	} else if err != nil {
+		return nil, err
+	}
+	tree, err := ledger.Replay(root.Item)
+	if err == nil && tree.Stopped(tree.Node(r.Place.Hop)) {
+		return refusal.WorkCancelled.New("the work was cancelled while the hop was held"), nil
+	}
+	return nil, err
+}

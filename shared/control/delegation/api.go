@@ -1,0 +1,138 @@
+package delegation
+
+import (
+	"cmp"
+	"context"
+	"encoding/hex"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hopgate/hopgate/shared/base/defaults"
+	"github.com/hopgate/hopgate/shared/base/rawjson"
+	"github.com/hopgate/hopgate/shared/base/refusal"
+	"github.com/hopgate/hopgate/shared/control/delegation/envelope"
+	"github.com/hopgate/hopgate/shared/control/delegation/ledger"
+	"github.com/hopgate/hopgate/shared/protocol/a2a"
+)
+
+// An AdmitRequest asks for a hop that travels another way, such as an MCP call.
+type AdmitRequest struct {
+	Delegate  string        `json:"delegate"`
+	Skill     string        `json:"skill,omitzero"`
+	Protocol  string        `json:"protocol,omitzero"`
+	RequestID string        `json:"request_id,omitzero"`
+	Envelope  rawjson.Value `json:"delegation,omitzero"`
+}
+
+// An AdmitResponse is the terms on which the hop may go.
+type AdmitResponse struct {
+	Root           string        `json:"root_task_id,omitzero"`
+	Hop            string        `json:"hop_id"`
+	Envelope       rawjson.Value `json:"delegation,omitzero"`
+	Chain          string        `json:"chain,omitzero"`
+	SignedEnvelope string        `json:"signed_envelope,omitzero"` // in the chain's place, for another organisation
+}
+
+// A SettleRequest says how an admitted hop ended.
+type SettleRequest struct {
+	Root     string           `json:"root_task_id"`
+	Hop      string           `json:"hop_id"`
+	Outcome  ledger.Outcome   `json:"outcome"`
+	Task     string           `json:"remote_task_id,omitzero"`
+	Usage    envelope.Amounts `json:"usage,omitzero"`
+	Evidence string           `json:"evidence_pointer,omitzero"`
+	Artifact string           `json:"artifact_sha256,omitzero"`
+}
+
+// A SettleResponse is the outcome that stands, which is the first one given.
+type SettleResponse struct {
+	Outcome       ledger.Outcome `json:"outcome"`
+	RootCancelled bool           `json:"root_cancelled,omitzero"`
+}
+
+// A CancelResponse says what became of a cancelled root's open tasks.
+type CancelResponse struct {
+	Root      string   `json:"root_task_id"`
+	Cancelled []string `json:"cancelled_hops"`
+	Remaining []string `json:"remaining_hops"` // their peers did not confirm; cancel again to retry
+}
+
+// Call completes a call, whose hop, time, settings, caller, header and session
+// are set, so that it can go through the guard as a message would.
+func (g *Guard) Call(ctx context.Context, call Call, r AdmitRequest) (Call, error) {
+	if r.Delegate == "" || strings.Contains(r.Delegate, "/") {
+		return call, refusal.InvalidParams.New("delegate must name the agent or tool server, without /")
+	}
+	for _, name := range []*string{&r.Delegate, &r.Skill, &r.Protocol} {
+		if !a2a.IsIdentifier(*name) {
+			return call, refusal.InvalidParams.New("delegate, skill and protocol must be at most %d bytes, without control characters", defaults.MaxIdentifierBytes)
+		}
+		var err error
+		if *name, err = g.record(ctx, call.Caller.Workspace, *name); err != nil {
+			return call, err
+		}
+	}
+	params := rawjson.Value("{}").With(r.Envelope, "metadata", "delegation")
+	call.Request = a2a.NewRequest(a2a.Send, a2a.V03, rawjson.String(cmp.Or(r.RequestID, call.Hop)), params)
+	call.Agent, call.Skill, call.outside, call.protocol = r.Delegate, r.Skill, true, cmp.Or(r.Protocol, "other")
+	return call, nil
+}
+
+// Admitted takes the place of Forward for a call from [Guard.Call]. Close the
+// step as reached, with an empty report.
+func (s *Step) Admitted(ctx context.Context) (AdmitResponse, error) {
+	header := http.Header{}
+	request, err := s.Forward(ctx, s.call.Request, header)
+	return AdmitResponse{s.Ref().Root, s.Hop, request.Params.Get("metadata", "delegation"), header.Get(ChainHeader), header.Get(EnvelopeHeader)}, err
+}
+
+// Settle ends a hop that the same caller had admitted. A hop that passed
+// through the gateway is settled by its peer's word alone, which the peer can
+// give here once the gateway's call to it has ended or died.
+func (g *Guard) Settle(ctx context.Context, caller Caller, r SettleRequest) (response SettleResponse, out Settlement, err error) {
+	switch digest, err := hex.DecodeString(r.Artifact); {
+	case !slices.Contains([]ledger.Outcome{ledger.Completed, ledger.Failed, ledger.Cancelled, ledger.Rejected}, r.Outcome):
+		return response, out, refusal.InvalidParams.New("outcome must be completed, failed, cancelled or rejected")
+	case err != nil || len(digest) != 0 && len(digest) != 32:
+		return response, out, refusal.InvalidParams.New("artifact_sha256 must be 64 hexadecimal digits")
+	case !r.Usage.Valid():
+		return response, out, refusal.InvalidParams.New("usage.tokens must be from 0 to %d", int64(envelope.MaxTokens))
+	case !a2a.IsIdentifier(r.Task) || !a2a.IsIdentifier(r.Evidence):
+		return response, out, refusal.InvalidParams.New("remote_task_id and evidence_pointer must be at most %d bytes, without control characters", defaults.MaxIdentifierBytes)
+	}
+	root := ledger.Root{Workspace: caller.Workspace, ID: r.Root}
+	tree, err := g.Ledger.Tree(ctx, root, ledger.Operator)
+	if err != nil {
+		return response, out, err
+	}
+	n := tree.Node(r.Hop)
+	if n == nil || settler(n) != caller.Identity() {
+		return response, out, refusal.RootNotFound.New("this caller has no such hop to settle under that root")
+	}
+	if !n.Outside && n.Outcome.Open() && !n.Due.IsZero() {
+		return response, out, refusal.InFlight.New("the gateway's own call for the hop is open until %s at the latest", n.Due.Format(time.RFC3339))
+	}
+	if response = (SettleResponse{r.Outcome, tree.Cancelled}); !n.Outcome.Open() {
+		response.Outcome = n.Outcome
+	}
+	out, err = g.update(ctx, root, tree, n, &Report{outcome: r.Outcome, task: r.Task, usage: r.Usage, evidence: r.Evidence, artifact: strings.ToLower(r.Artifact)})
+	return response, out, err
+}
+
+func settler(n *ledger.Node) string {
+	if n.Outside {
+		return n.Caller
+	}
+	return n.Holder
+}
+
+// Reader returns the identity under which the caller reads and searches the
+// ledger. A partner may cancel its roots, but not see the agents beneath them.
+func (c Caller) Reader() string {
+	if c.Partner != "" {
+		return "nobody"
+	}
+	return c.Identity()
+}

@@ -1,0 +1,125 @@
+// Package chain is the token that tells the gateway where a call came from.
+//
+// A chain is handed to peers, so it is encrypted as well as authenticated. It
+// opens only for the workspace and the agent that it was sent to.
+package chain
+
+import (
+	"context"
+	"crypto/cipher"
+	"crypto/rand"
+	"encoding/base64"
+	"encoding/binary"
+	"errors"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/crypto/chacha20poly1305"
+
+	"github.com/hopgate/hopgate/shared/base/refusal"
+	"github.com/hopgate/hopgate/shared/port/keyring"
+)
+
+// Purpose names the data key that protects chains.
+const Purpose keyring.Purpose = "chain"
+
+const (
+	format    = 1
+	nonceSize = chacha20poly1305.NonceSizeX // long enough to draw at random for every hop
+	maxBytes  = 4 << 10
+)
+
+var encoding = base64.RawURLEncoding.Strict()
+
+// A Chain is what an agent's calls inherit from the call that it is serving.
+type Chain struct {
+	Ancestry Ancestry `json:"ancestry,omitzero"` // ending with the holder
+	Session  string   `json:"session,omitzero"`
+	Root     string   `json:"root,omitzero"` // of the holder's tree, if it has one
+	Hop      string   `json:"hop,omitzero"`  // the holder's place in that tree
+}
+
+// A Mint makes and opens chains.
+type Mint struct {
+	ring    *keyring.Keyring
+	ciphers sync.Map // by key ID
+}
+
+// NewMint returns the mint whose keys are in ring.
+func NewMint(ring *keyring.Keyring) *Mint { return &Mint{ring: ring} }
+
+// Seal returns the token for a chain. No two are alike.
+func (m *Mint) Seal(ctx context.Context, c Chain, workspace, agent string, expires time.Time) (string, error) {
+	key, err := m.ring.Current(ctx, Purpose)
+	if err != nil {
+		return "", err
+	}
+	b := make([]byte, nonceSize, 96+len(c.Session)+len(c.Root)+len(c.Hop)+linkSize*len(c.Ancestry))
+	rand.Read(b)
+	b = binary.BigEndian.AppendUint64(append(b, format), uint64(expires.Unix()))
+	b = c.Ancestry.appendTo(appendText(appendText(appendText(b, c.Session), c.Root), c.Hop))
+	b = m.cipher(key).Seal(b[:nonceSize], b[:nonceSize], b[nonceSize:], binding(workspace, agent))
+	token := append(strconv.AppendUint(make([]byte, 0, 512), key.ID, 10), '.')
+	return string(encoding.AppendEncode(token, b)), nil
+}
+
+// Open returns the chain in a token that the agent presents.
+func (m *Mint) Open(ctx context.Context, token, workspace, agent string, now time.Time) (Chain, error) {
+	number, text, _ := strings.Cut(token, ".")
+	id, err := strconv.ParseUint(number, 10, 32)
+	if err != nil || number[0] == '0' || len(text) > maxBytes {
+		return Chain{}, errInvalid()
+	}
+	b, err := encoding.DecodeString(text)
+	if err != nil || len(b) < nonceSize || encoding.EncodedLen(len(b)) != len(text) {
+		return Chain{}, errInvalid()
+	}
+	key, err := m.ring.Key(ctx, Purpose, id)
+	if errors.Is(err, keyring.ErrNotAuthentic) {
+		return Chain{}, errInvalid()
+	} else if err != nil {
+		return Chain{}, err
+	}
+	b, err = m.cipher(key).Open(b[nonceSize:nonceSize], b[:nonceSize], b[nonceSize:], binding(workspace, agent))
+	if err != nil || b[0] != format {
+		return Chain{}, errInvalid()
+	}
+	if now.Unix() >= int64(binary.BigEndian.Uint64(b[1:])) {
+		return Chain{}, refusal.ChainExpired.New("the chain has expired")
+	}
+	var c Chain
+	c.Session, b = cutText(b[9:])
+	c.Root, b = cutText(b)
+	c.Hop, b = cutText(b)
+	c.Ancestry = decodeAncestry(b)
+	return c, nil
+}
+
+func errInvalid() error {
+	return refusal.ChainInvalid.New("the chain is not one that this workspace sent to the key's agent")
+}
+
+func (m *Mint) cipher(key *keyring.Key) cipher.AEAD {
+	aead, ok := m.ciphers.Load(key.ID)
+	if !ok {
+		aead, _ = chacha20poly1305.NewX(key.Derive("chain")) // the key is of the right size
+		m.ciphers.Store(key.ID, aead)
+	}
+	return aead.(cipher.AEAD)
+}
+
+func binding(workspace, agent string) []byte {
+	return append(appendText(make([]byte, 0, 2+len(workspace)+len(agent)), workspace), agent...)
+}
+
+func appendText(b []byte, s string) []byte {
+	return append(binary.AppendUvarint(b, uint64(len(s))), s...)
+}
+
+// cutText reads authenticated data, so it trusts the length.
+func cutText(b []byte) (text string, rest []byte) {
+	size, n := binary.Uvarint(b)
+	return string(b[n:][:size]), b[n:][size:]
+}

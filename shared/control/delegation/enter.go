@@ -1,0 +1,97 @@
+package delegation
+
+import (
+	"cmp"
+	"context"
+	"strings"
+
+	"github.com/hopgate/hopgate/shared/base/defaults"
+	"github.com/hopgate/hopgate/shared/base/rawjson"
+	"github.com/hopgate/hopgate/shared/base/refusal"
+	"github.com/hopgate/hopgate/shared/control/delegation/chain"
+	"github.com/hopgate/hopgate/shared/control/delegation/envelope"
+	"github.com/hopgate/hopgate/shared/control/delegation/ledger"
+)
+
+// enter makes the hop's node, from its envelope and what the gateway knows.
+func (s *Step) enter(ctx context.Context, text rawjson.Value, token string) error {
+	call := &s.call
+	if secret := call.DelegatedToken; len(secret) >= 16 && strings.Contains(string(text+call.Request.ID), secret) {
+		return refusal.EnvelopeInvalid.New("the envelope or the request's id holds the delegated token")
+	}
+	var e envelope.Envelope
+	var malformed error
+	if text.IsSet() || token != "" {
+		if e, malformed = envelope.Parse(text); malformed != nil {
+			e = envelope.Envelope{}
+		}
+	}
+	if malformed != nil && s.Chain.Root == "" && s.Mode != Observe {
+		return malformed // there is no root to record it under
+	}
+	mismatch := s.identify(&e)
+	root, keep := e.Root, func(name string) (string, error) { return s.guard.record(ctx, s.Workspace, name) }
+	if err := e.Rewrite(keep); err != nil {
+		return err
+	}
+	switch inherited, _, _ := strings.Cut(s.Chain.Root, "@"); {
+	case inherited != "":
+		if root != "" && root != inherited && e.Root != inherited {
+			mismatch = cmp.Or(mismatch, error(refusal.RootMismatch.New("the chain belongs to the root %q", inherited)))
+		}
+		e.Root = inherited
+	case s.Partner != "": // a partner's names cannot collide with the workspace's
+		e.Root = cmp.Or(e.Root, token)
+		s.Chain.Root = e.Root + "@" + s.Partner
+	default:
+		e.Root = cmp.Or(e.Root, s.Hop)
+		s.Chain.Root = e.Root
+	}
+	e.Parent, e.IdempotencyKey = cmp.Or(e.Parent, s.Chain.Hop), cmp.Or(e.IdempotencyKey, s.Hop)
+	s.Node = &ledger.Node{
+		ID: s.Hop, Pass: newPass(), Parent: s.Chain.Hop, Caller: call.Caller.Identity(), Holder: agentPrefix + s.Agent,
+		Skill: call.Skill, Envelope: e, Began: call.Time.UTC(), Token: token, Abroad: s.Abroad != "", Outside: call.outside,
+		Held: call.Hold > 0, Due: call.Time.Add(call.Hold + defaults.LongestHop).UTC(),
+	}
+	if call.outside {
+		s.Node.Holder = outsidePrefix + s.Agent
+	}
+	var err error
+	s.Protocol = cmp.Or(call.protocol, string(call.Request.Version))
+	s.RequestID, err = keep(cmp.Or(call.Request.ID.Text(), string(call.Request.ID)))
+	s.Node.Protocol, s.Node.RequestID = s.Protocol, s.RequestID
+	return cmp.Or(err, s.judge(cmp.Or(malformed, mismatch)))
+}
+
+// identify states who delegates to whom and at what depth, and reports the
+// first thing that the caller stated otherwise.
+func (s *Step) identify(e *envelope.Envelope) error {
+	organisation, name := s.call.delegate()
+	from := cmp.Or(s.Partner, s.Home)
+	delegator, delegate := from+"/"+cmp.Or(s.call.Caller.Agent, s.call.Caller.Key), organisation+"/"+name
+	if s.Partner != "" && strings.HasPrefix(e.Delegator, from+"/") {
+		delegator = e.Delegator // a partner vouches for its own agents
+	}
+	hop, stated := int64(len(s.Chain.Ancestry)), *e
+	e.Delegator, e.Delegate, e.Hop = delegator, delegate, &hop
+	e.ReturnTo = qualify(cmp.Or(e.ReturnTo, delegator), from)
+	returnOrganisation, returnAgent, _ := strings.Cut(e.ReturnTo, "/")
+	switch {
+	case qualify(cmp.Or(stated.Delegator, delegator), from) != delegator:
+		return refusal.DelegatorMismatch.New("the key speaks for %s", delegator)
+	case qualify(cmp.Or(stated.Delegate, delegate), organisation) != delegate:
+		return refusal.DelegateMismatch.New("the call goes to %s", delegate)
+	case stated.Hop != nil && *stated.Hop != hop:
+		return refusal.HopMismatch.New("hop is %d, and the chain makes it %d", *stated.Hop, hop)
+	case e.ReturnTo != delegator && !s.Chain.Ancestry.Holds(chain.NewLink(returnOrganisation, returnAgent, "")):
+		return refusal.ReturnPathInvalid.New("return_to is neither the delegator nor one of its ancestors")
+	}
+	return nil
+}
+
+func qualify(name, organisation string) string {
+	if strings.Contains(name, "/") {
+		return name
+	}
+	return organisation + "/" + name
+}

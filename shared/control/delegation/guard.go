@@ -1,0 +1,124 @@
+// Package delegation bounds the work that agents hand to one another.
+//
+// Every hop carries a chain, which stops loops and runaway depth without a
+// store. A hop with an envelope, and all its descendants, also have a place in
+// a tree in the ledger, which holds them to fan-out, budgets and deadlines.
+//
+// A hop's [Step] goes through Begin, Read, Check, Ask, Verdict, Forward and
+// Close, in that order. For a hop outside any tree none of them needs the store.
+package delegation
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/hopgate/hopgate/forward"
+	"github.com/hopgate/hopgate/shared/control/delegation/chain"
+	"github.com/hopgate/hopgate/shared/control/delegation/ledger"
+	"github.com/hopgate/hopgate/shared/control/delegation/partner"
+	"github.com/hopgate/hopgate/shared/port/keyring"
+	"github.com/hopgate/hopgate/shared/port/signing"
+	"github.com/hopgate/hopgate/shared/port/store"
+	"github.com/hopgate/hopgate/shared/protocol/a2a"
+)
+
+// The headers that carry a hop's ancestry.
+const (
+	ChainHeader    = forward.Header       // within an organisation
+	EnvelopeHeader = "X-Hopgate-Envelope" // between organisations
+)
+
+// TaskPurpose names the data key for task IDs that are not fit to record.
+const TaskPurpose keyring.Purpose = "delegation-task"
+
+// Recordable returns a name that a caller or a peer chose, in a form that is
+// fit to keep.
+type Recordable func(ctx context.Context, workspace, name string) (string, error)
+
+// A Guard holds what steps share.
+type Guard struct {
+	Ledger ledger.Ledger
+
+	ring       *keyring.Keyring
+	mint       *chain.Mint
+	signer     *signing.Signer
+	partners   partner.Keys
+	recordable Recordable
+}
+
+// New returns a guard that fetches partners' keys with client.
+func New(s store.Store, ring *keyring.Keyring, signer *signing.Signer, client *http.Client, recordable Recordable) *Guard {
+	return &Guard{Ledger: ledger.Ledger{Store: s}, ring: ring, mint: chain.NewMint(ring), signer: signer, partners: partner.Keys{Client: client}, recordable: recordable}
+}
+
+// A Caller is an authenticated key.
+type Caller struct {
+	Workspace string
+	Key       string // its ID
+	Agent     string // that it speaks for, if any
+	KeySettings
+}
+
+// Identity returns who owns the roots that the caller begins.
+func (c Caller) Identity() string {
+	switch {
+	case c.Partner != "":
+		return "partner:" + c.Partner
+	case c.Agent != "":
+		return agentPrefix + c.Agent
+	}
+	return "key:" + c.Key
+}
+
+const (
+	agentPrefix   = "agent:"
+	outsidePrefix = "outside:"
+)
+
+// A Call is a message on its way to an agent.
+type Call struct {
+	Hop      string // from audit.NewID
+	Time     time.Time
+	Settings Settings
+	Caller   Caller
+	Agent    string
+	Target   AgentSettings
+	Header   http.Header
+	Request  a2a.Request // after screening
+	Skill    string      // as they are recorded
+	Session  string
+
+	Hold time.Duration // the longest that it may wait for approval; zero if it needs none
+
+	DelegatedToken string // to be kept out of the ledger
+
+	outside  bool // the hop travels another way, by this protocol
+	protocol string
+}
+
+func (c *Call) home() string { return cmp.Or(c.Settings.Organisation, c.Caller.Workspace) }
+
+// delegate returns the target's organisation, and its name there.
+func (c *Call) delegate() (organisation, name string) {
+	return cmp.Or(c.Target.Organisation, c.home()), cmp.Or(c.Target.RemoteID, c.Agent)
+}
+
+func (g *Guard) record(ctx context.Context, workspace, name string) (string, error) {
+	if name == "" || !a2a.IsIdentifier(name) {
+		return "", nil
+	}
+	return g.recordable(ctx, workspace, name)
+}
+
+// SealID encrypts the ID of a task or a context, which can hold PII.
+func (g *Guard) SealID(ctx context.Context, workspace, id string) ([]byte, error) {
+	return g.ring.Seal(ctx, TaskPurpose, []byte(id), workspace)
+}
+
+// OpenID undoes SealID.
+func (g *Guard) OpenID(ctx context.Context, workspace string, sealed []byte) (string, error) {
+	id, err := g.ring.Open(ctx, TaskPurpose, sealed, workspace)
+	return string(id), err
+}

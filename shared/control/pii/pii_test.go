@@ -1,0 +1,280 @@
+package pii_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/hopgate/hopgate/shared/control/pii"
+)
+
+// found holds texts with each value between « and ».
+var found = map[pii.Type][]string{
+	pii.Email: {
+		"write to «ann@example.com».", "<«first.last+tag@mail.example.co.uk»>", "mailto:«a_b@example.org»?subject=x",
+		"«josé.núñez@example.es», «o'brien@example.ie»", "«ANN@EXAMPLE.COM»", "«12345@163.com»", "'«ann@example.com»'",
+		"«ann＠example．com»", "«an\u200bn@exam\u00adple.com»", `line\n«ann\u0040example.com»`, `«ann\\u0040example.com»`,
+		"?to=«ann%40example.com»&x=1", "邮箱«ann@example.com»谢谢", "«ann@example.com»Thanks", "«ann@example.community»",
+		"«j.o'neil@example.ie»",
+	},
+	pii.Phone: {
+		"«415-555-0132»", "«(415) 555-0132»", "«415.555.0132»", "«1-800-555-0199»", "«+1 (415) 555-0132 ext. 12»", "«+14155550132»",
+		"«+44 (0)20 7946 0958»", "«+49 30 901820»", "«+91 98765 43210»", "«(+33) 6 12 34 56 78»", "«+1-555-0100»", "«+81-3-1234-5678»",
+		"London «020 7946 0958»", "«06 12 34 56 78»", "«030/1234567»", "«(02) 9876 5432»", "«0044 20 7946 0958»",
+		"my phone number is «5550132»", "call me on «555-0132»", "my number is «07911123456»",
+		"«+49(0)171/1234567»", "Tel.: «98765 43210»", "reach her at «4155550132»",
+		"«612 345 678» (mobile)", `{"phoneNumber": «4155550132»}`, `{"phones":["«555 0132»","«555 0133»"]}`,
+		"Madrid «612 34 56 78»", "«98765 43210»", "«8 (912) 345-67-89»", "«131 2345 6789»", "«06-12345678»", "«030 901820»", "try «07911123456»",
+		"«+49 (0) 171 / 2345678»", "«070 - 123 45 67»", "我的手机是«13812345678»", "WhatsApp «5550132»", "Mi número es «612 345 678»",
+		"«415-555-0132» «415-555-0133»", "«４１５－５５５－０１３２»", "«415\u2011555\u20110132»", "«+44\u00a020\u00a07946\u00a00958»", "«٤١٥-٥٥٥-٠١٣٢»",
+	},
+	pii.CreditCard: {
+		"«4111111111111111»", "«4111 1111 1111 1111» 12/29", "«5555-5555-5555-4444»", "«3782 822463 10005»", "«378282246310005»",
+		"use «4222222222222»", `{"id":«4111111111111111»}`, "«４１１１ １１１１ １１１１ １１１１»", "«4111\u200b1111\u200b1111\u200b1111»",
+		"refund the order. «4111111111111111» is mine", "«4111.1111.1111.1111»",
+		"order 12, «4111 1111 1111 1111»", "ann,«4012888888881881»,12/29", "«4111 1111 1111 1111» 123",
+	},
+	pii.SSN:  {"«219-09-9999»", "user-«123-45-6789»", "SSN «219099999»", "social security no. «219 09 9999»", `"ssn":«219099999»`},
+	pii.IBAN: {"«DE89370400440532013000»", "«GB82 WEST 1234 5698 7654 32» today", "«nl91abna0417164300»", "«FR14 2004 1010 0505 0001 3M02 606»"},
+	pii.IPAddress: {
+		"from «203.0.113.9».", "«192.168.1.1»:8080", "«10.0.0.5»/32", "«8.8.8.8»", "«198.51.100.1»-«198.51.100.9»", "ip «2.3.4.5»",
+		"«2001:db8::8a2e:370:7334»", "[«2001:db8::1»]:443", "«fe80::1ff:fe23:4567:890a»", "ip:«2001:0db8:85a3:0000:0000:8a2e:0370:7334»",
+	},
+	pii.DateOfBirth: {
+		"DOB: «04/12/1985»", "born on «March 5, 1980»", "date of birth «5th of March 1980»", `"birthDate":"«1985-04-12»"`, "D.O.B. «12.04.85»",
+		"born in Leeds on «05-Mar-1980»", "dob=«19850412»",
+	},
+	pii.Passport:      {"passport «912803456»", "Passport No: «C03005988»", `"passport_number":"«X1234567»"`},
+	pii.DriverLicense: {"driver's licence «D1234567»", "DL# «S530-460-75-123»", `"driversLicense":"«1234567»"`},
+	pii.MedicalRecord: {"MRN: «00123456»", "medical record number «A-448812»", "«MRN-448812»", "patient ID «88123456»"},
+	pii.DEA:           {"DEA «AB1234563»", "«BJ6125341»"},
+	pii.NPI:           {"NPI «1234567893»"},
+	pii.Aadhaar:       {"«2341 2341 2346»", "aadhaar «234123412346»"},
+	pii.PAN:           {"«ABCPE1234F»", "PAN: «abcde1234f»"},
+	pii.Person: {
+		"ask Dr. «Ada Okafor» about it", "Mrs «Müller-Lüdenscheidt»'s", "Dear Mr. «J. R. van der Berg»,", "my name is «Tomasz Nowak».",
+		"Name: «Oyelaran Adeyemi»\nAge: 4", `{"first_name":"«ann»","last_name":"«O'Neil»"}`, `"name": "«John Smith»"`, "Patient: «Ravi Iyer»", "Dear «Maria»,", "Dr «Li»",
+	},
+	pii.Secret: {
+		"«AKIA" + "IOSFODNN7EXAMPLE»", "«ghp_" + strings.Repeat("aB3", 12) + "»", "«sk-proj-" + strings.Repeat("aB3", 12) + "»",
+		"«xoxb-" + "1234-5678-abcdEFGHijklMNOP»", "«hg_" + strings.Repeat("AB23", 13) + "»",
+		"«eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.c2lnbmF0dXJl».",
+		"key:\n«-----BEGIN RSA PRIVATE" + " KEY-----\n" + strings.Repeat("MIIEow+/", 8) + "\nAb==\n-----END RSA PRIVATE KEY-----»\nbye",
+		"«-----BEGIN PRIVATE" + " KEY-----\n" + strings.Repeat("MIIEow+/", 8) + "» and so on",
+		"password=«hunter2»&x=1", `{"password":"«$ecret!»"}`, "my password is «Tr0ub4dor».", "Authorization: Bearer «mF_9.B5f-4.1JqM0abcdef»",
+		"postgres://app:«s3cret»@db.example.com/x", "aws_secret_access_key = «wJalrXUtnFEMI/K7MDENG/bPxRfiCYEXAMPLEKEY»",
+	},
+}
+
+var clean = []string{
+	"123e4567-e89b-12d3-a456-426614174000", "41111111-1111-1111-4111-111111111111", "01ARZ3NDEKTSV4RRFFQ69G5FAV",
+	"4bf92f3577b34da6a3ce929d0e0e4736", "sha256:9f86d081884c7d659a2feaa0c55ad015a3bf4f1b2b0b822cd15d6c15b0f00a08",
+	"2026-01-02T15:04:05.123456789+01:00", "call at 2026-01-02 15:04:05", "02.01.2026 15:04", "1767366245", "1767366245123", "12:30:45",
+	"v1.2.3.4", "version 10.2.33.4", "Chrome/120.0.6099.109", "libfoo (2.6.1.3-1)", "section 4.2.1.1", "1.3.6.1.4.1.311", "pkg==3.1.0.22",
+	"127.0.0.1:8080", "0.0.0.0", "255.255.255.0", "::1", "std::vector", "dead::beef", "00:1a:2b:3c:4d:5e",
+	"$1,234,567.89", "1 234 567", "+12.3456789", "3.4111111111111111", "-4111111111111111", "4111111111111112", "4111111111111111abc",
+	"order 4111111111111111", "order #123-456-7890", "my order number is 4155550132", "ref. 219-09-9999",
+	"invoice no. 219-09-9999", "ORD-415-555-0132", "112-1234567-1234567",
+	"ISBN 978-0-306-40615-7", "94107-1234", "the office closed 1999-2004", "call it 1000-2000 times", "phone sales reached 12000000",
+	`{"phone_id":12345678,"phone_verified_at":1767366245,"phone":null,"n":12345678}`, `{"text":"1234-5678"}`, "2019 2020 2021 2022", "01 02 03 04 05",
+	"icon@2x.png", "react@18.2.0", "git@github.com:org/repo.git", "golang.org/x/text@v0.41.0", "@decorator", "user@localhost",
+	"password = getPassword()", "password: string", `"password": "${DB_PASSWORD}"`, `"nextPageToken":"CiAKGjBpNDd2Nmp2Zml2cXRwYjBpOXA"`,
+	"sk-learn-is-a-library-for-python", "the Bearer authentication scheme", "-----BEGIN CERTIFICATE-----\nMIIEowMIIEowMIIEowMIIEow",
+	"?X-Amz-Credential=AKIA" + "IOSFODNN7EXAMPLE%2F2026", `"name": "Weather Agent"`, "Dear Customer,", "MS Word", "Dear Sir or Madam",
+	`DNA_DL = 0x6001`, `PrivateKey: testRSA2048PrivateKey,`, `"PWD="+dir`, "RFC 5280, 4.2.1.9: names", "6d 01 00 00 00 00",
+	"text fix (CVE-2013-7354)", "needs 1.2.99.2", "the office is at 1200 4500 Main St",
+	"4000000000006", "fc:01 1318064", "rgba 255 128 64 32", "account 0412345678", "021 000 021", "sizes 200 40 60 80", "94103 94107", "31 2024 2025", "02134-1234",
+	"[DATE_OF_BIRTH_kfbpdmhaocneigljbmda], 2024-03-05",
+	"released on March 5, 1980", "the driver 1234567 crashed", "[EMAIL_ADDRESS] [CREDIT_CARD_kfbpdmhaocneigljbmda] password=[SECRET]",
+}
+
+func unmark(marked string) string { return strings.NewReplacer("«", "", "»", "").Replace(marked) }
+
+// mark shows spans as the tables do, and any type but the given one by name.
+func mark(text string, spans []pii.Span, kind pii.Type) string {
+	for _, s := range slices.Backward(spans) {
+		name := strings.TrimPrefix(string(s.Type), string(kind))
+		text = text[:s.Start] + "«" + name + text[s.Start:s.End] + "»" + text[s.End:]
+	}
+	return text
+}
+
+func TestEachTypeIsFoundWithItsExactExtent(t *testing.T) {
+	for _, kind := range pii.Types() {
+		if len(found[kind]) == 0 {
+			t.Errorf("%s has no example", kind)
+		}
+		for _, want := range found[kind] {
+			text := unmark(want)
+			if got := mark(text, new(pii.Detector).Find(text), kind); got != want {
+				t.Errorf("%s: got %q, want %q", kind, got, want)
+			}
+		}
+	}
+}
+
+func TestLookAlikesAreLeftAlone(t *testing.T) {
+	for _, text := range clean {
+		if got := mark(text, new(pii.Detector).Find(text), ""); got != text {
+			t.Errorf("got %q", got)
+		}
+	}
+}
+
+func TestRandomIdentifiersAreLeftAlone(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 2))
+	pick := func(alphabet string, n int) string {
+		b := make([]byte, n)
+		for i := range b {
+			b[i] = alphabet[r.IntN(len(alphabet))]
+		}
+		return string(b)
+	}
+	for i := range 30_000 {
+		hex := "0123456789abcdef"[:16-i%2*6] // half of them happen to be all digits
+		uuid := pick(hex, 8) + "-" + pick(hex, 4) + "-" + pick(hex, 4) + "-" + pick(hex, 4) + "-" + pick(hex, 12)
+		for _, id := range []string{uuid, "task-" + uuid, pick(hex, 32), pick(hex, 40), "01" + pick("0123456789ABCDEFGHJKMNPQRSTVWXYZ", 24)} {
+			if spans := new(pii.Detector).Find(id); spans != nil {
+				t.Fatalf("got %q", mark(id, spans, ""))
+			}
+		}
+	}
+}
+
+func TestAnIdentifierYieldsOnlyWhatChanceDoesNotMake(t *testing.T) {
+	for id, want := range map[string]pii.Type{
+		"4111111111111111": "", "msg-4111111111111111": "", "call-4155550132": "", "ABCPE1234F": "", "BJ6125341": "", "x_Dl-1234a": "",
+		"card-4111111111111111": pii.CreditCard, "4111-1111-1111-1111": pii.CreditCard, "user-219-09-9999": pii.SSN, "+14155550132": pii.Phone,
+		"tel:4155550132": pii.Phone, "GB82WEST12345698765432": pii.IBAN, "MRN-448812": pii.MedicalRecord, "ann@example.com": pii.Email,
+	} {
+		var s pii.Scanner
+		s.ResetIdentifier(new(pii.Detector), id)
+		if span, _ := s.Next(); span.Type != want {
+			t.Errorf("%s: got %q, want %q", id, span.Type, want)
+		}
+	}
+}
+
+func TestLabelsAreContext(t *testing.T) {
+	for _, c := range []struct {
+		outer, inner, text string
+		want               pii.Type
+	}{
+		{"", "mobile_phone", "5550132", pii.Phone}, {"phone", "home", "5550132", pii.Phone}, {"phone", "count", "5550132", ""},
+		{"", "", "5550132", ""}, {"user", "dateOfBirth", "1985-04-12", pii.DateOfBirth}, {"user", "created", "1985-04-12", ""},
+		{"", "password", "letmein", pii.Secret}, {"", "surname", "山田", pii.Person}, {"", "version", "10.20.30.40", ""},
+		{"order", "payment", "4111111111111111", pii.CreditCard}, {"order", "id", "4111111111111111", ""},
+	} {
+		var s pii.Scanner
+		s.Reset(new(pii.Detector), c.text, c.outer, c.inner)
+		if span, _ := s.Next(); span.Type != c.want || c.want != "" && span.End-span.Start != len(c.text) {
+			t.Errorf("%+v: got %+v", c, span)
+		}
+	}
+}
+
+func TestPatternsAndAllowList(t *testing.T) {
+	var d pii.Detector
+	if err := d.AddPattern("STAFF", `(?i)emp-\d{4,6}\b|#[a-z]+ [a-z]+|№\d`); err != nil {
+		t.Fatal(err)
+	}
+	for _, entry := range []string{"@Example.com", "help@example.org", "10.0.0.0/8", "(800) 555-0199", "emp-0000"} {
+		d.Allow(entry)
+	}
+	want := "«EMP-１２３４５» temp-1234 EMP-0000 «#blue team» and then «№7» or «emp-1234» ann@example.com HELP@example.org 10.1.22.3 800.555.0199 «EMAIL_ADDRESSbo@example.org»"
+	text := strings.Replace(unmark(want), "EMAIL_ADDRESS", "", 1)
+	if got := mark(text, d.Find(text), "STAFF"); got != want {
+		t.Errorf("got %q", got)
+	}
+	for _, bad := range []string{"(", "a*", "", "^a$"} {
+		if d.AddPattern("BAD", bad) == nil {
+			t.Errorf("%q was accepted", bad)
+		}
+	}
+}
+
+// jumble joins examples, pieces of them and awkward characters at random.
+func jumble(r *rand.Rand, n int) string {
+	examples := examples()
+	glue := []string{" ", " ", " and some plain words ", "", "", "\n", ". ", "-", ":", `\`, `\u00`, "%", "\u200b", "é", "\xff", `"`, "@", "EMP-1234", "\x00"}
+	var b strings.Builder
+	for range n {
+		example := examples[r.IntN(len(examples))]
+		if cut := r.IntN(4 * len(example)); cut < len(example) {
+			example = []string{example[:cut], example[cut:]}[r.IntN(2)]
+		}
+		b.WriteString(example + glue[r.IntN(len(glue))])
+	}
+	return b.String()
+}
+
+// inPieces scans text as a stream would. Time is linear as long as no rule
+// looks far ahead, so it also checks how much is left undecided.
+func inPieces(t *testing.T, d *pii.Detector, text string, next func() int) (spans []pii.Span) {
+	t.Helper()
+	const farthest = 17 << 10
+	var s pii.Scanner
+	for context, start, end := "", 0, 0; end < len(text); {
+		end = min(len(text), end+next())
+		s.Resume(d, context, text[start:end], end < len(text))
+		for span, ok := s.Next(); ok; span, ok = s.Next() {
+			spans = append(spans, pii.Span{Type: span.Type, Start: start + span.Start, End: start + span.End})
+		}
+		offset, rest := s.Rest()
+		if start, context = start+offset, rest; end-start > farthest && len(pii.Value(text[start:end])) > farthest {
+			t.Fatalf("%d bytes are undecided after %.40q", end-start, text[start:])
+		}
+	}
+	return spans
+}
+
+func TestAnyPiecesGiveTheResultOfTheWhole(t *testing.T) {
+	detectors := []*pii.Detector{{}, {Tokens: true}}
+	if err := detectors[1].AddPattern("STAFF", `EMP-\d+( [a-z]+)?`); err != nil {
+		t.Fatal(err)
+	}
+	for seed := range uint64(6000) {
+		r, d := rand.New(rand.NewPCG(seed, 0)), detectors[seed%2]
+		text := jumble(r, 6)
+		if seed < 4 {
+			text = jumble(r, 10_000) // several windows
+		}
+		longest := 1 + r.IntN(30)
+		if got, want := inPieces(t, d, text, func() int { return 1 + r.IntN(longest) }), d.Find(text); !slices.Equal(got, want) {
+			t.Fatalf("seed %d:\n got %.600q\nwant %.600q", seed, mark(text, got, ""), mark(text, want, ""))
+		}
+	}
+}
+
+func TestShortcutsChangeNoResult(t *testing.T) {
+	slow := thorough(t)
+	for seed := range uint64(3000) {
+		text := jumble(rand.New(rand.NewPCG(seed, 1)), 1+int(seed%4))
+		if got, want := new(pii.Detector).Find(text), slow.Find(text); !slices.Equal(got, want) {
+			t.Fatalf("seed %d:\n got %q\nwant %q", seed, mark(text, got, ""), mark(text, want, ""))
+		}
+	}
+}
+
+func TestOnlyAPossibleValueIsUndecided(t *testing.T) {
+	for text, want := range map[string]string{
+		"The report is ready. ": "", "it was sent to ann": "ann", "ring 415 555 ": "415 555 ", "we have 3 apples ": "",
+		"mail ann@example.com or ": "", strings.Repeat("a", 5000): "", "完成了。": "", "step 2 of 10": "10", "born 2 May": "2 May",
+	} {
+		var s pii.Scanner
+		s.Resume(new(pii.Detector), "", text, true)
+		for _, ok := s.Next(); ok; _, ok = s.Next() {
+			continue
+		}
+		if got := text[s.Decided():]; got != want {
+			t.Errorf("%.40q leaves %.40q undecided, want %q", text, got, want)
+		}
+	}
+}
+
+func ExampleDetector_Find() {
+	fmt.Println(new(pii.Detector).Find("Write to ann@example.com about order 4111111111111111."))
+	// Output: [{EMAIL_ADDRESS 9 24}]
+}

@@ -1,0 +1,214 @@
+package push_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/hopgate/hopgate/shared/audit"
+	"github.com/hopgate/hopgate/shared/base/defaults"
+	"github.com/hopgate/hopgate/shared/base/rawjson"
+	"github.com/hopgate/hopgate/shared/base/refusal"
+	"github.com/hopgate/hopgate/shared/control/push"
+	"github.com/hopgate/hopgate/shared/port/porttest"
+	"github.com/hopgate/hopgate/shared/port/store"
+	"github.com/hopgate/hopgate/shared/port/timers"
+)
+
+// onFakeClock runs a test with one configuration set.
+func onFakeClock(t *testing.T, test func(t *testing.T, r *rig, held rawjson.Value)) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t)
+		test(t, r, r.set(config03))
+	})
+}
+
+func TestRetriesKeepOrderAndHonourRetryAfter(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, r *rig, held rawjson.Value) {
+		r.answer = failing
+		large := strings.Repeat("a", 500<<10)
+		for _, text := range []any{1, 2, large} {
+			equal(t, "status", r.post(held, update("t1", text)), 200)
+		}
+		r.answer = func(w http.ResponseWriter) { w.Header().Set("Retry-After", "90"); failing(w) }
+		r.step()
+		r.answer = nil
+		r.drain()
+		equal(t, "in order", slices.Equal(r.texts(), []string{"1", "1", "1", "2", large}), true)
+		equal(t, "first retry within 5 s", r.tries[1].at.Sub(r.tries[0].at) < 5*time.Second, true)
+		equal(t, "Retry-After", r.tries[2].at.Sub(r.tries[1].at), 90*time.Second)
+		equal(t, "ID", r.tries[2].header.Get("Webhook-Id"), r.tries[0].header.Get("Webhook-Id"))
+		equal(t, "timers", len(r.started), 1)
+	})
+}
+
+func TestAfterADayLettersDieAndCanBeReplayed(t *testing.T) {
+	t.Parallel()
+	onFakeClock(t, func(t *testing.T, r *rig, held rawjson.Value) {
+		r.answer = failing
+		began := time.Now()
+		for i := range 102 {
+			r.post(held, update("t1", i))
+		}
+		r.drain()
+		if took := time.Since(began); took < 23*time.Hour || took > 26*time.Hour {
+			t.Errorf("gave up after %v", took)
+		}
+		page, next, _ := r.DeadLetters(t.Context(), "acme", "")
+		rest, last, _ := r.DeadLetters(t.Context(), "acme", next)
+		equal(t, "pages", fmt.Sprint(len(page), len(rest), last), "100 2")
+		equal(t, "problem", page[0].Problem, "the webhook answered HTTP 503")
+		equal(t, "audited", len(r.events(audit.PushDeadLettered)), 102)
+
+		r.answer, r.tries = nil, nil
+		r.set(`{"id":"c1","url":"http://127.0.0.1/corrected"}`)
+		equal(t, "another workspace", errors.Is(r.Replay(t.Context(), "other", page[0].ID, "ops"), refusal.NotFound), true)
+		equal(t, "replay", r.Replay(t.Context(), "acme", page[0].ID, "ops"), nil)
+		equal(t, "twice", errors.Is(r.Replay(t.Context(), "acme", page[0].ID, "ops"), refusal.NotFound), true)
+		equal(t, "delivered", r.tries[0].path+" "+r.tries[0].header.Get("Webhook-Id"), "/corrected "+page[0].ID)
+		equal(t, "operator", r.events(audit.PushReplayed)[0].Operator, "ops")
+	})
+}
+
+func TestAReplayThatDiesAgainIsStillListed(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, r *rig, held rawjson.Value) {
+		r.answer = func(w http.ResponseWriter) { w.WriteHeader(http.StatusGone) }
+		r.post(held, update("t1", 1))
+		equal(t, "replay", r.Replay(t.Context(), "acme", r.dead()[0].ID, "ops"), nil)
+		equal(t, "tries, dead letters and timers", fmt.Sprint(len(r.tries), len(r.dead()), len(r.started)), "2 1 0")
+	})
+}
+
+func TestSuspensionPausesDeliveryAndDeletionEndsIt(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, r *rig, held rawjson.Value) {
+		r.answer = failing
+		r.post(held, update("t1", 1))
+		r.refused = refusal.WorkspaceSuspended.New("suspended")
+		r.step()
+		r.refused = nil
+		equal(t, "dead while suspended", len(r.dead()), 0)
+		r.remove("c1")
+		r.drain()
+		equal(t, "tries", len(r.tries), 1)
+		equal(t, "replay", errors.Is(r.Replay(t.Context(), "acme", r.dead()[0].ID, "ops"), refusal.PushConfigNotFound), true)
+	})
+}
+
+func TestAFullBacklogRefusesAndDrainsAcrossTimers(t *testing.T) {
+	t.Parallel()
+	onFakeClock(t, func(t *testing.T, r *rig, held rawjson.Value) {
+		r.answer = failing
+		want := []string{"0"}
+		for i := range defaults.PushBacklog {
+			r.post(held, update("t1", i))
+			want = append(want, fmt.Sprint(i))
+		}
+		equal(t, "one more", r.post(held, update("t1", "more")), 429)
+		r.answer = nil
+		r.drain()
+		equal(t, "in order", slices.Equal(r.texts(), want), true)
+		equal(t, "timers", len(r.started), 3)
+	})
+}
+
+// lossy lets a transaction land and then reports that it failed.
+type lossy struct {
+	store.Store
+	loses func() bool
+}
+
+func (s lossy) Transact(ctx context.Context, puts ...*store.Put) error {
+	if err := s.Store.Transact(ctx, puts...); err != nil || !s.loses() {
+		return err
+	}
+	return errFault
+}
+
+// A crash is every call failing from one on. The peer sends again only what
+// was not acknowledged.
+func TestNoCrashLosesAnAcknowledgedNotification(t *testing.T) {
+	t.Parallel()
+	onFakeClock(t, func(t *testing.T, r *rig, held rawjson.Value) {
+		r.post(held, update("t1", "loads the keys"))
+		for point := range 6 << 3 {
+			at, lands, timersWork, hookFails := point>>3+1, point&1 != 0, point&2 != 0, point&4 != 0
+			r.Store = lossy{r.spy, func() bool { return lands && r.spy.Trips() == at-1 }}
+			if r.tries = nil; hookFails {
+				r.answer = failing
+			}
+			want := []string{fmt.Sprint(point, "a"), fmt.Sprint(point, "b")}
+			for _, text := range want {
+				r.noTimers = !timersWork
+				r.spy.Watch(crashAt(at))
+				status := r.post(held, update("t1", text))
+				r.spy.Watch(nil)
+				if r.noTimers, lands = false, false; status != 200 {
+					equal(t, "unacknowledged", status, 503)
+					equal(t, "sent again", r.post(held, update("t1", text)), 200)
+				}
+			}
+			r.answer = nil
+			for range 3 {
+				r.spy.Watch(crashAt(at))
+				r.step()
+			}
+			r.spy.Watch(nil)
+			r.drain()
+			equal(t, "order", fmt.Sprint(slices.Compact(r.texts())), fmt.Sprint(want))
+		}
+		equal(t, "fates", len(r.events(audit.PushDelivered)), 1+2*(6<<3))
+	})
+}
+
+func crashAt(first int) func(int) error {
+	return func(trip int) error {
+		if trip >= first {
+			return errFault
+		}
+		return nil
+	}
+}
+
+func TestRacingCallbacksAreDeliveredOnceEachAndOneAtATime(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	r.Timers = porttest.Timers(t, r.Store, map[timers.Kind]timers.Step{push.Timer: r.Step})
+	held := r.set(config03)
+	var busy sync.Mutex
+	done := make(chan struct{})
+	r.answer = func(http.ResponseWriter) {
+		if !busy.TryLock() {
+			t.Error("two deliveries overlap")
+			return
+		}
+		defer busy.Unlock()
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		if slices.Contains(r.texts(), "last") {
+			close(done)
+		}
+	}
+	var senders sync.WaitGroup
+	for sender := range 8 { // in pairs that send the same
+		senders.Go(func() {
+			for i := range 5 {
+				equal(t, "status", r.post(held, update("t1", fmt.Sprint(sender/2, "-", i))), 200)
+			}
+		})
+	}
+	senders.Wait()
+	r.post(held, update("t1", "last"))
+	<-done
+	equal(t, "deliveries", len(r.texts()), 4*5+1)
+	for pair := range 4 {
+		own := slices.DeleteFunc(r.texts(), func(text string) bool { return text[0] != byte('0'+pair) })
+		equal(t, fmt.Sprint(own), len(own) == 5 && slices.IsSorted(own), true)
+	}
+}

@@ -1,0 +1,227 @@
+// Package replay makes a retry of a message the same message: whoever first
+// claims an idempotency key calls the peer, and everyone after gets that outcome.
+package replay
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/hopgate/hopgate/shared/base/defaults"
+	"github.com/hopgate/hopgate/shared/base/rawjson"
+	"github.com/hopgate/hopgate/shared/base/refusal"
+	"github.com/hopgate/hopgate/shared/port/keyring"
+	"github.com/hopgate/hopgate/shared/port/parcel"
+	"github.com/hopgate/hopgate/shared/port/store"
+	"github.com/hopgate/hopgate/shared/protocol/a2a"
+)
+
+// Where outcomes are kept, and under which data key.
+const (
+	Space   store.Space     = "replay"
+	Purpose keyring.Purpose = "replay"
+)
+
+// Header carries the key of a call whose envelope does not.
+const Header = "Idempotency-Key"
+
+// A Keeper keeps the outcomes of keys.
+type Keeper struct {
+	Store store.Store
+	Depot parcel.Depot
+}
+
+// A Call is a message as it arrived, before any redaction.
+type Call struct {
+	Hop            string
+	Workspace      string
+	Caller         string // its identity
+	Agent          string
+	DelegatedToken string
+	Header         http.Header
+	Request        a2a.Request
+	// Until is the latest that the hop could end. A claim with no outcome by
+	// then belongs to a process that has died.
+	Until time.Time
+	// Approval names the approval that the message needs, if any.
+	Approval string
+}
+
+// A Claim is one hop's bid for a key. A nil Claim, of a call with no key, does
+// nothing.
+type Claim struct {
+	Name   string
+	Record Record
+	Won    bool
+
+	keeper Keeper
+	id     rawjson.Value // of the JSON-RPC call
+	bid    *store.Put
+	lost   bool
+}
+
+// Claim returns the call's claim, or nil if it has no key.
+func (k Keeper) Claim(call Call) (*Claim, error) {
+	key, err := keyOf(call)
+	if key == "" || err != nil {
+		return nil, err
+	}
+	payload := jsontext.Value(call.Request.Params.With("", "message", "messageId"))
+	if err := payload.Format(jsontext.ReorderRawObjects(true)); err != nil {
+		return nil, err
+	}
+	return &Claim{
+		keeper: k, id: call.Request.ID,
+		Name:   call.Workspace + "/" + digest(nil, call.Caller, call.Agent, call.DelegatedToken, key),
+		Record: Record{Hop: call.Hop, Payload: digest(payload, key, string(call.Request.Version)), Until: call.Until, Approval: call.Approval},
+	}, nil
+}
+
+func keyOf(call Call) (string, error) {
+	keys := []string{call.Request.Params.Get("metadata", "delegation", "idempotency_key").Text()}
+	for _, value := range call.Header[Header] {
+		keys = append(keys, strings.Trim(value, `"`)) // the header's standard form is quoted
+	}
+	switch keys = slices.Compact(slices.DeleteFunc(keys, func(key string) bool { return key == "" })); {
+	case len(keys) == 0:
+		return "", nil
+	case len(keys) > 1:
+		return "", refusal.InvalidRequest.New("the call has two different idempotency keys")
+	case !a2a.IsIdentifier(keys[0]):
+		return "", refusal.InvalidRequest.New("an idempotency key must be at most %d bytes, without control characters", defaults.MaxIdentifierBytes)
+	}
+	return keys[0], nil
+}
+
+func digest(data []byte, names ...string) string {
+	h := sha256.New()
+	fmt.Fprintf(h, "%q", names)
+	h.Write(data)
+	return hex.EncodeToString(h.Sum(nil))
+}
+
+func (c *Claim) key() store.Key { return Space.Key(c.Name, "") }
+
+// Bid returns the write, if any, that must return before Resolve. A claim that
+// has won needs none, so a hop can keep it from one pass to the next.
+func (c *Claim) Bid() []store.Op {
+	if c == nil || c.Won {
+		return nil
+	}
+	c.bid, c.lost = c.put(store.IfAbsent), false
+	return []store.Op{c.bid}
+}
+
+// A Prior is what an earlier hop with the key came to: a refusal, a reply, or
+// a task whose state the peer must be asked for.
+type Prior struct {
+	Hop     string
+	Refusal *refusal.Error
+	Reply   a2a.Reply // under this call's JSON-RPC id
+	Task    string
+	Open    bool // the refusal says only that no outcome is known
+}
+
+// Resolve returns nil if the hop holds the key and may go on. Only a claim
+// that is not the first makes round trips here.
+func (c *Claim) Resolve(ctx context.Context) (prior *Prior, err error) {
+	if c == nil || c.Won {
+		return prior, nil
+	}
+	for c.bid.Conflict {
+		c.lost = true
+		held, item, err := c.read(ctx)
+		switch {
+		case err != nil:
+			return nil, err
+		case item.Revision == "": // it has just expired
+		case held.Payload != c.Record.Payload:
+			return nil, refusal.IdempotencyMismatch.New("the key was first used with another payload")
+		case held.Hop == c.Record.Hop && !held.Ended:
+			c.Record.Retries = held.Retries
+		case !held.Free:
+			c.Record.Approval = held.Approval
+			return c.prior(ctx, held)
+		default:
+			if c.Record.Retries = held.Retries + 1; c.Record.Approval != "" {
+				c.Record.Approval = cmp.Or(held.Approval, c.Record.Approval)
+			}
+		}
+		c.bid, c.lost = c.put(store.IfUnchanged(item)), false
+		if err := c.keeper.Store.Do(ctx, c.bid); err != nil {
+			return nil, err
+		}
+	}
+	c.Won = true
+	return prior, nil
+}
+
+// Retries returns how many attempts under the key came before this one. None
+// of them reached the peer.
+func (c *Claim) Retries() int {
+	if c == nil {
+		return 0
+	}
+	return c.Record.Retries
+}
+
+// Approval returns the name of the approval that the key's holder goes by, or "".
+func (c *Claim) Approval() string {
+	if c == nil {
+		return ""
+	}
+	return c.Record.Approval
+}
+
+// An Outcome is how a hop ended, or how it stands.
+type Outcome struct {
+	Reply   a2a.Reply // as the caller got it; none for a stream about a task
+	Refusal *refusal.Error
+	Task    string // at the peer, if it is known
+	Reached bool   // the peer may have the call
+}
+
+// Finish returns the write, if any, that gives later calls the outcome.
+func (c *Claim) Finish(ctx context.Context, o Outcome) ([]store.Op, error) {
+	if c == nil || c.lost || !c.Won && c.bid == nil {
+		return nil, nil
+	}
+	if !c.Won { // the bid's trip failed, and the bid may have landed all the same
+		if held, _, err := c.read(ctx); err != nil || held.Hop != c.Record.Hop {
+			return nil, err
+		}
+	}
+	kept := outcome{Task: o.Task}
+	reached := o.Reached && (o.Refusal == nil || !errors.Is(o.Refusal, refusal.PeerUnreachable))
+	switch r := o.Refusal; {
+	case r == nil:
+		kept.Reply = o.Reply.Body
+	case !r.Passing():
+		kept.Refusal = r.Store()
+	case reached:
+		kept.Reply = o.Reply.Body // if it came, and only passing it on failed
+	default:
+		c.Record.Free, c.Record.Ended, c.Record.Outcome = true, true, parcel.Parcel{}
+		return []store.Op{c.put(store.Condition{})}, nil
+	}
+	c.Record.Ended = true
+	return c.write(ctx, kept)
+}
+
+// Started returns the write, if any, that names the peer's task in case this
+// process dies.
+func (c *Claim) Started(ctx context.Context, task string) ([]store.Op, error) {
+	if c == nil || !c.Won {
+		return nil, nil
+	}
+	return c.write(ctx, outcome{Task: task})
+}

@@ -1,0 +1,207 @@
+package replay_test
+
+import (
+	"errors"
+	"net/http"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/hopgate/hopgate/shared/audit"
+	"github.com/hopgate/hopgate/shared/base/rawjson"
+	"github.com/hopgate/hopgate/shared/base/refusal"
+	"github.com/hopgate/hopgate/shared/control/replay"
+	"github.com/hopgate/hopgate/shared/port/porttest"
+	"github.com/hopgate/hopgate/shared/port/store"
+	"github.com/hopgate/hopgate/shared/protocol/a2a"
+)
+
+type rig struct {
+	replay.Keeper
+	t testing.TB
+}
+
+func newRig(t testing.TB) rig {
+	t.Helper()
+	s := porttest.Store(t)
+	return rig{replay.Keeper{Store: s, Depot: porttest.Depot(t, s)}, t}
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func call(id, params rawjson.Value) replay.Call {
+	return replay.Call{
+		Hop: audit.NewID(time.Now()), Workspace: "acme", Caller: "agent:a", Agent: "b", Until: time.Now().Add(time.Hour),
+		Header: http.Header{replay.Header: {`"k"`}}, Request: a2a.NewRequest(a2a.Send, a2a.V03, id, params),
+	}
+}
+
+const params = `{"message":{"messageId":"m1","role":"user","parts":[{"data":9007199254740993}]}}`
+
+func (r rig) do(ops []store.Op) {
+	if len(ops) > 0 {
+		must(0, r.Store.Do(r.t.Context(), ops...))
+	}
+}
+
+func (r rig) try(c replay.Call) (*replay.Claim, *replay.Prior, error) {
+	claim := must(r.Claim(c))
+	r.do(claim.Bid())
+	prior, err := claim.Resolve(r.t.Context())
+	return claim, prior, err
+}
+
+func (r rig) win(c replay.Call) *replay.Claim {
+	r.t.Helper()
+	claim, prior, err := r.try(c)
+	if prior != nil || err != nil {
+		r.t.Fatalf("got %+v, %v; want the key", prior, err)
+	}
+	return claim
+}
+
+func (r rig) retry() *replay.Prior {
+	claim, prior, err := r.try(call("2", params))
+	r.do(must(claim.Finish(r.t.Context(), replay.Outcome{Refusal: refusal.InFlight.New("a loser's outcome is not kept")})))
+	return must(prior, err)
+}
+
+func TestFiftyConcurrentRetriesReachThePeerOnce(t *testing.T) {
+	r := newRig(t)
+	for retries := range 3 {
+		var winner atomic.Pointer[replay.Claim]
+		var wg sync.WaitGroup
+		for range 50 {
+			wg.Go(func() {
+				if claim, prior, err := r.try(call("1", params)); must(prior, err) == nil && winner.Swap(claim) != nil {
+					t.Error("two hops hold the key")
+				} else if prior != nil && !errors.Is(prior.Refusal, refusal.InFlight) {
+					t.Error(prior.Refusal)
+				}
+			})
+		}
+		wg.Wait()
+		if got := winner.Load().Retries(); got != retries {
+			t.Fatalf("counted %d retries, want %d", got, retries)
+		}
+		r.do(must(winner.Load().Finish(t.Context(), replay.Outcome{Refusal: refusal.PeerUnreachable.New("down"), Reached: true})))
+	}
+}
+
+func TestTheSamePayloadGetsTheFirstReply(t *testing.T) {
+	r := newRig(t)
+	first := r.win(call("1", params))
+	result := rawjson.String(strings.Repeat("private ", 100_000))
+	r.do(must(first.Finish(t.Context(), replay.Outcome{Reply: a2a.NewResult("1", result), Reached: true})))
+
+	_, prior, err := r.try(call("2", `{"message":{"parts":[ {"data":9007199254740993} ],"role":"user","messageId":"m2"}}`))
+	if must(prior, err).Reply.Body != a2a.NewResult("2", result).Body || prior.Hop != first.Record.Hop {
+		t.Error("the retry did not get the first reply under its own id")
+	}
+	if _, _, err := r.try(call("1", rawjson.Value(strings.Replace(params, "993", "992", 1)))); !errors.Is(err, refusal.IdempotencyMismatch) {
+		t.Errorf("a changed payload got %v", err)
+	}
+	for _, change := range []func(*replay.Call){
+		func(c *replay.Call) { c.Workspace = "x" }, func(c *replay.Call) { c.Caller = "x" },
+		func(c *replay.Call) { c.Agent = "x" }, func(c *replay.Call) { c.DelegatedToken = "x" },
+	} {
+		other := call("1", params)
+		change(&other)
+		r.win(other)
+	}
+}
+
+func TestARetryLearnsHowTheFirstAttemptEnded(t *testing.T) {
+	timeout := refusal.PeerTimeout.New("slow")
+	for want, outcome := range map[string]replay.Outcome{
+		refusal.FanoutExceeded.Code: {Refusal: refusal.FanoutExceeded.New("full")},
+		refusal.OutcomeUnknown.Code: {Refusal: timeout, Reached: true},
+		"task-1":                    {Refusal: timeout, Reached: true, Task: "task-1"},
+	} {
+		r := newRig(t)
+		r.do(must(r.win(call("1", params)).Finish(t.Context(), outcome)))
+		for range 2 {
+			if prior := r.retry(); prior.Task != want && prior.Refusal.Code != want {
+				t.Errorf("got %+v, want %s", prior, want)
+			}
+		}
+	}
+}
+
+func TestADeadProcessLeavesTheOutcomeUnknown(t *testing.T) {
+	r, first := newRig(t), call("1", params)
+	first.Until = time.Now().Add(-time.Second)
+	claim := r.win(first)
+	if prior := r.retry(); !errors.Is(prior.Refusal, refusal.OutcomeUnknown) {
+		t.Errorf("got %+v", prior)
+	}
+	r.do(must(claim.Started(t.Context(), "task-1")))
+	if prior := r.retry(); prior.Task != "task-1" {
+		t.Errorf("got %+v", prior)
+	}
+}
+
+func TestABidWhoseTripFailedFreesTheKey(t *testing.T) {
+	r := newRig(t)
+	claim := must(r.Claim(call("1", params)))
+	r.do(claim.Bid())
+	r.do(must(claim.Finish(t.Context(), replay.Outcome{Refusal: refusal.StoreUnavailable.New("lost")})))
+	r.win(call("1", params))
+}
+
+func TestACallHasAtMostOneKey(t *testing.T) {
+	r, c := newRig(t), call("1", `{"metadata":{"delegation":{"idempotency_key":"other"}}}`)
+	if _, err := r.Claim(c); !errors.Is(err, refusal.InvalidRequest) {
+		t.Errorf("two keys got %v", err)
+	}
+	c.Header = nil
+	if r.win(c) == nil {
+		t.Error("the envelope's key was ignored")
+	}
+	if c.Request = call("1", params).Request; r.win(c) != nil {
+		t.Error("a call with no key made a claim")
+	}
+}
+
+func FuzzARetryGetsWhatWasKept(f *testing.F) {
+	f.Add(`{"n":1e400, "s":"\u00e9<\/","id":null}`, "")
+	f.Add(`null`, "t")
+	f.Add(`[]`, "100% \"sure\"")
+	keeper := newRig(f).Keeper
+	f.Fuzz(func(t *testing.T, text, detail string) {
+		result, err := rawjson.Parse([]byte(text))
+		if err != nil || !utf8.ValidString(detail) {
+			t.Skip("no hop ends in it")
+		}
+		r := rig{keeper, t}
+		outcome := replay.Outcome{Reply: a2a.NewResult("1", result), Reached: true}
+		compact := jsontext.Value(result)
+		must(0, compact.Compact())
+		want := string(a2a.NewResult("2", rawjson.Value(compact)).Body)
+		if detail != "" {
+			outcome.Refusal = refusal.PolicyDenied.New("%s", detail)
+			want = outcome.Refusal.Error()
+		}
+		first, retry := call("1", `{"data":`+result+`}`), call("2", `{"data":`+rawjson.Value(compact)+`}`)
+		first.Caller, retry.Caller = first.Hop, first.Hop
+		r.do(must(r.win(first).Finish(t.Context(), outcome)))
+		_, prior, err := r.try(retry)
+		got := string(must(prior, err).Reply.Body)
+		if prior.Refusal != nil {
+			got = prior.Refusal.Error()
+		}
+		if got != want {
+			t.Errorf("got %s; want %s", got, want)
+		}
+	})
+}

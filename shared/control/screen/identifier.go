@@ -1,0 +1,54 @@
+package screen
+
+import (
+	"context"
+	"encoding/hex"
+
+	"github.com/hopgate/hopgate/shared/control/pii"
+)
+
+// builtIn finds the built-in types, whatever a workspace allows.
+var builtIn pii.Detector
+
+// Identifier returns what to record for an identifier that a caller chose: id
+// itself or, if it holds PII, a keyed hash that is stable within the workspace.
+func (s *Screen) Identifier(ctx context.Context, workspace, id string) (string, error) {
+	if id == "" {
+		return "", nil
+	}
+	w := newWalker()
+	defer w.free()
+	w.alone.Reset(&builtIn, id)
+	if _, found := w.alone.Next(); !found {
+		return id, nil
+	}
+	key, err := s.keys.Current(ctx, IdentifierPurpose)
+	if err != nil {
+		return "", err
+	}
+	return "pii:" + hex.EncodeToString(key.MAC(workspace, id)[:16]), nil
+}
+
+// CheckIdentifiers refuses protocol identifiers that travel outside a document,
+// such as the extensions that a header lists, as a request's would be.
+func (r *Rules) CheckIdentifiers(ids ...string) error {
+	w := newWalker()
+	defer w.free()
+	w.own = judge{rules: r, outbound: true}
+	w.judge = &w.own
+	for _, id := range ids {
+		w.identifier(id)
+	}
+	return w.verdict()
+}
+
+// identifier records the values in a protocol identifier, which is never rewritten.
+func (w *walker) identifier(id string) {
+	w.alone.ResetIdentifier(&w.rules.detector, id)
+	for span, ok := w.alone.Next(); ok; span, ok = w.alone.Next() {
+		if w.record(span.Type).withholds() {
+			w.block(span.Type)
+			w.inID = true
+		}
+	}
+}

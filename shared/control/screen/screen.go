@@ -1,0 +1,93 @@
+// Package screen applies a workspace's PII settings to A2A documents and
+// streams. It also keeps the values behind tokens, and what a stream needs to
+// be screened across a reconnect.
+package screen
+
+import (
+	"context"
+
+	"github.com/hopgate/hopgate/shared/base/rawjson"
+	"github.com/hopgate/hopgate/shared/port/keyring"
+	"github.com/hopgate/hopgate/shared/port/store"
+)
+
+// The store spaces that this package uses.
+const (
+	TokenSpace store.Space = "pii-token"
+	CarrySpace store.Space = "pii-carry"
+)
+
+// The data keys that this package uses.
+const (
+	TokenPurpose      keyring.Purpose = "pii-token"
+	CarryPurpose      keyring.Purpose = "pii-carry"
+	IdentifierPurpose keyring.Purpose = "pii-identifier"
+)
+
+// A Screen screens documents for any workspace. It is safe for concurrent use.
+type Screen struct {
+	store store.Store
+	keys  *keyring.Keyring
+}
+
+// New returns a Screen that keeps its state in s.
+func New(s store.Store, keys *keyring.Keyring) *Screen { return &Screen{store: s, keys: keys} }
+
+// A Scope says whose exchange a document belongs to.
+type Scope struct {
+	Workspace, Caller, Agent string
+
+	// Issued is the request's Result.Issued. It is optional: it saves a reply
+	// that repeats the request's tokens a store round trip.
+	Issued Tokens
+}
+
+// A Result is a screened document. After an error it has no Body or Ops.
+type Result struct {
+	Body      rawjson.Value
+	Counts    map[string]int // values found, by type; nil if none
+	Action    Action         // the strongest applied; empty if none
+	Unscanned int            // binary files let through
+	Ops       []store.Op     // must land before Body is sent
+	Issued    Tokens
+}
+
+// Request screens a call's JSON-RPC envelope on its way to the peer. Its
+// errors, like those of the other documents, are refusal.PIIDetected and
+// refusal.PIIEnforcementFailed.
+func (s *Screen) Request(ctx context.Context, rules *Rules, scope Scope, envelope rawjson.Value) (Result, error) {
+	return s.document(ctx, rules, scope, envelope, inRequest)
+}
+
+// Reply screens a peer's JSON-RPC envelope on its way to the caller, and
+// restores the caller's own tokens.
+func (s *Screen) Reply(ctx context.Context, rules *Rules, scope Scope, envelope rawjson.Value) (Result, error) {
+	return s.document(ctx, rules, scope, envelope, inReply)
+}
+
+// Notification screens the body of a push notification, as a reply to the
+// scope's caller.
+func (s *Screen) Notification(ctx context.Context, rules *Rules, scope Scope, body rawjson.Value) (Result, error) {
+	return s.document(ctx, rules, scope, body, inProtocol)
+}
+
+// Card screens an Agent Card, apart from its endpoints and signatures.
+// It restores no tokens, so the result suits any caller in the workspace.
+func (s *Screen) Card(ctx context.Context, rules *Rules, card rawjson.Value) (Result, error) {
+	return s.document(ctx, rules, Scope{}, card, inCard)
+}
+
+func (s *Screen) document(ctx context.Context, rules *Rules, scope Scope, doc rawjson.Value, root place) (Result, error) {
+	w := newWalker()
+	defer w.free()
+	w.own = judge{vault: vault{Screen: s, ctx: ctx, scope: scope}, rules: rules, outbound: root == inRequest}
+	j := &w.own
+	j.prefetch(string(doc))
+	body := w.rewrite(j, doc, root)
+	result := Result{Counts: j.counts, Action: j.action, Unscanned: j.unscanned}
+	if err := j.verdict(); err != nil {
+		return result, err
+	}
+	result.Body, result.Ops, result.Issued = body, j.writes, Tokens{j.known}
+	return result, nil
+}

@@ -1,0 +1,31 @@
+package session
+
+import "github.com/hopgate/hopgate/shared/port/store"
+
+// Lengths of a log.
+const (
+	worthCompacting = 3
+	compactAt       = 16 // to keep replaying cheap
+	overdueAt       = 64
+)
+
+// compactionPays reports whether to fold the item's log into its snapshot. That
+// is a write of its own, and DynamoDB bills each write by the whole item's
+// kilobytes, so it waits until the item is about to need another.
+func compactionPays(item store.Item) bool {
+	const kilobyte, attributes = 1 << 10, 64
+	size := attributes + len(item.Partition) + len(item.Value)
+	for _, entry := range item.Log {
+		size += 1 + len(entry)
+	}
+	return len(item.Log) >= compactAt || len(item.Log) >= worthCompacting && size%kilobyte > kilobyte-2*entryBytes
+}
+
+// compact returns the write that folds the log, whose sum is s, into the snapshot.
+func compact(item store.Item, s state) store.Op {
+	drop := min(len(item.Log), store.MaxDrop)
+	if drop < len(item.Log) {
+		s, _, _ = replay(item, drop) // the whole log has just replayed
+	}
+	return &store.Compact{Key: item.Key, Revision: item.Revision, Drop: drop, Value: s.encode()}
+}

@@ -1,0 +1,88 @@
+package session
+
+import (
+	"context"
+	"iter"
+	"math/rand/v2"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/hopgate/hopgate/shared/base/refusal"
+	"github.com/hopgate/hopgate/shared/port/store"
+)
+
+// Status is whether a session is killed, and why.
+type Status struct {
+	ID          string    `json:"id"`
+	Killed      bool      `json:"killed"`
+	Cause       string    `json:"cause,omitzero"` // repetition, cycle or operator
+	KilledUntil time.Time `json:"killed_until,omitzero"`
+}
+
+var causes = map[verdict]string{repeated: "repetition", cycled: "cycle", killed: "operator"}
+
+func (s *state) status(id string, now time.Time) Status {
+	if now.Unix() >= s.killedUntil {
+		return Status{ID: id}
+	}
+	return Status{ID: id, Killed: true, Cause: causes[s.killedBy], KilledUntil: time.Unix(s.killedUntil, 0).UTC()}
+}
+
+func (s Status) refusal() error {
+	return refusal.SessionKilled.New("the session was killed (%s) and stays so until %s", s.Cause, s.KilledUntil.Format(time.RFC3339))
+}
+
+// A Probe reads a session's status without adding a hop to it.
+type Probe struct {
+	id  string
+	get store.Get
+}
+
+// Probe begins a read. The caller sends Op, then asks for Status or Verdict.
+func (s Session) Probe() *Probe { return &Probe{id: s.ID, get: store.Get{Key: s.key()}} }
+
+// Op returns the read.
+func (p *Probe) Op() store.Op { return &p.get }
+
+// Status returns what the read found.
+func (p *Probe) Status(now time.Time) (Status, error) {
+	s, _, err := replay(p.get.Item, len(p.get.Item.Log))
+	return s.status(p.id, now), err
+}
+
+// Verdict returns nil unless the session is killed.
+func (p *Probe) Verdict(now time.Time) error {
+	status, err := p.Status(now)
+	if err == nil && status.Killed {
+		return status.refusal()
+	}
+	return err
+}
+
+// Kill returns the writes by which an operator kills the session, whether or
+// not it has begun, and its status once they land.
+func (s Session) Kill(now time.Time) ([]store.Op, Status) {
+	after := state{killedUntil: now.Unix() + int64(s.Settings.limits().killSeconds), killedBy: killed}
+	status := after.status(s.ID, now)
+	return []store.Op{s.write(entry{kind: killEntry, id: rand.Uint32()}, now), s.list(status)}, status
+}
+
+// Release returns the writes that lift a kill and clear the session's history,
+// and its status once they land.
+func (s Session) Release(now time.Time) ([]store.Op, Status) {
+	release := s.write(entry{kind: releaseEntry, id: rand.Uint32()}, now)
+	return []store.Op{release, &store.Delete{Key: s.listKey()}}, Status{ID: s.ID}
+}
+
+// Killed yields a workspace's killed sessions, by ID, starting at from.
+func Killed(ctx context.Context, s store.Store, workspace, from string) iter.Seq2[Status, error] {
+	return store.Decode[Status](s.Query(ctx, store.Range{Partition: Space.Partition(workspace), From: from}))
+}
+
+func (s Session) listKey() store.Key { return Space.Key(s.Workspace, s.ID) }
+
+func (s Session) list(status Status) store.Op {
+	value, _ := json.Marshal(status) // plain data
+	return &store.Put{Key: s.listKey(), Value: value, Expires: status.KilledUntil}
+}

@@ -1,0 +1,52 @@
+// Package parcel keeps a body of any size, encrypted, behind a value that fits
+// in a store item.
+package parcel
+
+import (
+	"context"
+	"crypto/rand"
+	"time"
+
+	"github.com/hopgate/hopgate/shared/port/blobs"
+	"github.com/hopgate/hopgate/shared/port/keyring"
+)
+
+// maxInline is about where rewriting an item starts to cost more than a blob.
+const maxInline = 8 << 10
+
+// A Parcel is a sealed body, or the name of the blob that holds one. The zero
+// Parcel holds nothing.
+type Parcel struct {
+	Sealed []byte `json:"sealed,omitzero"`
+	Blob   string `json:"blob,omitzero"` // in the folder named for its purpose
+}
+
+// A Depot packs and opens parcels.
+type Depot struct {
+	Keyring *keyring.Keyring
+	Blobs   blobs.Blobs
+}
+
+// Pack seals a body as [keyring.Keyring.Seal] does. The parcel can be opened
+// until it expires.
+func (d Depot) Pack(ctx context.Context, purpose keyring.Purpose, body []byte, expires time.Time, binding ...string) (Parcel, error) {
+	sealed, err := d.Keyring.Seal(ctx, purpose, body, binding...)
+	if err != nil || len(sealed) <= maxInline {
+		return Parcel{Sealed: sealed}, err
+	}
+	p := Parcel{Blob: string(purpose) + "/" + rand.Text()}
+	return p, d.Blobs.Put(ctx, p.Blob, sealed, expires)
+}
+
+// Open returns the body that was packed under the same purpose and binding.
+func (d Depot) Open(ctx context.Context, purpose keyring.Purpose, p Parcel, binding ...string) (body []byte, err error) {
+	if p.Blob != "" {
+		if p.Sealed, err = d.Blobs.Get(ctx, p.Blob); err != nil {
+			return nil, err
+		}
+	}
+	return d.Keyring.Open(ctx, purpose, p.Sealed, binding...)
+}
+
+// IsZero reports whether the parcel holds nothing.
+func (p Parcel) IsZero() bool { return p.Sealed == nil && p.Blob == "" }

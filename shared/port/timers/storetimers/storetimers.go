@@ -1,0 +1,143 @@
+// Package storetimers is the embedded back end of the timers port. Timers are
+// durable in the store, and one process runs them.
+package storetimers
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/hopgate/hopgate/shared/port/store"
+	"github.com/hopgate/hopgate/shared/port/timers"
+)
+
+const (
+	space      store.Space = "timer"
+	remembered             = 90 * 24 * time.Hour // as Step Functions keeps a name
+	maxRunning             = 256
+	maxBackoff             = time.Minute
+)
+
+// Timers implements [timers.Timers].
+type Timers struct {
+	store store.Store
+
+	mu      sync.Mutex
+	launch  func(name string, at time.Time) // nil unless Run is running
+	running map[string]bool
+}
+
+// New returns the timers kept in s. None runs until Run is called.
+func New(s store.Store) *Timers { return &Timers{store: s, running: map[string]bool{}} }
+
+func pendingKey(name string) store.Key { return space.Key("pending", name) }
+
+func pending(name string, at time.Time) *store.Put {
+	return &store.Put{Key: pendingKey(name), Value: at.UTC().AppendFormat(nil, time.RFC3339Nano)}
+}
+
+// Start implements [timers.Timers].
+func (t *Timers) Start(ctx context.Context, kind timers.Kind, id string, at time.Time) error {
+	if err := timers.CheckID(id); err != nil {
+		return err
+	}
+	name := string(kind) + "#" + id
+	used := &store.Put{Key: space.Key("used", name), Expires: time.Now().Add(remembered), If: store.IfAbsent}
+	err := t.store.Transact(ctx, used, pending(name, at))
+	if errors.Is(err, store.ErrConflict) {
+		return t.resume(ctx, name) // the first Start may have landed and still failed
+	} else if err == nil {
+		t.begin(name, at)
+	}
+	return err
+}
+
+func (t *Timers) resume(ctx context.Context, name string) error {
+	for item, err := range t.store.Query(ctx, store.Range{Partition: pendingKey("").Partition, From: name, To: name}) {
+		if err != nil {
+			return err
+		}
+		at, _ := time.Parse(time.RFC3339Nano, string(item.Value)) // an unreadable time is overdue
+		t.begin(item.Sort, at)
+	}
+	return nil
+}
+
+func (t *Timers) begin(name string, at time.Time) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.launch != nil && !t.running[name] {
+		t.running[name] = true
+		t.launch(name, at)
+	}
+}
+
+// Run runs every timer's steps, old timers' too, until ctx ends. It returns
+// once the steps in flight have.
+func (t *Timers) Run(ctx context.Context, steps map[timers.Kind]timers.Step) error {
+	ctx, cancel := context.WithCancel(ctx)
+	var wg sync.WaitGroup
+	slots := make(chan struct{}, maxRunning)
+	t.setLaunch(func(name string, at time.Time) {
+		wg.Go(func() {
+			kind, id, _ := strings.Cut(name, "#")
+			t.follow(ctx, name, at, slots, func() (time.Time, error) { return steps[timers.Kind(kind)](ctx, id) })
+			t.mu.Lock()
+			defer t.mu.Unlock()
+			delete(t.running, name)
+		})
+	})
+	defer wg.Wait()
+	defer t.setLaunch(nil)
+	defer cancel()
+
+	if err := t.resume(ctx, ""); err != nil {
+		return err
+	}
+	<-ctx.Done()
+	return ctx.Err()
+}
+
+func (t *Timers) setLaunch(launch func(string, time.Time)) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.launch = launch
+}
+
+// follow runs one timer to its end, or until ctx ends.
+func (t *Timers) follow(ctx context.Context, name string, at time.Time, slots chan struct{}, step func() (time.Time, error)) {
+	for backoff := time.Second; ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(time.Until(at)):
+		}
+		slots <- struct{}{}
+		again, err := step()
+		<-slots
+		if err == nil {
+			err = t.record(ctx, name, again)
+		}
+		switch {
+		case ctx.Err() != nil, err == nil && again.IsZero():
+			return
+		case err == nil:
+			at, backoff = again, time.Second
+		default:
+			slog.ErrorContext(ctx, "a timer's step failed and will run again", "timer", name, "error", err)
+			at, backoff = time.Now().Add(backoff), min(2*backoff, maxBackoff)
+		}
+	}
+}
+
+func (t *Timers) record(ctx context.Context, name string, again time.Time) error {
+	ctx, cancel := store.Detach(ctx)
+	defer cancel()
+	if again.IsZero() {
+		return t.store.Do(ctx, &store.Delete{Key: pendingKey(name)})
+	}
+	return t.store.Do(ctx, pending(name, again))
+}

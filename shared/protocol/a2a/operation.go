@@ -1,0 +1,105 @@
+// Package a2a knows the wire formats of the Agent2Agent protocol.
+//
+// Inside the gateway every call is a JSON-RPC envelope of one protocol
+// version, held as text. This package reads the few fields that governance
+// needs and leaves the rest exactly as it came.
+package a2a
+
+import (
+	"strings"
+
+	"github.com/hopgate/hopgate/shared/base/field"
+)
+
+// A Version is a revision of the protocol.
+type Version string
+
+// The versions that the gateway speaks.
+const (
+	V03 Version = "0.3"
+	V10 Version = "1.0"
+)
+
+// UnmarshalText reads a version, with or without a patch number.
+func (v *Version) UnmarshalText(text []byte) error {
+	if parts := strings.SplitN(string(text), ".", 3); len(parts) == 3 {
+		text = []byte(parts[0] + "." + parts[1])
+	}
+	return field.Choose(v, text, V03, V10)
+}
+
+// A Binding is a way of carrying the protocol over HTTP.
+type Binding string
+
+// The bindings, as Agent Cards name them. Only 1.0 is spoken over REST.
+const (
+	JSONRPC Binding = "JSONRPC"
+	REST    Binding = "HTTP+JSON"
+)
+
+// UnmarshalText reads a binding.
+func (b *Binding) UnmarshalText(text []byte) error { return field.Choose(b, text, JSONRPC, REST) }
+
+// An Operation is one call of the protocol, in whichever version. Its value is
+// the 0.3 method name, which policies and audit events use too.
+type Operation string
+
+// The operations.
+const (
+	Send         Operation = "message/send"
+	Stream       Operation = "message/stream"
+	GetTask      Operation = "tasks/get"
+	ListTasks    Operation = "tasks/list"
+	CancelTask   Operation = "tasks/cancel"
+	Resubscribe  Operation = "tasks/resubscribe"
+	SetPush      Operation = "tasks/pushNotificationConfig/set"
+	GetPush      Operation = "tasks/pushNotificationConfig/get"
+	ListPush     Operation = "tasks/pushNotificationConfig/list"
+	DeletePush   Operation = "tasks/pushNotificationConfig/delete"
+	ExtendedCard Operation = "agent/getAuthenticatedExtendedCard"
+)
+
+var methods10 = map[Operation]string{
+	Send:         "SendMessage",
+	Stream:       "SendStreamingMessage",
+	GetTask:      "GetTask",
+	ListTasks:    "ListTasks",
+	CancelTask:   "CancelTask",
+	Resubscribe:  "SubscribeToTask",
+	SetPush:      "CreateTaskPushNotificationConfig",
+	GetPush:      "GetTaskPushNotificationConfig",
+	ListPush:     "ListTaskPushNotificationConfigs",
+	DeletePush:   "DeleteTaskPushNotificationConfig",
+	ExtendedCard: "GetExtendedAgentCard",
+}
+
+// Method returns the operation's JSON-RPC method in version v.
+func (op Operation) Method(v Version) string {
+	if v == V10 {
+		return methods10[op]
+	}
+	return string(op)
+}
+
+// CarriesMessage reports whether the operation hands the peer new work.
+func (op Operation) CarriesMessage() bool { return op == Send || op == Stream }
+
+// Streams reports whether the operation is answered by a stream of events.
+func (op Operation) Streams() bool { return op == Stream || op == Resubscribe }
+
+// ConfiguresPush reports whether the operation is one of the four push calls.
+func (op Operation) ConfiguresPush() bool {
+	return op == SetPush || op == GetPush || op == ListPush || op == DeletePush
+}
+
+func lookUpMethod(method string) (op Operation, v Version, ok bool) {
+	if _, ok := methods10[Operation(method)]; ok {
+		return Operation(method), V03, true
+	}
+	for op, name := range methods10 {
+		if name == method {
+			return op, V10, true
+		}
+	}
+	return "", "", false
+}

@@ -1,0 +1,158 @@
+package a2a
+
+import (
+	"errors"
+	"strings"
+
+	"github.com/hopgate/hopgate/shared/base/rawjson"
+)
+
+// A Reply is a peer's answer to a call, or one event of its stream.
+type Reply struct {
+	Body rawjson.Value // the whole JSON-RPC envelope
+
+	// Members of Body, found once. Error is absent or an object; Result is
+	// absent just when there is an Error.
+	Result rawjson.Value
+	Error  rawjson.Value
+}
+
+// NewResult wraps a result in an envelope.
+func NewResult(id, result rawjson.Value) Reply {
+	return Reply{Body: envelope(id, "result", result), Result: result}
+}
+
+// NewError wraps a JSON-RPC error object in an envelope.
+func NewError(id, failure rawjson.Value) Reply {
+	return Reply{Body: envelope(id, "error", failure), Error: failure}
+}
+
+func envelope(id rawjson.Value, name string, value rawjson.Value) rawjson.Value {
+	if id == "" {
+		id = rawjson.Null
+	}
+	return `{"jsonrpc":"2.0","id":` + id + `,"` + rawjson.Value(name) + `":` + value + `}`
+}
+
+// ReplyOf returns the reply whose envelope is body.
+func ReplyOf(body rawjson.Value) Reply {
+	answer := pick(body, ofReply)
+	return answer.reply(body)
+}
+
+func (m *members) reply(body rawjson.Value) Reply {
+	if failure := m.get("error"); failure.IsObject() {
+		return Reply{Body: body, Error: failure}
+	}
+	return Reply{Body: body, Result: m.get("result")}
+}
+
+// ParseReply reads a peer's JSON-RPC answer to the call with the given id.
+// Stock clients discard an answer under any other id, and peers send null with
+// some errors, so the id is put right. It keeps data.
+func ParseReply(data []byte, id rawjson.Value) (Reply, error) {
+	body, err := rawjson.Adopt(data)
+	if err != nil {
+		return Reply{}, err
+	}
+	answer := pick(body, ofReply)
+	if answer.twice != "" {
+		return Reply{}, errors.New("it has a duplicate key")
+	}
+	r := answer.reply(body)
+	if r.Result == "" && r.Error == "" {
+		return Reply{}, errors.New("it is not a JSON-RPC result or error")
+	}
+	if answer.get("id") != id {
+		r = ReplyOf(body.With(id, "id"))
+	}
+	return r, nil
+}
+
+// An EventKind tells what a result or a stream event holds. Its value is the
+// 0.3 "kind".
+type EventKind string
+
+// The kinds of event.
+const (
+	TaskEvent     EventKind = "task"
+	MessageEvent  EventKind = "message"
+	StatusEvent   EventKind = "status-update"
+	ArtifactEvent EventKind = "artifact-update"
+)
+
+// An Event is a result without its version's wrapping.
+type Event struct {
+	Kind EventKind // empty if the result is none of the four
+	Body rawjson.Value
+}
+
+// EventOf unwraps a result of either version. It goes by shape where "kind" is
+// missing, as it is in a 1.0 task and in some 0.3 peers' replies.
+func EventOf(result rawjson.Value) Event {
+	event := Event{Body: result}
+	for name, value := range result.Members() {
+		if rawjson.SameName(name, "kind") {
+			switch kind := EventKind(value.Text()); kind {
+			case TaskEvent, MessageEvent, StatusEvent, ArtifactEvent:
+				return Event{kind, result}
+			}
+		}
+		for _, shape := range shapes {
+			if !rawjson.SameName(name, shape.member) || !value.IsSet() {
+				continue
+			}
+			if shape.wraps && value.IsObject() {
+				return Event{shape.kind, value}
+			}
+			if !shape.wraps && (event.Kind == "" || event.Kind == StatusEvent) {
+				event.Kind = shape.kind
+			}
+		}
+	}
+	return event
+}
+
+var shapes = []struct {
+	member string
+	kind   EventKind
+	wraps  bool
+}{
+	{"task", TaskEvent, true},
+	{"message", MessageEvent, true},
+	{"statusUpdate", StatusEvent, true},
+	{"artifactUpdate", ArtifactEvent, true},
+	{"id", TaskEvent, false},
+	{"parts", MessageEvent, false},
+	{"artifact", ArtifactEvent, false},
+	{"status", StatusEvent, false}, // unless it turns out to be a task
+}
+
+// TaskID returns the task that the event belongs to, or "".
+func (e Event) TaskID() string {
+	if e.Kind == TaskEvent {
+		return e.Body.Get("id").Text()
+	}
+	return e.Body.Get("taskId").Text()
+}
+
+// State returns the state of a task or a status update, as 0.3 spells it.
+func (e Event) State() string {
+	state := strings.TrimPrefix(e.Body.Get("status", "state").Text(), "TASK_STATE_")
+	return strings.ToLower(strings.ReplaceAll(state, "_", "-"))
+}
+
+// IsTerminal reports whether a task in this state has ended for good.
+func IsTerminal(state string) bool {
+	return state == "completed" || state == "canceled" || state == "failed" || state == "rejected"
+}
+
+// IsActive reports whether a task in this state goes on without its caller.
+func IsActive(state string) bool { return state == "submitted" || state == "working" }
+
+// EndsStream reports whether nothing can follow this event, even if the peer
+// leaves the connection open.
+func (r Reply) EndsStream() bool {
+	e := EventOf(r.Result)
+	return r.Error != "" || e.Kind == StatusEvent && (e.Body.Get("final") == rawjson.True || IsTerminal(e.State()))
+}

@@ -1,0 +1,106 @@
+package a2a
+
+import (
+	"cmp"
+	"errors"
+
+	"github.com/hopgate/hopgate/shared/base/rawjson"
+	"github.com/hopgate/hopgate/shared/base/refusal"
+)
+
+// A Request is one call.
+type Request struct {
+	Op      Operation
+	Version Version
+	Body    rawjson.Value // the whole JSON-RPC envelope
+
+	// Members of Body, found once.
+	ID     rawjson.Value
+	Params rawjson.Value
+}
+
+// NewRequest wraps params in an envelope.
+func NewRequest(op Operation, v Version, id, params rawjson.Value) Request {
+	var body rawjson.Object
+	body.Grow(len(params) + 128)
+	body.Add("jsonrpc", `"2.0"`).Add("id", id).Add("method", rawjson.String(op.Method(v))).Add("params", params)
+	return Request{Op: op, Version: v, Body: body.Value(), ID: id, Params: params}
+}
+
+// WithBody returns the request with an edited envelope.
+func (r Request) WithBody(body rawjson.Value) Request {
+	r.Body, r.ID, r.Params = body, body.Get("id"), body.Get("params")
+	return r
+}
+
+// WithParam returns the request with the parameter at path set, or removed if
+// value is absent.
+func (r Request) WithParam(value rawjson.Value, path ...string) Request {
+	r.Params = r.Params.With(value, path...)
+	r.Body = r.Body.With(r.Params, "params")
+	return r
+}
+
+// ParseJSON is [rawjson.Adopt] for a request's body, with refusals for errors.
+func ParseJSON(data []byte) (rawjson.Value, error) {
+	body, err := rawjson.Adopt(data)
+	if err == nil {
+		return body, nil
+	}
+	kind := refusal.InvalidJSON
+	if errors.Is(err, rawjson.ErrTooDeep) {
+		kind = refusal.NestingTooDeep
+	}
+	return "", kind.New("the body cannot be read: %v", err)
+}
+
+// ParseRequest reads a JSON-RPC call. The method's name tells its version. It keeps data.
+//
+// If the path names an operation the method must agree, and a task or push
+// call may send its parameters bare. With an error, the Request holds whatever
+// could be learnt, so that the refusal can suit the caller.
+func ParseRequest(data []byte, path Operation) (Request, error) {
+	r := Request{Op: path, Version: V03}
+	body, err := ParseJSON(data)
+	switch {
+	case err != nil:
+		return r, err
+	case body.IsArray():
+		return r, refusal.BatchNotSupported.New("the body is a JSON-RPC batch")
+	case !body.IsObject():
+		return r, refusal.InvalidRequest.New("the body must be a JSON object")
+	}
+
+	call := pick(body, ofCall)
+	method, id, params := call.get("method"), call.get("id"), call.get("params")
+	if method == "" && params == "" && path != "" && !path.CarriesMessage() {
+		r = NewRequest(path, V03, "1", body)
+		return r, r.Validate()
+	}
+	if r.Body, r.Params = body, params; id.IsString() || id.IsNumber() {
+		r.ID = id
+	}
+	op, version, known := lookUpMethod(method.Text())
+	if known {
+		r.Version = version
+		if path == "" {
+			r.Op = op
+		}
+	}
+	switch {
+	case call.get("jsonrpc").Text() != "2.0":
+		return r, refusal.InvalidRequest.New(`jsonrpc must be "2.0"`)
+	case !method.IsString():
+		return r, refusal.InvalidRequest.New("method must be a string")
+	case path != "" && op != path:
+		return r, refusal.MethodMismatch.New("this path takes the method %s", path)
+	case !known:
+		return r, refusal.MethodNotFound.New("the method is not one of A2A 0.3 or 1.0")
+	case r.ID == "" && id.IsSet():
+		return r, refusal.InvalidRequest.New("id must be a string or a number")
+	}
+	if err := cmp.Or(call.unambiguous("the request"), r.Validate()); err != nil || r.ID != "" {
+		return r, err
+	}
+	return r, refusal.InvalidRequest.New("id must be a string or a number, since every A2A call has a reply")
+}

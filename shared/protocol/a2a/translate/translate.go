@@ -1,0 +1,105 @@
+// Package translate carries calls and replies between A2A 0.3 and 1.0.
+//
+// It works on text, so numbers keep their digits. A member is read under any
+// spelling and written under one. Members that the source version does not
+// define are kept on the way to 0.3, whose SDKs ignore them, and dropped on the
+// way to 1.0, whose Python SDK rejects them. They never become a field of the
+// target version, because the gateway has not checked them as one.
+package translate
+
+import (
+	"github.com/hopgate/hopgate/shared/base/rawjson"
+	"github.com/hopgate/hopgate/shared/base/refusal"
+	"github.com/hopgate/hopgate/shared/protocol/a2a"
+)
+
+// conversions says how each operation's parameters and result are translated.
+var conversions = map[a2a.Operation]struct{ params, result converter }{
+	a2a.Send:        {sendParams.convert, event},
+	a2a.Stream:      {sendParams.convert, event},
+	a2a.GetTask:     {getParams.convert, bareTask},
+	a2a.ListTasks:   {listParams.convert, taskList},
+	a2a.CancelTask:  {cancelParams.convert, bareTask},
+	a2a.Resubscribe: {subscribeParams.convert, event},
+	a2a.SetPush:     {taskPushConfig, taskPushConfig},
+	a2a.GetPush:     {getPushParams, taskPushConfig},
+	a2a.ListPush:    {listPushParams.convert, pushConfigList},
+	a2a.DeletePush:  {pushIDParams.convert, nothing},
+	// Cards are rebuilt, in both shapes at once, by package card.
+	a2a.ExtendedCard: {nothing, unchanged},
+}
+
+// Request returns the call in another version, without a tenant. A call that
+// is already in that version is returned as it is.
+func Request(r a2a.Request, to a2a.Version) (a2a.Request, error) {
+	if r.Version == to {
+		return r, nil
+	}
+	t := translator{to: to}
+	params := conversions[r.Op].params(&t, r.Params)
+	if t.problem != "" {
+		return r, refusal.InvalidParams.New("the call cannot be put into A2A %s for this agent: %s", to, t.problem)
+	}
+	if params == rawjson.Null {
+		params = ""
+	} else if params == "" && to == a2a.V10 {
+		params = "{}"
+	}
+	out := a2a.NewRequest(r.Op, to, r.ID, params)
+	// 1.0 has no room for params.skill, and policy may have relied on it.
+	if r.Op.CarriesMessage() && r.Params.Get("skill").IsSet() && out.Skill() != r.Skill() {
+		out = out.WithParam(rawjson.String(r.Skill()), "metadata", "skill")
+	}
+	return out, nil
+}
+
+// WithTenant returns the call addressed to the tenant of the peer's interface,
+// which may be empty. Every call to a peer goes through it, translated or not:
+// a caller must not choose a tenant under the gateway's credential.
+func WithTenant(r a2a.Request, tenant string) a2a.Request {
+	if r.Op.CarriesMessage() {
+		inline := []string{"configuration", "taskPushNotificationConfig", "tenant"}
+		if r.Params.Get(inline...) != "" {
+			r = r.WithParam("", inline...)
+		}
+	}
+	switch {
+	case tenant != "" && r.Version == a2a.V10:
+		return r.WithParam(rawjson.String(tenant), "tenant")
+	case r.Params.Get("tenant") != "":
+		return r.WithParam("", "tenant")
+	}
+	return r
+}
+
+// Reply returns a peer's answer to op, or one event of its stream, in another
+// version. Between equal versions it is returned as it is.
+func Reply(op a2a.Operation, r a2a.Reply, from, to a2a.Version) (a2a.Reply, error) {
+	if from == to {
+		return r, nil
+	}
+	t, id := translator{to: to}, r.Body.Get("id")
+	if r.Error != "" {
+		r = a2a.NewError(id, rpcError(&t, r.Error))
+	} else {
+		t.require(r.Result.IsSet() || op == a2a.DeletePush || op == a2a.ListPush, "the result is empty")
+		r = a2a.NewResult(id, conversions[op].result(&t, r.Result))
+	}
+	if t.problem != "" {
+		return a2a.Reply{}, refusal.PeerInvalidReply.New("the agent's reply is not A2A %s: %s", from, t.problem)
+	}
+	return r, nil
+}
+
+// Notification returns the body of a push notification in another version. An
+// update from a 1.0 peer becomes the 0.3 event of the same kind.
+func Notification(body rawjson.Value, from, to a2a.Version) (rawjson.Value, error) {
+	if from == to {
+		return body, nil
+	}
+	t := translator{to: to}
+	if body = event(&t, body); t.problem != "" {
+		return "", refusal.InvalidParams.New("the notification is not A2A %s: %s", from, t.problem)
+	}
+	return body, nil
+}

@@ -1,0 +1,120 @@
+package card
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/golang-lru/v2/simplelru"
+
+	"github.com/hopgate/hopgate/shared/base/defaults"
+	"github.com/hopgate/hopgate/shared/base/refusal"
+	"github.com/hopgate/hopgate/shared/protocol/a2a"
+)
+
+// A key is everything that a cached card depends on, so that a change to the
+// agent starts afresh.
+type key struct {
+	workspace, agent  string
+	endpoint, cardURL string
+	publicKey, ca     string
+	protocol          a2a.Version
+	binding           a2a.Binding
+	credential        [32]byte // a digest, for an extended card
+}
+
+func (a *Agent) key() key {
+	return key{
+		workspace: a.Workspace, agent: a.Agent, endpoint: a.Endpoint, cardURL: a.CardURL,
+		publicKey: a.PublicKey, ca: a.Auth.CA, protocol: a.Protocol, binding: a.Binding,
+	}
+}
+
+// An entry is the outcome of the latest fetch. After a failure it keeps the
+// card from before, if there was one.
+type entry struct {
+	card *Card
+	err  error
+	at   time.Time // on the wall clock, which advances while a process is frozen
+}
+
+func (e entry) current(lifetime time.Duration) bool {
+	if e.err != nil {
+		lifetime = min(lifetime, defaults.CardRetry)
+	}
+	return time.Since(e.at) < lifetime
+}
+
+func (e entry) size() int {
+	if e.card == nil {
+		return 0
+	}
+	return e.card.size
+}
+
+// A flight is a fetch under way.
+type flight struct {
+	done   chan struct{}
+	result entry
+}
+
+// A cache keeps the most recently used cards, up to a count and a size.
+type cache struct {
+	mu      sync.Mutex
+	entries *simplelru.LRU[key, entry]
+	size    int
+	flights map[key]*flight
+}
+
+func newCache() *cache {
+	c := &cache{flights: map[key]*flight{}}
+	c.entries, _ = simplelru.NewLRU(defaults.CachedCards, func(_ key, e entry) { c.size -= e.size() }) // fails only below one
+	return c
+}
+
+// get returns the entry for k, fetching it if it is older than lifetime. Calls
+// at the same time share one fetch.
+func (c *cache) get(ctx context.Context, k key, lifetime time.Duration, fetch func(context.Context) (*Card, error)) entry {
+	c.mu.Lock()
+	old, ok := c.entries.Get(k)
+	if ok && lifetime > 0 && old.current(lifetime) {
+		c.mu.Unlock()
+		return old
+	}
+	f := c.flights[k]
+	if f == nil {
+		f = &flight{done: make(chan struct{})}
+		c.flights[k] = f
+		go c.fly(context.WithoutCancel(ctx), k, f, old.card, fetch) // others may wait for it too
+	}
+	c.mu.Unlock()
+
+	select {
+	case <-f.done:
+		return f.result
+	case <-ctx.Done():
+		return entry{card: old.card, err: refusal.CallerGone.New("the call ended while the agent's card was being fetched")}
+	}
+}
+
+func (c *cache) fly(ctx context.Context, k key, f *flight, stale *Card, fetch func(context.Context) (*Card, error)) {
+	ctx, cancel := context.WithTimeout(ctx, defaults.CardTimeout)
+	defer cancel()
+	card, err := fetch(ctx)
+	// A credential that the peer has come to refuse loses what it was shown.
+	if err != nil && (k.credential == [32]byte{} || !errors.Is(err, errRejected)) {
+		card = stale
+	}
+	f.result = entry{card: card, err: err, at: time.Now().Round(0)}
+
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.entries.Remove(k)
+	c.entries.Add(k, f.result)
+	for c.size += f.result.size(); c.size > defaults.CachedCardBytes && c.entries.Len() > 1; {
+		c.entries.RemoveOldest()
+	}
+	delete(c.flights, k)
+	close(f.done)
+}

@@ -1,0 +1,103 @@
+package card
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf16"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/hopgate/hopgate/shared/base/rawjson"
+)
+
+// payloads returns the distinct texts that a signature on the card can be over.
+// The official SDKs agree with neither the protocol nor each other:
+//
+//   - JavaScript signs the fields of 1.0, without any that is empty;
+//   - Go signs the card as it stands;
+//   - the protocol asks for the fields of 1.0, without defaults unless required;
+//   - Python signs what JavaScript does, in ASCII, and with recent protobuf
+//     libraries writes 2 as 2.0.
+func payloads(card rawjson.Value) []rawjson.Value {
+	texts := []rawjson.Value{canonical(card.With("", "signatures"))}
+	if d := new(document); decode(card, d) == nil {
+		known := canonical(encode(d))
+		pruned := transform(known, dropEmpty)
+		texts = []rawjson.Value{pruned, texts[0], known, ascii(pruned), ascii(transform(pruned, asFloat))}
+	}
+	var distinct []rawjson.Value
+	for _, text := range texts {
+		if text != "" && !slices.Contains(distinct, text) {
+			distinct = append(distinct, text)
+		}
+	}
+	return distinct
+}
+
+// canonical returns v by the rules of RFC 8785, or "" if they do not cover it.
+func canonical(v rawjson.Value) rawjson.Value {
+	text := jsontext.Value(v)
+	if text.Canonicalize() != nil {
+		return ""
+	}
+	return rawjson.Value(text)
+}
+
+// transform applies f to v and all that it holds, from the inside out.
+func transform(v rawjson.Value, f func(rawjson.Value) rawjson.Value) rawjson.Value {
+	switch {
+	case v.IsObject():
+		var object rawjson.Object
+		for name, member := range v.Members() {
+			object.Add(name, transform(member, f))
+		}
+		v = object.Value()
+	case v.IsArray():
+		var elements []rawjson.Value
+		for element := range v.Elements() {
+			elements = append(elements, transform(element, f))
+		}
+		v = rawjson.Array(elements...)
+	}
+	return f(v)
+}
+
+func dropEmpty(v rawjson.Value) rawjson.Value {
+	if v == rawjson.Null || v == `""` || v == "[]" || v == "{}" {
+		return ""
+	}
+	return v
+}
+
+// asFloat writes a number as Python writes a float.
+func asFloat(v rawjson.Value) rawjson.Value {
+	if !v.IsNumber() {
+		return v
+	}
+	n, _ := strconv.ParseFloat(string(v), 64) // in range, since it is canonical
+	if size := math.Abs(n); size >= 1e16 || size < 1e-4 && size != 0 {
+		return rawjson.Value(strconv.FormatFloat(n, 'e', -1, 64))
+	}
+	if n == math.Trunc(n) {
+		return v + ".0"
+	}
+	return v
+}
+
+// ascii escapes every other character, as Python's json.dumps does.
+func ascii(v rawjson.Value) rawjson.Value {
+	var out strings.Builder
+	for _, r := range v {
+		if r <= '~' {
+			out.WriteRune(r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			fmt.Fprintf(&out, `\u%04x`, unit)
+		}
+	}
+	return rawjson.Value(out.String())
+}

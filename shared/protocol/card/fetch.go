@@ -1,0 +1,186 @@
+package card
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/go-jose/go-jose/v4"
+
+	"github.com/hopgate/hopgate/shared/base/defaults"
+	"github.com/hopgate/hopgate/shared/base/rawjson"
+	"github.com/hopgate/hopgate/shared/base/refusal"
+	"github.com/hopgate/hopgate/shared/protocol/a2a"
+	"github.com/hopgate/hopgate/shared/protocol/a2a/rest"
+	"github.com/hopgate/hopgate/shared/protocol/a2a/translate"
+	"github.com/hopgate/hopgate/shared/protocol/peer"
+)
+
+// errRejected is the cause of a failure in which the peer answered, and said no.
+var errRejected = errors.New("the agent refused the request")
+
+// locations returns where the agent's card may be, in the order to try.
+func (a *Agent) locations() []string {
+	if a.CardURL != "" {
+		return []string{a.CardURL}
+	}
+	endpoint, err := url.Parse(a.Endpoint)
+	if err != nil {
+		return []string{a.Endpoint} // for the client to refuse
+	}
+	origin := endpoint.Scheme + "://" + endpoint.Host
+	var locations []string
+	for _, base := range slices.Compact([]string{origin + strings.TrimRight(endpoint.EscapedPath(), "/"), origin}) {
+		locations = append(locations, base+"/.well-known/agent-card.json", base+"/.well-known/agent.json")
+	}
+	return locations
+}
+
+// fetchPublic returns the first card that it finds.
+func (r *Resolver) fetchPublic(ctx context.Context, a *Agent) (*Card, error) {
+	var first error
+	for _, location := range a.locations() {
+		status, body, err := r.getCard(ctx, a, location)
+		switch {
+		case errors.Is(err, refusal.PeerRedirect):
+		case err != nil:
+			return nil, unavailable(err)
+		case status == http.StatusOK:
+			var card *Card
+			if card, err = r.read(ctx, a, location, body); err == nil {
+				return card, nil
+			}
+		case status == http.StatusTooManyRequests, status >= http.StatusBadGateway:
+			// The card may well be here, and the origin's may be another agent's.
+			return nil, refusal.CardUnavailable.New("the agent answered HTTP %d for its card", status)
+		case status != http.StatusNotFound:
+			err = refusal.CardUnavailable.New("the agent answered HTTP %d for its card", status)
+		}
+		first = cmp.Or(first, err)
+	}
+	return nil, unavailable(cmp.Or(first, error(refusal.CardUnavailable.New("the agent has no card where one was sought"))))
+}
+
+// getCard asks without a credential first. One goes only to the endpoint's origin.
+func (r *Resolver) getCard(ctx context.Context, a *Agent, location string) (int, []byte, error) {
+	request := peer.Request{Method: http.MethodGet, URL: location, Header: http.Header{"Accept": {"application/json"}}}
+	translate.RequestHeaders(request.Header, nil, cmp.Or(a.Protocol, a2a.V10))
+	mayAuthenticate := a.Auth.Mode != peer.Delegated && a.Auth.Scheme != "" && a.Auth.Scheme != peer.None && sameOrigin(location, a.Endpoint)
+	if a.Auth.Scheme == peer.MutualTLS && sameOrigin(location, a.Endpoint) { // no handshake without it
+		target := a.Target
+		target.Auth.Mode = peer.Stored
+		return r.do(ctx, a, target, request)
+	}
+	status, body, err := r.do(ctx, a, a.anonymous(location), request)
+	if mayAuthenticate && rejects(status) {
+		return r.do(ctx, a, a.Target, request)
+	}
+	return status, body, err
+}
+
+func (a *Agent) anonymous(location string) peer.Target {
+	target := peer.Target{Workspace: a.Workspace, Agent: a.Agent}
+	if sameOrigin(location, a.Endpoint) {
+		target.Auth.CA = a.Auth.CA
+	}
+	return target
+}
+
+func rejects(status int) bool {
+	return status == http.StatusUnauthorized || status == http.StatusForbidden
+}
+
+func (r *Resolver) do(ctx context.Context, a *Agent, target peer.Target, request peer.Request) (status int, body []byte, err error) {
+	request.MaxBytes = cmp.Or(request.MaxBytes, a.MaxBytes, defaults.MaxBodyBytes)
+	response, err := r.client.Do(ctx, target, request)
+	if err != nil {
+		return 0, nil, err
+	}
+	body, err = response.ReadAll()
+	return response.Status, body, err
+}
+
+// call makes one authenticated A2A call of the gateway's own.
+func (r *Resolver) call(ctx context.Context, a *Agent, to Interface, op a2a.Operation, params rawjson.Value, token string) (a2a.Reply, error) {
+	target := a.Target
+	var err error
+	if target.Auth, err = r.Auth(ctx, *a); err != nil {
+		return a2a.Reply{}, err
+	}
+	call := translate.WithTenant(a2a.NewRequest(op, to.Version, `"hopgate"`, params), to.Tenant)
+	out := rest.Call{Method: http.MethodPost, URL: to.URL, Body: call.Body}
+	if to.Binding == a2a.REST {
+		if out, err = rest.NewCall(to.URL, call); err != nil {
+			return a2a.Reply{}, err
+		}
+	}
+	header := http.Header{"Content-Type": {"application/json"}}
+	translate.RequestHeaders(header, nil, to.Version)
+	status, body, err := r.do(ctx, a, target, peer.Request{Method: out.Method, URL: out.URL, Header: header, Body: string(out.Body), DelegatedToken: token})
+	switch {
+	case err != nil:
+		return a2a.Reply{}, err
+	case rejects(status):
+		return a2a.Reply{}, refusal.PeerAuthFailed.New("the agent answered HTTP %d to the credential", status).Because(errRejected)
+	case to.Binding == a2a.REST:
+		return rest.ParseReply(status, body, call.ID)
+	}
+	reply, err := a2a.ParseReply(body, call.ID)
+	if err != nil {
+		return reply, refusal.PeerInvalidReply.New("the agent answered HTTP %d, and not in JSON-RPC", status)
+	}
+	return reply, nil
+}
+
+// read checks and parses a card.
+func (r *Resolver) read(ctx context.Context, a *Agent, location string, body []byte) (*Card, error) {
+	card := &Card{location: location, size: len(body)}
+	text, err := rawjson.Parse(body)
+	if err != nil {
+		return nil, refusal.CardUnavailable.New("the agent's card cannot be read: %v", err)
+	}
+	if a.PublicKey == "" {
+		card.Trust = checkOwn(text, func(url string) []jose.JSONWebKey { return r.fetchKeys(ctx, a, url) })
+	} else {
+		key, err := parsePublicKey(a.PublicKey)
+		if err != nil {
+			return nil, refusal.CardNotTrusted.New("the agent's pinned key %v", err)
+		}
+		text, card.Trust = checkPinned(text, key)
+	}
+	if card.document, err = parse(text); err != nil {
+		return nil, refusal.CardUnavailable.New("the agent's card cannot be read: %v", err)
+	}
+	card.routes = a.route(card.SupportedInterfaces)
+	return card, nil
+}
+
+// fetchKeys returns the keys that it can read from the key set at url.
+func (r *Resolver) fetchKeys(ctx context.Context, a *Agent, url string) (keys []jose.JSONWebKey) {
+	status, body, err := r.do(ctx, a, a.anonymous(url), peer.Request{Method: http.MethodGet, URL: url, MaxBytes: defaults.MaxKeySetBytes})
+	if err != nil || status != http.StatusOK {
+		return nil
+	}
+	set, _ := rawjson.Parse(body) // one that cannot be read has no keys
+	for text := range set.Get("keys").Elements() {
+		if key := new(jose.JSONWebKey); key.UnmarshalJSON([]byte(text)) == nil && key.IsPublic() {
+			keys = append(keys, *key)
+		}
+	}
+	return keys
+}
+
+// unavailable returns err as discovery's own refusal, unless the agent's
+// registration is at fault.
+func unavailable(err error) error {
+	cause := refusal.From(err)
+	switch cause.Kind {
+	case refusal.CardUnavailable, refusal.CardNotTrusted, refusal.EndpointNotHTTPS:
+		return cause
+	}
+	return refusal.CardUnavailable.New("%s", cause.Detail).Because(cause)
+}

@@ -1,0 +1,66 @@
+package card
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/hopgate/hopgate/shared/base/defaults"
+	"github.com/hopgate/hopgate/shared/base/refusal"
+	"github.com/hopgate/hopgate/shared/protocol/a2a"
+	"github.com/hopgate/hopgate/shared/protocol/peer"
+)
+
+// Health is the outcome of a check, for an operator.
+type Health struct {
+	Healthy       bool      `json:"healthy"`
+	Problem       string    `json:"problem,omitzero"`
+	LatencyMillis float64   `json:"latency-ms"`
+	Interface     Interface `json:"interface,omitzero"`
+
+	Trust       Trust  `json:"trust,omitzero"`
+	CardProblem string `json:"card-problem,omitzero"` // an agent can take calls without a card
+	AuthFinding string `json:"auth-finding,omitzero"`
+}
+
+// Check fetches the agent's card afresh, then asks it for a task that does not
+// exist, as a hop would. Any A2A answer shows that the address, the protocol
+// and the credential work. A delegated agent has only its card to show.
+func (r *Resolver) Check(ctx context.Context, a Agent) (h Health) {
+	start := time.Now()
+	e := r.lookUp(ctx, &a, true)
+	err := e.err
+	if err == nil {
+		h.Trust, h.AuthFinding = e.card.Trust, e.card.Finding(a)
+		_, err = a.accept(e)
+	}
+	if err != nil {
+		h.CardProblem = err.Error()
+	}
+	if !errors.Is(err, refusal.CardNotTrusted) {
+		cardErr := err
+		if h.Interface, err = r.Interface(ctx, a, a2a.V10); err == nil && a.Auth.Mode == peer.Delegated {
+			err = cardErr
+		} else if err == nil {
+			err = r.probe(ctx, &a, h.Interface)
+		}
+	}
+	if h.Healthy = err == nil; !h.Healthy {
+		h.Problem = err.Error()
+	}
+	h.LatencyMillis = float64(time.Since(start).Microseconds()) / 1000
+	return h
+}
+
+func (r *Resolver) probe(ctx context.Context, a *Agent, to Interface) error {
+	ctx, cancel := context.WithTimeout(ctx, defaults.CardTimeout)
+	defer cancel()
+	reply, err := r.call(ctx, a, to, a2a.GetTask, `{"id":"00000000-0000-4000-8000-000000000000"}`, "")
+	switch code, _ := reply.Error.Get("code").Int(); int(code) {
+	case refusal.MethodNotFound.RPC, refusal.VersionUnsupported.RPC:
+		return refusal.PeerInvalidReply.New("the agent does not know A2A %s's call to get a task", to.Version)
+	case refusal.Unauthenticated.RPC:
+		return refusal.PeerAuthFailed.New("the agent refused the credential")
+	}
+	return err
+}

@@ -1,0 +1,117 @@
+package card
+
+import (
+	"slices"
+
+	"github.com/go-jose/go-jose/v4"
+
+	"github.com/hopgate/hopgate/shared/base/defaults"
+	"github.com/hopgate/hopgate/shared/base/rawjson"
+)
+
+// A Trust says who vouches for a card.
+type Trust string
+
+// The trust states. Only Verified says that the card is the agent's own.
+const (
+	Verified   Trust = "VERIFIED"    // signed by the pinned key
+	SelfSigned Trust = "SELF_SIGNED" // signed by a key that the card itself points to
+	Unsigned   Trust = "UNSIGNED"    // no signature, or none whose key can be found
+	Invalid    Trust = "INVALID"     // no signature matches its key
+)
+
+// Algorithms are those that an agent can sign with.
+var Algorithms = []jose.SignatureAlgorithm{
+	jose.ES256, jose.ES384, jose.ES512, jose.EdDSA, jose.RS256, jose.RS384, jose.RS512, jose.PS256, jose.PS384, jose.PS512,
+}
+
+// signed is a card's signatures, and what they can be over.
+type signed struct {
+	claimed    bool // the card has signatures, readable or not
+	signatures []*jose.JSONWebSignature
+	payloads   []rawjson.Value
+}
+
+func signaturesOf(card rawjson.Value) (s signed) {
+	for entry := range card.Get("signatures").Elements() {
+		s.claimed = true
+		compact := entry.Get("protected").Text() + ".." + entry.Get("signature").Text()
+		if signature, err := jose.ParseDetached(compact, []byte{}, Algorithms); err == nil {
+			s.signatures = append(s.signatures, signature)
+		}
+		if len(s.signatures) == defaults.MaxCardSignatures {
+			break
+		}
+	}
+	if len(s.signatures) > 0 {
+		s.payloads = payloads(card)
+		// The JavaScript SDK leaves out the schemes when it signs a parsed card.
+		if len(s.payloads) > 0 && card.Get("securitySchemes") != "" {
+			s.payloads = append(s.payloads, s.payloads[0].With("", "securitySchemes"))
+		}
+	}
+	return s
+}
+
+// covered returns the longest payload that key has signed, or "".
+func (s signed) covered(key any) (longest rawjson.Value) {
+	for _, payload := range s.payloads {
+		matches := func(signature *jose.JSONWebSignature) bool {
+			return signature.DetachedVerify([]byte(payload), key) == nil
+		}
+		if len(payload) > len(longest) && slices.ContainsFunc(s.signatures, matches) {
+			longest = payload
+		}
+	}
+	return longest
+}
+
+// checkPinned judges a card by the agent's pinned key. Of a verified card it
+// returns only the signed text, so nothing that a signature leaves out is believed.
+func checkPinned(card rawjson.Value, key any) (rawjson.Value, Trust) {
+	s := signaturesOf(card)
+	if !s.claimed {
+		return card, Unsigned
+	}
+	if payload := s.covered(key); payload != "" {
+		return payload, Verified
+	}
+	return card, Invalid
+}
+
+// checkOwn judges a card by the keys that it points to: those in its
+// signatures, and those in the first key set that they name.
+func checkOwn(card rawjson.Value, fetchKeys func(url string) []jose.JSONWebKey) Trust {
+	s := signaturesOf(card)
+	if s.claimed && len(s.signatures) == 0 {
+		return Invalid
+	}
+	keys := s.ownKeys(fetchKeys)
+	if len(keys) == 0 {
+		return Unsigned
+	}
+	for _, key := range keys {
+		if s.covered(key) != "" {
+			return SelfSigned
+		}
+	}
+	return Invalid
+}
+
+// ownKeys returns at most one key for each signature.
+func (s signed) ownKeys(fetchKeys func(url string) []jose.JSONWebKey) (keys []jose.JSONWebKey) {
+	var set jose.JSONWebKeySet
+	fetched := false
+	for _, signature := range s.signatures {
+		header := signature.Signatures[0].Protected
+		if url, ok := header.ExtraHeaders["jku"].(string); ok && !fetched && header.JSONWebKey == nil {
+			set.Keys, fetched = fetchKeys(url), true
+		}
+		if header.JSONWebKey != nil {
+			keys = append(keys, *header.JSONWebKey)
+		} else if named := set.Key(header.KeyID); len(named) > 0 {
+			keys = append(keys, named[0])
+		}
+	}
+	return keys
+}

@@ -1,0 +1,164 @@
+package peer
+
+import (
+	"cmp"
+	"compress/gzip"
+	"context"
+	"io"
+	"math"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/hopgate/hopgate/shared/base/defaults"
+	"github.com/hopgate/hopgate/shared/base/refusal"
+)
+
+// A Response is a peer's answer. Reading Body enforces the request's limits.
+// Closing it, which any goroutine may do, ends the call.
+type Response struct {
+	Status int
+	Header http.Header
+	Body   io.ReadCloser
+
+	length int64 // as declared; not positive if unknown
+	limit  int64 // of the decompressed body
+}
+
+// ReadAll reads the body to its end and closes it. A body that declares its
+// length is read in place. For any other the buffer grows fourfold, so the
+// copies come to a third of its last size, where [io.ReadAll] copies it all.
+func (r *Response) ReadAll() ([]byte, error) {
+	defer r.Body.Close()
+	size := int64(1 << 10)
+	if r.length > 0 {
+		size = min(r.length, defaults.MaxBodyBytes)
+	}
+	for data := []byte(nil); ; size *= 4 {
+		// The spare byte lets the body end, or pass the limit, with no further growth.
+		data = append(make([]byte, 0, min(size, r.limit)+1), data...)
+		for len(data) < cap(data) {
+			n, err := r.Body.Read(data[len(data):cap(data)])
+			if data = data[:len(data)+n]; err == io.EOF {
+				return data, nil
+			} else if err != nil {
+				return data, err
+			}
+		}
+	}
+}
+
+// An exchange holds one call to its time and size limits, and is the body of
+// its response.
+type exchange struct {
+	Response
+
+	ctx         context.Context
+	cancel      context.CancelFunc
+	idleTimeout time.Duration
+	idle        *time.Timer // runs only while we wait for the peer
+
+	wire    io.ReadCloser
+	content io.Reader // wire, decompressed
+	read    int64
+	err     error // ends all reading
+}
+
+func begin(ctx context.Context, r Request) *exchange {
+	x := &exchange{Response: Response{limit: cmp.Or(r.MaxBytes, math.MaxInt64)}, idleTimeout: r.IdleTimeout}
+	if r.Timeout > 0 {
+		x.ctx, x.cancel = context.WithTimeout(ctx, r.Timeout)
+	} else {
+		x.ctx, x.cancel = context.WithCancel(ctx)
+	}
+	if r.IdleTimeout > 0 {
+		var stop context.CancelCauseFunc
+		x.ctx, stop = context.WithCancelCause(x.ctx)
+		x.idle = time.AfterFunc(r.IdleTimeout, func() { stop(errIdle) })
+		x.idle.Stop()
+	}
+	return x
+}
+
+func (x *exchange) startWaiting() {
+	if x.idle != nil {
+		x.idle.Reset(x.idleTimeout)
+	}
+}
+
+func (x *exchange) stopWaiting() {
+	if x.idle != nil {
+		x.idle.Stop()
+	}
+}
+
+// accept takes over res, and refuses it if its headers are reason enough.
+func (x *exchange) accept(res *http.Response) error {
+	x.wire, x.content = res.Body, res.Body
+	x.Status, x.Header, x.Body, x.length = res.StatusCode, res.Header, x, res.ContentLength
+	switch {
+	case res.StatusCode < http.StatusOK:
+		return refusal.PeerFailed.New("the agent tried to switch protocols")
+	case res.StatusCode/100 == 3:
+		return refusal.PeerRedirect.New("the agent answered HTTP %d, and redirects are not followed", res.StatusCode)
+	case res.ContentLength > x.limit:
+		return x.tooLarge()
+	}
+	switch strings.ToLower(res.Header.Get("Content-Encoding")) {
+	case "", "identity":
+	case "gzip", "x-gzip":
+		x.content = &gunzip{source: res.Body}
+		x.length = 0
+		res.Header.Del("Content-Encoding")
+		res.Header.Del("Content-Length")
+	default:
+		return refusal.PeerFailed.New("the agent's answer has a Content-Encoding other than gzip")
+	}
+	return nil
+}
+
+func (x *exchange) Read(p []byte) (int, error) {
+	if x.err != nil {
+		return 0, x.err
+	}
+	x.startWaiting()
+	n, err := x.content.Read(p)
+	x.stopWaiting()
+	switch x.read += int64(n); {
+	case x.read > x.limit:
+		n, x.err = n-int(x.read-x.limit), x.tooLarge()
+	case err == io.EOF:
+		x.err = io.EOF
+	case err != nil:
+		x.err = failure(x.ctx, err, theAgent)
+	}
+	return n, x.err
+}
+
+func (x *exchange) Close() error {
+	x.cancel()
+	if x.wire != nil {
+		x.wire.Close()
+	}
+	return nil
+}
+
+func (x *exchange) tooLarge() error {
+	return refusal.ResponseTooLarge.New("the agent's answer is larger than %d bytes", x.limit)
+}
+
+// gunzip puts off reading the gzip header until the first Read, where the
+// timeouts apply.
+type gunzip struct {
+	source io.Reader
+	reader *gzip.Reader
+}
+
+func (g *gunzip) Read(p []byte) (n int, err error) {
+	if g.reader == nil {
+		if g.reader, err = gzip.NewReader(g.source); err != nil {
+			return 0, err
+		}
+	}
+	return g.reader.Read(p)
+}

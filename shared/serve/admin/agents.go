@@ -1,0 +1,77 @@
+package admin
+
+import (
+	"context"
+	"time"
+
+	"github.com/hopgate/hopgate/shared/base/refusal"
+	"github.com/hopgate/hopgate/shared/workspace/registry"
+)
+
+// AgentInfo describes an agent. Its Status counts a suspension, so an edit
+// starts from Declared.
+type AgentInfo struct {
+	registry.Agent
+	DeclaredStatus registry.Status `json:"declared-status,omitzero"`
+	Survey         registry.Survey `json:"card,omitzero"`
+	Checkup        Checkup         `json:"health,omitzero"` // absent until the agent, as it is now, has been checked
+}
+
+// Declared returns the agent as it was saved.
+func (a AgentInfo) Declared() registry.Agent {
+	a.Status = a.DeclaredStatus
+	return a.Agent
+}
+
+func (c *catalog) describeAgent(agent registry.Agent) AgentInfo {
+	info := AgentInfo{Agent: agent, DeclaredStatus: agent.Status, Survey: c.Surveys[agent.ID]}
+	info.Status = c.StatusOf(agent)
+	return info
+}
+
+func (s *Service) listAgents(ctx context.Context, _ Operator, in Paged) (page Page[AgentInfo], err error) {
+	c, err := s.catalog(ctx, in.Workspace)
+	if err != nil {
+		return page, err
+	}
+	agents, err := pageOf(c.agents, agentID, in)
+	if err != nil {
+		return page, err
+	}
+	page = describePage(agents, c.describeAgent)
+	return page, s.addCheckups(ctx, c, page.Items)
+}
+
+func (s *Service) showAgent(ctx context.Context, _ Operator, in Named) (AgentInfo, error) {
+	c, err := s.catalog(ctx, in.Workspace)
+	if err != nil {
+		return AgentInfo{}, err
+	}
+	agent, err := findAgent(c.Contents, in.ID)
+	if err != nil {
+		return AgentInfo{}, err
+	}
+	infos := []AgentInfo{c.describeAgent(agent)}
+	err = s.addCheckups(ctx, c, infos)
+	return infos[0], err
+}
+
+func setAgentSuspended(suspended bool) func(*Service, context.Context, Operator, Named) (registry.Result, error) {
+	return func(s *Service, ctx context.Context, by Operator, in Named) (registry.Result, error) {
+		return s.edit(ctx, by, in.Workspace, func(c *registry.Contents) error {
+			agent, err := findAgent(c, in.ID)
+			switch {
+			case err != nil:
+				return err
+			case suspended:
+				c.SuspendedAgents[in.ID] = time.Now().UTC()
+			default:
+				delete(c.SuspendedAgents, in.ID)
+				if agent.Status == registry.Suspended {
+					return refusal.ConfigInvalid.New("the agent's configuration says `status: suspended`; change that and apply it")
+				}
+			}
+			return nil
+		})
+	}
+}

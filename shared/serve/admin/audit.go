@@ -1,0 +1,92 @@
+package admin
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"strconv"
+	"time"
+
+	"github.com/hopgate/hopgate/shared/audit/chain"
+	"github.com/hopgate/hopgate/shared/base/refusal"
+)
+
+const (
+	exportPageBytes = 3 << 20 // in base64, it still fits a buffered Lambda reply
+	sealerPatience  = 15 * time.Second
+)
+
+func (s *Service) publicKeys(ctx context.Context, _ Operator, _ struct{}) (Document, error) {
+	pem, err := s.chains.PublicKeys(ctx)
+	return Document{Type: "application/x-pem-file", Body: pem}, chainError(err)
+}
+
+func (s *Service) export(ctx context.Context, _ Operator, in Paged) (page Document, err error) {
+	from, err := strconv.ParseUint(cmp.Or(in.From, "0"), 10, 64)
+	if err != nil {
+		return page, refusal.InvalidParams.New("from must be the %s header of the previous page", nextHeader)
+	}
+	if in.Limit != 0 {
+		return page, refusal.InvalidParams.New("leave out limit; an export's pages hold about %d MB each", exportPageBytes>>20)
+	}
+	if from == 0 {
+		if page.Unsealed, err = s.awaitSealer(ctx, in.Workspace); err != nil {
+			return page, err
+		}
+	}
+	var lines bytes.Buffer
+	next, err := s.chains.Export(ctx, &lines, in.Workspace, from, exportPageBytes)
+	page.Type, page.Body = "application/jsonl", lines.Bytes()
+	if next != 0 {
+		page.Next = strconv.FormatUint(next, 10)
+	}
+	return page, chainError(err)
+}
+
+func (s *Service) checkpoint(ctx context.Context, _ Operator, in InWorkspace) (Document, error) {
+	return s.sealed(ctx, in.Workspace, func() ([]byte, error) { return s.chains.Latest(ctx, in.Workspace) })
+}
+
+func (s *Service) receipt(ctx context.Context, _ Operator, in Named) (Document, error) {
+	return s.sealed(ctx, in.Workspace, func() ([]byte, error) { return s.chains.Receipt(ctx, in.Workspace, in.ID) })
+}
+
+func (s *Service) sealed(ctx context.Context, workspace string, read func() ([]byte, error)) (Document, error) {
+	unsealed, err := s.awaitSealer(ctx, workspace)
+	if err != nil {
+		return Document{}, err
+	}
+	body, err := read()
+	return Document{Type: "application/json", Body: body, Unsealed: unsealed}, chainError(err)
+}
+
+// awaitSealer waits until the events recorded so far are in the chain, so that
+// a reader finds the hop it has just made. It gives up on a sealer that is
+// behind, because what is sealed must stay readable.
+func (s *Service) awaitSealer(ctx context.Context, workspace string) (behind bool, err error) {
+	if err := s.requireChain(ctx, workspace); err != nil {
+		return false, err
+	}
+	asked := time.Now()
+	for pause := 50 * time.Millisecond; ; pause = min(2*pause, time.Second) {
+		if behind, err = s.chains.Pending(ctx, workspace, asked); !behind || err != nil || time.Since(asked) > sealerPatience {
+			return behind, err
+		}
+		select {
+		case <-ctx.Done():
+			return true, ctx.Err()
+		case <-time.After(pause):
+		}
+	}
+}
+
+func chainError(err error) error {
+	switch {
+	case errors.Is(err, chain.ErrEmpty), errors.Is(err, chain.ErrNoKeys), errors.Is(err, chain.ErrNoHop):
+		return refusal.NotFound.New("%v", err)
+	case errors.Is(err, chain.ErrHopID), errors.Is(err, chain.ErrFrom):
+		return refusal.InvalidParams.New("%v", err)
+	}
+	return err
+}

@@ -1,0 +1,58 @@
+package admin
+
+import (
+	"context"
+
+	"github.com/hopgate/hopgate/shared/audit"
+	"github.com/hopgate/hopgate/shared/control/push"
+)
+
+// The operations on push notifications.
+var (
+	ListDeadLetters = define("GET", "/workspaces/{workspace}/push/dead-letters", auditors, (*Service).listDeadLetters,
+		"List the notifications that could not be delivered, oldest first")
+	ReplayDeadLetter = define("POST", "/workspaces/{workspace}/push/dead-letters/{id}/replay", admins, (*Service).replayDeadLetter,
+		"Give a dead letter another day of tries")
+	PushSecret = define("POST", "/workspaces/{workspace}/keys/{id}/push-secret", admins, (*Service).pushSecret,
+		"Show the secret that verifies the notifications sent to a key's webhooks")
+)
+
+func (s *Service) listDeadLetters(ctx context.Context, _ Operator, in Paged) (page Page[push.DeadLetter], err error) {
+	if _, err := s.registry.View(ctx, in.Workspace); err != nil {
+		return page, err
+	}
+	if page.Items, page.Next, err = s.gateway.Pipeline.Push.DeadLetters(ctx, in.Workspace, in.From); err != nil {
+		return page, err
+	}
+	return page.shorten(in.Limit, func(l push.DeadLetter) string { return l.ID })
+}
+
+func (s *Service) replayDeadLetter(ctx context.Context, by Operator, in Named) (Named, error) {
+	if _, err := s.registry.View(ctx, in.Workspace); err != nil {
+		return in, err
+	}
+	return in, s.gateway.Pipeline.Push.Replay(ctx, in.Workspace, in.ID, by.Name)
+}
+
+// A SigningSecret verifies Standard Webhooks signatures.
+type SigningSecret struct {
+	Secret string `json:"secret"`
+}
+
+func (s *Service) pushSecret(ctx context.Context, by Operator, in Named) (SigningSecret, error) {
+	c, err := s.catalog(ctx, in.Workspace)
+	if err != nil {
+		return SigningSecret{}, err
+	}
+	key, err := c.key(in.ID)
+	if err != nil {
+		return SigningSecret{}, err
+	}
+	event := by.Event(audit.PushSecretShown, in.Workspace)
+	event.KeyID = key.ID
+	if err := s.gateway.Store.Do(ctx, audit.Record(event)); err != nil {
+		return SigningSecret{}, err
+	}
+	secret, err := s.gateway.Pipeline.Push.Secret(ctx, in.Workspace, key.Identity())
+	return SigningSecret{secret.Text()}, err
+}

@@ -1,0 +1,59 @@
+// Package admin is what operators can do. Each operation is written once, as a
+// method of Service, and one table gives it both its route and its client.
+package admin
+
+import (
+	"context"
+	"sync"
+
+	"github.com/hopgate/hopgate/shared/audit/chain"
+	"github.com/hopgate/hopgate/shared/audit/history"
+	"github.com/hopgate/hopgate/shared/base/refusal"
+	"github.com/hopgate/hopgate/shared/deploy/gateway"
+	"github.com/hopgate/hopgate/shared/serve/operator"
+	"github.com/hopgate/hopgate/shared/workspace/registry"
+)
+
+// A Service administers one gateway.
+type Service struct {
+	Checks []Check // what Doctor looks at on this kind of deployment alone
+
+	gateway   *gateway.Gateway
+	registry  *registry.Registry
+	chains    *chain.Reader
+	history   *history.Reader
+	operators *operator.Directory
+	catalogs  sync.Map // workspace → *catalog
+}
+
+// New returns the service for g. The token function gives the deployment's
+// root operator token; it is called for each request, so it should cache.
+func New(g *gateway.Gateway, token func(context.Context) (string, error)) *Service {
+	return &Service{
+		gateway: g, registry: g.Pipeline.Registry, chains: chain.NewReader(g.Store), history: history.NewReader(g.Store),
+		operators: &operator.Directory{Store: g.Store, Keyring: g.Keyring, Egress: g.Egress, RootToken: token},
+	}
+}
+
+// invalid refuses a setting. A form finds the [field.Error] in the refusal's cause.
+func invalid(err error) error { return refusal.ConfigInvalid.New("%v", err).Because(err) }
+
+// InWorkspace is the input of an operation on a whole workspace.
+type InWorkspace struct {
+	Workspace string `json:"workspace"`
+}
+
+// Named is the input of an operation on one key, agent or session.
+type Named struct {
+	Workspace string `json:"workspace"`
+	ID        string `json:"id"`
+}
+
+// edit changes one existing workspace.
+func (s *Service) edit(ctx context.Context, by Operator, workspace string, apply func(*registry.Contents) error) (registry.Result, error) {
+	results, err := s.registry.Update(ctx, by.Name, registry.Edit{Workspace: workspace, Apply: apply})
+	if err != nil {
+		return registry.Result{}, err
+	}
+	return results[0], nil
+}

@@ -1,0 +1,59 @@
+package api
+
+import (
+	"net/http"
+
+	"github.com/hopgate/hopgate/shared/base/rawjson"
+	"github.com/hopgate/hopgate/shared/base/refusal"
+	"github.com/hopgate/hopgate/shared/hop"
+	"github.com/hopgate/hopgate/shared/protocol/a2a"
+	"github.com/hopgate/hopgate/shared/workspace/registry"
+)
+
+const cardPath = "/.well-known/agent-card.json"
+
+// bareBinding gives a result bare, and refusals as an operation's path does.
+type bareBinding struct{ jsonRPC }
+
+func (bareBinding) reply(reply a2a.Reply) (int, rawjson.Value) { return http.StatusOK, reply.Result }
+
+func (s *Server) serveCard(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("Cache-Control", "private, no-cache") // it depends on the key
+	s.serve(w, r, bareBinding{jsonRPC{a2a.ExtendedCard}}, a2a.NewRequest(a2a.ExtendedCard, a2a.V03, rawjson.Null, ""), nil)
+}
+
+// A directory is the agents that a key may call.
+type directory struct {
+	Agents []listing `json:"agents"`
+}
+
+type listing struct {
+	ID   string `json:"id"`
+	URL  string `json:"url"`
+	Card string `json:"card"`
+}
+
+func (s *Server) directory(_ http.ResponseWriter, r *http.Request, caller registry.Caller) (d directory, err error) {
+	ids, err := hop.Directory(r.Context(), caller)
+	for _, id := range ids {
+		url := s.Pipeline.PublicURL + "/a2a/" + id
+		d.Agents = append(d.Agents, listing{id, url, url + cardPath})
+	}
+	return d, err
+}
+
+func (s *Server) serveKeys(w http.ResponseWriter, r *http.Request) {
+	keys, err := s.Pipeline.Signer.JWKS(r.Context())
+	if err != nil {
+		writeError(w, r, err)
+		return
+	}
+	w.Header().Set("Cache-Control", "public, max-age=300")
+	writeJSON(w, http.StatusOK, rawjson.Value(keys))
+}
+
+// serveSlashHint meets JavaScript clients, which resolve the card's path against
+// their base URL and so lose the agent unless it ends in a slash.
+func (*Server) serveSlashHint(w http.ResponseWriter, r *http.Request) {
+	writeError(w, r, refusal.RouteNotFound.New("this path names no agent; end the client's base URL in a slash: /a2a/{agent}/"))
+}

@@ -1,0 +1,115 @@
+package api
+
+import (
+	"context"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/hopgate/hopgate/shared/base/defaults"
+	"github.com/hopgate/hopgate/shared/base/rawjson"
+	"github.com/hopgate/hopgate/shared/base/refusal"
+	"github.com/hopgate/hopgate/shared/base/sse"
+)
+
+const errorEvent = "error"
+
+func (x exchange) stream(ctx context.Context) {
+	events, refused := x.hop.Stream(ctx)
+	if refused != nil {
+		x.refuseStream(refused)
+		return
+	}
+	out := newOutlet(x.w)
+	defer out.close()
+	for reply, refused := range events {
+		name := ""
+		status, body := x.reply(reply)
+		if refused != nil {
+			status, body = x.refuse(x.request, refused, x.hop.TraceID)
+		}
+		if refused != nil || reply.Error != "" {
+			name = errorEvent
+			if x.failsByStatus() && out.forgo() {
+				writeJSON(x.w, status, body)
+				return
+			}
+		}
+		if out.send(name, body, x.hop.ReplyHeader) != nil {
+			return
+		}
+	}
+}
+
+func (x exchange) refuseStream(refused *refusal.Error) {
+	if x.failsByStatus() || refused.Kind == refusal.Unauthenticated {
+		x.writeRefusal(refused)
+		return
+	}
+	status, body := x.refuse(x.request, refused, x.hop.TraceID)
+	setRefusalHeaders(x.w, refused, status)
+	if events, err := sse.Start(x.w, status); err == nil {
+		_ = events.Event(errorEvent, body) // a caller that has left is told nothing
+	}
+}
+
+// An outlet is the caller's end of a stream. It starts with the first event, so
+// that the peer's headers can go with it, or else with an early heartbeat.
+type outlet struct {
+	w http.ResponseWriter
+
+	mu     sync.Mutex
+	events *sse.Writer // nil until it has started
+	beat   *time.Timer
+	closed bool
+}
+
+func newOutlet(w http.ResponseWriter) *outlet {
+	o := &outlet{w: w}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.beat = time.AfterFunc(defaults.FirstHeartbeat, func() {
+		_ = o.write(nil, (*sse.Writer).Heartbeat) // the next event finds a caller that has left
+	})
+	return o
+}
+
+func (o *outlet) send(name string, data rawjson.Value, addHeaders func(http.Header)) error {
+	return o.write(addHeaders, func(events *sse.Writer) error { return events.Event(name, data) })
+}
+
+func (o *outlet) write(addHeaders func(http.Header), frame func(*sse.Writer) error) (err error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.closed {
+		return nil
+	}
+	limitWrite(o.w)
+	if o.events == nil {
+		if addHeaders != nil {
+			addHeaders(o.w.Header())
+		}
+		if o.events, err = sse.Start(o.w, http.StatusOK); err != nil {
+			return err
+		}
+	}
+	o.beat.Reset(defaults.StreamHeartbeat)
+	return frame(o.events)
+}
+
+// forgo closes an outlet that has not started, and reports whether it did.
+func (o *outlet) forgo() bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.closed = o.events == nil
+	return o.closed
+}
+
+// close starts a stream that had no events, so that it is still a stream.
+func (o *outlet) close() {
+	_ = o.write(nil, func(*sse.Writer) error { return nil })
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.closed = true
+	o.beat.Stop()
+}

@@ -1,0 +1,137 @@
+package console
+
+import (
+	"crypto/rand"
+	"fmt"
+	"html/template"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/hopgate/hopgate/shared/audit"
+	"github.com/hopgate/hopgate/shared/base/refusal"
+	"github.com/hopgate/hopgate/shared/control/approval"
+	"github.com/hopgate/hopgate/shared/protocol/a2a"
+	"github.com/hopgate/hopgate/shared/workspace/config"
+)
+
+// functions all return plain text or data, which the templates then escape.
+var functions = template.FuncMap{
+	"styleVersion": styleVersion,
+	"count":        count, "millis": millis, "percent": percent, "bytes": size, "when": when, "now": time.Now, "left": approval.TimeLeft,
+	"words": words, "sentence": sentence, "tone": tone, "advice": advice, "join": strings.Join,
+	"json": indented, "yaml": asYAML, "spending": spending, "confirm": confirm, "subject": subject,
+}
+
+// count groups a whole number's digits.
+func count(n any) string {
+	digits := fmt.Sprint(n)
+	for i := len(digits) - 3; i > 0; i -= 3 {
+		digits = digits[:i] + "," + digits[i:]
+	}
+	return digits
+}
+
+func millis(ms float64) string {
+	switch {
+	case ms == 0:
+		return "–"
+	case ms < 10:
+		return strings.TrimSuffix(strconv.FormatFloat(ms, 'f', 1, 64), ".0") + " ms"
+	case ms < 1000:
+		return fmt.Sprintf("%.0f ms", ms)
+	}
+	return strings.TrimSuffix(strconv.FormatFloat(ms/1000, 'f', 1, 64), ".0") + " s"
+}
+
+func percent(part, whole int) string {
+	return fmt.Sprintf("%.1f%%", 100*float64(part)/float64(max(whole, 1)))
+}
+
+func size(n int) string {
+	if n < 10_000 {
+		return count(n) + " B"
+	}
+	return count(n/1000) + " KB"
+}
+
+// when leaves out the year if it is this one.
+func when(t time.Time) string {
+	if t = t.UTC(); t.Year() != time.Now().UTC().Year() {
+		return t.Format("2 Jan 2006 15:04")
+	}
+	return t.Format("2 Jan 15:04:05")
+}
+
+var acronyms = strings.NewReplacer("pii", "PII")
+
+// words turns a name such as A2A_PII_BLOCKED into "PII blocked".
+func words(name any) string {
+	return sentence(acronyms.Replace(strings.ToLower(strings.ReplaceAll(strings.TrimPrefix(fmt.Sprint(name), "A2A_"), "_", " "))))
+}
+
+func sentence(text string) string {
+	first, n := utf8.DecodeRuneInString(text)
+	if n == 0 {
+		return ""
+	}
+	return string(unicode.ToUpper(first)) + text[n:]
+}
+
+// tone returns the colour of a state's badge. The word is always there too.
+func tone(state any) string {
+	switch strings.ToLower(fmt.Sprint(state)) {
+	case "allowed", "allow", "active", "approved", "completed", "verified":
+		return "good"
+	case "denied", "deny", "refused", "revoked", "suspended", "invalid", "error":
+		return "bad"
+	case "failed", "warn", "require_approval", "waiting", "held", "expired", "rejected", "unknown":
+		return "warn"
+	case "running", "self_signed":
+		return "info"
+	}
+	return ""
+}
+
+// subject returns a message's skill, or else what kind of call it was.
+func subject(e audit.Event) string {
+	switch {
+	case e.Type == audit.PushNotification:
+		return "push notification"
+	case e.Skill != "" && a2a.Operation(e.Operation).CarriesMessage():
+		return e.Skill
+	}
+	return e.Operation
+}
+
+// advice returns what the caller was told to do about a refusal.
+func advice(code string) string {
+	kinds := refusal.All()
+	if i := slices.IndexFunc(kinds, func(k *refusal.Kind) bool { return k.Code == code }); i >= 0 {
+		return kinds[i].Advice
+	}
+	return ""
+}
+
+func indented(event audit.Event) (string, error) {
+	text, err := json.Marshal(event, jsontext.WithIndent("  "), json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
+	return string(text), err
+}
+
+func asYAML(value any) (string, error) {
+	text, err := config.Encode(value)
+	return strings.TrimSpace(string(text)), err
+}
+
+// A confirmation is a button that says what it will do before it does it.
+type confirmation struct{ Dialog, Button, Action, ID, Effect string }
+
+func confirm(button, action, id, effect string) confirmation {
+	return confirmation{"confirm-" + rand.Text()[:10], button, action, id, effect}
+}

@@ -1,0 +1,50 @@
+package console
+
+import (
+	"slices"
+
+	"github.com/hopgate/hopgate/shared/audit/history"
+	"github.com/hopgate/hopgate/shared/serve/admin"
+)
+
+// results are a search's filters and what it found.
+type results struct {
+	Form form
+	admin.HistoryPage
+}
+
+// search runs a list with the filters that all have, and those given. It waits
+// for the sealer only before it would say that there is nothing.
+func search[In any](v *visit, op admin.Operation[In, admin.HistoryPage], in *In, q *admin.Search, filters ...*input) (found results) {
+	q.Paged = v.paged()
+	found.Form = slices.Concat(form{
+		{Name: "session", Label: "Session", into: &q.Session},
+		{Name: "trace", Label: "Trace", into: &q.Trace},
+		{Name: "agent", Label: "Agent", into: &q.Agent},
+	}, filters, form{
+		{Name: "since", Label: "Since (UTC)", Type: "datetime-local", Advanced: true, into: &q.Since},
+		{Name: "until", Label: "Until (UTC)", Type: "datetime-local", Advanced: true, into: &q.Until},
+	})
+	found.Form.submit(v, func() (err error) {
+		if found.HistoryPage, err = run(v, op, *in); err == nil && len(found.Items) == 0 && found.Next == "" {
+			q.Wait = true
+			found.HistoryPage, err = run(v, op, *in)
+		}
+		return err
+	})
+	return found
+}
+
+func hops(v *visit) error {
+	var in admin.HopSearch
+	v.show("hops", "Hops", search(v, admin.ListHops, &in, &in.Search,
+		&input{Name: "decision", Label: "Decision", Options: choices("Any", history.Allowed, history.Held, history.Denied, history.Failed), into: &in.Decision},
+		&input{Name: "code", Label: "Refusal code", Advanced: true, into: &in.Code},
+	))
+	return nil
+}
+
+func receipt(v *visit) error {
+	document, err := run(v, admin.Receipt, v.named())
+	return v.download("receipt-"+v.named().ID+".json", document, err)
+}

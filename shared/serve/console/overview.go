@@ -1,0 +1,65 @@
+package console
+
+import (
+	"golang.org/x/sync/errgroup"
+
+	"github.com/hopgate/hopgate/shared/audit/history"
+	"github.com/hopgate/hopgate/shared/base/refusal"
+	"github.com/hopgate/hopgate/shared/control/push"
+	"github.com/hopgate/hopgate/shared/serve/admin"
+)
+
+type dashboard struct {
+	history.Stats
+	Approvals admin.Page[admin.ApprovalInfo]
+	Dead      admin.Page[push.DeadLetter]
+	Chain     admin.ChainStatus
+	Settings  admin.SettingsInfo
+}
+
+func overview(v *visit) error {
+	period := admin.Period{Workspace: v.Workspace}
+	if window := v.Param("window"); window != "" {
+		if err := period.Window.UnmarshalText([]byte(window)); err != nil {
+			return refusal.InvalidParams.New("window: %v", err)
+		}
+	}
+	var d dashboard
+	var reads errgroup.Group
+	first := admin.Paged{Workspace: v.Workspace}
+	reads.Go(func() (err error) { d.Stats, err = run(v, admin.Stats, period); return err })
+	reads.Go(func() (err error) { d.Approvals, err = run(v, admin.ListApprovals, first); return err })
+	reads.Go(func() (err error) { d.Dead, err = run(v, admin.ListDeadLetters, first); return err })
+	reads.Go(func() (err error) { d.Chain, err = run(v, admin.ShowChain, v.whole()); return err })
+	reads.Go(func() (err error) { d.Settings, err = run(v, admin.ShowSettings, v.whole()); return err })
+	if err := reads.Wait(); err != nil {
+		return err
+	}
+	v.show("overview", "Overview", d)
+	return nil
+}
+
+// Windows returns the periods to choose from.
+func (dashboard) Windows() []history.Window {
+	return []history.Window{history.Hour, history.Day, history.Week}
+}
+
+// Hops returns how many ended in the window.
+func (d dashboard) Hops() int { return hopsIn(d.Total) }
+
+func hopsIn(i history.Interval) int { return i.Allowed + i.Held + i.Denied + i.Failed + i.Unknown }
+
+// A ranking is the largest counts, each of which links to its hops.
+type ranking struct {
+	Filter, Since string
+	Most          int
+	Counts        []history.Count
+}
+
+// Rank returns the first of the counts, whose names are values of a filter.
+func (d dashboard) Rank(filter string, counts []history.Count) ranking {
+	return ranking{filter, d.Since(), counts[0].Hops, counts[:min(len(counts), 7)]}
+}
+
+// Since returns the window's start, as a filter takes it.
+func (d dashboard) Since() string { return d.Total.Start.UTC().Format(localTime) }

@@ -1,0 +1,89 @@
+package registry
+
+import (
+	"cmp"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hopgate/hopgate/shared/base/field"
+	"github.com/hopgate/hopgate/shared/control/delegation"
+	"github.com/hopgate/hopgate/shared/control/quota"
+)
+
+// A Key lets a caller into a workspace. Only its secret's hash is kept.
+type Key struct {
+	ID      string     `json:"id"`
+	Agent   string     `json:"agent,omitzero"` // whom the key speaks for
+	SHA256  Hash       `json:"sha256"`
+	Scopes  []Scope    `json:"scopes,omitzero"` // nil for all
+	Expires time.Time  `json:"expires,omitzero"`
+	Caps    quota.Caps `json:"caps,omitzero"`
+	delegation.KeySettings
+}
+
+// Validate checks the key.
+func (k Key) Validate() error {
+	if k.SHA256 == "" {
+		return field.Errorf("sha256", "%v", errHash)
+	} else if k.Scopes != nil && len(k.Scopes) == 0 {
+		return field.Errorf("scopes", "an empty list could mean none or all; name a scope, or leave scopes out for all")
+	}
+	return cmp.Or(checkID("id", k.ID), checkID("agent", k.Source()), field.Within("caps", k.Caps.Validate()))
+}
+
+// Source returns the caller's name in policies and audit events.
+func (k Key) Source() string { return cmp.Or(k.Agent, k.ID) }
+
+// Identity returns who owns what the key starts. Keys that speak for one agent
+// share it, and a key never shares it with an agent of the same name.
+func (k Key) Identity() string {
+	if k.Agent != "" {
+		return "agent:" + k.Agent
+	}
+	return "key:" + k.ID
+}
+
+// Allows reports whether the key has the scope.
+func (k Key) Allows(scope Scope) bool { return len(k.Scopes) == 0 || slices.Contains(k.Scopes, scope) }
+
+// A Scope is a kind of call that a key can be limited to.
+type Scope string
+
+// The scopes.
+const (
+	ScopeSend Scope = "a2a:send"
+	ScopeRead Scope = "a2a:read"
+)
+
+// UnmarshalText reads a scope.
+func (s *Scope) UnmarshalText(text []byte) error { return field.Choose(s, text, ScopeSend, ScopeRead) }
+
+// A Hash is the SHA-256 of a key's secret, in lower-case hex.
+type Hash string
+
+// errHash does not quote the value, which is often the secret itself.
+var errHash = errors.New("give the 64 hex digits of the key's SHA-256, as `printf %s KEY | sha256sum` prints them, or use `hopgate keys create`")
+
+// UnmarshalText reads a hash in either letter case.
+func (h *Hash) UnmarshalText(text []byte) error {
+	digits := strings.ToLower(strings.TrimSpace(string(text)))
+	if sum, err := hex.DecodeString(digits); err != nil || len(sum) != sha256.Size {
+		return errHash
+	}
+	*h = Hash(digits)
+	return nil
+}
+
+// HashOf returns the hash of a secret.
+func HashOf(secret string) Hash {
+	sum := sha256.Sum256([]byte(secret))
+	return Hash(hex.EncodeToString(sum[:]))
+}
+
+// NewSecret returns a new bearer key. The prefix lets secret scanners find it.
+func NewSecret() string { return "hg_" + rand.Text() + rand.Text() }

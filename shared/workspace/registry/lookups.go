@@ -1,0 +1,67 @@
+package registry
+
+import (
+	"context"
+	"slices"
+
+	"github.com/hopgate/hopgate/shared/audit/retention"
+	"github.com/hopgate/hopgate/shared/base/refusal"
+	"github.com/hopgate/hopgate/shared/control/approval"
+	"github.com/hopgate/hopgate/shared/control/push"
+)
+
+// These lookups serve work that no caller is waiting on, and so always read the
+// current version.
+
+// Standing is what [push.Service] asks of the registry.
+func (r *Registry) Standing(ctx context.Context, workspace, id string) (push.Standing, error) {
+	view, err := r.View(ctx, workspace)
+	if err != nil {
+		return push.Standing{}, err
+	} else if view.Suspended() {
+		return push.Standing{}, refusal.WorkspaceSuspended.New("the workspace is suspended")
+	}
+	agent, err := view.Agent(ctx, id)
+	if err != nil {
+		return push.Standing{}, err
+	}
+	key, err := agent.PinnedKey()
+	return push.Standing{Settings: view.Push, Screen: view.Screen, PinnedKey: key}, err
+}
+
+// Retention is what the sealer asks of the registry. A chain that has no
+// workspace is kept for ever.
+func (r *Registry) Retention(ctx context.Context, workspace string) (retention.Settings, error) {
+	view, err := r.refresh(ctx, workspace)
+	if view == nil || err != nil {
+		return retention.Settings{}, err
+	}
+	return view.Audit, nil
+}
+
+// Approver is what [approval.Service] asks of the registry.
+func (r *Registry) Approver(ctx context.Context, workspace, id string, secrets bool) (found approval.Approver, err error) {
+	view, err := r.View(ctx, workspace)
+	if err != nil {
+		return found, err
+	}
+	if i := slices.IndexFunc(view.Approval.Approvers, func(a approval.Approver) bool { return a.ID == id }); i >= 0 {
+		found = view.Approval.Approvers[i]
+	}
+	if secrets && found.WebhookEnv != "" {
+		found.Webhook, err = view.Secret(ctx, found.WebhookEnv)
+	}
+	return found, err
+}
+
+// IdentifyHash is Identify for work that outlives its request, when only the
+// key's hash was kept. It always reads the current version.
+func (r *Registry) IdentifyHash(ctx context.Context, hash Hash) (Caller, error) {
+	holders, err := r.holders(ctx, hash)
+	if err != nil {
+		return Caller{}, err
+	} else if len(holders) != 1 {
+		return Caller{}, refusal.Unauthenticated.New("the key has been removed")
+	}
+	return holders[0], nil
+}

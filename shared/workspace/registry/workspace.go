@@ -1,0 +1,145 @@
+// Package registry holds each workspace's keys, agents and settings.
+//
+// A workspace's configuration is a set of immutable pages behind one small
+// pointer. A change of any size writes its pages and then moves the pointer,
+// so it is atomic. A process reads only the pages that its hops need, keeps
+// them for as long as the pointer names them, and checks the pointer alongside
+// a hop's first write.
+package registry
+
+import (
+	"cmp"
+	"regexp"
+	"strings"
+	"sync"
+
+	"github.com/hopgate/hopgate/shared/audit/retention"
+	"github.com/hopgate/hopgate/shared/base/defaults"
+	"github.com/hopgate/hopgate/shared/base/field"
+	"github.com/hopgate/hopgate/shared/control/approval"
+	"github.com/hopgate/hopgate/shared/control/delegation"
+	"github.com/hopgate/hopgate/shared/control/policy"
+	"github.com/hopgate/hopgate/shared/control/push"
+	"github.com/hopgate/hopgate/shared/control/quota"
+	"github.com/hopgate/hopgate/shared/control/screen"
+	"github.com/hopgate/hopgate/shared/control/session"
+	"github.com/hopgate/hopgate/shared/port/egress"
+	"github.com/hopgate/hopgate/shared/protocol/card"
+)
+
+// A Workspace is a tenant, as a configuration file declares it. Nothing is
+// shared between workspaces.
+type Workspace struct {
+	ID     string  `json:"id"`
+	Keys   []Key   `json:"keys,omitzero"`
+	Agents []Agent `json:"agents,omitzero"`
+	Settings
+}
+
+// Settings are what a workspace tells the controls.
+type Settings struct {
+	policy.Settings
+	RequireSkill   bool                `json:"require-skill,omitzero"`
+	PII            screen.Settings     `json:"pii,omitzero"`
+	Sessions       session.Settings    `json:"sessions,omitzero"`
+	Caps           quota.Caps          `json:"caps,omitzero"`
+	Approval       approval.Settings   `json:"approval,omitzero"`
+	Push           push.Settings       `json:"push,omitzero"`
+	Audit          retention.Settings  `json:"audit,omitzero"`
+	Delegation     delegation.Settings `json:"delegation,omitzero"`
+	Limits         Limits              `json:"limits,omitzero"`
+	ResponseLimits ResponseLimits      `json:"response-limits,omitzero"`
+	Streaming      Streaming           `json:"streaming,omitzero"`
+	Discovery      card.Discovery      `json:"discovery,omitzero"`
+}
+
+// Rules are Settings made ready for hops.
+type Rules struct {
+	Settings
+	Policy *policy.Set
+	Screen *screen.Rules
+	// Mask returns rules that redact every type, whatever the workspace's actions.
+	Mask func() *screen.Rules
+}
+
+// Compile validates the settings and prepares them.
+func (s Settings) Compile() (*Rules, error) {
+	policies, policyErr := policy.Compile(s.Settings)
+	screening, screenErr := screen.Compile(s.PII)
+	mask := sync.OnceValue(func() *screen.Rules {
+		masking := screen.Settings{Action: screen.Redact, Allow: s.PII.Allow, BinaryFiles: screen.AllowBinary}
+		for _, pattern := range s.PII.Patterns {
+			masking.Patterns = append(masking.Patterns, screen.Pattern{Name: pattern.Name, Regex: pattern.Regex})
+		}
+		rules, _ := screen.Compile(masking) // these have just compiled
+		return rules
+	})
+	return &Rules{s, policies, screening, mask}, cmp.Or(
+		policyErr,
+		field.Within("pii", screenErr),
+		field.Within("sessions", s.Sessions.Validate()),
+		field.Within("caps", s.Caps.Validate()),
+		field.Within("audit", s.Audit.Validate()),
+		field.Within("discovery", s.Discovery.Validate()),
+		field.Between("streaming.idle-timeout-seconds", s.Streaming.IdleTimeoutSeconds, 1, 870),
+		field.Between("limits.max-open-calls", s.Limits.MaxOpenCalls, 1, 10_000),
+		field.Between("limits.max-plain-calls", s.Limits.MaxPlainCalls, 1, 100_000),
+		field.Between("limits.max-message-length", s.Limits.MessageLength(), 1, defaults.MaxRequestBytes),
+		field.Between("response-limits.max-body-bytes", s.ResponseLimits.MaxBodyBytes, 1, 64<<20),
+		field.Between("response-limits.max-stream-bytes", s.ResponseLimits.MaxStreamBytes, 1, 180<<20), // Lambda streams 200 MB
+	)
+}
+
+// Validate checks everything that can be known without the store or the network.
+func (w Workspace) Validate(rules egress.Rules) error {
+	if err := checkID("id", w.ID); err != nil {
+		return err
+	}
+	keyIDs, hashes, agentIDs := distinct{}, distinct{}, distinct{}
+	for i, key := range w.Keys {
+		err := cmp.Or(key.Validate(), key.KeySettings.Validate(w.Delegation),
+			keyIDs.add("id", key.ID, "another key is already called %q; rename one of them", key.ID),
+			hashes.add("sha256", string(key.SHA256), "another key has the same hash; give each key a secret of its own"))
+		if err != nil {
+			return field.Within(field.Index("keys", i), err)
+		}
+	}
+	for i, agent := range w.Agents {
+		err := cmp.Or(agent.Validate(rules),
+			agentIDs.add("id", agent.ID, "A2A_AGENT_DUPLICATE: another agent is already called %q; rename one of them", agent.ID))
+		if err != nil {
+			return field.Within(field.Index("agents", i), err)
+		}
+	}
+	_, err := w.Compile()
+	return cmp.Or(err, field.Within("approval", w.Approval.Validate(rules)), field.Within("push", w.Push.Validate(rules)),
+		field.Within("delegation", w.Delegation.Validate(rules)))
+}
+
+// distinct ignores letter case, as policy does.
+type distinct map[string]bool
+
+func (d distinct) add(path, name, format string, args ...any) error {
+	if name = strings.ToLower(name); d[name] {
+		return field.Errorf(path, format, args...)
+	}
+	d[name] = true
+	return nil
+}
+
+var idPattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._:-]*$`)
+
+// IsID reports whether s can name a workspace, a key or an agent. Such a name
+// is safe as it stands in a URL's path and in a store key.
+func IsID(s string) bool {
+	return len(s) <= 64 && idPattern.MatchString(s) && !strings.Contains(s, "::")
+}
+
+const idRule = `use 1 to 64 letters, digits, ".", "_", "-" or single ":", starting with a letter or a digit`
+
+func checkID(path, id string) error {
+	if !IsID(id) {
+		return field.Errorf(path, "%q is not a valid ID; %s", id, idRule)
+	}
+	return nil
+}

@@ -1,0 +1,132 @@
+package trial
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/hopgate/hopgate/shared/audit"
+	"github.com/hopgate/hopgate/shared/control/policy"
+	"github.com/hopgate/hopgate/shared/protocol/a2a"
+	"github.com/hopgate/hopgate/shared/workspace/registry"
+)
+
+// A Report is what a draft policy would have made of recorded hops.
+type Report struct {
+	Hops      int     `json:"hops"`
+	Unchanged int     `json:"unchanged"`
+	Unjudged  int     `json:"unjudged"` // they never reached the policy, as discovery does not
+	Changed   []Group `json:"changed"`
+	Unknown   []Group `json:"unknown"` // they reach a rule that cannot be replayed
+
+	// Unreplayable are the rules that read a message's data or metadata, which are never recorded.
+	Unreplayable []string `json:"unreplayable-rules"`
+}
+
+// A Group is hops that are alike.
+type Group struct {
+	Kind
+	Hops    int    `json:"hops"`
+	Example string `json:"example"` // a hop's ID
+}
+
+// A Kind is what a group's hops share.
+type Kind struct {
+	Source    string  `json:"source"`
+	Target    string  `json:"target"`
+	Skill     string  `json:"skill,omitzero"`
+	Operation string  `json:"operation"`
+	Was       Outcome `json:"was"`
+	Now       Outcome `json:"now,omitzero"` // absent if it cannot be known
+	Rule      string  `json:"rule"`         // of the draft
+}
+
+// A Replay judges recorded hops by a draft policy.
+type Replay struct {
+	requireSkill bool
+	// In these sets a rule that cannot be replayed has no condition, so it
+	// decides every hop that gets as far as to need one.
+	messages, taskCalls blindSet
+
+	report Report
+	groups map[Kind]Group
+}
+
+type blindSet struct {
+	*policy.Set
+	blind []string
+}
+
+// NewReplay prepares a draft.
+func NewReplay(draft registry.Settings) (r *Replay, err error) {
+	r = &Replay{requireSkill: draft.RequireSkill, groups: map[Kind]Group{}}
+	if r.messages, err = blindTo(draft.Settings, "data", "metadata"); err != nil {
+		return nil, err
+	}
+	r.report.Unreplayable = r.messages.blind
+	r.taskCalls, err = blindTo(draft.Settings, "metadata") // they are known to have no data
+	return r, err
+}
+
+func blindTo(settings policy.Settings, variables ...string) (set blindSet, err error) {
+	settings.Policies = slices.Clone(settings.Policies)
+	for i, rule := range settings.Policies {
+		if slices.ContainsFunc(variables, func(name string) bool { return reads(rule, name) }) {
+			set.blind, settings.Policies[i].When = append(set.blind, rule.ID), ""
+			if rule.Action == policy.Warn && !rule.Shadow { // its condition can fail, and so refuse the hop
+				settings.Policies[i].Action = policy.Deny
+			}
+		}
+	}
+	set.Set, err = policy.Compile(settings)
+	return set, err
+}
+
+// Add replays the event that ended a hop.
+func (r *Replay) Add(e audit.Event) {
+	if r.report.Hops++; e.PolicyDecision == "" {
+		r.report.Unjudged++
+		return
+	}
+	kind := Kind{Source: e.Source, Target: e.Target, Skill: e.Skill, Operation: e.Operation, Was: Outcome(e.PolicyDecision)}
+	if kind.Now, kind.Rule = r.judge(e); kind.Now == kind.Was || kind.Now == Error && kind.Was == Deny {
+		r.report.Unchanged++
+		return
+	}
+	group := r.groups[kind]
+	r.groups[kind] = Group{kind, group.Hops + 1, cmp.Or(group.Example, e.HopID)}
+}
+
+func (r *Replay) judge(e audit.Event) (_ Outcome, rule string) {
+	set := r.taskCalls
+	if a2a.Operation(e.Operation).CarriesMessage() {
+		if set = r.messages; r.requireSkill && e.Skill == "" {
+			return Deny, "require-skill"
+		}
+	}
+	d, err := decide(set.Set, policy.Hop{
+		Workspace: e.Workspace, Key: e.KeyID, Source: e.Source, Target: e.Target, Skill: e.Skill, Operation: e.Operation, Session: e.SessionID,
+	})
+	switch {
+	case slices.Contains(set.blind, d.Rule):
+		return "", d.Rule
+	case err != nil:
+		return Error, d.Rule
+	}
+	return Outcome(d.Action), cmp.Or(d.Rule, policy.DefaultRule)
+}
+
+// Report returns the findings so far, the largest groups first.
+func (r *Replay) Report() Report {
+	report := r.report
+	for _, group := range slices.SortedFunc(maps.Values(r.groups), func(a, b Group) int {
+		return cmp.Or(cmp.Compare(b.Hops, a.Hops), cmp.Compare(a.Example, b.Example))
+	}) {
+		if group.Now == "" {
+			report.Unknown = append(report.Unknown, group)
+		} else {
+			report.Changed = append(report.Changed, group)
+		}
+	}
+	return report
+}
