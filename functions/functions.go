@@ -7,10 +7,10 @@ import (
 	"time"
 
 	"github.com/hopgate/hopgate/shared/audit"
-	"github.com/hopgate/hopgate/shared/audit/chain"
+	"github.com/hopgate/hopgate/shared/audit/signedlog"
 	"github.com/hopgate/hopgate/shared/control/approval"
 	"github.com/hopgate/hopgate/shared/control/delegation"
-	delegationchain "github.com/hopgate/hopgate/shared/control/delegation/chain"
+	"github.com/hopgate/hopgate/shared/control/delegation/chain"
 	"github.com/hopgate/hopgate/shared/control/delegation/ledger"
 	"github.com/hopgate/hopgate/shared/control/lease"
 	"github.com/hopgate/hopgate/shared/control/push"
@@ -43,8 +43,8 @@ type Grants struct {
 	Writes spaces // it also reads
 
 	// A purpose also names the folder of its large bodies.
-	Opens purposes // it uses data keys that another function made
-	Seals purposes // it also makes the first key
+	Decrypts purposes // it uses data keys that another function made
+	Encrypts purposes // it also makes the first key
 
 	Starts kinds // of timer
 
@@ -84,42 +84,42 @@ var All = []Function{
 	{api.Stream, longest, 256, join(messages, streams)},
 	{api.RPC, longest, 256, join(messages, streams)},
 	{api.Tasks, longest, 256, join(hops, slots, ownedTasks, trees, admissions, Grants{
-		Opens: purposes{approval.HeldPurpose}, // for the reply to a deferred message
+		Decrypts: purposes{approval.HeldPurpose}, // for the reply to a deferred message
 	})},
 	{api.PushConfig, time.Minute, 256, join(hops, slots, ownedTasks, trees, pushConfigs)}, // any reply can tell of a task that has ended
 	{api.Card, time.Minute, 256, join(audited, slots, Grants{
-		Opens: purposes{registry.CredentialPurpose},
-		Seals: purposes{screen.IdentifierPurpose, signing.Purpose},
-		Peers: true,
+		Decrypts: purposes{registry.CredentialPurpose},
+		Encrypts: purposes{screen.IdentifierPurpose, signing.Purpose},
+		Peers:    true,
 	})},
 	{api.Approve, time.Minute, 256, join(audited, approvals, Grants{
-		Opens: purposes{approval.LinkPurpose, approval.PreviewPurpose},
+		Decrypts: purposes{approval.LinkPurpose, approval.PreviewPurpose},
 	})},
 	{approvalStep, longest, 256, join(hops, ownedTasks, trees, pushConfigs, deliveries, Grants{
-		Opens: purposes{registry.SecretPurpose}, // approvers' webhooks
-		Seals: purposes{approval.LinkPurpose, approval.HeldPurpose, delegationchain.Purpose, signing.Purpose},
-		Mails: true,
+		Decrypts: purposes{registry.SecretPurpose}, // approvers' webhooks
+		Encrypts: purposes{approval.LinkPurpose, approval.HeldPurpose, chain.Purpose, signing.Purpose},
+		Mails:    true,
 	})},
 	{api.PushCallback, time.Minute, 256, join(audited, screening, trees, pushConfigs, deliveries, Grants{
 		Writes: spaces{task.Space}, // a notification can name a task before the peer's reply does
 	})},
 	{pushStep, 5 * time.Minute, 256, join(audited, Grants{
-		Reads:  spaces{push.ConfigSpace},
-		Writes: spaces{push.QueueSpace, push.DeadSpace},
-		Opens:  purposes{push.ConfigPurpose, push.BodyPurpose},
-		Seals:  purposes{push.SigningPurpose},
-		Starts: kinds{push.Timer},
+		Reads:    spaces{push.ConfigSpace},
+		Writes:   spaces{push.QueueSpace, push.DeadSpace},
+		Decrypts: purposes{push.ConfigPurpose, push.BodyPurpose},
+		Encrypts: purposes{push.SigningPurpose},
+		Starts:   kinds{push.Timer},
 	})},
 	{api.Admin, 2 * time.Minute, 512, join(hops, approvals, trees, deliveries, Grants{ // it cancels a root's tasks in hops of its own
-		Reads:       spaces{chain.Space, audit.InboxSpace, quota.Space, push.ConfigSpace},
+		Reads:       spaces{signedlog.Space, audit.InboxSpace, quota.Space, push.ConfigSpace},
 		Writes:      spaces{registry.Space, operator.Space, session.Space},
-		Opens:       purposes{approval.PreviewPurpose, push.ConfigPurpose},
-		Seals:       purposes{registry.CredentialPurpose, registry.SecretPurpose, operator.Purpose},
+		Decrypts:    purposes{approval.PreviewPurpose, push.ConfigPurpose},
+		Encrypts:    purposes{registry.CredentialPurpose, registry.SecretPurpose, operator.Purpose},
 		Administers: true,
 	})},
 	{Sealer, 2 * time.Minute, 512, Grants{
 		Reads:  spaces{registry.Space},
-		Writes: spaces{chain.Space, audit.InboxSpace},
+		Writes: spaces{signedlog.Space, audit.InboxSpace},
 		Signs:  true,
 	}},
 }
@@ -128,9 +128,9 @@ var All = []Function{
 var (
 	audited = Grants{Reads: spaces{registry.Space}, Puts: spaces{audit.InboxSpace}}
 
-	screening = Grants{Writes: spaces{screen.TokenSpace}, Seals: purposes{screen.TokenPurpose, screen.IdentifierPurpose}}
+	screening = Grants{Writes: spaces{screen.TokenSpace}, Encrypts: purposes{screen.TokenPurpose, screen.IdentifierPurpose}}
 
-	hops = join(audited, screening, Grants{Opens: purposes{registry.CredentialPurpose}, Peers: true})
+	hops = join(audited, screening, Grants{Decrypts: purposes{registry.CredentialPurpose}, Peers: true})
 
 	slots = Grants{Writes: spaces{lease.Space}}
 
@@ -140,33 +140,33 @@ var (
 	// A task can be the gateway's own, which stands for an approval.
 	ownedTasks = join(approvals, Grants{Writes: spaces{task.Space}})
 
-	trees = Grants{Writes: spaces{ledger.TreeSpace, ledger.RowSpace, ledger.IndexSpace}, Seals: purposes{delegation.TaskPurpose}}
+	trees = Grants{Writes: spaces{ledger.TreeSpace, ledger.RowSpace, ledger.IndexSpace}, Encrypts: purposes{delegation.TaskPurpose}}
 
 	admissions = Grants{
-		Writes: spaces{session.Space, replay.Space},
-		Seals:  purposes{delegationchain.Purpose, signing.Purpose, replay.Purpose},
+		Writes:   spaces{session.Space, replay.Space},
+		Encrypts: purposes{chain.Purpose, signing.Purpose, replay.Purpose},
 	}
 
-	pushConfigs = Grants{Writes: spaces{push.ConfigSpace}, Seals: purposes{push.ConfigPurpose, push.CallbackPurpose}}
+	pushConfigs = Grants{Writes: spaces{push.ConfigSpace}, Encrypts: purposes{push.ConfigPurpose, push.CallbackPurpose}}
 
 	deliveries = Grants{
-		Writes: spaces{push.QueueSpace, push.DeadSpace},
-		Seals:  purposes{push.BodyPurpose, push.SigningPurpose},
-		Starts: kinds{push.Timer},
+		Writes:   spaces{push.QueueSpace, push.DeadSpace},
+		Encrypts: purposes{push.BodyPurpose, push.SigningPurpose},
+		Starts:   kinds{push.Timer},
 	}
 
 	messages = join(hops, slots, ownedTasks, trees, admissions, pushConfigs, Grants{
-		Writes: spaces{quota.Space},
-		Seals:  purposes{approval.HeldPurpose, approval.PreviewPurpose},
+		Writes:   spaces{quota.Space},
+		Encrypts: purposes{approval.HeldPurpose, approval.PreviewPurpose},
 	})
 
-	streams = Grants{Writes: spaces{screen.CarrySpace}, Seals: purposes{screen.CarryPurpose}}
+	streams = Grants{Writes: spaces{screen.CarrySpace}, Encrypts: purposes{screen.CarryPurpose}}
 )
 
 func join(parts ...Grants) (g Grants) {
 	for _, p := range parts {
 		g.Reads, g.Puts, g.Writes = append(g.Reads, p.Reads...), append(g.Puts, p.Puts...), append(g.Writes, p.Writes...)
-		g.Opens, g.Seals, g.Starts = append(g.Opens, p.Opens...), append(g.Seals, p.Seals...), append(g.Starts, p.Starts...)
+		g.Decrypts, g.Encrypts, g.Starts = append(g.Decrypts, p.Decrypts...), append(g.Encrypts, p.Encrypts...), append(g.Starts, p.Starts...)
 		g.Peers, g.Mails = g.Peers || p.Peers, g.Mails || p.Mails
 		g.Signs, g.Administers = g.Signs || p.Signs, g.Administers || p.Administers
 	}

@@ -27,7 +27,7 @@ func TestEveryRouteHasADeclaredFunctionWithCode(t *testing.T) {
 
 func TestNoFunctionThatTakesCallsHoldsWhatReachesApprovers(t *testing.T) {
 	for _, f := range functions.All {
-		used := slices.Concat(f.Opens, f.Seals)
+		used := slices.Concat(f.Decrypts, f.Encrypts)
 		if slices.Contains(used, approval.LinkPurpose) && f.Name != api.Approve && f.Name != "approvalstep" {
 			t.Errorf("%s can make an approver's link", f.Name)
 		}

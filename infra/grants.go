@@ -15,14 +15,14 @@ import (
 
 // grant turns a function's declaration into IAM statements.
 func (h *Hopgate) grant(role awsiam.IRole, g functions.Grants) {
-	used := slices.Concat(g.Opens, g.Seals)
+	used := slices.Concat(g.Decrypts, g.Encrypts)
 	h.allowItems(role, partitions(slices.Concat(g.Reads, g.Writes), used), "dynamodb:GetItem", "dynamodb:Query")
-	h.allowItems(role, partitions(slices.Concat(g.Puts, g.Writes), g.Seals), "dynamodb:PutItem")
+	h.allowItems(role, partitions(slices.Concat(g.Puts, g.Writes), g.Encrypts), "dynamodb:PutItem")
 	h.allowItems(role, partitions(g.Writes, nil), "dynamodb:UpdateItem", "dynamodb:DeleteItem")
 	h.allowPurposes(role, used, "kms:Decrypt")
-	h.allowPurposes(role, g.Seals, "kms:Encrypt")
+	h.allowPurposes(role, g.Encrypts, "kms:Encrypt")
 	h.allowFolders(role, used, "s3:GetObject")
-	h.allowFolders(role, g.Seals, "s3:PutObject")
+	h.allowFolders(role, g.Encrypts, "s3:PutObject")
 	if len(used) > 0 {
 		allow(role, *h.Blobs.BucketArn(), nil, "s3:ListBucket") // or S3 calls an absent blob forbidden
 	}

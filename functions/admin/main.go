@@ -16,7 +16,7 @@ import (
 func main() {
 	i := function.Load()
 	g, vault := i.Gateway(), secrets.NewReader(i.AWS)
-	service := admin.New(g, func(ctx context.Context) (string, error) { return vault.Read(ctx, i.OperatorSecret) })
+	service := admin.New(g.Pipeline, func(ctx context.Context) (string, error) { return vault.Read(ctx, i.OperatorSecret) })
 	service.Checks = checks.All(i.AWS, i.Table)
 	pages, err := console.New(service)
 	if err != nil {

@@ -14,7 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/hopgate/hopgate/shared/audit"
-	"github.com/hopgate/hopgate/shared/audit/chain"
+	"github.com/hopgate/hopgate/shared/audit/signedlog"
 	"github.com/hopgate/hopgate/shared/base/defaults"
 	"github.com/hopgate/hopgate/shared/deploy/aws/emf"
 	"github.com/hopgate/hopgate/shared/deploy/aws/function"
@@ -33,7 +33,7 @@ type deployment struct {
 	send, sealing *meter
 	instances     []http.Handler
 	keys          []string // one for each workspace
-	sealers       [streamShards]*chain.Sealer
+	sealers       [streamShards]*signedlog.Sealer
 	close         func() error
 }
 
@@ -55,7 +55,7 @@ func newDeployment(ctx context.Context, dir, agent string, l load) (*deployment,
 		close:   table.Close,
 	}
 	for i := range d.sealers {
-		d.sealers[i] = chain.NewSealer(d.sealing, d.sealing, chain.Hooks{Sealed: func(int, time.Duration) { _, _ = d.sealing.Write(sealerLine) }})
+		d.sealers[i] = signedlog.NewSealer(d.sealing, d.sealing, signedlog.Hooks{Sealed: func(int, time.Duration) { _, _ = d.sealing.Write(sealerLine) }})
 	}
 	log := emf.NewHandler(d.send, "Hopgate-0123abcd")
 	options := gateway.Options{
@@ -75,7 +75,7 @@ func newDeployment(ctx context.Context, dir, agent string, l load) (*deployment,
 
 func (d *deployment) configure(ctx context.Context, g *gateway.Gateway, agent string, workspaces int) error {
 	token := registry.NewSecret()
-	operators := httptest.NewServer(admin.New(g, func(context.Context) (string, error) { return token, nil }).Handler())
+	operators := httptest.NewServer(admin.New(g.Pipeline, func(context.Context) (string, error) { return token, nil }).Handler())
 	defer operators.Close()
 	for i := range workspaces {
 		d.keys = append(d.keys, registry.NewSecret())

@@ -12,8 +12,8 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/hopgate/hopgate/shared/audit"
-	"github.com/hopgate/hopgate/shared/audit/chain"
-	"github.com/hopgate/hopgate/shared/audit/chain/chaintest"
+	"github.com/hopgate/hopgate/shared/audit/signedlog"
+	"github.com/hopgate/hopgate/shared/audit/signedlog/logtest"
 	"github.com/hopgate/hopgate/shared/port/keys"
 	"github.com/hopgate/hopgate/shared/port/porttest"
 	"github.com/hopgate/hopgate/shared/port/store"
@@ -129,9 +129,9 @@ func (w *world) checkTasks() {
 // checkChain seals what has landed, as if every hop's time were up.
 func (w *world) checkChain(s store.Store, signer keys.Signer) {
 	time.Sleep(time.Millisecond) // a hop's ID holds no finer time
-	sealer := chain.NewSealer(s, signer, chain.Hooks{})
+	sealer := signedlog.NewSealer(s, signer, signedlog.Hooks{})
 	w.must(sealer.Sweep(w.Context()))
-	w.must(sealer.Upkeep(w.Context(), chain.Rules{DeadBefore: chain.StartedAt(time.Now())}))
+	w.must(sealer.Upkeep(w.Context(), signedlog.Rules{DeadBefore: signedlog.StartedAt(time.Now())}))
 	w.checkOutcomes(s)
 }
 
@@ -139,7 +139,7 @@ func (w *world) checkChain(s store.Store, signer keys.Signer) {
 // outcome: its own, or else "unknown".
 func (w *world) checkOutcomes(s store.Store) {
 	ends := map[string][]audit.Event{}
-	for _, e := range chaintest.Events(w.T, s, "acme") {
+	for _, e := range logtest.Events(w.T, s, "acme") {
 		if isOutcome(e) {
 			ends[e.HopID] = append(ends[e.HopID], e)
 		}
@@ -158,8 +158,8 @@ func (w *world) checkOutcomes(s store.Store) {
 func warmChain(t *testing.T) {
 	s := porttest.Store(t)
 	event := audit.Record(audit.Event{Type: audit.HopIntent, Time: time.Now(), Workspace: "acme"})
-	if err := cmp.Or(s.Do(t.Context(), event), chain.NewSealer(s, porttest.Keys(t), chain.Hooks{}).Sweep(t.Context())); err != nil {
+	if err := cmp.Or(s.Do(t.Context(), event), signedlog.NewSealer(s, porttest.Keys(t), signedlog.Hooks{}).Sweep(t.Context())); err != nil {
 		t.Fatal(err)
 	}
-	chaintest.Events(t, s, "acme")
+	logtest.Events(t, s, "acme")
 }

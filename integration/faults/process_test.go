@@ -104,7 +104,7 @@ func (d *inProcess) apply(a admin.Application, immune bool) error {
 	if immune {
 		i = d.start(true)
 	}
-	_, err := admin.New(i.Gateway, nil).Apply(d.running, admin.Root, a)
+	_, err := admin.New(i.Pipeline, nil).Apply(d.running, admin.Root, a)
 	return err
 }
 

@@ -10,7 +10,7 @@ import (
 
 	"github.com/hopgate/hopgate/integration/rig"
 	"github.com/hopgate/hopgate/shared/audit"
-	"github.com/hopgate/hopgate/shared/audit/chain/chaintest"
+	"github.com/hopgate/hopgate/shared/audit/signedlog/logtest"
 	"github.com/hopgate/hopgate/shared/base/defaults"
 	"github.com/hopgate/hopgate/shared/port/store"
 )
@@ -43,7 +43,7 @@ var sealing = scenario{"sealing", redact, func(w *world) {
 		w.must(sweep())
 	}
 	w.checkOutcomes(table)
-	d.checkCopies(string(chaintest.Export(w.T, table, "acme")))
+	d.checkCopies(string(logtest.Export(w.T, table, "acme")))
 }}
 
 // checkCopies wants each checkpoint of an export in the locked bucket.

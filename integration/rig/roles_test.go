@@ -19,7 +19,7 @@ import (
 	"github.com/hopgate/hopgate/functions"
 	"github.com/hopgate/hopgate/integration/rig"
 	"github.com/hopgate/hopgate/shared/audit"
-	"github.com/hopgate/hopgate/shared/audit/chain"
+	"github.com/hopgate/hopgate/shared/audit/signedlog"
 	"github.com/hopgate/hopgate/shared/control/approval"
 	"github.com/hopgate/hopgate/shared/deploy/aws/moto"
 	"github.com/hopgate/hopgate/shared/deploy/aws/peers"
@@ -42,7 +42,7 @@ func TestEachPowerBelongsToOneFunctionAndTheRigNoticesAnother(t *testing.T) {
 			use         func() error
 		}{
 			{"sign", "sealer", func() error { return failure(keys.Sign(ctx, []byte("test"))) }},
-			{"write a chain", "sealer", func() error { return table.Transact(ctx, &store.Put{Key: chain.Space.Key("test", "")}) }},
+			{"write a chain", "sealer", func() error { return table.Transact(ctx, &store.Put{Key: signedlog.Space.Key("test", "")}) }},
 			{"drop an event", "sealer", func() error { return table.Do(ctx, &store.Delete{Key: audit.InboxSpace.Key("00", "test")}) }},
 			{"write configuration", "admin", func() error { return table.Do(ctx, &store.Put{Key: registry.Space.Key("test", "")}) }},
 			{"make the credentials' key", "admin", func() error { return failure(keys.Wrap(ctx, string(registry.CredentialPurpose), []byte("test"))) }},

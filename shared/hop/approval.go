@@ -199,7 +199,7 @@ func (h *Hop) finishApproval(ctx context.Context, refused *refusal.Error) (err e
 		return h.Approvals.Withdraw(ctx, r.ID, refused)
 	}
 	outcome := approval.Outcome{Version: h.request.Version}
-	if outcome.PeerTask, err = h.sealID(ctx, r.Workspace, h.peerTask()); err != nil {
+	if outcome.PeerTask, err = h.encryptID(ctx, r.Workspace, h.peerTask()); err != nil {
 		return err
 	}
 	switch {
@@ -230,7 +230,7 @@ func (h *Hop) answerStored(ctx context.Context, r *approval.Record) error {
 	if reply.Body != "" {
 		reply = a2a.ReplyOf(reply.Body.With(h.request.ID, "id"))
 	}
-	peerTask, err := h.openID(ctx, r.Workspace, r.Outcome.PeerTask)
+	peerTask, err := h.decryptID(ctx, r.Workspace, r.Outcome.PeerTask)
 	if err != nil {
 		return err
 	}

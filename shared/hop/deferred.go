@@ -41,7 +41,7 @@ func (h *Hop) deferMessage(ctx context.Context, q *approval.Request) (err error)
 	}
 	q.Timeout = h.caller.Approval.Timeout()
 	q.Task = approval.Task{ID: "approval-" + q.ID, Owner: h.caller.Key.Identity(), Key: string(h.caller.Key.SHA256)}
-	if q.Task.ContextID, err = h.sealID(ctx, q.Workspace, conversation); err != nil {
+	if q.Task.ContextID, err = h.encryptID(ctx, q.Workspace, conversation); err != nil {
 		return err
 	}
 	if h.exchanged != nil { // the webhook waits under the task, where the caller can still change it
@@ -122,7 +122,7 @@ func (p *Pipeline) Ended(ctx context.Context, r *approval.Record) error {
 	if err != nil {
 		return err
 	}
-	peerTask, err := p.openID(ctx, r.Workspace, r.Outcome.PeerTask)
+	peerTask, err := p.decryptID(ctx, r.Workspace, r.Outcome.PeerTask)
 	if err != nil {
 		return err
 	}

@@ -64,7 +64,7 @@ func (p *Pipeline) heldTask(ctx context.Context, r *approval.Record) (rawjson.Va
 	if err != nil {
 		return "", err
 	}
-	conversation, err := p.openID(ctx, r.Workspace, r.Task.ContextID)
+	conversation, err := p.decryptID(ctx, r.Workspace, r.Task.ContextID)
 	if err != nil {
 		return "", err
 	}

@@ -17,6 +17,8 @@ import (
 	"github.com/hopgate/hopgate/shared/control/screen"
 	"github.com/hopgate/hopgate/shared/control/session"
 	"github.com/hopgate/hopgate/shared/control/task"
+	"github.com/hopgate/hopgate/shared/port/egress"
+	"github.com/hopgate/hopgate/shared/port/keyring"
 	"github.com/hopgate/hopgate/shared/port/signing"
 	"github.com/hopgate/hopgate/shared/port/store"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
@@ -28,6 +30,8 @@ import (
 // A Pipeline holds what hops share.
 type Pipeline struct {
 	Store     store.Store
+	Keyring   *keyring.Keyring
+	Egress    *egress.Guard
 	Registry  *registry.Registry
 	Screen    *screen.Screen
 	Guard     *delegation.Guard

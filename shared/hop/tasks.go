@@ -52,11 +52,11 @@ func (h *Hop) checkTasks(ctx context.Context) error {
 }
 
 // alias notes the peer's name, if it has one, for a task of the gateway's own.
-func (h *Hop) alias(ctx context.Context, id string, peerTask task.Sealed) (err error) {
+func (h *Hop) alias(ctx context.Context, id string, peerTask task.Encrypted) (err error) {
 	if h.aliases == nil {
 		h.aliases = map[string]string{}
 	}
-	h.aliases[id], err = h.openID(ctx, h.caller.Workspace, peerTask)
+	h.aliases[id], err = h.decryptID(ctx, h.caller.Workspace, peerTask)
 	return err
 }
 
@@ -74,9 +74,9 @@ func (h *Hop) claimTask(ctx context.Context, reply a2a.Reply) ([]store.Op, error
 	h.claimed = append(h.claimed, id)
 	err := h.recordName(ctx, &h.event.TaskID, id)
 	if d := h.deferred; d != nil {
-		sealed, sealErr := h.sealID(ctx, h.caller.Workspace, id)
-		origin := h.newOrigin(task.Origin{Approval: d.record.ID, PeerTask: sealed})
-		return h.tasks().Link(d.record.Task.ID, id, origin, time.Now()), cmp.Or(err, sealErr)
+		encrypted, encryptErr := h.encryptID(ctx, h.caller.Workspace, id)
+		origin := h.newOrigin(task.Origin{Approval: d.record.ID, PeerTask: encrypted})
+		return h.tasks().Link(d.record.Task.ID, id, origin, time.Now()), cmp.Or(err, encryptErr)
 	}
 	return []store.Op{h.tasks().Claim(id, h.newOrigin(task.Origin{}), time.Now())}, err
 }

@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"github.com/hopgate/hopgate/shared/audit"
-	"github.com/hopgate/hopgate/shared/audit/chain"
-	"github.com/hopgate/hopgate/shared/audit/chain/chaintest"
 	"github.com/hopgate/hopgate/shared/audit/history"
+	"github.com/hopgate/hopgate/shared/audit/signedlog"
+	"github.com/hopgate/hopgate/shared/audit/signedlog/logtest"
 	"github.com/hopgate/hopgate/shared/port/store"
 )
 
@@ -55,7 +55,7 @@ func BenchmarkSealThenIndex(b *testing.B) {
 	defer slog.SetDefault(slog.Default())
 	slog.SetDefault(slog.New(slog.DiscardHandler))
 	r := newRig(b)
-	sealOnly := chain.NewSealer(noIndex{r.store}, r.signer, chain.Hooks{})
+	sealOnly := signedlog.NewSealer(noIndex{r.store}, r.signer, signedlog.Hooks{})
 	var sealing, indexing time.Duration
 	for n := 0; b.Loop(); {
 		var items []store.Item
@@ -63,11 +63,11 @@ func BenchmarkSealThenIndex(b *testing.B) {
 			n++
 			items = append(items, feed(hop(n, time.Now()))...)
 		}
-		began := chaintest.CPUTime(b)
+		began := logtest.CPUTime(b)
 		r.ok(sealOnly.Seal(b.Context(), items))
-		sealed := chaintest.CPUTime(b)
-		r.ok(r.sealer.Upkeep(b.Context(), chain.Rules{}))
-		sealing, indexing = sealing+sealed-began, indexing+chaintest.CPUTime(b)-sealed
+		sealed := logtest.CPUTime(b)
+		r.ok(r.sealer.Upkeep(b.Context(), signedlog.Rules{}))
+		sealing, indexing = sealing+sealed-began, indexing+logtest.CPUTime(b)-sealed
 	}
 	b.ReportMetric(float64(sealing)/float64(2*hops*b.N), "seal-cpu-ns/event")
 	b.ReportMetric(float64(indexing)/float64(2*hops*b.N), "index-cpu-ns/event")
@@ -81,11 +81,11 @@ func BenchmarkQuery(b *testing.B) {
 				oldest := r.fill(hops, perBatch)
 				run := func(name string, query func() error) {
 					b.Run(name, func(b *testing.B) {
-						began := chaintest.CPUTime(b)
+						began := logtest.CPUTime(b)
 						for b.Loop() {
 							r.ok(query())
 						}
-						b.ReportMetric((chaintest.CPUTime(b)-began).Seconds()*1000/float64(b.N), "cpu-ms/op")
+						b.ReportMetric((logtest.CPUTime(b)-began).Seconds()*1000/float64(b.N), "cpu-ms/op")
 					})
 				}
 				list := func(name string, filter history.HopFilter) {

@@ -12,16 +12,16 @@ import (
 	"github.com/oklog/ulid/v2"
 
 	"github.com/hopgate/hopgate/shared/audit"
-	"github.com/hopgate/hopgate/shared/audit/chain"
 	"github.com/hopgate/hopgate/shared/audit/internal/index"
+	"github.com/hopgate/hopgate/shared/audit/signedlog"
 	"github.com/hopgate/hopgate/shared/port/store"
 )
 
-// A Reader answers queries. It needs to read [chain.Space], and writes nothing.
-type Reader struct{ chains *chain.Reader }
+// A Reader answers queries. It needs to read [signedlog.Space], and writes nothing.
+type Reader struct{ chains *signedlog.Reader }
 
 // NewReader returns a reader. It does no I/O.
-func NewReader(s store.Store) *Reader { return &Reader{chain.NewReader(s)} }
+func NewReader(s store.Store) *Reader { return &Reader{signedlog.NewReader(s)} }
 
 // An Entry is a sealed event.
 type Entry struct {
@@ -31,7 +31,7 @@ type Entry struct {
 	Event    audit.Event    `json:"-"`                 // Line, decoded
 }
 
-func newEntry(m *chain.Match) Entry {
+func newEntry(m *signedlog.Match) Entry {
 	e := Entry{Seq: m.Seq, Decision: Decision(m.Values[index.Decision]), Line: bytes.Clone(m.Line)}
 	// The sealer checks only a line's shape, and one bad line must not hide the rest of its page.
 	if json.Unmarshal(e.Line, &e.Event) != nil && !e.Line.IsValid() {
@@ -68,11 +68,11 @@ func (r *Reader) Timeline(ctx context.Context, workspace, session string, paging
 	return r.EventsSince(ctx, workspace, EventFilter{Session: session}, paging)
 }
 
-// Hop returns all of a hop's events, oldest first, or [chain.ErrHopID] or [chain.ErrNoHop].
+// Hop returns all of a hop's events, oldest first, or [signedlog.ErrHopID] or [signedlog.ErrNoHop].
 func (r *Reader) Hop(ctx context.Context, workspace, hopID string) ([]Entry, error) {
 	hop, err := ulid.ParseStrict(hopID)
 	if err != nil {
-		return nil, chain.ErrHopID
+		return nil, signedlog.ErrHopID
 	}
 	view, err := r.chains.View(ctx, workspace)
 	if err != nil {
@@ -83,7 +83,7 @@ func (r *Reader) Hop(ctx context.Context, workspace, hopID string) ([]Entry, err
 		return nil, err
 	}
 	if len(matches) == 0 {
-		return nil, chain.ErrNoHop
+		return nil, signedlog.ErrNoHop
 	}
 	entries := make([]Entry, len(matches))
 	for i := range matches {

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/hopgate/hopgate/shared/audit"
-	"github.com/hopgate/hopgate/shared/audit/chain"
 	"github.com/hopgate/hopgate/shared/audit/history"
+	"github.com/hopgate/hopgate/shared/audit/signedlog"
 	"github.com/hopgate/hopgate/shared/control/approval"
 	"github.com/hopgate/hopgate/shared/port/porttest"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
@@ -158,7 +158,7 @@ func TestEveryQueryAgreesWithTheExportUnderFaultsAndRivalSealers(t *testing.T) {
 	r, random := newRig(t), rand.New(rand.NewPCG(1, 2))
 	events := mixed(random, 2400)
 	items := feed(events...)
-	r.race(func(n int, sealer *chain.Sealer) error {
+	r.race(func(n int, sealer *signedlog.Sealer) error {
 		for batch := range slices.Chunk(items, []int{23, 150, 700}[n]) {
 			if err := persist(func() error { return sealer.Seal(t.Context(), batch) }); err != nil {
 				return err
@@ -168,8 +168,8 @@ func TestEveryQueryAgreesWithTheExportUnderFaultsAndRivalSealers(t *testing.T) {
 	})
 	r.checkStats(r.exported())
 
-	r.race(func(_ int, sealer *chain.Sealer) error {
-		return persist(func() error { return sealer.Upkeep(t.Context(), chain.Rules{DeadBefore: chain.OlderThan(0)}) })
+	r.race(func(_ int, sealer *signedlog.Sealer) error {
+		return persist(func() error { return sealer.Upkeep(t.Context(), signedlog.Rules{DeadBefore: signedlog.OlderThan(0)}) })
 	})
 	export := r.exported()
 	r.checkLists(random, export)
@@ -253,7 +253,7 @@ func TestMalformedLinesAreListedAndStopNothing(t *testing.T) {
 		}
 	}
 	r.ok(r.sealer.Seal(t.Context(), items))
-	r.ok(r.sealer.Upkeep(t.Context(), chain.Rules{}))
+	r.ok(r.sealer.Upkeep(t.Context(), signedlog.Rules{}))
 	page, err := r.reader.Events(t.Context(), acme, history.EventFilter{}, history.Paging{Limit: 1000})
 	if r.ok(err); len(page.Entries) != len(items) || slices.ContainsFunc(page.Entries, func(e history.Entry) bool { return !e.Line.IsValid() }) {
 		t.Errorf("got %d entries, want %d that are JSON", len(page.Entries), len(items))
@@ -270,7 +270,7 @@ func TestABadQueryIsRefused(t *testing.T) {
 			t.Errorf("%+v: got %v, want %v", paging, err, want)
 		}
 	}
-	for id, want := range map[string]error{"x": chain.ErrHopID, audit.NewID(time.Now()): chain.ErrNoHop} {
+	for id, want := range map[string]error{"x": signedlog.ErrHopID, audit.NewID(time.Now()): signedlog.ErrNoHop} {
 		if _, err := r.reader.Hop(ctx, acme, id); !errors.Is(err, want) {
 			t.Errorf("hop %s: got %v, want %v", id, err, want)
 		}
@@ -283,7 +283,7 @@ func TestABadQueryIsRefused(t *testing.T) {
 // FuzzCursor checks that a cursor is refused, or leads to an unbroken run of the list.
 func FuzzCursor(f *testing.F) {
 	s, signer := porttest.Store(f), porttest.Keys(f)
-	if err := chain.NewSealer(s, signer, chain.Hooks{}).Seal(f.Context(), feed(mixed(rand.New(rand.NewPCG(1, 1)), 20)...)); err != nil {
+	if err := signedlog.NewSealer(s, signer, signedlog.Hooks{}).Seal(f.Context(), feed(mixed(rand.New(rand.NewPCG(1, 1)), 20)...)); err != nil {
 		f.Fatal(err)
 	}
 	for _, seed := range []string{"", "o0", "oA", "n0", "n15", "n16", "o-1", "n3w5e11264sgsf"} {

@@ -9,8 +9,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/hopgate/hopgate/shared/audit/chain"
 	"github.com/hopgate/hopgate/shared/audit/internal/index"
+	"github.com/hopgate/hopgate/shared/audit/signedlog"
 	"github.com/hopgate/hopgate/shared/base/defaults"
 )
 
@@ -61,7 +61,7 @@ type listing struct {
 }
 
 // start returns the seq at which a page begins.
-func (l listing) start(view *chain.View, c Cursor) (uint64, error) {
+func (l listing) start(view *signedlog.View, c Cursor) (uint64, error) {
 	direction, from := newer, view.First()
 	if l.backward {
 		direction, from = older, view.Last()
@@ -92,7 +92,7 @@ func (r *Reader) list(ctx context.Context, workspace string, l listing, paging P
 	}
 	var page Page
 	search, size := view.Search(l.query, from, l.backward), 0
-	err = search.Page(ctx, func(m *chain.Match) (bool, error) {
+	err = search.Page(ctx, func(m *signedlog.Match) (bool, error) {
 		if l.hops && m.Unknown() {
 			if known, err := hasRealOutcome(ctx, view, m); known || err != nil {
 				return true, err
@@ -115,7 +115,7 @@ func (r *Reader) list(ctx context.Context, workspace string, l listing, paging P
 }
 
 // hasRealOutcome reports whether a hop that was given up for dead ended after all.
-func hasRealOutcome(ctx context.Context, view *chain.View, unknown *chain.Match) (bool, error) {
+func hasRealOutcome(ctx context.Context, view *signedlog.View, unknown *signedlog.Match) (bool, error) {
 	events, err := view.Hop(ctx, string(unknown.Values[index.Hop]))
-	return slices.ContainsFunc(events, func(e chain.Match) bool { return e.Outcome() && !e.Unknown() }), err
+	return slices.ContainsFunc(events, func(e signedlog.Match) bool { return e.Outcome() && !e.Unknown() }), err
 }

@@ -15,9 +15,9 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/hopgate/hopgate/shared/audit"
-	"github.com/hopgate/hopgate/shared/audit/chain"
-	"github.com/hopgate/hopgate/shared/audit/chain/chaintest"
 	"github.com/hopgate/hopgate/shared/audit/history"
+	"github.com/hopgate/hopgate/shared/audit/signedlog"
+	"github.com/hopgate/hopgate/shared/audit/signedlog/logtest"
 	"github.com/hopgate/hopgate/shared/control/approval"
 	"github.com/hopgate/hopgate/shared/port/keys"
 	"github.com/hopgate/hopgate/shared/port/porttest"
@@ -31,13 +31,13 @@ type rig struct {
 	testing.TB
 	store  store.Store
 	signer keys.Signer
-	sealer *chain.Sealer
+	sealer *signedlog.Sealer
 	reader *history.Reader
 }
 
 func newRig(t testing.TB) *rig {
 	s, signer := porttest.Store(t), porttest.Keys(t)
-	return &rig{t, s, signer, chain.NewSealer(s, signer, chain.Hooks{}), history.NewReader(s)}
+	return &rig{t, s, signer, signedlog.NewSealer(s, signer, signedlog.Hooks{}), history.NewReader(s)}
 }
 
 func (r *rig) ok(err error) {
@@ -108,8 +108,8 @@ func mixed(random *rand.Rand, hops int) (events []audit.Event) {
 // exported returns the chain's events, having verified it.
 func (r *rig) exported() (entries []history.Entry) {
 	r.Helper()
-	events := chaintest.Events(r, r.store, acme)
-	for line := range bytes.Lines(chaintest.Export(r, r.store, acme)) {
+	events := logtest.Events(r, r.store, acme)
+	for line := range bytes.Lines(logtest.Export(r, r.store, acme)) {
 		if bytes.HasPrefix(line, []byte(`{"seq":`)) {
 			var e history.Entry
 			r.ok(json.Unmarshal(line, &e))
@@ -174,12 +174,12 @@ func (f *flaky) Transact(ctx context.Context, puts ...*store.Put) error {
 }
 
 // race runs a job on several sealers at once, each with a flaky store.
-func (r *rig) race(job func(n int, sealer *chain.Sealer) error) {
+func (r *rig) race(job func(n int, sealer *signedlog.Sealer) error) {
 	var sealers sync.WaitGroup
 	for n := range 3 {
 		sealers.Go(func() {
 			s := &flaky{Store: r.store, random: rand.New(rand.NewPCG(uint64(n), 7))}
-			if err := job(n, chain.NewSealer(s, r.signer, chain.Hooks{})); err != nil {
+			if err := job(n, signedlog.NewSealer(s, r.signer, signedlog.Hooks{})); err != nil {
 				r.Error(err)
 			}
 		})
@@ -219,7 +219,7 @@ func (m *meter) Do(ctx context.Context, ops ...store.Op) error {
 
 func (r *rig) metered() *meter {
 	m := &meter{Store: r.store}
-	r.sealer = chain.NewSealer(m, r.signer, chain.Hooks{})
+	r.sealer = signedlog.NewSealer(m, r.signer, signedlog.Hooks{})
 	return m
 }
 

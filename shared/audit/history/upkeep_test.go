@@ -10,15 +10,15 @@ import (
 	"time"
 
 	"github.com/hopgate/hopgate/shared/audit"
-	"github.com/hopgate/hopgate/shared/audit/chain"
 	"github.com/hopgate/hopgate/shared/audit/history"
 	"github.com/hopgate/hopgate/shared/audit/retention"
+	"github.com/hopgate/hopgate/shared/audit/signedlog"
 	"github.com/hopgate/hopgate/shared/base/defaults"
 	"github.com/hopgate/hopgate/shared/port/store"
 )
 
 var (
-	onAWS   = chain.Rules{DeadBefore: chain.OlderThan(defaults.LongestHop)}
+	onAWS   = signedlog.Rules{DeadBefore: signedlog.OlderThan(defaults.LongestHop)}
 	unknown = history.HopFilter{Code: audit.OutcomeUnknown}
 )
 
@@ -61,7 +61,7 @@ func TestARestartClosesTheHopsOfTheLastProcessAndNoOthers(t *testing.T) {
 			<-ctx.Done()
 			return nil
 		}
-		r.ok(r.sealer.Run(ctx, idle, chain.Rules{DeadBefore: chain.StartedAt(started)}))
+		r.ok(r.sealer.Run(ctx, idle, signedlog.Rules{DeadBefore: signedlog.StartedAt(started)}))
 		if rows := r.hops(unknown); len(rows) != 1 || rows[0].Event.HopID != before.HopID {
 			t.Errorf("closed %+v, want only the earlier hop", rows)
 		}
@@ -83,8 +83,8 @@ func TestMoreOpenHopsThanFitInOneItemAreAllClosed(t *testing.T) {
 	}
 }
 
-func keeping(days int, err error) chain.Rules {
-	return chain.Rules{Retention: func(context.Context, string) (retention.Settings, error) { return retention.Settings{Days: days}, err }}
+func keeping(days int, err error) signedlog.Rules {
+	return signedlog.Rules{Retention: func(context.Context, string) (retention.Settings, error) { return retention.Settings{Days: days}, err }}
 }
 
 func TestRetentionRemovesEventsWithTheirIndexAndStatistics(t *testing.T) {
@@ -96,7 +96,7 @@ func TestRetentionRemovesEventsWithTheirIndexAndStatistics(t *testing.T) {
 		time.Sleep(60 * time.Hour)
 		r.seal(mixed(random, 300)...)
 
-		for _, rules := range []chain.Rules{keeping(1, nil), keeping(2, errInjected)} {
+		for _, rules := range []signedlog.Rules{keeping(1, nil), keeping(2, errInjected)} {
 			if err := r.sealer.Upkeep(t.Context(), rules); err == nil {
 				t.Error("an unusable retention was not reported")
 			}

@@ -10,7 +10,7 @@ import (
 	"github.com/hopgate/hopgate/shared/port/keyring"
 )
 
-// A link's token is the approval's ID and the approver's, sealed. The approval
+// A link's token is the approval's ID and the approver's, encrypted. The approval
 // is one message in one workspace, and its deadline ends the link's power.
 
 // LinkPath is where links lead, before the token.
@@ -19,18 +19,18 @@ const LinkPath = "/approve/"
 var tokenEncoding = base64.RawURLEncoding.Strict()
 
 func (s *Service) link(ctx context.Context, r *Record, approver string) (string, error) {
-	sealed, err := s.Depot.Keyring.Seal(ctx, LinkPurpose, []byte(r.ID+" "+approver))
-	return s.PublicURL + LinkPath + tokenEncoding.EncodeToString(sealed), err
+	encrypted, err := s.Depot.Keyring.Encrypt(ctx, LinkPurpose, []byte(r.ID+" "+approver))
+	return s.PublicURL + LinkPath + tokenEncoding.EncodeToString(encrypted), err
 }
 
 // follow returns the approval and the approver that a token names, or
 // [ErrNotFound]. An approver who has been removed since has no link.
 func (s *Service) follow(ctx context.Context, token string) (r *Record, approver string, err error) {
-	sealed, err := tokenEncoding.DecodeString(token)
+	encrypted, err := tokenEncoding.DecodeString(token)
 	if err != nil || strings.ContainsAny(token, "\r\n") { // which the decoder passes over
 		return nil, "", ErrNotFound
 	}
-	names, err := s.Depot.Keyring.Open(ctx, LinkPurpose, sealed)
+	names, err := s.Depot.Keyring.Decrypt(ctx, LinkPurpose, encrypted)
 	if errors.Is(err, keyring.ErrNotAuthentic) {
 		return nil, "", ErrNotFound
 	} else if err != nil {

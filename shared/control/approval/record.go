@@ -70,11 +70,11 @@ type Record struct {
 // A Task is what the caller of an asynchronous approval is given to follow. A
 // synchronous hold has the zero Task.
 type Task struct {
-	ID        string        `json:"id"`
-	ContextID task.Sealed   `json:"context-id"`
-	Owner     string        `json:"owner"`
-	Key       string        `json:"key"`     // its hash
-	Message   parcel.Parcel `json:"message"` // all that dispatch needs
+	ID        string         `json:"id"`
+	ContextID task.Encrypted `json:"context-id"`
+	Owner     string         `json:"owner"`
+	Key       string         `json:"key"`     // its hash
+	Message   parcel.Parcel  `json:"message"` // all that dispatch needs
 }
 
 // Async reports whether the gateway dispatches the message by itself.
@@ -85,7 +85,7 @@ type Outcome struct {
 	Refusal  refusal.Stored `json:"refusal,omitzero"`
 	Reply    parcel.Parcel  `json:"reply,omitzero"`
 	Version  a2a.Version    `json:"version,omitzero"` // of the reply
-	PeerTask task.Sealed    `json:"peer-task,omitzero"`
+	PeerTask task.Encrypted `json:"peer-task,omitzero"`
 }
 
 // A Vote is one person's decision.

@@ -114,7 +114,7 @@ func (s *Service) startTimer(ctx context.Context, r *Record) (*Record, error) {
 	}))
 }
 
-// Pack seals a body that belongs to the approval with the given ID.
+// Pack encrypts a body that belongs to the approval with the given ID.
 func (s *Service) Pack(ctx context.Context, purpose keyring.Purpose, id string, body []byte) (parcel.Parcel, error) {
 	return s.Depot.Pack(ctx, purpose, body, time.Now().Add(defaults.ApprovalRetention), id)
 }

@@ -69,7 +69,7 @@ func (s *Step) openChain(ctx context.Context) error {
 		err = refusal.ChainInvalid.New("the key speaks for no agent, so no chain was sent to it")
 	case token != "":
 		var c chain.Chain
-		if c, err = s.guard.mint.Open(ctx, token, s.Workspace, caller.Agent, s.call.Time); err == nil {
+		if c, err = s.guard.mint.Decrypt(ctx, token, s.Workspace, caller.Agent, s.call.Time); err == nil {
 			c.Session = cmp.Or(c.Session, s.call.Session)
 			s.Chain, s.incoming = c, token
 			return nil

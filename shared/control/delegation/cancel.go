@@ -30,8 +30,8 @@ func (s Settlement) Doomed(ctx context.Context) (tasks []Task, err error) {
 	}
 	for _, n := range tree.Doomed(s.ref.Hop) {
 		id := n.Task
-		if n.SealedTask != nil {
-			if id, err = s.guard.OpenID(ctx, s.root.Workspace, n.SealedTask); err != nil {
+		if n.EncryptedTask != nil {
+			if id, err = s.guard.DecryptID(ctx, s.root.Workspace, n.EncryptedTask); err != nil {
 				return nil, err
 			}
 		}

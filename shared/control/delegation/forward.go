@@ -38,7 +38,7 @@ func (s *Step) Forward(ctx context.Context, request a2a.Request, header http.Hea
 		}
 		request = request.WithParam(e.JSON(), "metadata", "delegation")
 	}
-	token, err := s.guard.mint.Seal(ctx, c, s.Workspace, s.Agent, expires)
+	token, err := s.guard.mint.Encrypt(ctx, c, s.Workspace, s.Agent, expires)
 	header[ChainHeader] = []string{token}
 	return request, err
 }

@@ -112,13 +112,13 @@ func (g *Guard) record(ctx context.Context, workspace, name string) (string, err
 	return g.recordable(ctx, workspace, name)
 }
 
-// SealID encrypts the ID of a task or a context, which can hold PII.
-func (g *Guard) SealID(ctx context.Context, workspace, id string) ([]byte, error) {
-	return g.ring.Seal(ctx, TaskPurpose, []byte(id), workspace)
+// EncryptID encrypts the ID of a task or a context, which can hold PII.
+func (g *Guard) EncryptID(ctx context.Context, workspace, id string) ([]byte, error) {
+	return g.ring.Encrypt(ctx, TaskPurpose, []byte(id), workspace)
 }
 
-// OpenID undoes SealID.
-func (g *Guard) OpenID(ctx context.Context, workspace string, sealed []byte) (string, error) {
-	id, err := g.ring.Open(ctx, TaskPurpose, sealed, workspace)
+// DecryptID undoes EncryptID.
+func (g *Guard) DecryptID(ctx context.Context, workspace string, encrypted []byte) (string, error) {
+	id, err := g.ring.Decrypt(ctx, TaskPurpose, encrypted, workspace)
 	return string(id), err
 }

@@ -167,7 +167,7 @@ func (g *Guard) result(ctx context.Context, workspace string, report *Report, ou
 	row.Task, row.Evidence = cmp.Or(task, row.Task), cmp.Or(evidence, row.Evidence)
 	result := ledger.Result{Outcome: outcome, Task: task, Usage: report.usage, Hashed: row.Artifact != "" && !outcome.Open()}
 	if err = cmp.Or(taskErr, err); err == nil && task != "" && task != report.task {
-		result.SealedTask, err = g.SealID(ctx, workspace, report.task)
+		result.EncryptedTask, err = g.EncryptID(ctx, workspace, report.task)
 	}
 	return result, err
 }

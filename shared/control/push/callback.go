@@ -38,10 +38,10 @@ func (s *Service) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	s.respond(ctx, w, &a.event, refused)
 }
 
-func (s *Service) findCallback(ctx context.Context, path string) (seal, *config, error) {
-	opened, err := s.openSeal(ctx, path)
+func (s *Service) findCallback(ctx context.Context, path string) (address, *config, error) {
+	opened, err := s.openAddress(ctx, path)
 	if err != nil {
-		return seal{}, nil, err
+		return address{}, nil, err
 	}
 	c, err := s.loadOne(ctx, opened.callback)
 	return opened, c, err
@@ -70,7 +70,7 @@ func (s *Service) respond(ctx context.Context, w http.ResponseWriter, outcome *a
 	_, _ = io.WriteString(w, string(body)) // a sender that has gone sends again
 }
 
-func (a *arrival) receive(ctx context.Context, opened seal, r *http.Request) error {
+func (a *arrival) receive(ctx context.Context, opened address, r *http.Request) error {
 	if !hasToken(r.Header, opened.token()) {
 		return refusal.PushUnauthenticated.New("the notification does not carry the configuration's token")
 	}

@@ -16,7 +16,7 @@ import (
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
 )
 
-// A config is a caller's push configuration. It is stored sealed, under its
+// A config is a caller's push configuration. It is stored encrypted, under its
 // callback's ID. Once the peer is known to have it, it is also enrolled: listed
 // in its task's roster.
 type config struct {
@@ -64,12 +64,12 @@ func (s *Service) save(ctx context.Context, c *config) (*store.Put, error) {
 	if err != nil {
 		return nil, err
 	}
-	sealed, err := s.Depot.Keyring.Seal(ctx, ConfigPurpose, plain, c.Callback)
+	encrypted, err := s.Depot.Keyring.Encrypt(ctx, ConfigPurpose, plain, c.Callback)
 	lifetime := defaults.PushUnconfirmed
 	if c.Enrolled {
 		lifetime = defaults.TaskOwnership
 	}
-	return &store.Put{Key: configKey(c.Callback), Value: sealed, Expires: time.Now().Add(lifetime)}, err
+	return &store.Put{Key: configKey(c.Callback), Value: encrypted, Expires: time.Now().Add(lifetime)}, err
 }
 
 // enrol returns the writes that keep a configuration and list it under its task.
@@ -110,7 +110,7 @@ func (s *Service) load(ctx context.Context, callbacks ...string) (configs []*con
 		if !saved.Found || ended.Found {
 			continue
 		}
-		plain, err := s.Depot.Keyring.Open(ctx, ConfigPurpose, saved.Item.Value, callback)
+		plain, err := s.Depot.Keyring.Decrypt(ctx, ConfigPurpose, saved.Item.Value, callback)
 		if err != nil {
 			return nil, err
 		}

@@ -1,7 +1,7 @@
 // Package push carries a peer's notifications to the caller that asked for them.
 //
 // The peer never learns the caller's webhook. An [Exchange] swaps it for a
-// sealed callback on the way out, and back again in replies. What the peer
+// signed callback on the way out, and back again in replies. What the peer
 // posts to the callback is checked, screened and put in a durable queue, which
 // the request itself and then [Service.Step] deliver in order.
 package push
@@ -34,7 +34,7 @@ const (
 
 // The data keys that this package uses.
 const (
-	CallbackPurpose keyring.Purpose = "push-callback" // seals callbacks and makes their tokens
+	CallbackPurpose keyring.Purpose = "push-callback" // signs callbacks and makes their tokens
 	ConfigPurpose   keyring.Purpose = "push-config"
 	BodyPurpose     keyring.Purpose = "push-body" // also the folder of large bodies
 	SigningPurpose  keyring.Purpose = "push-signing"

@@ -118,7 +118,7 @@ func (x *Exchange) restore(ctx context.Context, entries []rawjson.Value) (shown 
 func (x *Exchange) identify(ctx context.Context, entries []rawjson.Value) (callbacks []string, own map[string]*config, err error) {
 	for _, entry := range entries {
 		url := detail(entry).Get("url").Text()
-		opened, err := x.service.openSeal(ctx, url[strings.LastIndexByte(url, '/')+1:])
+		opened, err := x.service.openAddress(ctx, url[strings.LastIndexByte(url, '/')+1:])
 		if err != nil && !errors.Is(err, refusal.PushCallbackUnknown) {
 			return nil, nil, err
 		}

@@ -36,7 +36,7 @@ func (s *Screen) Resume(ctx context.Context, rules *Rules, scope Scope, stored *
 		return st, nil
 	}
 	var texts carry
-	plain, err := s.keys.Open(ctx, CarryPurpose, stored.Item.Value, stored.Partition)
+	plain, err := s.keys.Decrypt(ctx, CarryPurpose, stored.Item.Value, stored.Partition)
 	if err == nil {
 		err = json.Unmarshal(plain, &texts)
 	}
@@ -63,7 +63,7 @@ func (st *Stream) saveCarry() []store.Op {
 	}
 	plain, err := json.Marshal(st.carry())
 	if err == nil {
-		plain, err = st.keys.Seal(st.ctx, CarryPurpose, plain, key.Partition)
+		plain, err = st.keys.Encrypt(st.ctx, CarryPurpose, plain, key.Partition)
 	}
 	if err != nil {
 		st.failed = true

@@ -71,7 +71,7 @@ func parseToken(text string) (string, error) {
 func tokenKey(workspace, token string) store.Key { return TokenSpace.Key(workspace+"#"+token, "") }
 
 func (s *Screen) openEntry(ctx context.Context, item store.Item) (entry Entry, err error) {
-	plain, err := s.keys.Open(ctx, TokenPurpose, item.Value, item.Partition)
+	plain, err := s.keys.Decrypt(ctx, TokenPurpose, item.Value, item.Partition)
 	if err != nil {
 		return entry, err
 	}
@@ -118,7 +118,7 @@ func (j *judge) issue(kind pii.Type, value string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	put.Value, err = j.keys.Seal(j.ctx, TokenPurpose, plain, put.Partition)
+	put.Value, err = j.keys.Encrypt(j.ctx, TokenPurpose, plain, put.Partition)
 	j.writes = append(j.writes, put)
 	return token, err
 }

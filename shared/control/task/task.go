@@ -32,9 +32,9 @@ func (c Caller) key(id string) store.Key {
 	return Space.Key(c.Workspace+"#"+c.Agent+"#"+hex.EncodeToString(sum[:16]), "")
 }
 
-// Sealed is the ID of a task or a context, encrypted. Callers and peers choose
-// those, so one can hold PII. The empty Sealed is the empty ID.
-type Sealed string
+// Encrypted is the ID of a task or a context, encrypted. Callers and peers choose
+// those, so one can hold PII. The empty Encrypted is the empty ID.
+type Encrypted string
 
 // An Origin is how a task began. Calls about the task name no skill and often
 // no session, so policy and kills follow these.
@@ -49,8 +49,8 @@ type Origin struct {
 
 	// A message that waits for approval gets a task of the gateway's own, which
 	// leads to the approval and, after dispatch, to the peer's task.
-	Approval string `json:"approval,omitzero"`
-	PeerTask Sealed `json:"peer-task,omitzero"`
+	Approval string    `json:"approval,omitzero"`
+	PeerTask Encrypted `json:"peer-task,omitzero"`
 	// Alias, on the peer's task, leads back to the gateway's.
 	Alias string `json:"alias,omitzero"`
 }
@@ -71,7 +71,7 @@ func (c Caller) Assign(id string, origin Origin, now time.Time) *store.Put {
 }
 
 // Link returns the writes that make a task of the gateway's own another name
-// for the one that its peer has begun, which the origin holds sealed.
+// for the one that its peer has begun, which the origin holds encrypted.
 func (c Caller) Link(id, peerTask string, origin Origin, now time.Time) []store.Op {
 	theirs := origin
 	theirs.Approval, theirs.PeerTask, theirs.Alias = "", "", id

@@ -13,7 +13,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/hopgate/hopgate/shared/audit/chain"
+	"github.com/hopgate/hopgate/shared/audit/signedlog"
 	"github.com/hopgate/hopgate/shared/base/tracing"
 	"github.com/hopgate/hopgate/shared/deploy/gateway"
 	"github.com/hopgate/hopgate/shared/port/blobs/fileblobs"
@@ -47,7 +47,7 @@ type Gateway struct {
 	store   *pebblestore.Store
 	blobs   *fileblobs.Blobs
 	timers  *storetimers.Timers
-	sealer  *chain.Sealer
+	sealer  *signedlog.Sealer
 	traces  *tracing.Exporter
 }
 
@@ -69,12 +69,12 @@ func Open(ctx context.Context, o Options) (*Gateway, error) {
 	if err != nil {
 		return nil, err
 	}
-	g := &Gateway{store: store, blobs: blobs, traces: traces, timers: storetimers.New(store), sealer: chain.NewSealer(store, keys, chain.Hooks{})}
+	g := &Gateway{store: store, blobs: blobs, traces: traces, timers: storetimers.New(store), sealer: signedlog.NewSealer(store, keys, signedlog.Hooks{})}
 	g.gateway = gateway.New(gateway.Options{
 		Store: store, Wrapper: keys, Blobs: blobs, Timers: g.timers, Mailer: outbox(filepath.Join(o.Dir, "outbox")),
 		Egress: &egress.Guard{Rules: o.Egress}, PublicURL: o.PublicURL, NoStreaming: o.NoStreaming, Tracer: traces.Tracer(),
 	})
-	g.Admin = admin.New(g.gateway, func(context.Context) (string, error) { return o.Token, nil })
+	g.Admin = admin.New(g.gateway.Pipeline, func(context.Context) (string, error) { return o.Token, nil })
 	g.gateway.Admin = g.Admin.Handler()
 	if g.gateway.Console, err = console.New(g.Admin); err == nil {
 		err = g.sealer.Init(ctx)
@@ -106,7 +106,7 @@ func (g *Gateway) Close() error { return g.store.Close() }
 func (g *Gateway) Serve(ctx context.Context, listener net.Listener) error {
 	background, stopBackground := context.WithCancel(context.WithoutCancel(ctx))
 	var workers sync.WaitGroup
-	upkeep := chain.Rules{Retention: g.gateway.Pipeline.Registry.Retention, DeadBefore: chain.StartedAt(time.Now())}
+	upkeep := signedlog.Rules{Retention: g.gateway.Pipeline.Registry.Retention, DeadBefore: signedlog.StartedAt(time.Now())}
 	workers.Go(func() { _ = g.sealer.Run(background, g.store.Feed, upkeep) }) // it logs its failures, and ends only with its context
 	workers.Go(func() {
 		if err := g.timers.Run(background, g.gateway.Steps()); background.Err() == nil {

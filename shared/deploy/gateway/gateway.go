@@ -64,7 +64,6 @@ type Options struct {
 // A Gateway is the assembled parts. Building one makes no call.
 type Gateway struct {
 	Options
-	Keyring *keyring.Keyring
 	api.Server
 }
 
@@ -78,7 +77,7 @@ func New(o Options) *Gateway {
 	}
 	ring, peers := keyring.New(o.Store, o.Wrapper), peer.New(o.Egress, o.Signer)
 	p := &hop.Pipeline{
-		Store: o.Store, Registry: registry.New(o.Store, ring), Screen: screen.New(o.Store, ring),
+		Store: o.Store, Keyring: ring, Egress: o.Egress, Registry: registry.New(o.Store, ring), Screen: screen.New(o.Store, ring),
 		Peers: peers, Cards: card.NewResolver(peers), Signer: signing.New(ring),
 		PublicURL: o.PublicURL, NoStreaming: o.NoStreaming, LongestHold: o.LongestHold, Secret: o.Secret, Tracer: o.Tracer, Observe: o.Observe,
 	}
@@ -93,7 +92,7 @@ func New(o Options) *Gateway {
 		Store: o.Store, Depot: depot, Timers: o.Timers, Screen: p.Screen, Webhooks: webhooks, Egress: o.Egress.Rules,
 		PublicURL: o.PublicURL, Standing: p.Registry.Standing, Notified: p.Notified, Observe: o.Observe,
 	}
-	return &Gateway{Options: o, Keyring: ring, Server: api.Server{Pipeline: p}}
+	return &Gateway{Options: o, Server: api.Server{Pipeline: p}}
 }
 
 // Steps returns what the timers of each kind run.

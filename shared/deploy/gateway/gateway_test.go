@@ -68,7 +68,7 @@ func (f *fixture) instance() *gateway.Gateway {
 func (f *fixture) apply(settings string) {
 	file := fmt.Sprintf(`workspaces: [{id: acme, keys: [{id: planner, sha256: %s}], %s
   agents: [{id: a, endpoint: %q, protocol: "0.3", auth: {scheme: HTTP, credential-env: C}}]}]`, registry.HashOf(secret), settings, f.peer.URL)
-	if _, err := admin.New(f.instance(), nil).Apply(f.Context(), admin.Root, admin.Application{File: file, Env: map[string]string{"C": "c"}}); err != nil {
+	if _, err := admin.New(f.instance().Pipeline, nil).Apply(f.Context(), admin.Root, admin.Application{File: file, Env: map[string]string{"C": "c"}}); err != nil {
 		f.Fatal(err)
 	}
 }

@@ -25,9 +25,9 @@ const Space store.Space = "keyring"
 // one by one.
 type Purpose string
 
-// ErrNotAuthentic is the error for sealed data that was altered, or sealed
+// ErrNotAuthentic is the error for encrypted data that was altered, or encrypted
 // under another key or binding.
-var ErrNotAuthentic = errors.New("keyring: the sealed data is not authentic")
+var ErrNotAuthentic = errors.New("keyring: the encrypted data is not authentic")
 
 // ErrUnavailable is the error for a data key that the store or the root key
 // did not give up.
@@ -68,9 +68,22 @@ func (r *Keyring) Key(ctx context.Context, purpose Purpose, id uint64) (*Key, er
 	return r.cached(ctx, keyName{purpose, id})
 }
 
-// Seal encrypts plaintext under the purpose's current key. The binding says
-// what the data belongs to: it is not stored, and Open must be given the same.
-func (r *Keyring) Seal(ctx context.Context, purpose Purpose, plaintext []byte, binding ...string) ([]byte, error) {
+// Check finds out whether the root key can serve the purpose now. Current alone
+// would answer from memory.
+func (r *Keyring) Check(ctx context.Context, purpose Purpose) error {
+	wrapped, err := r.wrapper.Wrap(ctx, string(purpose), []byte("check"))
+	if err == nil {
+		_, err = r.wrapper.Unwrap(ctx, string(purpose), wrapped)
+	}
+	if err == nil {
+		_, err = r.Current(ctx, purpose)
+	}
+	return err
+}
+
+// Encrypt protects plaintext under the purpose's current key. The binding says
+// what the data belongs to: it is not stored, and Decrypt must be given the same.
+func (r *Keyring) Encrypt(ctx context.Context, purpose Purpose, plaintext []byte, binding ...string) ([]byte, error) {
 	key, err := r.Current(ctx, purpose)
 	if err != nil {
 		return nil, err
@@ -78,9 +91,9 @@ func (r *Keyring) Seal(ctx context.Context, purpose Purpose, plaintext []byte, b
 	return key.aead.Seal(binary.AppendUvarint(nil, key.ID), nil, plaintext, join(binding)), nil
 }
 
-// Open decrypts what Seal returned, under the key that it names.
-func (r *Keyring) Open(ctx context.Context, purpose Purpose, sealed []byte, binding ...string) ([]byte, error) {
-	id, n := binary.Uvarint(sealed)
+// Decrypt returns the plaintext of what Encrypt returned, under the key that it names.
+func (r *Keyring) Decrypt(ctx context.Context, purpose Purpose, encrypted []byte, binding ...string) ([]byte, error) {
+	id, n := binary.Uvarint(encrypted)
 	if n != len(binary.AppendUvarint(nil, id)) { // or padding would make a second token of the first
 		return nil, ErrNotAuthentic
 	}
@@ -88,7 +101,7 @@ func (r *Keyring) Open(ctx context.Context, purpose Purpose, sealed []byte, bind
 	if err != nil {
 		return nil, err
 	}
-	plaintext, err := key.aead.Open(nil, nil, sealed[n:], join(binding))
+	plaintext, err := key.aead.Open(nil, nil, encrypted[n:], join(binding))
 	if err != nil {
 		return nil, ErrNotAuthentic
 	}

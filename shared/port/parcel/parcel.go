@@ -14,11 +14,11 @@ import (
 // maxInline is about where rewriting an item starts to cost more than a blob.
 const maxInline = 8 << 10
 
-// A Parcel is a sealed body, or the name of the blob that holds one. The zero
+// A Parcel is an encrypted body, or the name of the blob that holds one. The zero
 // Parcel holds nothing.
 type Parcel struct {
-	Sealed []byte `json:"sealed,omitzero"`
-	Blob   string `json:"blob,omitzero"` // in the folder named for its purpose
+	Encrypted []byte `json:"sealed,omitzero"`
+	Blob      string `json:"blob,omitzero"` // in the folder named for its purpose
 }
 
 // A Depot packs and opens parcels.
@@ -27,26 +27,26 @@ type Depot struct {
 	Blobs   blobs.Blobs
 }
 
-// Pack seals a body as [keyring.Keyring.Seal] does. The parcel can be opened
+// Pack encrypts a body as [keyring.Keyring.Encrypt] does. The parcel can be opened
 // until it expires.
 func (d Depot) Pack(ctx context.Context, purpose keyring.Purpose, body []byte, expires time.Time, binding ...string) (Parcel, error) {
-	sealed, err := d.Keyring.Seal(ctx, purpose, body, binding...)
-	if err != nil || len(sealed) <= maxInline {
-		return Parcel{Sealed: sealed}, err
+	encrypted, err := d.Keyring.Encrypt(ctx, purpose, body, binding...)
+	if err != nil || len(encrypted) <= maxInline {
+		return Parcel{Encrypted: encrypted}, err
 	}
 	p := Parcel{Blob: string(purpose) + "/" + rand.Text()}
-	return p, d.Blobs.Put(ctx, p.Blob, sealed, expires)
+	return p, d.Blobs.Put(ctx, p.Blob, encrypted, expires)
 }
 
 // Open returns the body that was packed under the same purpose and binding.
 func (d Depot) Open(ctx context.Context, purpose keyring.Purpose, p Parcel, binding ...string) (body []byte, err error) {
 	if p.Blob != "" {
-		if p.Sealed, err = d.Blobs.Get(ctx, p.Blob); err != nil {
+		if p.Encrypted, err = d.Blobs.Get(ctx, p.Blob); err != nil {
 			return nil, err
 		}
 	}
-	return d.Keyring.Open(ctx, purpose, p.Sealed, binding...)
+	return d.Keyring.Decrypt(ctx, purpose, p.Encrypted, binding...)
 }
 
 // IsZero reports whether the parcel holds nothing.
-func (p Parcel) IsZero() bool { return p.Sealed == nil && p.Blob == "" }
+func (p Parcel) IsZero() bool { return p.Encrypted == nil && p.Blob == "" }

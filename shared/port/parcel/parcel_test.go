@@ -18,8 +18,8 @@ func TestABodyOfAnySizeOpensOnlyUnderItsBinding(t *testing.T) {
 	for _, size := range []int{0, 100, 8 << 10, 1 << 20} {
 		body := bytes.Repeat([]byte("x"), size)
 		p, err := depot.Pack(t.Context(), "held", body, time.Now().Add(time.Hour), "mine")
-		if err != nil || len(p.Sealed) > 8<<10 {
-			t.Fatalf("Pack of %d bytes: %d inline, %v", size, len(p.Sealed), err)
+		if err != nil || len(p.Encrypted) > 8<<10 {
+			t.Fatalf("Pack of %d bytes: %d inline, %v", size, len(p.Encrypted), err)
 		}
 		if got, err := depot.Open(t.Context(), "held", p, "mine"); err != nil || !bytes.Equal(got, body) {
 			t.Errorf("Open of %d bytes: %d, %v", size, len(got), err)

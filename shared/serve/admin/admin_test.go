@@ -12,7 +12,7 @@ import (
 
 	"github.com/hopgate/hopgate/shared/protocol/peer"
 
-	"github.com/hopgate/hopgate/shared/audit/chain"
+	"github.com/hopgate/hopgate/shared/audit/signedlog"
 	"github.com/hopgate/hopgate/shared/base/field"
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/deploy/gateway"
@@ -40,7 +40,7 @@ func fileOf(agents int, host string) admin.Application {
 }
 
 func start(t testing.TB, s store.Store, agents int) *admin.Service {
-	service := admin.New(gateway.New(gateway.Options{Store: s, Wrapper: porttest.Keys(t), Egress: new(egress.Guard)}),
+	service := admin.New(gateway.New(gateway.Options{Store: s, Wrapper: porttest.Keys(t), Egress: new(egress.Guard)}).Pipeline,
 		func(context.Context) (string, error) { return rootToken, nil })
 	if _, err := service.Apply(t.Context(), admin.Root, fileOf(agents, "old.example")); err != nil {
 		t.Fatal(err)
@@ -90,13 +90,13 @@ func (r *rekeyed) Query(ctx context.Context, span store.Range) iter.Seq2[store.I
 
 func TestAChainThatDoesNotVerifyIsAnAnswer(t *testing.T) {
 	db := &rekeyed{Store: porttest.Store(t)}
-	s, sealer := start(t, db, 1), chain.NewSealer(db, porttest.Keys(t), chain.Hooks{})
+	s, sealer := start(t, db, 1), signedlog.NewSealer(db, porttest.Keys(t), signedlog.Hooks{})
 	other := porttest.Store(t)
-	err := errors.Join(sealer.Init(t.Context()), sealer.Sweep(t.Context()), chain.NewSealer(other, porttest.Keys(t), chain.Hooks{}).Init(t.Context()))
+	err := errors.Join(sealer.Init(t.Context()), sealer.Sweep(t.Context()), signedlog.NewSealer(other, porttest.Keys(t), signedlog.Hooks{}).Init(t.Context()))
 	if v, verifyErr := admin.VerifyChain.Run(t.Context(), s, admin.Root, acme); !v.Verified {
 		t.Fatalf("got %+v, %v, %v; want it to verify", v, err, verifyErr)
 	}
-	if db.pem, err = chain.NewReader(other).PublicKeys(t.Context()); err != nil {
+	if db.pem, err = signedlog.NewReader(other).PublicKeys(t.Context()); err != nil {
 		t.Fatal(err)
 	}
 	if v, err := admin.VerifyChain.Run(t.Context(), s, admin.Root, acme); err != nil || v.Verified || v.Problem.Line == 0 {

@@ -67,7 +67,7 @@ func (s *Service) reconcile(ctx context.Context, by Operator, in Application,
 ) (Applied, error) {
 	file, err := config.Parse(in.File)
 	if err == nil {
-		err = file.Validate(s.gateway.Egress.Rules)
+		err = file.Validate(s.pipeline.Egress.Rules)
 	}
 	if err != nil {
 		return Applied{}, refusal.ConfigInvalid.New("%v", err)

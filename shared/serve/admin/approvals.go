@@ -56,7 +56,7 @@ func (s *Service) listApprovals(ctx context.Context, _ Operator, in Paged) (page
 		return page, err
 	}
 	pending := func(yield func(ApprovalInfo, error) bool) {
-		for r, err := range s.gateway.Pipeline.Approvals.Open(ctx, in.Workspace, in.From) {
+		for r, err := range s.pipeline.Approvals.Open(ctx, in.Workspace, in.From) {
 			if err != nil {
 				yield(ApprovalInfo{}, err)
 				return
@@ -71,7 +71,7 @@ func (s *Service) listApprovals(ctx context.Context, _ Operator, in Paged) (page
 func (s *Service) approval(ctx context.Context, workspace, id string) (*approval.Record, error) {
 	r, err := (*approval.Record)(nil), approval.ErrNotFound
 	if registry.IsID(id) {
-		r, err = s.gateway.Pipeline.Approvals.Get(ctx, id)
+		r, err = s.pipeline.Approvals.Get(ctx, id)
 	}
 	if errors.Is(err, approval.ErrNotFound) || err == nil && r.Workspace != workspace {
 		return nil, refusal.NotFound.New("the workspace has no such approval")
@@ -85,7 +85,7 @@ func (s *Service) showApproval(ctx context.Context, _ Operator, in Named) (Appro
 		return ApprovalInfo{}, err
 	}
 	info := describeApproval(r)
-	info.Preview, err = s.gateway.Pipeline.Approvals.Preview(ctx, r)
+	info.Preview, err = s.pipeline.Approvals.Preview(ctx, r)
 	return info, err
 }
 
@@ -100,7 +100,7 @@ func vote(approve bool) func(*Service, context.Context, Operator, Ballot) (Appro
 	return func(s *Service, ctx context.Context, by Operator, in Ballot) (ApprovalInfo, error) {
 		r, err := s.approval(ctx, in.Workspace, in.ID)
 		if err == nil {
-			r, err = s.gateway.Pipeline.Approvals.Decide(ctx, r, approval.Vote{By: by.Name, Approve: approve, Reason: in.Reason})
+			r, err = s.pipeline.Approvals.Decide(ctx, r, approval.Vote{By: by.Name, Approve: approve, Reason: in.Reason})
 		}
 		if errors.Is(err, approval.ErrDecided) || errors.Is(err, approval.ErrVoted) {
 			return ApprovalInfo{}, refusal.Conflict.New("%v", err)

@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/hopgate/hopgate/shared/audit/chain"
+	"github.com/hopgate/hopgate/shared/audit/signedlog"
 	"github.com/hopgate/hopgate/shared/base/refusal"
 )
 
@@ -83,9 +83,9 @@ func (s *Service) awaitSealer(ctx context.Context, workspace string) (behind boo
 
 func chainError(err error) error {
 	switch {
-	case errors.Is(err, chain.ErrEmpty), errors.Is(err, chain.ErrNoKeys), errors.Is(err, chain.ErrNoHop):
+	case errors.Is(err, signedlog.ErrEmpty), errors.Is(err, signedlog.ErrNoKeys), errors.Is(err, signedlog.ErrNoHop):
 		return refusal.NotFound.New("%v", err)
-	case errors.Is(err, chain.ErrHopID), errors.Is(err, chain.ErrFrom):
+	case errors.Is(err, signedlog.ErrHopID), errors.Is(err, signedlog.ErrFrom):
 		return refusal.InvalidParams.New("%v", err)
 	}
 	return err

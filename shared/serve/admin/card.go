@@ -26,7 +26,7 @@ const maxCardBytes = 1 << 20
 func (s *Service) agentFromCard(ctx context.Context, in Registration) (agent registry.Agent, err error) {
 	agent = registry.Agent{ID: strings.TrimSpace(in.ID), Endpoint: strings.TrimSpace(in.Endpoint), Auth: in.Auth}
 	agent.CardURL, agent.PublicKey = strings.TrimSpace(in.CardURL), in.PublicKey
-	if err := s.gateway.Egress.CheckURL(agent.CardURL); err != nil {
+	if err := s.pipeline.Egress.CheckURL(agent.CardURL); err != nil {
 		return agent, field.Within("card-url", err)
 	}
 	given, _ := url.Parse(agent.CardURL) // it was just checked
@@ -68,7 +68,7 @@ func (s *Service) findCard(ctx context.Context, in Registration, given *url.URL)
 }
 
 func (s *Service) readCard(ctx context.Context, anonymous peer.Target, location string) (rawjson.Value, error) {
-	response, err := s.gateway.Pipeline.Peers.Do(ctx, anonymous, peer.Request{
+	response, err := s.pipeline.Peers.Do(ctx, anonymous, peer.Request{
 		Method: http.MethodGet, URL: location, Header: http.Header{"Accept": {"application/json"}}, MaxBytes: maxCardBytes,
 	})
 	var body []byte

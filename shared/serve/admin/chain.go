@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/hopgate/hopgate/shared/audit"
-	"github.com/hopgate/hopgate/shared/audit/chain"
 	"github.com/hopgate/hopgate/shared/audit/proof"
+	"github.com/hopgate/hopgate/shared/audit/signedlog"
 	"github.com/hopgate/hopgate/shared/base/defaults"
 	"github.com/hopgate/hopgate/shared/base/refusal"
 )
@@ -52,7 +52,7 @@ func (s *Service) showChain(ctx context.Context, _ Operator, in InWorkspace) (st
 		return status, err
 	}
 	line, err := s.chains.Latest(ctx, in.Workspace)
-	if errors.Is(err, chain.ErrEmpty) {
+	if errors.Is(err, signedlog.ErrEmpty) {
 		return status, nil
 	} else if err != nil {
 		return status, err

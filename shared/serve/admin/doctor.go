@@ -49,17 +49,8 @@ func (s *Service) checkConfiguration(ctx context.Context) (string, error) {
 	return fmt.Sprintf("workspaces: %d", len(views)), err
 }
 
-// checkKeys goes to the root key itself, since the keyring answers from memory.
 func (s *Service) checkKeys(ctx context.Context) (string, error) {
-	const purpose = registry.CredentialPurpose
-	wrapped, err := s.gateway.Wrapper.Wrap(ctx, string(purpose), []byte("doctor"))
-	if err == nil {
-		_, err = s.gateway.Wrapper.Unwrap(ctx, string(purpose), wrapped)
-	}
-	if err == nil {
-		_, err = s.gateway.Keyring.Current(ctx, purpose)
-	}
-	return "the root key wraps and unwraps", err
+	return "the root key wraps and unwraps", s.pipeline.Keyring.Check(ctx, registry.CredentialPurpose)
 }
 
 func (s *Service) checkSealing(ctx context.Context) (string, error) {

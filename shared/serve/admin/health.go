@@ -36,16 +36,16 @@ func (s *Service) checkAgent(ctx context.Context, _ Operator, in Named) (card.He
 	if err != nil {
 		return card.Health{}, err
 	}
-	target, err := s.gateway.Pipeline.Peer(ctx, c.view, agent)
+	target, err := s.pipeline.Peer(ctx, c.view, agent)
 	if err != nil {
 		return card.Health{}, err
 	}
-	health := s.gateway.Pipeline.Cards.Check(ctx, target)
+	health := s.pipeline.Cards.Check(ctx, target)
 	value, err := json.Marshal(Checkup{health, time.Now().UTC()}, jsontext.AllowInvalidUTF8(true))
 	if err != nil {
 		return health, err
 	}
-	return health, s.gateway.Store.Do(ctx, &store.Put{Key: checkupKey(c, in.ID), Value: value, Expires: time.Now().Add(checkupLifetime)})
+	return health, s.pipeline.Store.Do(ctx, &store.Put{Key: checkupKey(c, in.ID), Value: value, Expires: time.Now().Add(checkupLifetime)})
 }
 
 // addCheckups reads those of all the agents in one round trip.
@@ -54,7 +54,7 @@ func (s *Service) addCheckups(ctx context.Context, c *catalog, agents []AgentInf
 	for i, agent := range agents {
 		ops[i] = &store.Get{Key: checkupKey(c, agent.ID)}
 	}
-	if err := s.gateway.Store.Do(ctx, ops...); err != nil {
+	if err := s.pipeline.Store.Do(ctx, ops...); err != nil {
 		return err
 	}
 	for i, op := range ops {

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/hopgate/hopgate/shared/audit"
-	"github.com/hopgate/hopgate/shared/audit/chain"
 	"github.com/hopgate/hopgate/shared/audit/history"
+	"github.com/hopgate/hopgate/shared/audit/signedlog"
 	"github.com/hopgate/hopgate/shared/base/refusal"
 )
 
@@ -79,7 +79,7 @@ func (s *Service) search(ctx context.Context, in Search, list func(Search, histo
 	}
 	for _, id := range []*string{&in.Session, &in.Trace} {
 		if *id != "" && err == nil {
-			*id, err = s.gateway.Pipeline.Screen.Identifier(ctx, in.Workspace, *id)
+			*id, err = s.pipeline.Screen.Identifier(ctx, in.Workspace, *id)
 		}
 	}
 	if err != nil {
@@ -131,7 +131,7 @@ func (s *Service) showHop(ctx context.Context, _ Operator, in Named) (HopDetail,
 		return HopDetail{}, err
 	}
 	entries, err := s.history.Hop(ctx, in.Workspace, in.ID)
-	if !errors.Is(err, chain.ErrHopID) && !slices.ContainsFunc(entries, func(e history.Entry) bool { return e.Decision != "" }) {
+	if !errors.Is(err, signedlog.ErrHopID) && !slices.ContainsFunc(entries, func(e history.Entry) bool { return e.Decision != "" }) {
 		if _, err = s.awaitSealer(ctx, in.Workspace); err == nil {
 			entries, err = s.history.Hop(ctx, in.Workspace, in.ID)
 		}

@@ -27,7 +27,7 @@ func (s *Service) listRoots(ctx context.Context, _ Operator, in Paged) (Page[led
 	if err != nil {
 		return Page[ledger.Summary]{}, err
 	}
-	roots, err := s.gateway.Pipeline.Guard.Ledger.Roots(ctx, in.Workspace, in.From, limit)
+	roots, err := s.pipeline.Guard.Ledger.Roots(ctx, in.Workspace, in.From, limit)
 	return Page[ledger.Summary](roots), err
 }
 
@@ -35,11 +35,11 @@ func (s *Service) showTree(ctx context.Context, _ Operator, in Named) (*ledger.V
 	if _, err := s.registry.View(ctx, in.Workspace); err != nil {
 		return nil, err
 	}
-	root, err := s.gateway.Pipeline.Root(ctx, in.Workspace, in.ID)
+	root, err := s.pipeline.Root(ctx, in.Workspace, in.ID)
 	if err != nil {
 		return nil, err
 	}
-	return s.gateway.Pipeline.Guard.Ledger.View(ctx, root, ledger.Operator)
+	return s.pipeline.Guard.Ledger.View(ctx, root, ledger.Operator)
 }
 
 func (s *Service) cancelRoot(ctx context.Context, by Operator, in Named) (delegation.CancelResponse, error) {
@@ -47,5 +47,5 @@ func (s *Service) cancelRoot(ctx context.Context, by Operator, in Named) (delega
 	if err != nil {
 		return delegation.CancelResponse{}, err
 	}
-	return s.gateway.Pipeline.CancelRoot(ctx, view, in.ID, ledger.Operator, by.Event(audit.RootCancelled, in.Workspace))
+	return s.pipeline.CancelRoot(ctx, view, in.ID, ledger.Operator, by.Event(audit.RootCancelled, in.Workspace))
 }

@@ -61,7 +61,7 @@ func (m *merge) secrets(ctx context.Context, c *registry.Contents) (err error) {
 			}
 			m.warn("%s is not set, so its stored value is kept", use.Name)
 		}
-		if err := use.Check(m.gateway.Egress.Rules, value); err != nil {
+		if err := use.Check(m.pipeline.Egress.Rules, value); err != nil {
 			return field.Errorf(use.Path, "the value of %s: %v", use.Name, err)
 		}
 		values[use.Name] = value

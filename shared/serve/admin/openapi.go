@@ -55,7 +55,7 @@ func (s *Service) openAPI(context.Context, Operator, struct{}) (Document, error)
 	types := schema.Generator{Shared: map[string]*schema.Schema{}, SharedAt: "#/components/schemas/"}
 	api := apiDocument{
 		OpenAPI: "3.1.0", Info: map[string]string{"title": "Hopgate admin API", "version": "1"},
-		Servers:    []map[string]string{{"url": s.gateway.PublicURL}},
+		Servers:    []map[string]string{{"url": s.pipeline.PublicURL}},
 		Security:   []map[string][]string{{"operatorToken": {}}},
 		Paths:      map[string]map[string]apiOperation{},
 		Components: apiComponents{types.Shared, map[string]map[string]string{"operatorToken": {"type": "http", "scheme": "bearer"}}},

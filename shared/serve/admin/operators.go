@@ -114,7 +114,7 @@ type NewProvider struct {
 }
 
 // ConsoleURL returns where browsers reach the console.
-func (s *Service) ConsoleURL() string { return s.gateway.PublicURL + "/console" }
+func (s *Service) ConsoleURL() string { return s.pipeline.PublicURL + "/console" }
 
 func (s *Service) describeProvider(p operator.Provider, err error) (ProviderInfo, error) {
 	return ProviderInfo{p, s.ConsoleURL() + operator.CallbackPath}, err

@@ -21,7 +21,7 @@ func (s *Service) listDeadLetters(ctx context.Context, _ Operator, in Paged) (pa
 	if _, err := s.registry.View(ctx, in.Workspace); err != nil {
 		return page, err
 	}
-	if page.Items, page.Next, err = s.gateway.Pipeline.Push.DeadLetters(ctx, in.Workspace, in.From); err != nil {
+	if page.Items, page.Next, err = s.pipeline.Push.DeadLetters(ctx, in.Workspace, in.From); err != nil {
 		return page, err
 	}
 	return page.shorten(in.Limit, func(l push.DeadLetter) string { return l.ID })
@@ -31,7 +31,7 @@ func (s *Service) replayDeadLetter(ctx context.Context, by Operator, in Named) (
 	if _, err := s.registry.View(ctx, in.Workspace); err != nil {
 		return in, err
 	}
-	return in, s.gateway.Pipeline.Push.Replay(ctx, in.Workspace, in.ID, by.Name)
+	return in, s.pipeline.Push.Replay(ctx, in.Workspace, in.ID, by.Name)
 }
 
 // A SigningSecret verifies Standard Webhooks signatures.
@@ -50,9 +50,9 @@ func (s *Service) pushSecret(ctx context.Context, by Operator, in Named) (Signin
 	}
 	event := by.Event(audit.PushSecretShown, in.Workspace)
 	event.KeyID = key.ID
-	if err := s.gateway.Store.Do(ctx, audit.Record(event)); err != nil {
+	if err := s.pipeline.Store.Do(ctx, audit.Record(event)); err != nil {
 		return SigningSecret{}, err
 	}
-	secret, err := s.gateway.Pipeline.Push.Secret(ctx, in.Workspace, key.Identity())
+	secret, err := s.pipeline.Push.Secret(ctx, in.Workspace, key.Identity())
 	return SigningSecret{secret.Text()}, err
 }

@@ -6,10 +6,10 @@ import (
 	"context"
 	"sync"
 
-	"github.com/hopgate/hopgate/shared/audit/chain"
 	"github.com/hopgate/hopgate/shared/audit/history"
+	"github.com/hopgate/hopgate/shared/audit/signedlog"
 	"github.com/hopgate/hopgate/shared/base/refusal"
-	"github.com/hopgate/hopgate/shared/deploy/gateway"
+	"github.com/hopgate/hopgate/shared/hop"
 	"github.com/hopgate/hopgate/shared/serve/operator"
 	"github.com/hopgate/hopgate/shared/workspace/registry"
 )
@@ -18,20 +18,20 @@ import (
 type Service struct {
 	Checks []Check // what Doctor looks at on this kind of deployment alone
 
-	gateway   *gateway.Gateway
+	pipeline  *hop.Pipeline
 	registry  *registry.Registry
-	chains    *chain.Reader
+	chains    *signedlog.Reader
 	history   *history.Reader
 	operators *operator.Directory
 	catalogs  sync.Map // workspace → *catalog
 }
 
-// New returns the service for g. The token function gives the deployment's
+// New returns the service for the gateway that p governs. The token function gives the deployment's
 // root operator token; it is called for each request, so it should cache.
-func New(g *gateway.Gateway, token func(context.Context) (string, error)) *Service {
+func New(p *hop.Pipeline, token func(context.Context) (string, error)) *Service {
 	return &Service{
-		gateway: g, registry: g.Pipeline.Registry, chains: chain.NewReader(g.Store), history: history.NewReader(g.Store),
-		operators: &operator.Directory{Store: g.Store, Keyring: g.Keyring, Egress: g.Egress, RootToken: token},
+		pipeline: p, registry: p.Registry, chains: signedlog.NewReader(p.Store), history: history.NewReader(p.Store),
+		operators: &operator.Directory{Store: p.Store, Keyring: p.Keyring, Egress: p.Egress, RootToken: token},
 	}
 }
 

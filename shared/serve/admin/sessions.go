@@ -15,7 +15,7 @@ func (s *Service) listKilled(ctx context.Context, _ Operator, in Paged) (page Pa
 	if _, err := s.registry.View(ctx, in.Workspace); err != nil {
 		return page, err
 	}
-	return fill(in.Limit, session.Killed(ctx, s.gateway.Store, in.Workspace, in.From), func(status session.Status) string { return status.ID })
+	return fill(in.Limit, session.Killed(ctx, s.pipeline.Store, in.Workspace, in.From), func(status session.Status) string { return status.ID })
 }
 
 // session takes the ID as the caller sent it, or as audit events show it.
@@ -27,7 +27,7 @@ func (s *Service) session(ctx context.Context, in Named) (session.Session, error
 	if err != nil {
 		return session.Session{}, err
 	}
-	id, err := s.gateway.Pipeline.Screen.Identifier(ctx, in.Workspace, in.ID)
+	id, err := s.pipeline.Screen.Identifier(ctx, in.Workspace, in.ID)
 	return session.Session{Workspace: in.Workspace, ID: id, Settings: view.Sessions}, err
 }
 
@@ -37,7 +37,7 @@ func (s *Service) showSession(ctx context.Context, _ Operator, in Named) (sessio
 		return session.Status{}, err
 	}
 	probe := target.Probe()
-	if err := s.gateway.Store.Do(ctx, probe.Op()); err != nil {
+	if err := s.pipeline.Store.Do(ctx, probe.Op()); err != nil {
 		return session.Status{}, err
 	}
 	return probe.Status(time.Now())
@@ -61,9 +61,9 @@ func (s *Service) changeSession(ctx context.Context, by Operator, in Named, kind
 	}
 	event := by.Event(kind, in.Workspace)
 	event.SessionID = target.ID
-	if err := s.gateway.Store.Do(ctx, audit.Record(event)); err != nil {
+	if err := s.pipeline.Store.Do(ctx, audit.Record(event)); err != nil {
 		return session.Status{}, err
 	}
 	ops, status := change(target, event.Time)
-	return status, s.gateway.Store.Do(ctx, ops...)
+	return status, s.pipeline.Store.Do(ctx, ops...)
 }

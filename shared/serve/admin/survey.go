@@ -40,7 +40,7 @@ func (m *merge) survey(ctx context.Context, c *registry.Contents) error {
 			})
 		case auth.Scheme != "" || auth.Mode == peer.Delegated:
 			group.Go(func() error {
-				if public, err := m.gateway.Pipeline.Cards.Public(optional, described, true); err == nil {
+				if public, err := m.pipeline.Cards.Public(optional, described, true); err == nil {
 					surveys[i].Finding = public.Finding(described)
 				}
 				return nil
@@ -59,7 +59,7 @@ func (m *merge) survey(ctx context.Context, c *registry.Contents) error {
 }
 
 func (m *merge) schemeFromCard(ctx context.Context, agent card.Agent) (auth peer.Auth, err error) {
-	public, err := m.gateway.Pipeline.Cards.Public(ctx, agent, true)
+	public, err := m.pipeline.Cards.Public(ctx, agent, true)
 	if err == nil {
 		auth, err = public.Auth(agent)
 	}

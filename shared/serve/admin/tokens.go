@@ -28,7 +28,7 @@ func (s *Service) eraseToken(ctx context.Context, by Operator, in Named) (Erased
 	if err != nil {
 		return Erased{}, err
 	}
-	return Erased{entry.Token}, s.gateway.Store.Do(ctx, ops...)
+	return Erased{entry.Token}, s.pipeline.Store.Do(ctx, ops...)
 }
 
 // findToken looks a token up and records what is about to be done with it.
@@ -36,7 +36,7 @@ func (s *Service) findToken(ctx context.Context, by Operator, in Named, kind aud
 	if _, err := s.registry.View(ctx, in.Workspace); err != nil {
 		return screen.Entry{}, err
 	}
-	entry, err := s.gateway.Pipeline.Screen.Reveal(ctx, in.Workspace, in.ID)
+	entry, err := s.pipeline.Screen.Reveal(ctx, in.Workspace, in.ID)
 	if errors.Is(err, screen.ErrNoToken) {
 		return screen.Entry{}, refusal.NotFound.New("%v", err)
 	} else if err != nil {
@@ -44,7 +44,7 @@ func (s *Service) findToken(ctx context.Context, by Operator, in Named, kind aud
 	}
 	event := by.Event(kind, in.Workspace)
 	event.PIIToken = entry.Token
-	if err := s.gateway.Store.Do(ctx, audit.Record(event)); err != nil {
+	if err := s.pipeline.Store.Do(ctx, audit.Record(event)); err != nil {
 		return screen.Entry{}, err
 	}
 	return entry, nil

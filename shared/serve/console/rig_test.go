@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/hopgate/hopgate/shared/audit"
-	"github.com/hopgate/hopgate/shared/audit/chain"
+	"github.com/hopgate/hopgate/shared/audit/signedlog"
 	"github.com/hopgate/hopgate/shared/deploy/gateway"
 	"github.com/hopgate/hopgate/shared/port/egress"
 	"github.com/hopgate/hopgate/shared/port/porttest"
@@ -26,16 +26,16 @@ const token = "the-root-operators-token"
 type rig struct {
 	testing.TB
 	store   store.Store
-	sealer  *chain.Sealer
+	sealer  *signedlog.Sealer
 	handler http.Handler
 	cookie  *http.Cookie
 }
 
 func newRig(t testing.TB, agents int) *rig {
 	s, keys := porttest.Store(t), porttest.Keys(t)
-	r := &rig{TB: t, store: s, sealer: chain.NewSealer(s, keys, chain.Hooks{})}
+	r := &rig{TB: t, store: s, sealer: signedlog.NewSealer(s, keys, signedlog.Hooks{})}
 	g := gateway.New(gateway.Options{Store: s, Wrapper: keys, Egress: new(egress.Guard), PublicURL: "https://gateway.example/prod"})
-	service := admin.New(g, func(context.Context) (string, error) { return token, nil })
+	service := admin.New(g.Pipeline, func(context.Context) (string, error) { return token, nil })
 
 	var file strings.Builder
 	file.WriteString("workspaces:\n- id: acme\n  policies: [{id: no-deletes, skill: 'delete_*', action: DENY}]\n  agents:\n")

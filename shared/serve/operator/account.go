@@ -38,10 +38,10 @@ func (d *Directory) Account(ctx context.Context, name string) (Account, error) {
 }
 
 func (d *Directory) open(ctx context.Context, r record) (Account, error) {
-	if r.SealedPerson == nil || d.Keyring == nil {
+	if r.EncryptedPerson == nil || d.Keyring == nil {
 		return r.Account, nil
 	}
-	person, err := d.Keyring.Open(ctx, Purpose, r.SealedPerson, "person", r.Name)
+	person, err := d.Keyring.Decrypt(ctx, Purpose, r.EncryptedPerson, "person", r.Name)
 	r.Person = string(person)
 	return r.Account, err
 }

@@ -59,12 +59,12 @@ func (a Account) Status(now time.Time) string {
 // Active is the status of an account that can be used.
 const Active = "active"
 
-// A record is an account as it is stored, with Person sealed.
+// A record is an account as it is stored, with Person encrypted.
 type record struct {
 	Account
-	Hash         registry.Hash `json:"sha256,omitzero"`
-	SealedPerson []byte        `json:"sealed-person,omitzero"`
-	Revocations  int           `json:"revocations,omitzero"` // a session from before the latest stays ended
+	Hash            registry.Hash `json:"sha256,omitzero"`
+	EncryptedPerson []byte        `json:"sealed-person,omitzero"`
+	Revocations     int           `json:"revocations,omitzero"` // a session from before the latest stays ended
 }
 
 func accountKey(name string) store.Key { return Space.Key("accounts", strings.ToLower(name)) }

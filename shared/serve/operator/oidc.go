@@ -63,8 +63,8 @@ func (d *Directory) relyingParty(ctx context.Context, redirectURL string) (*rely
 		return nil, err
 	}
 	var secret []byte
-	if settings.SealedSecret != nil {
-		if secret, err = d.Keyring.Open(ctx, Purpose, settings.SealedSecret, settings.secretBinding()...); err != nil {
+	if settings.EncryptedSecret != nil {
+		if secret, err = d.Keyring.Decrypt(ctx, Purpose, settings.EncryptedSecret, settings.secretBinding()...); err != nil {
 			return nil, err
 		}
 	}

@@ -43,8 +43,8 @@ func (p Provider) validate(rules egress.Rules) error {
 // A storedProvider has no Issuer once it is removed.
 type storedProvider struct {
 	Provider
-	SealedSecret []byte `json:"sealed-secret,omitzero"`
-	Edition      string `json:"edition,omitzero"` // new with each change, which ends the sessions begun under the last
+	EncryptedSecret []byte `json:"sealed-secret,omitzero"`
+	Edition         string `json:"edition,omitzero"` // new with each change, which ends the sessions begun under the last
 }
 
 var providerKey = Space.Key("provider", "")
@@ -85,11 +85,11 @@ func (d *Directory) SetProvider(ctx context.Context, by Operator, p Provider, se
 	}
 	next := storedProvider{Provider: p, Edition: rand.Text()}
 	if secret != "" {
-		if next.SealedSecret, err = d.Keyring.Seal(ctx, Purpose, []byte(secret), p.secretBinding()...); err != nil {
+		if next.EncryptedSecret, err = d.Keyring.Encrypt(ctx, Purpose, []byte(secret), p.secretBinding()...); err != nil {
 			return err
 		}
 	} else if slices.Equal(old.secretBinding(), p.secretBinding()) {
-		next.SealedSecret = old.SealedSecret
+		next.EncryptedSecret = old.EncryptedSecret
 	}
 	write := put(providerKey, next, unchanged)
 	if len(write.Value) > store.MaxValueBytes {

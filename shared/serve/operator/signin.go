@@ -22,7 +22,7 @@ const CallbackPath = "/callback"
 
 const attemptCookie = "hopgate-sign-in"
 
-// An attempt is a sign-in under way. It travels sealed in a cookie, so any
+// An attempt is a sign-in under way. It travels encrypted in a cookie, so any
 // instance can finish it and a stranger's requests write nothing to the store.
 type attempt struct {
 	State, Nonce, Verifier string
@@ -51,11 +51,11 @@ func (s *Sessions) Begin(w http.ResponseWriter, r *http.Request, next string) (l
 	if err != nil {
 		return "", err
 	}
-	sealed, err := s.directory.Keyring.Seal(ctx, Purpose, plain, attemptCookie)
+	encrypted, err := s.directory.Keyring.Encrypt(ctx, Purpose, plain, attemptCookie)
 	if err != nil {
 		return "", err
 	}
-	s.setCookie(w, attemptCookie, base64.RawURLEncoding.EncodeToString(sealed), defaults.SignInWindow)
+	s.setCookie(w, attemptCookie, base64.RawURLEncoding.EncodeToString(encrypted), defaults.SignInWindow)
 	return rp.AuthCodeURL(a.State, oidc.Nonce(a.Nonce), oauth2.S256ChallengeOption(a.Verifier)), nil
 }
 
@@ -87,11 +87,11 @@ func (s *Sessions) Finish(w http.ResponseWriter, r *http.Request) (location stri
 }
 
 func (s *Sessions) attempt(r *http.Request) (a attempt, ok bool) {
-	sealed, err := base64.RawURLEncoding.DecodeString(s.cookie(r, attemptCookie))
+	encrypted, err := base64.RawURLEncoding.DecodeString(s.cookie(r, attemptCookie))
 	if err != nil {
 		return a, false
 	}
-	plain, err := s.directory.Keyring.Open(r.Context(), Purpose, sealed, attemptCookie)
+	plain, err := s.directory.Keyring.Decrypt(r.Context(), Purpose, encrypted, attemptCookie)
 	ok = err == nil && json.Unmarshal(plain, &a) == nil && time.Now().Before(a.Expires)
 	return a, ok
 }
@@ -114,7 +114,7 @@ func (s *Sessions) admit(ctx context.Context, w http.ResponseWriter, provider st
 		return refusal.OperatorForbidden.New("your access, as %s, was revoked", name)
 	}
 	r.Operator = Operator{Name: name, Grants: grants}
-	if r.SealedPerson, err = d.Keyring.Seal(ctx, Purpose, []byte(c.person()), "person", name); err != nil {
+	if r.EncryptedPerson, err = d.Keyring.Encrypt(ctx, Purpose, []byte(c.person()), "person", name); err != nil {
 		return err
 	}
 	begun := session{Name: name, Edition: provider.Edition, Revocations: r.Revocations}

@@ -61,7 +61,7 @@ func workspaces(ctx context.Context, s store.Store) (map[string]*registry.Entrie
 	if s == nil {
 		return nil, nil
 	}
-	views, err := registry.New(s, nil).Workspaces(ctx) // nothing sealed is opened, so it needs no keyring
+	views, err := registry.New(s, nil).Workspaces(ctx) // nothing encrypted is opened, so it needs no keyring
 	if err != nil {
 		return nil, err
 	}

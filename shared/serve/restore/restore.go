@@ -7,7 +7,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/hopgate/hopgate/shared/audit/chain"
+	"github.com/hopgate/hopgate/shared/audit/signedlog"
 	"github.com/hopgate/hopgate/shared/control/approval"
 	"github.com/hopgate/hopgate/shared/port/keys"
 	"github.com/hopgate/hopgate/shared/port/store"
@@ -54,17 +54,17 @@ func (r Restore) VoidApprovals(ctx context.Context) (total int, err error) {
 // OpenEpochs signs the restore into every workspace's chain, those that began
 // after the backup included, and returns each one's new epoch.
 func (r Restore) OpenEpochs(ctx context.Context, signer keys.Signer, reason string) (map[string]uint64, error) {
-	if _, err := chain.NewReader(r.Store).PublicKeys(ctx); errors.Is(err, chain.ErrNoKeys) {
+	if _, err := signedlog.NewReader(r.Store).PublicKeys(ctx); errors.Is(err, signedlog.ErrNoKeys) {
 		return nil, errors.New("no gateway has ever run on this store; check that it is the restored one")
 	} else if err != nil {
 		return nil, err
 	}
-	sealer, epochs := chain.NewSealer(r.Store, signer, chain.Hooks{}), map[string]uint64{}
+	sealer, epochs := signedlog.NewSealer(r.Store, signer, signedlog.Hooks{}), map[string]uint64{}
 	for _, s := range []store.Store{r.Store, r.Old} {
 		if s == nil {
 			continue
 		}
-		names, err := chain.NewReader(s).Workspaces(ctx)
+		names, err := signedlog.NewReader(s).Workspaces(ctx)
 		if err != nil {
 			return nil, err
 		}

@@ -8,7 +8,7 @@ import (
 	"github.com/hopgate/hopgate/shared/port/keyring"
 )
 
-// CredentialPurpose is the data key that peers' credentials are sealed under.
+// CredentialPurpose is the data key that peers' credentials are encrypted under.
 const CredentialPurpose keyring.Purpose = "credentials"
 
 // credentialBinding ties a credential to the places it is sent, so that
@@ -18,11 +18,11 @@ func credentialBinding(workspace string, agent Agent) []string {
 }
 
 func (r *Registry) openCredential(ctx context.Context, workspace string, agent Agent, e *Entries) (string, error) {
-	sealed, ok := e.Credentials[agent.ID]
+	encrypted, ok := e.Credentials[agent.ID]
 	if !ok {
 		return "", nil
 	}
-	credential, err := r.keyring.Open(ctx, CredentialPurpose, sealed, credentialBinding(workspace, agent)...)
+	credential, err := r.keyring.Decrypt(ctx, CredentialPurpose, encrypted, credentialBinding(workspace, agent)...)
 	if err != nil {
 		return "", refusal.Internal.New("the agent's stored credential cannot be read").Because(err)
 	}
@@ -49,9 +49,9 @@ func (c *Contents) PutAgent(ctx context.Context, agent Agent, credential string)
 	switch credential {
 	case "":
 		delete(c.Credentials, agent.ID)
-	case stored: // sealing it again would look like a change
+	case stored: // encrypting it again would look like a change
 	default:
-		c.Credentials[agent.ID], err = c.registry.keyring.Seal(ctx, CredentialPurpose, []byte(credential), credentialBinding(c.Workspace, agent)...)
+		c.Credentials[agent.ID], err = c.registry.keyring.Encrypt(ctx, CredentialPurpose, []byte(credential), credentialBinding(c.Workspace, agent)...)
 	}
 	return err
 }
@@ -63,7 +63,7 @@ func (c *Contents) DeleteAgent(id string) {
 	delete(c.Surveys, id)
 }
 
-// AgentDigest returns a digest of an agent's settings and sealed credential.
+// AgentDigest returns a digest of an agent's settings and encrypted credential.
 func (c *Contents) AgentDigest(id string) string {
 	return digestOf(append(encode(c.Agents[id]), c.Credentials[id]...))
 }

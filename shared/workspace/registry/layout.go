@@ -32,9 +32,9 @@ type pointer struct {
 type Entries struct {
 	Keys        map[Hash]Key      `json:"keys,omitempty"`
 	Agents      map[string]Agent  `json:"agents,omitempty"`
-	Credentials map[string][]byte `json:"credentials,omitempty"` // sealed; by agent
+	Credentials map[string][]byte `json:"credentials,omitempty"` // encrypted; by agent
 	Surveys     map[string]Survey `json:"surveys,omitempty"`     // by agent
-	Secrets     map[string][]byte `json:"secrets,omitempty"`     // sealed; by variable
+	Secrets     map[string][]byte `json:"secrets,omitempty"`     // encrypted; by variable
 
 	// These stand apart from what a file declares, and outlive the key or the
 	// agent, so that applying an old file cannot undo them.

@@ -10,11 +10,11 @@ import (
 	"github.com/hopgate/hopgate/shared/port/keyring"
 )
 
-// SecretPurpose is the data key that a workspace's named secrets are sealed under.
+// SecretPurpose is the data key that a workspace's named secrets are encrypted under.
 const SecretPurpose keyring.Purpose = "secrets"
 
 // A SecretUse is a setting that names an environment variable. The variable is
-// read when the file is applied, and its value is stored sealed under its name.
+// read when the file is applied, and its value is stored encrypted under its name.
 type SecretUse struct {
 	Path  string // of the setting, within the workspace
 	Name  string
@@ -55,8 +55,8 @@ func (c *Contents) SetSecrets(ctx context.Context, values map[string]string) err
 	maps.DeleteFunc(c.Secrets, func(name string, _ []byte) bool { return !has(values, name) })
 	for name, value := range values {
 		stored, err := c.Secret(ctx, name)
-		if err == nil && stored != value { // sealing it again would look like a change
-			c.Secrets[name], err = c.registry.keyring.Seal(ctx, SecretPurpose, []byte(value), c.Workspace, name)
+		if err == nil && stored != value { // encrypting it again would look like a change
+			c.Secrets[name], err = c.registry.keyring.Encrypt(ctx, SecretPurpose, []byte(value), c.Workspace, name)
 		}
 		if err != nil {
 			return err
@@ -66,7 +66,7 @@ func (c *Contents) SetSecrets(ctx context.Context, values map[string]string) err
 }
 
 func (r *Registry) openSecret(ctx context.Context, workspace, name string, e *Entries) (string, error) {
-	value, err := r.keyring.Open(ctx, SecretPurpose, e.Secrets[name], workspace, name)
+	value, err := r.keyring.Decrypt(ctx, SecretPurpose, e.Secrets[name], workspace, name)
 	if err != nil {
 		return "", refusal.Internal.New("the stored secret %s cannot be read", name).Because(err)
 	}

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/hopgate/hopgate/shared/audit"
-	"github.com/hopgate/hopgate/shared/protocol/a2a"
 )
 
 // A Field is something that events can be found by. The numbers are part of the stored format.
@@ -123,7 +122,7 @@ func (f *Facts) decide() []byte {
 // caller of a message that stayed behind for approval is given a task, whatever
 // becomes of the message.
 func (f *Facts) answered() []byte {
-	if len(f.approval) == 0 || !a2a.Operation(f.operation).CarriesMessage() {
+	if len(f.approval) == 0 || !bytes.HasPrefix(f.operation, []byte("message/")) {
 		return allowed
 	}
 	switch string(f.approval) {

@@ -50,8 +50,8 @@ type Mint struct {
 // NewMint returns the mint whose keys are in ring.
 func NewMint(ring *keyring.Keyring) *Mint { return &Mint{ring: ring} }
 
-// Seal returns the token for a chain. No two are alike.
-func (m *Mint) Seal(ctx context.Context, c Chain, workspace, agent string, expires time.Time) (string, error) {
+// Encrypt returns the token for a chain. No two are alike.
+func (m *Mint) Encrypt(ctx context.Context, c Chain, workspace, agent string, expires time.Time) (string, error) {
 	key, err := m.ring.Current(ctx, Purpose)
 	if err != nil {
 		return "", err
@@ -65,8 +65,8 @@ func (m *Mint) Seal(ctx context.Context, c Chain, workspace, agent string, expir
 	return string(encoding.AppendEncode(token, b)), nil
 }
 
-// Open returns the chain in a token that the agent presents.
-func (m *Mint) Open(ctx context.Context, token, workspace, agent string, now time.Time) (Chain, error) {
+// Decrypt returns the chain in a token that the agent presents.
+func (m *Mint) Decrypt(ctx context.Context, token, workspace, agent string, now time.Time) (Chain, error) {
 	number, text, _ := strings.Cut(token, ".")
 	id, err := strconv.ParseUint(number, 10, 32)
 	if err != nil || number[0] == '0' || len(text) > maxBytes {

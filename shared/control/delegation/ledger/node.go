@@ -60,12 +60,12 @@ type Node struct {
 
 // A Result is what became of a node.
 type Result struct {
-	Outcome    Outcome          `json:"outcome,omitzero"`
-	Task       string           `json:"task,omitzero"`        // as it is fit to record
-	SealedTask []byte           `json:"sealed_task,omitzero"` // as the peer knows it, if that differs
-	Alias      string           `json:"alias,omitzero"`       // the caller's name for the task, if that differs
-	Usage      envelope.Amounts `json:"usage,omitzero"`
-	Hashed     bool             `json:"hashed,omitzero"` // a row has the artifact's hash
+	Outcome       Outcome          `json:"outcome,omitzero"`
+	Task          string           `json:"task,omitzero"`        // as it is fit to record
+	EncryptedTask []byte           `json:"sealed_task,omitzero"` // as the peer knows it, if that differs
+	Alias         string           `json:"alias,omitzero"`       // the caller's name for the task, if that differs
+	Usage         envelope.Amounts `json:"usage,omitzero"`
+	Hashed        bool             `json:"hashed,omitzero"` // a row has the artifact's hash
 }
 
 // names reports whether the task has the given ID, to its peer or to its caller.
@@ -76,7 +76,7 @@ func (r Result) names(task string) bool { return task != "" && (r.Task == task |
 func (n *Node) settle(result Result) {
 	if n.Outcome.Open() {
 		if n.Outcome = result.Outcome; n.Task == "" {
-			n.Task, n.SealedTask = result.Task, result.SealedTask
+			n.Task, n.EncryptedTask = result.Task, result.EncryptedTask
 		}
 	}
 	n.Alias, n.Hashed = cmp.Or(n.Alias, result.Alias), n.Hashed || result.Hashed
@@ -110,7 +110,7 @@ func (n *Node) room() int {
 	if n.Task == "" && n.Outcome.Open() {
 		return n.Size + result + 2*defaults.MaxIdentifierBytes
 	}
-	return n.Size + result + 2*(len(n.Task)+len(n.SealedTask)) // escaped, or in base64
+	return n.Size + result + 2*(len(n.Task)+len(n.EncryptedTask)) // escaped, or in base64
 }
 
 // Row returns the start of a row about the node.

@@ -14,8 +14,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
 	"github.com/hopgate/hopgate/shared/audit"
-	"github.com/hopgate/hopgate/shared/audit/chain"
 	"github.com/hopgate/hopgate/shared/audit/proof"
+	"github.com/hopgate/hopgate/shared/audit/signedlog"
 	"github.com/hopgate/hopgate/shared/base/defaults"
 	"github.com/hopgate/hopgate/shared/deploy/aws/emf"
 	"github.com/hopgate/hopgate/shared/deploy/aws/function"
@@ -27,11 +27,11 @@ import (
 // Handler returns the function that seals a batch of the table's stream. An
 // event with no records is what the schedule sends.
 func Handler(i *function.Instance) func(context.Context, events.DynamoDBEvent) error {
-	hooks := chain.Hooks{Sealed: logSealed, Malformed: logMalformed}
+	hooks := signedlog.Hooks{Sealed: logSealed, Malformed: logMalformed}
 	if i.CheckpointBucket != "" {
 		hooks.Checkpoint = copyTo(s3.NewFromConfig(i.AWS), i.CheckpointBucket)
 	}
-	sealer := chain.NewSealer(i.Store, i.Keys, hooks)
+	sealer := signedlog.NewSealer(i.Store, i.Keys, hooks)
 	return func(ctx context.Context, event events.DynamoDBEvent) error {
 		if len(event.Records) == 0 {
 			return Scheduled(ctx, sealer, i.Store)
@@ -45,8 +45,8 @@ func Handler(i *function.Instance) func(context.Context, events.DynamoDBEvent) e
 }
 
 // Scheduled sweeps the inbox and does the chains' upkeep.
-func Scheduled(ctx context.Context, sealer *chain.Sealer, s store.Store) error {
-	lag, err := chain.NewReader(s).Lag(ctx)
+func Scheduled(ctx context.Context, sealer *signedlog.Sealer, s store.Store) error {
+	lag, err := signedlog.NewReader(s).Lag(ctx)
 	if err != nil {
 		return err
 	}
@@ -56,9 +56,9 @@ func Scheduled(ctx context.Context, sealer *chain.Sealer, s store.Store) error {
 		err = sealer.Sweep(ctx)
 	}
 	// One workspace's failure must not stop the upkeep of the others.
-	return errors.Join(err, sealer.Upkeep(ctx, chain.Rules{
+	return errors.Join(err, sealer.Upkeep(ctx, signedlog.Rules{
 		Retention:  registry.New(s, nil).Retention, // it opens nothing sealed
-		DeadBefore: chain.OlderThan(defaults.LongestHop),
+		DeadBefore: signedlog.OlderThan(defaults.LongestHop),
 	}))
 }
 

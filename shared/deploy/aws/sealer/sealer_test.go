@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/hopgate/hopgate/shared/audit"
-	"github.com/hopgate/hopgate/shared/audit/chain"
-	"github.com/hopgate/hopgate/shared/audit/chain/chaintest"
+	"github.com/hopgate/hopgate/shared/audit/signedlog"
+	"github.com/hopgate/hopgate/shared/audit/signedlog/logtest"
 	"github.com/hopgate/hopgate/shared/deploy/aws/sealer"
 	"github.com/hopgate/hopgate/shared/port/porttest"
 	"github.com/hopgate/hopgate/shared/port/store"
@@ -16,17 +16,17 @@ import (
 func TestADamagedChainDoesNotStopTheUpkeepOfOthers(t *testing.T) {
 	s, old := porttest.Store(t), time.Now().Add(-time.Hour)
 	err := s.Do(t.Context(),
-		&store.Put{Key: chain.Space.Key("links#broken", "1"), Value: []byte("damaged")},
+		&store.Put{Key: signedlog.Space.Key("links#broken", "1"), Value: []byte("damaged")},
 		audit.Record(audit.Event{Type: audit.KeyCreated, Time: old, Workspace: "broken"}),
 		audit.Record(audit.Event{Type: audit.HopIntent, Time: old, Workspace: "acme", Hop: audit.Hop{HopID: audit.NewID(old)}}))
 	if err != nil {
 		t.Fatal(err)
 	}
-	err = sealer.Scheduled(t.Context(), chain.NewSealer(s, porttest.Keys(t), chain.Hooks{}), s)
+	err = sealer.Scheduled(t.Context(), signedlog.NewSealer(s, porttest.Keys(t), signedlog.Hooks{}), s)
 	if err == nil || !strings.Contains(err.Error(), `"broken"`) {
 		t.Errorf("Scheduled = %v, want the damage", err)
 	}
-	if events := chaintest.Events(t, s, "acme"); len(events) != 2 || events[1].ErrorCode != audit.OutcomeUnknown {
+	if events := logtest.Events(t, s, "acme"); len(events) != 2 || events[1].ErrorCode != audit.OutcomeUnknown {
 		t.Errorf("events = %+v, want the intent and its unknown outcome", events)
 	}
 }

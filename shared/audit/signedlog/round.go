@@ -1,0 +1,104 @@
+package signedlog
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/hopgate/hopgate/shared/audit/proof"
+	"github.com/hopgate/hopgate/shared/base/defaults"
+	"github.com/hopgate/hopgate/shared/port/store"
+)
+
+// A conflict means that another sealer made progress, so retries are many and quick.
+const (
+	maxAttempts = 40
+	maxBackoff  = 200 * time.Millisecond
+)
+
+// extend makes sure that each batch is in its workspace's chain, or has an
+// error. The batches are of different workspaces, and share their signatures.
+func (s *Sealer) extend(ctx context.Context, batches ...*batch) {
+	for round := range slices.Chunk(batches, proof.MaxRound) {
+		_ = retry(ctx, func() error { // each batch keeps its own error
+			s.tryRound(ctx, round)
+			if round = those(round, func(b *batch) bool { return errors.Is(b.err, store.ErrConflict) }); len(round) > 0 {
+				return store.ErrConflict
+			}
+			return nil
+		})
+	}
+}
+
+// tryRound decides what is new in each batch by reading up to one head, and
+// commits it only if that is still the head. That is why no event is sealed twice.
+func (s *Sealer) tryRound(ctx context.Context, round []*batch) {
+	inParallel(round, func(b *batch) { b.err = s.draft(ctx, b) })
+	drafted := those(round, func(b *batch) bool { return b.next != nil })
+	if len(drafted) == 0 {
+		return
+	}
+	checkpoints := make([]*proof.Checkpoint, len(drafted))
+	for i, b := range drafted {
+		checkpoints[i] = &b.next.Checkpoint
+	}
+	unsigned := s.sign(ctx, checkpoints)
+	inParallel(drafted, func(b *batch) {
+		if b.err = unsigned; b.err == nil {
+			b.err = s.commit(ctx, b)
+		}
+	})
+	s.report(those(drafted, func(b *batch) bool { return b.err == nil }))
+}
+
+func (s *Sealer) report(sealed []*batch) {
+	if s.hooks.Sealed == nil || len(sealed) == 0 {
+		return
+	}
+	events, lag := 0, time.Duration(0)
+	for _, b := range sealed {
+		events += b.next.events()
+		if oldest := b.fresh[0]; !oldest.own() {
+			lag = max(lag, age(oldest.id))
+		}
+	}
+	s.hooks.Sealed(events, lag)
+}
+
+// retry repeats an attempt for as long as it meets [store.ErrConflict], up to a limit.
+func retry(ctx context.Context, try func() error) error {
+	backoff := 2 * time.Millisecond
+	for attempt := 1; ; attempt++ {
+		if err := try(); !errors.Is(err, store.ErrConflict) || attempt == maxAttempts {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(rand.N(backoff)):
+			backoff = min(2*backoff, maxBackoff)
+		}
+	}
+}
+
+func those(batches []*batch, wanted func(*batch) bool) []*batch {
+	return slices.DeleteFunc(slices.Clone(batches), func(b *batch) bool { return !wanted(b) })
+}
+
+// inParallel does a job for several workspaces at a time.
+func inParallel[T any](workspaces []T, job func(T)) {
+	if len(workspaces) == 1 {
+		job(workspaces[0]) // a new goroutine would have to grow its stack
+		return
+	}
+	var group errgroup.Group
+	group.SetLimit(defaults.SealerWorkspaces)
+	for _, workspace := range workspaces {
+		group.Go(func() error { job(workspace); return nil })
+	}
+	_ = group.Wait()
+}

@@ -1,0 +1,85 @@
+package signedlog
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/hopgate/hopgate/shared/audit/retention"
+	"github.com/hopgate/hopgate/shared/port/store"
+)
+
+// Rules are what [Sealer.Upkeep] must be told by its owner. A nil rule turns its part off.
+type Rules struct {
+	// Retention returns a workspace's settings. After an error, nothing of the
+	// workspace is pruned. It may be called concurrently.
+	Retention func(ctx context.Context, workspace string) (retention.Settings, error)
+
+	// DeadBefore returns the time before which a hop that has not ended never
+	// will. It is [OlderThan] or [StartedAt].
+	DeadBefore func() time.Time
+}
+
+// OlderThan is the [Rules.DeadBefore] of a deployment where no hop outlasts a limit.
+func OlderThan(longestHop time.Duration) func() time.Time {
+	return func() time.Time { return time.Now().Add(-longestHop) }
+}
+
+// StartedAt is the [Rules.DeadBefore] of a process that has the store to
+// itself, and took no call before the given time.
+func StartedAt(start time.Time) func() time.Time { return func() time.Time { return start } }
+
+// Upkeep brings each workspace's index up to date, closes its dead hops and
+// applies its retention. Call it after [Sealer.Sweep]. It carries on past a
+// failure, any number can run at once, and the next finishes what one left.
+func (s *Sealer) Upkeep(ctx context.Context, rules Rules) error {
+	workspaces, err := NewReader(s.store).Workspaces(ctx)
+	if err != nil {
+		return err
+	}
+	var (
+		mu   sync.Mutex
+		errs []error
+	)
+	inParallel(workspaces, func(workspace string) {
+		if err := s.keepUp(ctx, workspace, rules); err != nil {
+			mu.Lock()
+			defer mu.Unlock()
+			errs = append(errs, fmt.Errorf("keeping up workspace %q: %w", workspace, err))
+		}
+	})
+	return errors.Join(errs...)
+}
+
+func (s *Sealer) keepUp(ctx context.Context, workspace string, rules Rules) error {
+	err := s.index(ctx, workspace)
+	if err == nil && rules.DeadBefore != nil {
+		err = s.closeDead(ctx, workspace, rules.DeadBefore())
+	}
+	if rules.Retention != nil {
+		err = errors.Join(err, s.retain(ctx, workspace, rules))
+	}
+	return err
+}
+
+func (s *Sealer) retain(ctx context.Context, workspace string, rules Rules) error {
+	settings, err := rules.Retention(ctx, workspace)
+	if err == nil {
+		err = settings.Validate()
+	}
+	if err != nil || settings.Days == 0 {
+		return err
+	}
+	cutoff := settings.Cutoff(time.Now())
+	oldest, err := firstLink(ctx, s.store, store.Range{Partition: linksPartition(workspace)})
+	if err != nil {
+		return err
+	}
+	if !oldest.Time.Before(cutoff) {
+		return s.eraseTallies(ctx, workspace, cutoff) // an interval can end well after its last event
+	}
+	_, err = s.Prune(ctx, workspace, cutoff)
+	return err
+}

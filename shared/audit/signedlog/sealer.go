@@ -1,0 +1,173 @@
+package signedlog
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/hopgate/hopgate/shared/audit"
+	"github.com/hopgate/hopgate/shared/audit/proof"
+	"github.com/hopgate/hopgate/shared/port/keys"
+	"github.com/hopgate/hopgate/shared/port/store"
+)
+
+// Hooks tell a sealer's owner what it does. Each is optional, and may be called concurrently.
+type Hooks struct {
+	// Checkpoint receives each new checkpoint once it is durable, to keep a
+	// copy of its Line elsewhere. A batch stays in the inbox until the call
+	// succeeds, so a failed call is repeated, and a successful one may be.
+	Checkpoint func(context.Context, *proof.Checkpoint) error
+
+	// Sealed is told of the events under each signature, and how long the oldest waited.
+	Sealed func(events int, lag time.Duration)
+
+	// Malformed is told of each inbox item that was set aside.
+	Malformed func(store.Key)
+}
+
+// A Sealer moves events from the inbox into their workspaces' chains, each
+// exactly once. Any number can run at once, in any number of processes.
+type Sealer struct {
+	store  store.Store
+	signer keys.Signer
+	hooks  Hooks
+
+	identity atomic.Pointer[identity]
+	sealed   sealedIDs
+}
+
+// NewSealer returns a sealer. It does no I/O.
+func NewSealer(s store.Store, signer keys.Signer, hooks Hooks) *Sealer {
+	return &Sealer{store: s, signer: signer, hooks: hooks}
+}
+
+// Seal seals inbox items and deletes them; it is the consumer of a [store.Feed].
+// A failure in one workspace does not stop the others, and whatever fails stays
+// in the inbox, so it is always safe to call again.
+//
+// An item that was sealed already has most likely been deleted too, and a
+// second delete would be billed, so that one is left to [Sealer.Sweep].
+func (s *Sealer) Seal(ctx context.Context, items []store.Item) error {
+	return s.sealItems(ctx, items, func(b *batch) []entry { return b.unsealed })
+}
+
+// A clearing says which of a sealed batch's entries to delete from the inbox.
+type clearing func(*batch) []entry
+
+func wholeBatch(b *batch) []entry { return b.entries }
+
+func (s *Sealer) sealItems(ctx context.Context, items []store.Item, cleared clearing) error {
+	var errs []error
+	byWorkspace := map[string][]entry{}
+	for _, item := range items {
+		id, workspace, named := parseKey(item.Key)
+		e := entry{key: item.Key, id: id, lines: item.Value, events: countEvents(item.Value)}
+		if !named || e.events == 0 {
+			if err := s.quarantine(ctx, item); err != nil {
+				errs = append(errs, err)
+				continue
+			}
+			if !named {
+				errs = append(errs, s.clear(ctx, []entry{e}))
+				continue
+			}
+			e.lines, e.events = malformedNotice(workspace, item), 1
+		}
+		byWorkspace[workspace] = append(byWorkspace[workspace], e)
+	}
+	return errors.Join(append(errs, s.sealEntries(ctx, byWorkspace, cleared))...)
+}
+
+// sealEntries seals every workspace's first batch, then every second one, and so on.
+func (s *Sealer) sealEntries(ctx context.Context, byWorkspace map[string][]entry, cleared clearing) error {
+	turns := map[int][]*batch{}
+	for workspace, entries := range byWorkspace {
+		for i, run := range slices.Collect(runs(entries)) {
+			turns[i] = append(turns[i], &batch{workspace: workspace, entries: run})
+		}
+	}
+	var errs []error
+	stuck, indexable := map[string]bool{}, map[string]bool{}
+	for i := range len(turns) {
+		turn := those(turns[i], func(b *batch) bool { return !stuck[b.workspace] })
+		s.extend(ctx, turn...)
+		for _, b := range turn {
+			stuck[b.workspace] = b.err != nil
+			if slices.ContainsFunc(b.holders, (*link).completesLeaf) {
+				indexable[b.workspace] = true
+			}
+		}
+		inParallel(those(turn, func(b *batch) bool { return b.err == nil }), func(b *batch) { b.err = s.finish(ctx, b, cleared) })
+		for _, b := range those(turn, func(b *batch) bool { return b.err != nil }) {
+			errs = append(errs, fmt.Errorf("sealing workspace %q: %w", b.workspace, b.err))
+		}
+	}
+	inParallel(slices.Collect(maps.Keys(indexable)), func(workspace string) {
+		// Failing the call would only make the feed repeat what is sealed. Upkeep tries again, and does fail.
+		if err := s.index(ctx, workspace); err != nil && ctx.Err() == nil {
+			slog.ErrorContext(ctx, "indexing the audit chain failed", "workspace", workspace, "error", err)
+		}
+	})
+	return errors.Join(errs...)
+}
+
+// finish does what is left once a batch is safe in its chain. After a crash or
+// failure here, the sweep finds the batch again, sees that it is sealed, and resumes.
+func (s *Sealer) finish(ctx context.Context, b *batch, cleared clearing) error {
+	if err := s.publish(ctx, b.holders); err != nil {
+		return err
+	}
+	return s.clear(ctx, cleared(b))
+}
+
+func (s *Sealer) publish(ctx context.Context, links []*link) error {
+	if s.hooks.Checkpoint == nil {
+		return nil
+	}
+	for _, l := range links {
+		if err := s.hooks.Checkpoint(ctx, &l.Checkpoint); err != nil {
+			return fmt.Errorf("copying the checkpoint of seq %d to %d: %w", l.First, l.Last, err)
+		}
+	}
+	return nil
+}
+
+// clear deletes entries from the inbox.
+func (s *Sealer) clear(ctx context.Context, entries []entry) error {
+	deletes := make([]store.Op, 0, len(entries))
+	seen := make(map[store.Key]bool, len(entries))
+	for _, e := range entries {
+		if !e.own() && !seen[e.key] {
+			seen[e.key] = true
+			deletes = append(deletes, &store.Delete{Key: e.key})
+		}
+	}
+	return s.store.Do(ctx, deletes...)
+}
+
+// quarantine keeps a copy of a malformed item for an operator to look at.
+func (s *Sealer) quarantine(ctx context.Context, item store.Item) error {
+	key := quarantineKey(item.Key)
+	if err := s.store.Do(ctx, &store.Put{Key: key, Value: item.Value}); err != nil {
+		return fmt.Errorf("setting aside a malformed inbox item: %w", err)
+	}
+	slog.ErrorContext(ctx, "a malformed audit inbox item was set aside", "partition", key.Partition, "sort", key.Sort)
+	if s.hooks.Malformed != nil {
+		s.hooks.Malformed(key)
+	}
+	return nil
+}
+
+// malformedNotice returns the line that is sealed in a malformed item's place.
+func malformedNotice(workspace string, item store.Item) []byte {
+	return audit.Record(audit.Event{
+		Type: audit.ItemMalformed, Time: time.Now(), Workspace: workspace,
+		Upkeep: audit.Upkeep{ItemDigest: proof.Hash(sha256.Sum256(item.Value)).String()},
+	}).Value
+}

@@ -1,0 +1,109 @@
+package signedlog
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/hopgate/hopgate/shared/audit"
+	"github.com/hopgate/hopgate/shared/audit/proof"
+	"github.com/hopgate/hopgate/shared/base/defaults"
+	"github.com/hopgate/hopgate/shared/port/store"
+)
+
+// pruneLinks is how many links Prune deletes in a round trip.
+const pruneLinks = 100
+
+// OpenEpoch signs the fact that a workspace's chain was restored from a backup,
+// and returns the new epoch. Call it before anything else seals into the
+// restored store: a verifier excuses only the checkpoints lost from here on.
+func (s *Sealer) OpenEpoch(ctx context.Context, workspace, reason string) (epoch uint64, err error) {
+	if !proof.ValidName(workspace) {
+		return 0, fmt.Errorf("%q is not a workspace's name", workspace)
+	}
+	if len(reason) > defaults.MaxRestoreReasonBytes {
+		return 0, fmt.Errorf("the reason has %d bytes; shorten it to %d", len(reason), defaults.MaxRestoreReasonBytes)
+	}
+	opened, err := s.declare(ctx, workspace, audit.EpochOpened, audit.Upkeep{RestoreReason: reason},
+		func(c *proof.Checkpoint) { c.Epoch++ })
+	if err != nil {
+		return 0, err
+	}
+	return opened.Epoch, nil
+}
+
+// declare seals one event of the sealer's own under an amended checkpoint.
+func (s *Sealer) declare(ctx context.Context, workspace string, what audit.Type, upkeep audit.Upkeep, amend func(*proof.Checkpoint)) (*link, error) {
+	event := audit.Event{Type: what, Time: time.Now(), Workspace: workspace, Upkeep: upkeep}
+	b := &batch{workspace: workspace, entries: []entry{ownEntry(event)}, amend: amend}
+	if s.extend(ctx, b); b.err != nil {
+		return nil, b.err
+	}
+	return b.holders[0], s.publish(ctx, b.holders)
+}
+
+// Prune removes the batches that were sealed before a time, with their index
+// and statistics, and returns the seq through which the chain is now pruned.
+// It signs that first and deletes after, so the chain verifies at every step,
+// and the next call finishes what an interrupted one left.
+//
+// A chain forgets the inbox IDs that it prunes, so the time must be further
+// back than the feed can repeat an item: a day, on AWS.
+func (s *Sealer) Prune(ctx context.Context, workspace string, before time.Time) (through uint64, err error) {
+	// A sealed item that a crash left in the inbox must go while the chain still knows it.
+	if err := s.sweepWorkspace(ctx, workspace); err != nil {
+		return 0, err
+	}
+	head, err := readHead(ctx, s.store, workspace)
+	if err != nil || !head.exists() {
+		return 0, err
+	}
+	through = head.PrunedThrough
+	for l, err := range links(ctx, s.store, head.from(through+1)) {
+		if err != nil {
+			return 0, err
+		}
+		if !l.Time.Before(before) {
+			break
+		}
+		through = l.Last
+	}
+	if through > head.PrunedThrough {
+		_, err := s.declare(ctx, workspace, audit.Pruned, audit.Upkeep{PrunedThrough: through},
+			func(c *proof.Checkpoint) { c.PrunedThrough = max(c.PrunedThrough, through) })
+		if err != nil {
+			return 0, err
+		}
+	}
+	return through, errors.Join(s.erase(ctx, workspace, through), s.eraseTallies(ctx, workspace, before))
+}
+
+// erase deletes the batches up to a seq. Links go last, being the record of what is left to do.
+func (s *Sealer) erase(ctx context.Context, workspace string, through uint64) error {
+	for {
+		var contents, heads []store.Op
+		for l, err := range links(ctx, s.store, store.Range{Partition: linksPartition(workspace), To: seqSort(through), Limit: pruneLinks}) {
+			if err != nil {
+				return err
+			}
+			for part := range l.Parts {
+				contents = append(contents, &store.Delete{Key: l.partKey(part)})
+			}
+			contents = append(contents, l.unindex(through)...)
+			if l.Hops.Late {
+				contents = append(contents, &store.Delete{Key: l.lateKey()})
+			}
+			heads = append(heads, &store.Delete{Key: l.key()})
+		}
+		if len(heads) == 0 {
+			return nil
+		}
+		if err := s.store.Do(ctx, contents...); err != nil {
+			return err
+		}
+		if err := s.store.Do(ctx, heads...); err != nil {
+			return err
+		}
+	}
+}
