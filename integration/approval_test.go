@@ -146,7 +146,7 @@ func TestAStreamIsHeldToo(t *testing.T) {
 	equal(t, "the stream's text", w.streamAt("/a2a/researcher", body).rest(), "Paid")
 	retry := w.streamAt("/a2a/researcher", body)
 	retry.rest()
-	equal(t, "the retry's task", retry.get("result", "id")+retry.get("result", "status", "state"), `"t""completed"`)
+	equal(t, "the retry's task", retry.get("result", "id").String()+retry.get("result", "status", "state").String(), `"t""completed"`)
 
 	approver.Go(func() { w.decide(ops.link(), "deny", "") })
 	w.streamAt("/a2a/researcher", body, w.as("other")).endsIn("A2A_APPROVAL_DENIED")
@@ -162,7 +162,7 @@ policies: [{id: large, skill: pay, when: "data.exists(d, d.amount > 500)", actio
 
 	var id string
 	w.eventually("the approval is listed", func() bool {
-		for listed := range rawjson.Value(strings.TrimSpace(w.cli("approvals", "list", "--json"))).Elements() {
+		for listed := range rawjson.MustParse(strings.TrimSpace(w.cli("approvals", "list", "--json"))).Elements() {
 			id = listed.Get("id").Text()
 		}
 		return id != ""
@@ -220,7 +220,7 @@ func TestRacingDecisionsGiveOneOutcomeAndAtMostOneDispatch(t *testing.T) {
 			dispatched++
 		}
 		if round < 3 {
-			equal(t, "the tries agree", a.get("result")+rawjson.Value(a.code()), b.get("result")+rawjson.Value(b.code()))
+			equal(t, "the tries agree", a.get("result").String()+a.code(), b.get("result").String()+b.code())
 		}
 	}
 	w.peer.wantCalls(dispatched)
@@ -233,7 +233,7 @@ func TestAHeldMessageIsSentUnderTheRulesThatHoldWhenItIsApproved(t *testing.T) {
 	w.apply(approvalSettings(ops, "") + "pii: {action: REDACT}")
 	w.eventually("the new rules hold", func() bool {
 		w.send(say("summarize", "jo.doe@example.com")).ok()
-		return !strings.Contains(string(w.peer.last().body), "jo.doe")
+		return !strings.Contains(w.peer.last().body.String(), "jo.doe")
 	})
 	w.decide(link, "approve", "")
 	(<-held).ok()

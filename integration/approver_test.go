@@ -39,7 +39,7 @@ func newInbox(t testing.TB) *inbox {
 			w.WriteHeader(http.StatusServiceUnavailable)
 			return
 		}
-		in.posts <- post{r.Header, rawjson.Value(body)}
+		in.posts <- post{r.Header, rawjson.MustParse(string(body))}
 	}))
 	t.Cleanup(in.Close)
 	return in

@@ -31,7 +31,7 @@ func sendParts(skill, parts string) string {
 }
 
 func textPart(text string) string {
-	return `{"kind":"text","text":` + string(rawjson.String(text)) + `}`
+	return `{"kind":"text","text":` + rawjson.String(text).String() + `}`
 }
 
 func say(skill, text string) string { return sendParts(skill, textPart(text)) }
@@ -103,7 +103,7 @@ func (r *response) code() string {
 
 func (r *response) ok() *response {
 	r.t.Helper()
-	if r.status != http.StatusOK || r.get("error") != "" {
+	if r.status != http.StatusOK || !r.get("error").IsZero() {
 		r.t.Errorf("got %d %.500s; want success", r.status, r.body)
 	}
 	return r

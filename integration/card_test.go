@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/hopgate/hopgate/shared/audit"
+	"github.com/hopgate/hopgate/shared/base/rawjson"
 )
 
 func (w *world) publishCard(description, more string) {
@@ -33,7 +34,7 @@ pii: {action: REDACT}`)
 		equal(t, "the card shows "+private, strings.Contains(r.body, private), false)
 	}
 	for _, path := range []string{"/a2a/researcher", "/a2a/researcher/"} {
-		equal(t, path, w.do(http.MethodGet, path, "").ok().get("name"), `"Researcher"`)
+		equal(t, path, w.do(http.MethodGet, path, "").ok().get("name"), rawjson.String("Researcher"))
 	}
 	w.post("/a2a/researcher", rpc("GetExtendedAgentCard", "{}")).refused(200, "A2A_UNSUPPORTED_OPERATION", "a2a-protocol.org")
 	contains(t, "the key set", w.do(http.MethodGet, "/.well-known/jwks.json", "", header("Authorization", "")).ok().body, `"P-256"`)
@@ -46,8 +47,8 @@ pii: {action: REDACT}`)
 func TestTheExtendedCardIsGivenWhereOneIsDeclared(t *testing.T) {
 	w := newWorld(t, "")
 	w.publishCard("", `,"supportsAuthenticatedExtendedCard":true`)
-	equal(t, "over REST", w.do(http.MethodGet, "/a2a/researcher/rest/extendedAgentCard", "").ok().get("name"), `"Researcher"`)
-	equal(t, "over JSON-RPC", w.post("/a2a/researcher", rpc("GetExtendedAgentCard", "{}")).ok().get("result", "name"), `"Researcher"`)
+	equal(t, "over REST", w.do(http.MethodGet, "/a2a/researcher/rest/extendedAgentCard", "").ok().get("name"), rawjson.String("Researcher"))
+	equal(t, "over JSON-RPC", w.post("/a2a/researcher", rpc("GetExtendedAgentCard", "{}")).ok().get("result", "name"), rawjson.String("Researcher"))
 }
 
 func TestACardIsRefreshedOnRequestAndStrictModeWantsASignature(t *testing.T) {

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hopgate/hopgate/shared/base/rawjson"
 	"github.com/hopgate/hopgate/shared/serve/admin"
 )
 
@@ -33,18 +34,20 @@ func TestAnAsynchronousApprovalLeadsToThePeersTask(t *testing.T) {
 	w.peer.servesTask()
 	r := w.send(refund).ok() // it blocks, but not for a day
 	id := r.get("result", "id").Text()
-	equal(t, "the state", r.get("result", "status", "state"), `"submitted"`)
+	equal(t, "the state", r.get("result", "status", "state"), rawjson.String("submitted"))
 	equal(t, "a retry's task", w.send(refund).get("result", "id").Text(), id)
 	about := `{"id":"` + id + `"}`
 	w.post("/a2a/researcher/tasks:get", about, w.as("other")).refused(404, "A2A_TASK_NOT_FOUND")
-	equal(t, "the state in 1.0", w.post("/a2a/researcher", rpc("GetTask", about)).get("result", "status", "state"), `"TASK_STATE_SUBMITTED"`)
+	equal(t, "the state in 1.0", w.post("/a2a/researcher", rpc("GetTask", about)).get("result", "status", "state"), rawjson.String("TASK_STATE_SUBMITTED"))
 	w.peer.wantCalls(0)
 
 	w.decide(ops.link(), "approve", "")
 	w.eventually("the peer has the message", func() bool { return w.messagesAtPeer() == 1 })
-	contains(t, "the peer's message", w.peer.calls()[0].body, "Refund [EMAIL_ADDRESS]", `"blocking":false`, string(r.get("result", "contextId")))
-	w.eventually("get follows through", func() bool { return w.post("/a2a/researcher/tasks:get", about).get("result", "contextId") == `"c"` })
-	equal(t, "the ID at the peer", w.peer.last().body.Get("params", "id"), `"t"`)
+	contains(t, "the peer's message", w.peer.calls()[0].body, "Refund [EMAIL_ADDRESS]", `"blocking":false`, r.get("result", "contextId").String())
+	w.eventually("get follows through", func() bool {
+		return w.post("/a2a/researcher/tasks:get", about).get("result", "contextId").String() == `"c"`
+	})
+	equal(t, "the ID at the peer", w.peer.last().body.Get("params", "id"), rawjson.String("t"))
 
 	s := w.streamAt("/a2a/researcher", rpc("tasks/resubscribe", about))
 	equal(t, "the resumed text", s.rest(), "Paid")
@@ -56,7 +59,7 @@ func TestAnAsynchronousApprovalLeadsToThePeersTask(t *testing.T) {
 	equal(t, "the messages at the peer", w.messagesAtPeer(), 1)
 
 	w.send(rpc("message/send", `{"message":{"parts":[],"taskId":"`+id+`"}}`)).ok()
-	equal(t, "a continuation's task at the peer", w.peer.last().body.Get("params", "message", "taskId"), `"t"`)
+	equal(t, "a continuation's task at the peer", w.peer.last().body.Get("params", "message", "taskId"), rawjson.String("t"))
 }
 
 func TestAResubscriptionWaitsThroughTheApproval(t *testing.T) {
@@ -66,10 +69,10 @@ func TestAResubscriptionWaitsThroughTheApproval(t *testing.T) {
 	id := w.send(refundLater).ok().get("result", "id").Text()
 	s := w.streamAt("/a2a/researcher", rpc("SubscribeToTask", `{"id":"`+id+`"}`))
 	s.advance()
-	equal(t, "the first event", s.get("result", "task", "status", "state"), `"TASK_STATE_SUBMITTED"`)
+	equal(t, "the first event", s.get("result", "task", "status", "state"), rawjson.String("TASK_STATE_SUBMITTED"))
 	w.decide(ops.link(), "approve", "")
 	equal(t, "the answer", s.rest(), "Paid")
-	equal(t, "the last event", s.get("result", "statusUpdate", "status", "state"), `"TASK_STATE_COMPLETED"`)
+	equal(t, "the last event", s.get("result", "statusUpdate", "status", "state"), rawjson.String("TASK_STATE_COMPLETED"))
 }
 
 func TestAnAsynchronousMessageIsNotDispatchedOnceItMayNotBe(t *testing.T) {
@@ -111,7 +114,7 @@ func TestAKillOrACancelledRootEndsAWaitingApprovalAtTheNextLook(t *testing.T) {
 		},
 		"vote": func(w *world, link, _ string) { equal(w, "a vote", w.decide(link, "approve", "").status, 409) },
 		"get": func(w *world, _, task string) {
-			equal(w, "the state", w.post("/a2a/researcher/tasks:get", `{"id":"`+task+`"}`).get("result", "status", "state"), `"rejected"`)
+			equal(w, "the state", w.post("/a2a/researcher/tasks:get", `{"id":"`+task+`"}`).get("result", "status", "state"), rawjson.String("rejected"))
 		},
 		"list": func(w *world, _, _ string) {
 			equal(w, "those waiting", len(must(admin.ListApprovals.Call(w.Context(), w.admin(), admin.Paged{Workspace: w.workspace}))(w.T).Items), 0)
@@ -142,7 +145,7 @@ func TestADelegatedHopIsOnlyEverHeld(t *testing.T) {
 	w, ops := approvalWorld(t, "timeout-seconds: 86400", `agents: [{id: researcher, endpoint: $PEER, protocol: "0.3", auth: {mode: DELEGATED}}]`)
 	held := w.hold(refundLater, header("X-Delegated-Authorization", "Bearer users-own-token"))
 	w.decide(ops.link(), "approve", "")
-	equal(t, "the state", (<-held).ok().get("result", "status", "state"), `"completed"`)
+	equal(t, "the state", (<-held).ok().get("result", "status", "state"), rawjson.String("completed"))
 }
 
 func TestIDsThatHoldPIIAreNotStoredInClear(t *testing.T) {
@@ -153,7 +156,7 @@ func TestIDsThatHoldPIIAreNotStoredInClear(t *testing.T) {
 	w.peer.answers(strings.Replace(working, `"t"`, `"`+task+`"`, 1))
 	first := withWebhook(strings.Replace(refundLater, `"role"`, `"contextId":`+conversation+`,"role"`, 1), "pushNotificationConfig", hook)
 	waiting := w.send(first, header("Idempotency-Key", task)).ok()
-	equal(t, "the task's context", waiting.get("result", "contextId"), conversation)
+	equal(t, "the task's context", waiting.get("result", "contextId"), rawjson.MustParse(conversation))
 	w.decide(ops.link(), "approve", "")
 	w.eventually("the peer has the message and its webhook", func() bool { return len(w.peer.calls()) == 2 })
 

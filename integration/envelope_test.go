@@ -13,7 +13,7 @@ import (
 )
 
 func enveloped(body, envelope string) string {
-	return string(rawjson.Value(body).With(rawjson.Value(envelope), "params", "metadata", "delegation"))
+	return rawjson.MustParse(body).With(rawjson.MustParse(envelope), "params", "metadata", "delegation").String()
 }
 
 // worksOnEverything plays a peer whose tasks run until they are cancelled.
@@ -66,8 +66,8 @@ func TestReportedUsageGivesTheRestOfABudgetBack(t *testing.T) {
 	id := onward("writer", child).ok().get("result", "id")
 	contains(t, "a second child", onward("writer", child).code(), "MONEY_BUDGET_EXCEEDED")
 
-	w.peer.answers(`{"kind":"task","id":` + string(id) + `,"status":{"state":"completed"},"metadata":{"delegation":{"usage":{"money_usd":0.1}}}}`)
-	w.post("/a2a/writer/tasks:get", `{"id":`+string(id)+`}`, w.as("researcher")).ok()
+	w.peer.answers(`{"kind":"task","id":` + id.String() + `,"status":{"state":"completed"},"metadata":{"delegation":{"usage":{"money_usd":0.1}}}}`)
+	w.post("/a2a/writer/tasks:get", `{"id":`+id.String()+`}`, w.as("researcher")).ok()
 	onward("writer", child).ok() // 0.1 + 0.2 is exactly 0.3
 }
 
@@ -80,7 +80,7 @@ func TestUsageThatIsOnlyPushedGivesTheRestOfABudgetBack(t *testing.T) {
 	callback := w.callback(w.peer.last())
 	contains(t, "a second child", onward("writer", child).code(), "TOKEN_BUDGET_EXCEEDED")
 
-	ended := `{"kind":"task","id":` + string(id) + `,"status":{"state":"completed"},"metadata":{"delegation":{"usage":{"tokens":30.0}}}}`
+	ended := `{"kind":"task","id":` + id.String() + `,"status":{"state":"completed"},"metadata":{"delegation":{"usage":{"tokens":30.0}}}}`
 	w.post(callback.path, ended, header("Authorization", ""), header("X-A2A-Notification-Token", callback.token)).ok()
 	onward("writer", child).ok()
 	contains(t, "the tree", w.do(http.MethodGet, "/ledger/roots/job", "").ok().body, `"usage":{"tokens":30}`)
@@ -104,9 +104,9 @@ func TestCancellingARootStopsItsDescendants(t *testing.T) {
 	equal(t, "cancelling another's root", w.post("/ledger/roots/job/cancel", "", w.as("researcher")).status, 403)
 
 	r := w.post("/ledger/roots/job/cancel", "").ok()
-	equal(t, "the hops that remain", r.get("remaining_hops"), "[]")
+	equal(t, "the hops that remain", r.get("remaining_hops"), rawjson.Array())
 	w.peer.wantCalls(4)
-	contains(t, "the calls at the peers", w.peer.calls()[2].body+w.peer.calls()[3].body, "tasks/cancel", string(child))
+	contains(t, "the calls at the peers", w.peer.calls()[2].body.String()+w.peer.calls()[3].body.String(), "tasks/cancel", child.String())
 	contains(t, "a new child", onward("writer", hello).code(), "DELEGATION_CANCELLED")
 	contains(t, "cancelling again", w.cli("ledger", "cancel", "job"), "0 running tasks")
 }
@@ -141,7 +141,7 @@ func TestAHopThatTravelsAnotherWayGetsTheSameLimits(t *testing.T) {
 	}
 	hop := admit(80).ok().get("hop_id")
 	contains(t, "a second admission", admit(80).code(), "TOKEN_BUDGET_EXCEEDED")
-	settlement := `{"root_task_id":"job","hop_id":` + string(hop) + `,"outcome":"completed","usage":{"tokens":20}}`
+	settlement := `{"root_task_id":"job","hop_id":` + hop.String() + `,"outcome":"completed","usage":{"tokens":20}}`
 	equal(t, "settling another's hop", w.post("/delegation/settle", settlement).status/100, 4)
 	w.post("/delegation/settle", settlement, w.as("researcher")).ok()
 	admit(79).ok()
@@ -154,11 +154,11 @@ func TestAnEnvelopeWithEveryMemberCrossesToAnotherOrganisation(t *testing.T) {
 	w := newWorld(t, `
 delegation: {organisation: shop}
 agents: [{id: researcher, endpoint: $PEER, protocol: "0.3", delegation: {organisation: lab}}]`)
-	stated := rawjson.Value(`{"root_task_id":"survey-12","parent_task_id":"plan-3","hop":1,"max_hops":3,"delegator":"shop/planner","delegate":"lab/researcher",` +
+	stated := rawjson.MustParse(`{"root_task_id":"survey-12","parent_task_id":"plan-3","hop":1,"max_hops":3,"delegator":"shop/planner","delegate":"lab/researcher",` +
 		`"authority_scope":["read:catalogue","write:notes"],"budget":{"tokens":70000,"money_usd":3,"wall_clock_s":1200,"max_retries":2,"max_fanout":2},` +
 		`"deadline":"` + time.Now().Add(10*time.Minute).UTC().Format(time.RFC3339) + `","return_to":"shop/planner",` +
 		`"idempotency_key":"shop:survey-12:hop-1","evidence_pointer":"board-5-post-81"}`)
-	w.send(enveloped(hello, string(stated))).ok()
+	w.send(enveloped(hello, stated.String())).ok()
 	forwarded := w.peer.last().body.Get("params", "metadata", "delegation")
 	for name, value := range stated.Members() {
 		if name != "idempotency_key" { // the partner gets one of the gateway's own
@@ -192,5 +192,5 @@ func TestAMessageToAnApprovedTaskUsesThatTasksPlace(t *testing.T) {
 	w.eventually("the dispatch is in the ledger", func() bool {
 		return strings.Contains(w.do(http.MethodGet, "/ledger/roots/job", "").body, `"t"`)
 	})
-	w.send(enveloped(rpc("message/send", `{"message":{"parts":[],"taskId":`+string(id)+`}}`), envelope)).ok()
+	w.send(enveloped(rpc("message/send", `{"message":{"parts":[],"taskId":`+id.String()+`}}`), envelope)).ok()
 }

@@ -6,6 +6,8 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+
+	"github.com/hopgate/hopgate/shared/base/rawjson"
 )
 
 // Cases in which a gateway is apt to come between a stock client and its agent.
@@ -38,10 +40,10 @@ func TestAConversationsIdentifiersReachThePeerUnchanged(t *testing.T) {
 			w.peer.answers(task)
 			w.send(hello).ok()
 			for _, turn := range []string{rpc("message/send", turn03), rpc("SendMessage", turn10)} {
-				equal(t, "the reply's id", w.post("/a2a/researcher", turn).ok().get("id"), `"call-1"`)
+				equal(t, "the reply's id", w.post("/a2a/researcher", turn).ok().get("id"), rawjson.String("call-1"))
 				call := w.peer.last().body
 				message := call.Get("params", "message")
-				equal(t, "the identifiers at the peer", call.Get("id")+message.Get("messageId")+message.Get("taskId")+message.Get("contextId"), `"call-1""m-2""t""c"`)
+				equal(t, "the identifiers at the peer", call.Get("id").String()+message.Get("messageId").String()+message.Get("taskId").String()+message.Get("contextId").String(), `"call-1""m-2""t""c"`)
 			}
 		})
 	}

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/hopgate/hopgate/shared/audit"
+	"github.com/hopgate/hopgate/shared/base/rawjson"
 	"github.com/hopgate/hopgate/shared/serve/admin"
 	"github.com/hopgate/hopgate/shared/workspace/trial"
 )
@@ -111,12 +112,12 @@ func TestTheTesterAgreesWithTheGateway(t *testing.T) {
 	w := newWorld(t, refunds)
 	client := w.byContract()
 	for _, hop := range []trial.Hop{
-		{Skill: "DELETE_all", Data: "{}"}, {Skill: "refund", Data: `{"amount":501}`}, {Skill: "refund", Data: `{"amount":5}`}, {Skill: "refund", Data: `{"amount":"5"}`},
+		{Skill: "DELETE_all", Data: rawjson.EmptyObject}, {Skill: "refund", Data: rawjson.MustParse(`{"amount":501}`)}, {Skill: "refund", Data: rawjson.MustParse(`{"amount":5}`)}, {Skill: "refund", Data: rawjson.MustParse(`{"amount":"5"}`)},
 	} {
 		hop.Key, hop.Target = "planner", "researcher"
 		verdict := must(admin.TryPolicy.Call(t.Context(), client, admin.Trial{Workspace: w.workspace, Hop: hop}))(t)
-		code := w.send(sendParts(hop.Skill, `{"kind":"data","data":`+string(hop.Data)+`}`)).code()
-		equal(t, string(hop.Data), verdict.Outcome, map[string]trial.Outcome{"": trial.Allow, "A2A_POLICY_DENIED": trial.Deny, "A2A_POLICY_ERROR": trial.Error}[code])
+		code := w.send(sendParts(hop.Skill, `{"kind":"data","data":`+hop.Data.String()+`}`)).code()
+		equal(t, hop.Data.String(), verdict.Outcome, map[string]trial.Outcome{"": trial.Allow, "A2A_POLICY_DENIED": trial.Deny, "A2A_POLICY_ERROR": trial.Error}[code])
 	}
 	contains(t, "the explanation", w.cli("policy", "try", "researcher", "--source", "planner", "--skill", "refund", "--data", `{"amount":501}`),
 		"DENY: big-refund", `the skill "refund" does not match "delete_*"`)

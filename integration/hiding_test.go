@@ -75,9 +75,9 @@ func (w *world) plantEverywhere(action string, d dialect) map[string]string {
 		header("Authorization", "Bearer "+config.Get("token").Text())).ok()
 	seen["the webhook"] = fmt.Sprint(mine.next())
 
-	for _, blocking := range []rawjson.Value{"true", "false"} {
+	for _, blocking := range []rawjson.Value{rawjson.True, rawjson.False} {
 		before := len(w.peer.calls())
-		held := w.hold(rpc("message/send", string(rawjson.Value(params("refund_"+string(blocking))).With(blocking, "configuration", "blocking"))))
+		held := w.hold(rpc("message/send", rawjson.MustParse(params("refund_"+blocking.String())).With(blocking, "configuration", "blocking").String()))
 		notice := ops.next()
 		link := notice.body.Get("url").Text()
 		seen["the approver"] += fmt.Sprint(notice, w.visit(http.MethodGet, link, nil).body, w.decide(link, "approve", plant("Asked <reason>")).body)
@@ -127,16 +127,16 @@ func TestAnIdentifierThatHoldsAValueIsRefusedWithoutRepeatingIt(t *testing.T) {
 	w := worldOn(t, process).apply("pii: {action: REDACT}")
 	id := rawjson.String(plant("<id>"))
 	for _, name := range []string{"messageId", "contextId", "taskId"} {
-		r := w.send(string(rawjson.Value(hello).With(id, "params", "message", name)))
+		r := w.send(rawjson.MustParse(hello).With(id, "params", "message", name).String())
 		equal(t, "the class of the status for "+name, r.status/100, 4)
 		w.wantNoSeed("the refusal", r.body)
 	}
 	w.do(http.MethodGet, plant("/a2a/researcher/rest/tasks?contextId=<id>"), "").refused(403, "A2A_PII_DETECTED")
 	w.peer.wantCalls(0)
 	for _, name := range []string{"id", "contextId"} {
-		w.peer.answers(string(rawjson.Value(working).With(rawjson.String(plant("<peers"+name+">")), name)))
+		w.peer.answers(rawjson.MustParse(working).With(rawjson.String(plant("<peers"+name+">")), name).String())
 		w.wantNoSeed("the refusal", w.send(hello).refused(403, "A2A_PII_DETECTED").body)
-		w.peer.streams(string(rawjson.Value(working).With(rawjson.String(plant("<streams"+name+">")), name)))
+		w.peer.streams(rawjson.MustParse(working).With(rawjson.String(plant("<streams"+name+">")), name).String())
 		w.stream().endsIn("A2A_PII_DETECTED")
 	}
 	w.peer.answers(completedTask(plantedCard, "A number alone could be anything"))

@@ -4,6 +4,8 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+
+	"github.com/hopgate/hopgate/shared/base/rawjson"
 )
 
 func TestFiftyRetriesOfOneKeyReachThePeerOnce(t *testing.T) {
@@ -16,7 +18,7 @@ func TestFiftyRetriesOfOneKeyReachThePeerOnce(t *testing.T) {
 	}
 	first, retry := w.send(hello, key).ok(), w.send(strings.Replace(hello, "call-1", "call-2", 1), key).ok()
 	equal(t, "a retry's task", retry.get("result"), first.get("result"))
-	equal(t, "a retry's id", retry.get("id"), `"call-2"`)
+	equal(t, "a retry's id", retry.get("id"), rawjson.String("call-2"))
 	w.send(say("summarize", "Something else"), key).refused(409, "A2A_IDEMPOTENCY_MISMATCH")
 	w.send(hello, key, w.as("other")).ok()
 	w.peer.wantCalls(2)
@@ -40,6 +42,6 @@ streaming: {idle-timeout-seconds: 1}`)
 	equal(t, "the retry", w.send(hello, header("Idempotency-Key", "a")).code(), "A2A_OUTCOME_UNKNOWN")
 
 	w.stream(header("Idempotency-Key", "b")).endsIn("A2A_PEER_TIMEOUT")
-	equal(t, "the retry's task", w.send(hello, header("Idempotency-Key", "b")).ok().get("result", "status", "state"), `"completed"`)
+	equal(t, "the retry's task", w.send(hello, header("Idempotency-Key", "b")).ok().get("result", "status", "state"), rawjson.String("completed"))
 	equal(t, "the messages at the peer", w.messagesAtPeer(), 2)
 }

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/hopgate/hopgate/shared/audit"
+	"github.com/hopgate/hopgate/shared/base/rawjson"
 	"github.com/hopgate/hopgate/shared/serve/admin"
 )
 
@@ -43,7 +44,7 @@ func TestAnAgentsKeyOpensNoAdministration(t *testing.T) {
 	for _, route := range admin.Routes {
 		path := strings.NewReplacer("{workspace}", w.workspace, "{id}", "planner").Replace(route.Path)
 		for _, who := range []option{w.as("planner"), header("Authorization", "")} {
-			equal(t, route.Path, w.do(route.Method, path, "", who).get("error", "code"), `"A2A_OPERATOR_UNAUTHENTICATED"`)
+			equal(t, route.Path, w.do(route.Method, path, "", who).get("error", "code"), rawjson.String("A2A_OPERATOR_UNAUTHENTICATED"))
 		}
 	}
 }

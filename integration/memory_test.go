@@ -40,7 +40,7 @@ func TestTheLongestStreamPassesInConstantMemory(t *testing.T) {
 	if late > early+16 {
 		t.Errorf("the last 48 MiB of the stream took the gateway from %d MiB to %d MiB", early, late)
 	}
-	equal(t, "the last event", string(s.get("result")), finished)
+	equal(t, "the last event", s.get("result").String(), finished)
 	summary := w.trail().of(s.response)[audit.StreamSummary]
 	equal(t, "the stream's size in MiB, rounded up", summary.ResponseBytes>>20+1, 64)
 	equal(t, "the events released", summary.ReleasedEvents, events+3)

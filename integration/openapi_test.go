@@ -27,7 +27,7 @@ type contract struct {
 // byContract returns a root client whose every exchange is checked.
 func (w *world) byContract() admin.Client {
 	document := must(admin.OpenAPI.Call(w.Context(), w.admin(), struct{}{}))(w).Body
-	c := &contract{w, rawjson.Value(document), jsonschema.NewCompiler(), http.NewServeMux()}
+	c := &contract{w, rawjson.MustParse(string(document)), jsonschema.NewCompiler(), http.NewServeMux()}
 	c.compiler.AssertFormat()
 	if err := c.compiler.AddResource("urn:api", must(jsonschema.UnmarshalJSON(bytes.NewReader(document)))(w)); err != nil {
 		w.Fatal(err)
@@ -87,7 +87,7 @@ func (c *contract) RoundTrip(r *http.Request) (*http.Response, error) {
 }
 
 func (c *contract) check(op operationAt, body []byte, at ...string) {
-	if c.document.Get("paths", op.path, op.method).Get(at...).Get("content", "application/json") == "" {
+	if c.document.Get("paths", op.path, op.method).Get(at...).Get("content", "application/json").IsZero() {
 		return
 	}
 	pointer := []string{"urn:api#/paths", url.PathEscape(strings.ReplaceAll(op.path, "/", "~1")), op.method, strings.Join(at, "/"), "content/application~1json/schema"}
@@ -99,15 +99,15 @@ func (c *contract) check(op operationAt, body []byte, at ...string) {
 
 func TestTheOpenAPIDocumentDescribesEveryRoute(t *testing.T) {
 	w := newWorld(t, "")
-	document := rawjson.Value(must(admin.OpenAPI.Call(t.Context(), w.admin(), struct{}{}))(t).Body)
+	document := rawjson.MustParse(string(must(admin.OpenAPI.Call(t.Context(), w.admin(), struct{}{}))(t).Body))
 	equal(t, "the version", document.Get("openapi").Text(), "3.1.0")
-	equal(t, "the server", document.Get("servers"), rawjson.Value(`[{"url":"`+w.URL()+`"}]`))
+	equal(t, "the server", document.Get("servers"), rawjson.MustParse(`[{"url":"`+w.URL()+`"}]`))
 	ids := map[string]bool{}
 	for _, route := range admin.Routes {
 		op := document.Get("paths", route.Path, strings.ToLower(route.Method))
 		ids[op.Get("operationId").Text()] = true
 		equal(t, "the role of "+route.Path, op.Get("x-role").Text(), string(route.Need))
-		equal(t, "the path parameters of "+route.Path, strings.Count(string(op.Get("parameters")), `"in":"path"`), strings.Count(route.Path, "{"))
+		equal(t, "the path parameters of "+route.Path, strings.Count(op.Get("parameters").String(), `"in":"path"`), strings.Count(route.Path, "{"))
 	}
 	equal(t, "the number of operation IDs", len(ids), len(admin.Routes))
 	for name := range document.Get("components", "schemas").Members() {

@@ -30,7 +30,7 @@ func (w *world) probe(client admin.Client, route admin.Route) int {
 	path := regexp.MustCompile(`\{\w+\}`).ReplaceAllString(strings.Replace(route.Path, "{workspace}", w.workspace, 1), "nothing")
 	body := ""
 	if route.In == admin.Apply.In {
-		body = `{"file":` + string(rawjson.String(w.file(""))) + `}`
+		body = `{"file":` + rawjson.String(w.file("")).String() + `}`
 	}
 	request := must(http.NewRequestWithContext(w.Context(), route.Method, w.URL()+path, strings.NewReader(body)))(w)
 	request.Header.Set("Authorization", "Bearer "+client.Token)

@@ -61,7 +61,8 @@ func (p *peer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if err != nil {
 		return
 	}
-	call := peerCall{r, rawjson.Value(body)}
+	parsed, _ := rawjson.AdoptOwn(body) // absent unless it is JSON
+	call := peerCall{r, parsed}
 	p.mu.Lock()
 	play, page := p.script, p.pages[r.URL.Path]
 	isPage := page != "" || strings.Contains(r.URL.Path, "/.well-known/")

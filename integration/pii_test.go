@@ -31,7 +31,7 @@ func TestEachPIIActionWorksInBothDirections(t *testing.T) {
 			outbound := w.send(say("", text))
 			equal(t, "the outbound code", outbound.code(), want.code)
 			if want.code == "" {
-				equal(t, "values at the peer", leaks(string(w.peer.last().body)), want.leaks)
+				equal(t, "values at the peer", leaks(w.peer.last().body.String()), want.leaks)
 			} else {
 				w.peer.wantCalls(0)
 			}

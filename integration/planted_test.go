@@ -176,7 +176,7 @@ func babbles(w http.ResponseWriter, _ peerCall) {
 type route struct{ method, path, body string }
 
 func (r route) String() string {
-	return fmt.Sprint(r.method, " ", r.path, " ", rawjson.Value(r.body).Get("method"))
+	return fmt.Sprint(r.method, " ", r.path, " ", rawjson.MustParse(r.body).Get("method"))
 }
 
 // plantedRoutes returns every call that can carry text, on every route.
@@ -191,7 +191,7 @@ func plantedRoutes() (routes []route) {
 			{"tasks:cancel", "tasks/cancel", "CancelTask", about},
 			{"tasks:resubscribe", "tasks/resubscribe", "SubscribeToTask", about},
 		} {
-			body := string(rawjson.Value(rpc(d.pick(call[1], call[2]), call[3])).With(rawjson.String(plant("<envelopefield>")), "x"))
+			body := rawjson.MustParse(rpc(d.pick(call[1], call[2]), call[3])).With(rawjson.String(plant("<envelopefield>")), "x").String()
 			routes = append(routes, route{http.MethodPost, "/" + call[0], body}, route{http.MethodPost, "", body})
 		}
 	}

@@ -26,11 +26,11 @@ func (p *peer) keepsPushConfigs() {
 			kept = call.body.Get("params")
 			fallthrough
 		case "get":
-			call.answer(w, string(kept))
+			call.answer(w, kept.String())
 		case "list":
-			call.answer(w, string(rawjson.Array(kept)))
+			call.answer(w, rawjson.Array(kept).String())
 		default:
-			kept = ""
+			kept = rawjson.Value{}
 			call.answer(w, "null")
 		}
 	})
@@ -42,7 +42,7 @@ func webhookConfig(in *inbox) string {
 
 // withWebhook adds a configuration to a message, under the given spelling.
 func withWebhook(body, name string, in *inbox) string {
-	return string(rawjson.Value(body).With(rawjson.Value(webhookConfig(in)), "params", "configuration", name))
+	return rawjson.MustParse(body).With(rawjson.MustParse(webhookConfig(in)), "params", "configuration", name).String()
 }
 
 // A callback is what the gateway gave the peer in a webhook's place.
@@ -56,7 +56,7 @@ func (w *world) callback(call peerCall) callback {
 	params := call.body.Get("params")
 	config := cmp.Or(params.Get("pushNotificationConfig"), params.Get("configuration", "pushNotificationConfig"))
 	path, ours := strings.CutPrefix(config.Get("url").Text(), w.URL())
-	if !ours || strings.Contains(string(call.body), "callers-") || strings.Contains(string(call.body), "/mine") {
+	if !ours || strings.Contains(call.body.String(), "callers-") || strings.Contains(call.body.String(), "/mine") {
 		w.Fatalf("the peer was given %s", call.body)
 	}
 	return callback{w, path, config.Get("token").Text()}
@@ -85,7 +85,7 @@ func TestANotificationIsCheckedScreenedSignedAndDeliveredOnce(t *testing.T) {
 	contains(t, "the notification", first.body, "Ask [EMAIL_ADDRESS]")
 	equal(t, "the caller's proofs", first.header.Get("X-A2A-Notification-Token")+" "+first.header.Get("Authorization"), "callers-token Bearer callers-credential")
 	verifier, _ := standardwebhooks.NewWebhook(strings.TrimSpace(w.cli("push", "secret", "planner")))
-	equal(t, "verifying the signature", verifier.Verify([]byte(first.body), first.header), nil)
+	equal(t, "verifying the signature", verifier.Verify([]byte(first.body.String()), first.header), nil)
 	contains(t, "the next notification", mine.next().body, "Second")
 	equal(t, "the audited deliveries", len(w.trail().ofType(audit.PushDelivered)), 2)
 	w.wantNowhere(c.token, c.path, "callers-", "jo.doe")
@@ -110,7 +110,7 @@ func TestTheFourPushCallsShowTheCallersOwnInEitherVersion(t *testing.T) {
 		equal(t, "it shows the callback", strings.Contains(r.body, c.path) || strings.Contains(r.body, c.token), false)
 	}
 	c.notify("Done").ok()
-	equal(t, "the notification, in the caller's version", mine.next().body.Get("task", "status", "state"), `"TASK_STATE_COMPLETED"`)
+	equal(t, "the notification, in the caller's version", mine.next().body.Get("task", "status", "state"), rawjson.String("TASK_STATE_COMPLETED"))
 
 	w.post("/a2a/researcher/pushConfig:delete", `{"id":"t","pushNotificationConfigId":"n"}`).ok()
 	equal(t, "the callback after its deletion", c.notify("Late").status, 404)
@@ -145,11 +145,11 @@ func TestPushFollowsAnAsynchronousApproval(t *testing.T) {
 	denied := w.send(withWebhook(refundLater, "pushNotificationConfig", mine), w.as("other")).ok().get("result", "id")
 	w.decide(ops.link(), "deny", "")
 	notice := mine.next().body
-	equal(t, "the notice of a denial", notice.Get("id")+notice.Get("status", "state"), denied+`"rejected"`)
+	equal(t, "the notice of a denial", notice.Get("id").String()+notice.Get("status", "state").String(), denied.String()+`"rejected"`)
 
 	id := w.send(refundLater).ok().get("result", "id")
-	w.post("/a2a/researcher/pushConfig:set", `{"taskId":`+string(id)+`,"pushNotificationConfig":`+webhookConfig(mine)+`}`).ok()
-	contains(t, "the waiting configuration", w.post("/a2a/researcher/pushConfig:list", `{"id":`+string(id)+`}`).body, "/mine")
+	w.post("/a2a/researcher/pushConfig:set", `{"taskId":`+id.String()+`,"pushNotificationConfig":`+webhookConfig(mine)+`}`).ok()
+	contains(t, "the waiting configuration", w.post("/a2a/researcher/pushConfig:list", `{"id":`+id.String()+`}`).body, "/mine")
 	w.peer.wantCalls(0)
 	w.decide(ops.link(), "approve", "")
 	w.eventually("the peer has the configuration", func() bool { return len(w.peer.calls()) == 2 })
@@ -187,7 +187,7 @@ func TestA03WebhookGetsTasksWhateverThePeerPosts(t *testing.T) {
 		c.post(c.path, update[0], header("Authorization", "Bearer "+c.token)).ok()
 		got := mine.next().body
 		equal(t, "the notification", got.Get("kind").Text()+" "+got.Get("id").Text()+" "+got.Get("status", "state").Text(), "task t "+update[1])
-		equal(t, "it has the artifact", strings.Contains(string(got.Get("artifacts")), "Paid"), update[1] == "working")
+		equal(t, "it has the artifact", strings.Contains(got.Get("artifacts").String(), "Paid"), update[1] == "working")
 	}
 }
 

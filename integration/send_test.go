@@ -7,14 +7,15 @@ import (
 	"testing"
 
 	"github.com/hopgate/hopgate/shared/audit"
+	"github.com/hopgate/hopgate/shared/base/rawjson"
 )
 
 func TestAHopIsForwardedAndAudited(t *testing.T) {
 	w := newWorld(t, "")
 	w.peer.answers(completedTask("task-1", "Done"))
 	r := w.send(hello, inSession("case-1042"), header("X-Trace-Id", "trace-7")).ok()
-	equal(t, "the reply's id", r.get("id"), `"call-1"`)
-	equal(t, "the reply's task", r.get("result", "id"), `"task-1"`)
+	equal(t, "the reply's id", r.get("id"), rawjson.String("call-1"))
+	equal(t, "the reply's task", r.get("result", "id"), rawjson.String("task-1"))
 	equal(t, "the reply's trace", r.header.Get("X-Trace-Id"), "trace-7")
 	equal(t, "the peer's trace", w.peer.last().Header.Get("X-Trace-Id"), "trace-7")
 	equal(t, "the peer's session", w.peer.last().Header.Get("X-Session-Id"), "case-1042")
@@ -48,7 +49,7 @@ func TestUnknownFieldsAndExactNumbersSurvive(t *testing.T) {
 	w.peer.answers(`{"kind":"message","parts":[],"x-extra":` + exotic + `}`)
 	r := w.send(sendParts("", `{"kind":"data","data":`+exotic+`,"x-part":1},`+textPart("mail a@example.com"))).ok()
 	contains(t, "the peer's request", w.peer.last().body, exotic, `"x-part":1`)
-	equal(t, "the reply's extra field", r.get("result", "x-extra"), exotic)
+	equal(t, "the reply's extra field", r.get("result", "x-extra"), rawjson.MustParse(exotic))
 }
 
 func TestTheStandardEndpointRefusesWith200ExceptForAuthentication(t *testing.T) {
@@ -57,7 +58,7 @@ func TestTheStandardEndpointRefusesWith200ExceptForAuthentication(t *testing.T) 
 	w.post("/a2a/researcher/", hello).ok()
 	w.post("/a2a/researcher", hello, w.as("nobody")).refused(401, "A2A_UNAUTHENTICATED", `"id":"call-1"`)
 	r := w.post("/a2a/researcher", say("delete_all", "Go")).refused(200, "A2A_POLICY_DENIED", `"id":"call-1"`, "no-deletes")
-	equal(t, "the code in the error's data", r.get("error", "data", "code"), `"A2A_POLICY_DENIED"`)
+	equal(t, "the code in the error's data", r.get("error", "data", "code"), rawjson.String("A2A_POLICY_DENIED"))
 	equal(t, "the audited status", w.trail().of(r)[audit.HopDenied].Status, 403)
 }
 

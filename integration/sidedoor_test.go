@@ -52,7 +52,7 @@ func TestAnEnvelopesStringsAreScreened(t *testing.T) {
 	for _, action := range []string{"LOG", "REDACT"} {
 		w = worldOn(t, process).apply("pii: {action: " + action + "}")
 		envelope := plant(`{"title":"Ask <title>","authority_scope":["read:<scope>"],"idempotency_key":"<idempotency>"}`)
-		w.send(string(rawjson.Value(hello).With(rawjson.Value(envelope), "params", "metadata", "delegation"))).ok()
+		w.send(rawjson.MustParse(hello).With(rawjson.MustParse(envelope), "params", "metadata", "delegation").String()).ok()
 		if action == "REDACT" {
 			w.wantNoSeed("the peer", fmt.Sprint(w.peer.last().Header, w.peer.last().body))
 		}

@@ -53,7 +53,7 @@ func keepsTask(id string) script {
 		if call.body.Get("method").Text() == "message/send" {
 			call.answer(w, completedTask(id, "Done"))
 		} else {
-			call.answer(w, string(call.body.Get("params")))
+			call.answer(w, call.body.Get("params").String())
 		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/hopgate/hopgate/shared/audit"
+	"github.com/hopgate/hopgate/shared/base/rawjson"
 )
 
 func TestAStreamIsFlushedEventByEventAndSummarised(t *testing.T) {
@@ -25,7 +26,7 @@ func TestAStreamIsFlushedEventByEventAndSummarised(t *testing.T) {
 	s, released := w.stream(), 0
 	for _, want := range []string{working, chunk("é"), finished} {
 		s.advance()
-		equal(t, "the event", string(s.get("result")), want)
+		equal(t, "the event", s.get("result").String(), want)
 		released += len(s.body)
 		seen <- true
 	}
@@ -189,13 +190,13 @@ func TestAPeersWholeReplyToAStreamIsOneEvent(t *testing.T) {
 	w := newWorld(t, "")
 	s := w.stream()
 	s.advance()
-	equal(t, "the event's state", s.get("result", "status", "state"), `"completed"`)
+	equal(t, "the event's state", s.get("result", "status", "state"), rawjson.String("completed"))
 	w.peer.plays(func(w http.ResponseWriter, _ peerCall) {
 		fmt.Fprint(w, `{"error":{"code":-32004,"message":"No streams"}}`)
 	})
 	s = w.stream()
 	s.endsIn("")
-	equal(t, "the peer's error", s.get("error", "code"), "-32004")
+	equal(t, "the peer's error", s.get("error", "code"), rawjson.Int(-32004))
 }
 
 func TestStreamingCanBeTurnedOff(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/hopgate/hopgate/shared/audit"
+	"github.com/hopgate/hopgate/shared/base/rawjson"
 )
 
 func TestTaskCallsNeedTheScopeAndTheTask(t *testing.T) {
@@ -32,7 +33,7 @@ pii: {action: REDACT}`)
 
 		w.post(path, params, w.as(c.allowed)).ok() // the parameters can be sent bare
 		r := w.post("/a2a/researcher", body, w.as(c.allowed)).ok()
-		equal(t, "the peer's request", string(w.peer.last().body), body)
+		equal(t, "the peer's request", w.peer.last().body.String(), body)
 		contains(t, "the reply", r.body, "Ask [EMAIL_ADDRESS]")
 		event := w.trail().of(r)[c.event]
 		equal(t, "the event", event.TaskID+" "+event.Skill, "t summarize")
@@ -47,11 +48,13 @@ func TestATaskIsJudgedByTheSkillThatBeganIt(t *testing.T) {
 	w.send(hello).ok()
 	w.post("/a2a/researcher/tasks:get", `{"id":"t"}`).ok()
 	w.peer.answers(`{"tasks":[` + completedTask("t", "Done") + `]}`)
-	equal(t, "the listed tasks", w.post("/a2a/researcher/tasks:list", `{}`).ok().get("result", "totalSize"), "1")
+	equal(t, "the listed tasks", w.post("/a2a/researcher/tasks:list", `{}`).ok().get("result", "totalSize"), rawjson.Int(1))
 
 	w.apply("policies: [{id: no-more, skill: summarize, action: DENY}]")
 	w.eventually("the new rule holds", func() bool { return w.post("/a2a/researcher/tasks:get", `{"id":"t"}`).code() == "A2A_POLICY_DENIED" })
-	w.eventually("the list hides the task", func() bool { return w.post("/a2a/researcher/tasks:list", `{}`).get("result", "totalSize") == "0" })
+	w.eventually("the list hides the task", func() bool {
+		return w.post("/a2a/researcher/tasks:list", `{}`).get("result", "totalSize").String() == "0"
+	})
 
 	w.apply("default-policy: DENY")
 	w.eventually("listing is denied", func() bool { return w.post("/a2a/researcher/tasks:list", `{}`).code() == "A2A_POLICY_DENIED" })
@@ -79,7 +82,7 @@ func TestAListHoldsOnlyTheCallersTasksInFullPages(t *testing.T) {
 	var pages []string
 	for token := ""; len(pages) < 5; {
 		r := w.post("/a2a/researcher", rpc("ListTasks", fmt.Sprintf(`{"pageSize":2,"pageToken":%q}`, token))).ok()
-		equal(t, "the total", r.get("result", "totalSize"), "5")
+		equal(t, "the total", r.get("result", "totalSize"), rawjson.Int(5))
 		var ids []string
 		for task := range r.get("result", "tasks").Elements() {
 			ids = append(ids, task.Get("id").Text())

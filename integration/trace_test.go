@@ -19,9 +19,9 @@ func TestEachControlIsASpanInTheCallersTrace(t *testing.T) {
 	equal(t, "the exit", process.Close(), nil)
 
 	body := traces.next().body
-	equal(t, "the export holds PII", strings.Contains(string(body), "jo.doe"), false)
+	equal(t, "the export holds PII", strings.Contains(body.String(), "jo.doe"), false)
 	var export collector.ExportTraceServiceRequest
-	if err := proto.Unmarshal([]byte(body), &export); err != nil {
+	if err := proto.Unmarshal([]byte(body.String()), &export); err != nil {
 		t.Fatal(err)
 	}
 	ids, parents := map[string]string{}, map[string]string{}

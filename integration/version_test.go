@@ -24,12 +24,12 @@ func TestA10CallerReachesA03PeerAndIsMadeToWait(t *testing.T) {
 	call := w.peer.last()
 	contains(t, "the peer's request", call.body, `"method":"message/send"`, `"blocking":true`, `"role":"user"`, "12345678901234567891")
 	equal(t, "the extensions asked of the peer", call.Header.Get("X-A2A-Extensions"), "urn:x")
-	equal(t, "the state", r.get("result", "task", "status", "state"), `"TASK_STATE_COMPLETED"`)
+	equal(t, "the state", r.get("result", "task", "status", "state"), rawjson.String("TASK_STATE_COMPLETED"))
 	equal(t, "the extensions activated", r.header.Get("A2A-Extensions"), "urn:x")
 
 	r = w.do(http.MethodGet, "/a2a/researcher/rest/tasks/t?historyLength=0", "").ok()
 	contains(t, "the peer's request", w.peer.last().body, `"method":"tasks/get"`, `"historyLength":0`)
-	equal(t, "the state over REST", r.get("status", "state"), `"TASK_STATE_COMPLETED"`)
+	equal(t, "the state over REST", r.get("status", "state"), rawjson.String("TASK_STATE_COMPLETED"))
 	w.do(http.MethodGet, "/a2a/researcher/rest/tasks/t", "", w.as("other")).refused(404, "A2A_TASK_NOT_FOUND")
 	w.post("/a2a/researcher", rpc("SendMessage", message10), header("A2A-Version", "2.0")).refused(200, "A2A_VERSION_NOT_SUPPORTED", "-32009")
 }
@@ -52,7 +52,7 @@ func TestThePeersVersionAndBindingComeFromItsCard(t *testing.T) {
 			equal(t, "the peer's path", call.URL.Path, want)
 			equal(t, "the peer's version", call.Header.Get("A2A-Version"), "1.0")
 			contains(t, "the peer's request", call.body, `"ROLE_USER"`, `"messageId"`)
-			equal(t, "the result", r.get("result", "kind")+r.get("result", "status", "state"), `"task""completed"`)
+			equal(t, "the result", r.get("result", "kind").String()+r.get("result", "status", "state").String(), `"task""completed"`)
 		})
 	}
 }
@@ -65,7 +65,7 @@ func TestA10SubscriptionToA03PeerIsOneTaskAndThenUpdates(t *testing.T) {
 		for _, text := range texts {
 			parts = append(parts, textPart(text))
 		}
-		return string(rawjson.Value(working).With(rawjson.Value(`[{"artifactId":"a","parts":[`+strings.Join(parts, ",")+`]}]`), "artifacts"))
+		return rawjson.MustParse(working).With(rawjson.MustParse(`[{"artifactId":"a","parts":[`+strings.Join(parts, ",")+`]}]`), "artifacts").String()
 	}
 	for name, c := range map[string]struct {
 		events []string
@@ -99,13 +99,13 @@ func TestA10SubscriptionToA03PeerIsOneTaskAndThenUpdates(t *testing.T) {
 			close(opened)
 			var text string
 			for s.advance() {
-				equal(t, "a second task", s.get("result", "task"), "")
+				equal(t, "a second task", s.get("result", "task"), rawjson.Value{})
 				for part := range s.get("result", "artifactUpdate", "artifact", "parts").Elements() {
 					text += part.Get("text").Text()
 				}
 			}
 			equal(t, "the updates", text, c.want)
-			equal(t, "the last event", s.get("result", "statusUpdate", "status", "state"), `"TASK_STATE_COMPLETED"`)
+			equal(t, "the last event", s.get("result", "statusUpdate", "status", "state"), rawjson.String("TASK_STATE_COMPLETED"))
 		})
 	}
 }
@@ -115,6 +115,6 @@ func TestARESTStreamIsBareEventsAndFailsByStatus(t *testing.T) {
 	w.peer.streams(working, finished)
 	s := w.streamAt("/a2a/researcher/rest/message:stream", message10)
 	s.rest()
-	equal(t, "the last event's state", s.get("statusUpdate", "status", "state"), `"TASK_STATE_COMPLETED"`)
+	equal(t, "the last event's state", s.get("statusUpdate", "status", "state"), rawjson.String("TASK_STATE_COMPLETED"))
 	w.post("/a2a/researcher/rest/message:stream", message10, w.as("other")).refused(403, "A2A_POLICY_DENIED")
 }

@@ -15,7 +15,7 @@ const address = "jo.doe@example.com"
 func (w *world) tokenFor(options ...option) string {
 	w.Helper()
 	w.send(say("", "Ask "+address), options...).ok()
-	token := regexp.MustCompile(`\[EMAIL_ADDRESS_\w+]`).FindString(string(w.peer.last().body))
+	token := regexp.MustCompile(`\[EMAIL_ADDRESS_\w+]`).FindString(w.peer.last().body.String())
 	if token == "" {
 		w.Fatalf("the peer got %s", w.peer.last().body)
 	}

@@ -102,9 +102,9 @@ func showPlanned(w io.Writer, change registry.Change) {
 	fmt.Fprintln(w, " ", sign, strings.TrimSpace(what+" "+change.Key+change.Agent))
 	for _, d := range change.Details {
 		switch {
-		case d.Old == "":
+		case d.Old.IsZero():
 			fmt.Fprintf(w, "      + %s: %s\n", d.Path, d.New)
-		case d.New == "":
+		case d.New.IsZero():
 			fmt.Fprintf(w, "      - %s: %s\n", d.Path, d.Old)
 		default:
 			fmt.Fprintf(w, "      ~ %s: %s -> %s\n", d.Path, d.Old, d.New)

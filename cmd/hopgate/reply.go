@@ -28,7 +28,7 @@ func (p *replyPrinter) print(data []byte) error {
 	}
 	result := reply.Get("result")
 	if wantsJSON(p.cmd) {
-		line := jsontext.Value(reply)
+		line := jsontext.Value(reply.String())
 		_ = line.Compact() // it has just been parsed
 		fmt.Fprintln(p.cmd.OutOrStdout(), inert(string(line), ""))
 	} else {
@@ -44,7 +44,7 @@ func (p *replyPrinter) print(data []byte) error {
 }
 
 func (p *replyPrinter) show(result rawjson.Value) {
-	if result.Get("append") != "true" {
+	if result.Get("append") != rawjson.True {
 		p.endLine()
 	}
 	for _, holder := range slices.AppendSeq([]rawjson.Value{result, result.Get("status", "message"), result.Get("artifact")}, result.Get("artifacts").Elements()) {
@@ -66,7 +66,7 @@ func partText(part rawjson.Value) string {
 	if file := part.Get("file"); file.IsSet() {
 		return "[file " + cmp.Or(file.Get("uri").Text(), file.Get("name").Text(), file.Get("mimeType").Text()) + "]"
 	}
-	return cmp.Or(strings.ReplaceAll(part.Get("text").Text(), "\r\n", "\n"), string(part.Get("data")))
+	return cmp.Or(strings.ReplaceAll(part.Get("text").Text(), "\r\n", "\n"), part.Get("data").String())
 }
 
 func (p *replyPrinter) write(text string) {

@@ -80,22 +80,22 @@ func (f sendFlags) run(cmd *cobra.Command, agent, text string) error {
 }
 
 func (f sendFlags) call(text string) a2a.Request {
-	parts := []rawjson.Value{rawjson.Value(`{"kind":"text"}`).With(rawjson.String(text), "text")}
-	if f.data != "" {
-		parts = append(parts, rawjson.Value(`{"kind":"data"}`).With(f.data, "data"))
+	parts := []rawjson.Value{rawjson.MustParse(`{"kind":"text"}`).With(rawjson.String(text), "text")}
+	if !f.data.IsZero() {
+		parts = append(parts, rawjson.MustParse(`{"kind":"data"}`).With(f.data, "data"))
 	}
-	message := rawjson.Value(`{"kind":"message","role":"user"}`).With(rawjson.String(uuid.NewString()), "messageId").With(rawjson.Array(parts...), "parts")
+	message := rawjson.MustParse(`{"kind":"message","role":"user"}`).With(rawjson.String(uuid.NewString()), "messageId").With(rawjson.Array(parts...), "parts")
 	if f.task != "" {
 		message = message.With(rawjson.String(f.task), "taskId")
 	}
-	params := rawjson.Value(`{"configuration":{"blocking":true}}`).With(message, "message")
+	params := rawjson.MustParse(`{"configuration":{"blocking":true}}`).With(message, "message")
 	if f.skill != "" {
-		params = params.With(rawjson.Value("{}").With(rawjson.String(f.skill), "skill"), "metadata")
+		params = params.With(rawjson.EmptyObject.With(rawjson.String(f.skill), "skill"), "metadata")
 	}
 	if f.stream {
-		return a2a.NewRequest(a2a.Stream, a2a.V03, "1", params)
+		return a2a.NewRequest(a2a.Stream, a2a.V03, rawjson.Int(1), params)
 	}
-	return a2a.NewRequest(a2a.Send, a2a.V03, "1", params)
+	return a2a.NewRequest(a2a.Send, a2a.V03, rawjson.Int(1), params)
 }
 
 func asCaller(ctx context.Context, method, path string, body rawjson.Value, session string) (*http.Response, error) {
@@ -103,7 +103,7 @@ func asCaller(ctx context.Context, method, path string, body rawjson.Value, sess
 	if key == "" {
 		return nil, errors.New("HOPGATE_KEY is not set; export the key that `hopgate init` or `hopgate keys create` printed")
 	}
-	request, err := http.NewRequestWithContext(ctx, method, gatewayURL()+path, strings.NewReader(string(body)))
+	request, err := http.NewRequestWithContext(ctx, method, gatewayURL()+path, strings.NewReader(body.String()))
 	if err != nil {
 		return nil, err
 	}
@@ -120,7 +120,7 @@ func asCaller(ctx context.Context, method, path string, body rawjson.Value, sess
 func callableAgents(cmd *cobra.Command, _ []string, _ string) (names []string, directive cobra.ShellCompDirective) {
 	ctx, cancel := context.WithTimeout(cmd.Context(), completionPatience)
 	defer cancel()
-	response, err := asCaller(ctx, http.MethodGet, "/a2a", "", "")
+	response, err := asCaller(ctx, http.MethodGet, "/a2a", rawjson.Value{}, "")
 	if err != nil {
 		return nil, cobra.ShellCompDirectiveNoFileComp
 	}

@@ -51,7 +51,8 @@ func stubAgent(notify chan<- rawjson.Value) http.Handler {
 	mux.Handle("POST /large", answer(task, strings.Repeat(prose(4000)+" Ask jo@example.com. ", (16<<20-1000)/4021)))
 	mux.HandleFunc("POST /pushing", func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
-		notify <- rawjson.Value(body).Get("params", "configuration", "pushNotificationConfig")
+		call, _ := rawjson.Parse(body) // the gateway has checked it
+		notify <- call.Get("params", "configuration", "pushNotificationConfig")
 		fmt.Fprintf(w, task, "pushed", "Done")
 	})
 	mux.HandleFunc("POST /webhook", func(_ http.ResponseWriter, r *http.Request) { _, _ = io.Copy(io.Discard, r.Body) })

@@ -61,7 +61,7 @@ func (bed *testbed) calls(out *report) error {
 	if err != nil {
 		return err
 	}
-	get := `{"jsonrpc":"2.0","id":1,"method":"tasks/get","params":{"id":` + string(rawjson.Value(first).Get("result", "id")) + `}}`
+	get := `{"jsonrpc":"2.0","id":1,"method":"tasks/get","params":{"id":` + rawjson.MustParse(first).Get("result", "id").String() + `}}`
 	trials := []trial{
 		g.to("message/send", "agent", sends(1000)),
 		g.to("the same, with an envelope", "agent", messages("message/send", 1000, `"metadata":{"delegation":{"budget":{"tokens":100}}},`)),

@@ -60,7 +60,7 @@ func (w *world) try(q request) (r reply) {
 	r.code = lost
 	for line := range bytes.Lines([]byte(got.body)) {
 		body, err := rawjson.Parse(bytes.TrimPrefix(line, []byte("data: ")))
-		if err != nil || body.Get("jsonrpc") == "" { // such as API Gateway's own words
+		if err != nil || body.Get("jsonrpc").IsZero() { // such as API Gateway's own words
 			continue
 		}
 		r.result = body.Get("result")
@@ -71,7 +71,7 @@ func (w *world) try(q request) (r reply) {
 		if id := event.TaskID(); id != "" {
 			w.told[taskOf{q.key, q.agent, id}] = true
 		}
-		if r.result == "" {
+		if r.result.IsZero() {
 			r.code, _, _ = strings.Cut(body.Get("error", "message").Text(), ":")
 		} else if q.verb != "message:stream" || a2a.IsTerminal(event.State()) || strings.HasPrefix(event.TaskID(), "approval-") {
 			r.code = ""

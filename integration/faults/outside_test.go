@@ -28,8 +28,8 @@ func (m message) skill() string { return m.params.Get("metadata", "skill").Text(
 func (w *world) outside() http.Handler {
 	return http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {
 		data, _ := io.ReadAll(r.Body)
-		body := rawjson.Value(data)
-		w.wantNone("a post to "+r.URL.Path, string(body), callersPII, peersPII)
+		body := rawjson.MustParse(string(data))
+		w.wantNone("a post to "+r.URL.Path, body.String(), callersPII, peersPII)
 		switch {
 		case r.Method == http.MethodGet: // for a card
 			http.NotFound(rw, r)
@@ -49,7 +49,7 @@ func (w *world) takePush(body rawjson.Value) (status int) {
 	if w.refusals--; w.refusals >= 0 {
 		return http.StatusServiceUnavailable
 	}
-	w.pushed = append(w.pushed, string(body))
+	w.pushed = append(w.pushed, body.String())
 	return http.StatusOK
 }
 
@@ -80,7 +80,7 @@ func (w *world) work(r *http.Request, method string, params rawjson.Value) []str
 		w.messages[n].tokens = spent
 		return []string{task(n, "completed", "Done")}
 	} else if !strings.HasPrefix(method, "message/") {
-		return []string{string(params)}
+		return []string{params.String()}
 	}
 	n := len(w.messages)
 	tokens, _ := params.Get("metadata", "delegation", "budget", "tokens").Int()

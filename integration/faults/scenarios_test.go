@@ -105,7 +105,7 @@ func (w *world) wantCause(r reply) {
 
 // follow gets a task until it has ended.
 func (w *world) follow(q request, sent reply) (r reply) {
-	q.verb, q.body = "tasks:get", `{"id":`+string(sent.result.Get("id"))+`}`
+	q.verb, q.body = "tasks:get", `{"id":`+sent.result.Get("id").String()+`}`
 	if !w.insist(func() bool {
 		r = w.call(q)
 		return r.code != "" || a2a.IsTerminal(a2a.EventOf(r.result).State())
@@ -130,7 +130,7 @@ func deferred(w *world) {
 	case a2a.EventOf(ended.result).State() == "completed":
 		w.notify(w.received("refund")[0], task(0, "completed", "Paid"))
 		w.wantPushed("Paid")
-	case w.plan.fails == 0 || !strings.Contains(string(ended.result), refusal.OutcomeUnknown.Code):
+	case w.plan.fails == 0 || !strings.Contains(ended.result.String(), refusal.OutcomeUnknown.Code):
 		w.Errorf("the task ended as %.400s", ended.result)
 	default:
 		w.wantPushed(refusal.OutcomeUnknown.Code)

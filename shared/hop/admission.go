@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 
-	"github.com/go-json-experiment/json"
-
 	"github.com/hopgate/hopgate/shared/base/rawjson"
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/control/delegation"
@@ -27,7 +25,7 @@ var admissionControls = []step{
 // AdmissionCall returns the message that stands for a hop which travels
 // another way, such as an MCP call.
 func AdmissionCall(r delegation.AdmitRequest) a2a.Request {
-	params := rawjson.Value(`{"message":{"parts":[]}}`).With(rawjson.String(r.Skill), "metadata", "skill").With(r.Envelope, "metadata", "delegation")
+	params := rawjson.EmptyObject.With(rawjson.Array(), "message", "parts").With(rawjson.String(r.Skill), "metadata", "skill").With(r.Envelope, "metadata", "delegation")
 	return a2a.NewRequest(a2a.Send, a2a.V03, rawjson.Null, params)
 }
 
@@ -42,8 +40,7 @@ func (h *Hop) Admit(ctx context.Context, r delegation.AdmitRequest) (a2a.Reply, 
 	if err == nil && h.prior == nil {
 		var terms delegation.AdmitResponse
 		terms, err = h.step.Admitted(ctx)
-		result, _ := json.Marshal(terms) // plain data
-		h.answer, h.reached = a2a.NewResult(rawjson.Null, rawjson.Value(result)), err == nil
+		h.answer, h.reached = a2a.NewResult(rawjson.Null, rawjson.Marshal(terms)), err == nil
 	}
 	return h.answer, h.recordOutcome(ctx, err)
 }

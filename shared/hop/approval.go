@@ -100,7 +100,7 @@ func (h *Hop) turnHasCome(r *approval.Record) bool {
 
 func (h *Hop) askApproval(ctx context.Context) (*approval.Record, error) {
 	request := h.call.Request
-	content := a2a.NewRequest(a2a.Send, request.Version, "0", approval.Content(request.Params))
+	content := a2a.NewRequest(a2a.Send, request.Version, rawjson.Int(0), approval.Content(request.Params))
 	masked, err := h.Screen.Request(ctx, h.caller.Mask(), h.screenScope(), content.Body)
 	if err != nil {
 		return nil, err
@@ -206,10 +206,10 @@ func (h *Hop) finishApproval(ctx context.Context, refused *refusal.Error) (err e
 	case outcome.PeerTask != "" && (r.Async() || h.request.Op.Streams()): // later callers read the peer's task
 	case refused != nil && !refused.Passing():
 		outcome.Refusal = refused.Store()
-	case h.last.Body == "" && refused != nil: // it invites a retry, and no retry will be sent
+	case h.last.Body.IsZero() && refused != nil: // it invites a retry, and no retry will be sent
 		outcome.Refusal = refusal.OutcomeUnknown.New("the approved call was dispatched, and ended in %s", refused.Code).Store()
 	default:
-		outcome.Reply, err = h.Approvals.Pack(ctx, approval.HeldPurpose, r.ID, []byte(h.last.Body))
+		outcome.Reply, err = h.Approvals.Pack(ctx, approval.HeldPurpose, r.ID, []byte(h.last.Body.String()))
 	}
 	if err != nil {
 		return err
@@ -227,7 +227,7 @@ func (h *Hop) answerStored(ctx context.Context, r *approval.Record) error {
 	if err != nil {
 		return err
 	}
-	if reply.Body != "" {
+	if !reply.Body.IsZero() {
 		reply = a2a.ReplyOf(reply.Body.With(h.request.ID, "id"))
 	}
 	peerTask, err := h.decryptID(ctx, r.Workspace, r.Outcome.PeerTask)
@@ -242,5 +242,9 @@ func (p *Pipeline) storedReply(ctx context.Context, r *approval.Record) (a2a.Rep
 		return a2a.Reply{}, nil
 	}
 	body, err := p.Approvals.Depot.Open(ctx, approval.HeldPurpose, r.Outcome.Reply, r.ID)
-	return a2a.ReplyOf(rawjson.Value(body)), err
+	if err != nil || len(body) == 0 {
+		return a2a.Reply{}, err
+	}
+	envelope, err := rawjson.AdoptOwn(body)
+	return a2a.ReplyOf(envelope), err
 }

@@ -78,7 +78,7 @@ func (p *Pipeline) Dispatch(ctx context.Context, r *approval.Record) error {
 	if err != nil {
 		return err
 	}
-	request, malformed := a2a.ParseRequest([]byte(d.Body), a2a.Send)
+	request, malformed := a2a.ParseRequest([]byte(d.Body.String()), a2a.Send)
 	h := p.Begin(Call{Agent: r.Hop.Target, Header: d.Header, Request: request, Malformed: malformed})
 	h.deferred = d
 

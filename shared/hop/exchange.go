@@ -18,7 +18,7 @@ func (h *Hop) exchange(ctx context.Context) (reply a2a.Reply, err error) {
 	if h.request.Op == a2a.ExtendedCard {
 		return h.discover(ctx)
 	}
-	if reply = h.answer; reply.Body == "" {
+	if reply = h.answer; reply.Body.IsZero() {
 		if reply, err = h.callPeer(ctx); err != nil {
 			return a2a.Reply{}, err
 		}
@@ -69,7 +69,7 @@ func (h *Hop) receive(ctx context.Context, reply a2a.Reply) (_ a2a.Reply, ops []
 func (h *Hop) present(reply a2a.Reply) a2a.Reply {
 	reply = push.Conceal(reply)
 	for id, peerTask := range h.aliases {
-		if reply.Result != "" && peerTask != "" {
+		if !reply.Result.IsZero() && peerTask != "" {
 			reply = a2a.NewResult(h.request.ID, a2a.RenameTask(reply.Result, peerTask, id))
 		}
 	}
@@ -88,7 +88,7 @@ func outlast(ctx context.Context) (context.Context, context.CancelFunc) {
 // events yields the answer to a stream that has been let through.
 func (h *Hop) events(ctx context.Context) iter.Seq2[a2a.Reply, error] {
 	return func(yield func(a2a.Reply, error) bool) {
-		if h.answer.Body != "" && (!yield(h.answer, nil) || h.pending == nil) {
+		if !h.answer.Body.IsZero() && (!yield(h.answer, nil) || h.pending == nil) {
 			return
 		}
 		if h.pending != nil && h.awaitHeldTask(ctx, yield) {
@@ -134,7 +134,7 @@ func (h *Hop) answerFromPeerTask(ctx context.Context, id string) error {
 		return err
 	}
 	reply, err := l.getTask(ctx, id)
-	if h.answer = h.present(reply); h.answer.Result != "" {
+	if h.answer = h.present(reply); !h.answer.Result.IsZero() {
 		h.answer = h.request.TaskResult(h.answer.Result)
 	}
 	return err

@@ -3,7 +3,6 @@ package hop
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/hopgate/hopgate/shared/base/rawjson"
@@ -58,15 +57,15 @@ func (h *Hop) answerHeld(ctx context.Context, r *approval.Record) error {
 // heldTask describes, in 0.3, an approval whose message has no task at the peer.
 func (p *Pipeline) heldTask(ctx context.Context, r *approval.Record) (rawjson.Value, error) {
 	reply, err := p.storedReply(ctx, r)
-	if err == nil && reply.Body != "" {
+	if err == nil && !reply.Body.IsZero() {
 		reply, err = translate.Reply(a2a.Send, reply, r.Outcome.Version, a2a.V03)
 	}
 	if err != nil {
-		return "", err
+		return rawjson.Value{}, err
 	}
 	conversation, err := p.decryptID(ctx, r.Workspace, r.Task.ContextID)
 	if err != nil {
-		return "", err
+		return rawjson.Value{}, err
 	}
 	state, text := "working", "The call is approved, and on its way to the agent."
 	switch why := r.Outcome.Refusal.Err(); {
@@ -78,16 +77,21 @@ func (p *Pipeline) heldTask(ctx context.Context, r *approval.Record) (rawjson.Va
 		state, text = "rejected", why.Error()
 	case why != nil:
 		state, text = "failed", why.Error()
-	case reply.Error != "":
+	case !reply.Error.IsZero():
 		state, text = "failed", reply.Error.Get("message").Text()
 	}
-	parts, artifacts := `[{"kind":"text","text":`+rawjson.String(text)+`}]`, rawjson.Value("")
+	var task, status, message, part, artifact rawjson.Object
+	parts, artifacts := rawjson.Array(part.Add("kind", rawjson.String("text")).Add("text", rawjson.String(text)).Value()), rawjson.Value{}
 	if answer := reply.Result.Get("parts"); answer.IsArray() { // the peer answered with a message, not a task
-		state, parts, artifacts = "completed", answer, `,"artifacts":[{"artifactId":"answer","parts":`+answer+`}]`
+		state, parts = "completed", answer
+		artifacts = rawjson.Array(artifact.Add("artifactId", rawjson.String("answer")).Add("parts", answer).Value())
 	}
-	return rawjson.Value(fmt.Sprintf(`{"kind":"task","id":%[1]s,"contextId":%[2]s,"status":{"state":"%[3]s",`+
-		`"message":{"kind":"message","messageId":"%[4]s-%[3]s","taskId":%[1]s,"contextId":%[2]s,"role":"agent","parts":%[5]s}}%[6]s}`,
-		rawjson.String(r.Task.ID), rawjson.String(conversation), state, r.ID, parts, artifacts)), nil
+	id, contextID := rawjson.String(r.Task.ID), rawjson.String(conversation)
+	message.Add("kind", rawjson.String("message")).Add("messageId", rawjson.String(r.ID+"-"+state)).
+		Add("taskId", id).Add("contextId", contextID).Add("role", rawjson.String("agent")).Add("parts", parts)
+	status.Add("state", rawjson.String(state)).Add("message", message.Value())
+	return task.Add("kind", rawjson.String("task")).Add("id", id).Add("contextId", contextID).
+		Add("status", status.Value()).Add("artifacts", artifacts).Value(), nil
 }
 
 // awaitHeldTask carries a resubscription across the approval. It reports
@@ -97,7 +101,7 @@ func (h *Hop) awaitHeldTask(ctx context.Context, yield func(a2a.Reply, error) bo
 	if err == nil {
 		err = h.answerApproved(ctx, r)
 	}
-	if err != nil || h.answer.Error != "" {
+	if err != nil || !h.answer.Error.IsZero() {
 		yield(h.answer, err)
 		return true
 	}

@@ -62,7 +62,7 @@ func (h *Hop) checkRequest(context.Context) error {
 	if scope, scoped := scopes[h.request.Op]; scoped && !h.caller.Key.Allows(scope) {
 		return refusal.ScopeDenied.New("%s needs the scope %s", h.request.Op, scope)
 	}
-	if h.holdsKey(string(h.request.Body)) || h.holdsKey(h.call.Header.Get(SessionHeader)) || h.holdsKey(h.TraceID) {
+	if h.holdsKey(h.request.Body.String()) || h.holdsKey(h.call.Header.Get(SessionHeader)) || h.holdsKey(h.TraceID) {
 		return errKeyInCall()
 	}
 	if h.request.Op.Streams() && !h.streams() {

@@ -107,7 +107,7 @@ func (p *Pipeline) cancelTasks(ctx context.Context, view *registry.View, tasks [
 	for i, doomed := range tasks {
 		group.Go(func() error {
 			params := new(rawjson.Object).Add("id", rawjson.String(doomed.ID)).Value()
-			h := p.Begin(Call{Agent: doomed.Agent, Header: http.Header{}, Request: a2a.NewRequest(a2a.CancelTask, a2a.V03, "1", params)})
+			h := p.Begin(Call{Agent: doomed.Agent, Header: http.Header{}, Request: a2a.NewRequest(a2a.CancelTask, a2a.V03, rawjson.Int(1), params)})
 			h.errand = &errand{view, doomed}
 			_, _ = h.Call(ctx) // a reply that the screen withholds still counts
 			confirmed[i] = h.report.Ended()

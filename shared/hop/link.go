@@ -89,7 +89,7 @@ func (l *link) encode(ctx context.Context, request a2a.Request) (_ peer.Request,
 	}
 	request = translate.WithTenant(request, l.Tenant)
 	call := peer.Request{
-		Method: http.MethodPost, URL: l.URL, Header: header, Body: string(request.Body),
+		Method: http.MethodPost, URL: l.URL, Header: header, Body: request.Body.String(),
 		DelegatedToken: l.call.delegatedToken(), Timeout: l.agent.Timeout(), MaxBytes: l.caller.ResponseLimits.Body(),
 	}
 	translate.RequestHeaders(call.Header, l.call.Header, l.Version)
@@ -105,7 +105,7 @@ func (l *link) encode(ctx context.Context, request a2a.Request) (_ peer.Request,
 	}
 	if l.Binding == a2a.REST {
 		route, err := rest.NewCall(l.URL, request)
-		call.Method, call.URL, call.Body = route.Method, route.URL, string(route.Body)
+		call.Method, call.URL, call.Body = route.Method, route.URL, route.Body.String()
 		return call, err
 	}
 	return call, nil
@@ -149,7 +149,7 @@ func (l *link) decode(status int, data []byte) (reply a2a.Reply, err error) {
 		return a2a.Reply{}, refusal.PeerFailed.New("the agent answered HTTP %d", status)
 	case err != nil:
 		return a2a.Reply{}, refusal.PeerInvalidReply.New("the agent's answer is not A2A JSON: %v", err)
-	case reply.Error != "":
+	case !reply.Error.IsZero():
 		l.event.PeerErrorCode = code
 		if reply, err = withoutSecret(reply, l.target.Credential); err != nil {
 			return a2a.Reply{}, err
@@ -161,11 +161,11 @@ func (l *link) decode(status int, data []byte) (reply a2a.Reply, err error) {
 // withoutSecret strikes the stored credential from an error that quotes it.
 func withoutSecret(reply a2a.Reply, credential string) (a2a.Reply, error) {
 	quoted := rawjson.String(strings.TrimSpace(credential))
-	secret := string(quoted[1 : len(quoted)-1])
-	if !holdsSecret(string(reply.Error), secret) {
+	secret := quoted.String()[1 : quoted.Len()-1]
+	if !holdsSecret(reply.Error.String(), secret) {
 		return reply, nil
 	}
-	body, err := rawjson.Adopt([]byte(strings.ReplaceAll(string(reply.Body), secret, "[credential]")))
+	body, err := rawjson.Adopt([]byte(strings.ReplaceAll(reply.Body.String(), secret, "[credential]")))
 	if err != nil { // it was not inside a string
 		return a2a.Reply{}, refusal.PeerInvalidReply.New("the agent answered with an error that quotes its credential")
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/base64"
-	"strings"
 
 	"github.com/go-json-experiment/json"
 
@@ -44,7 +43,7 @@ func (l *link) listTasks(ctx context.Context) (a2a.Reply, error) {
 			token = rawjson.String(at.PeerToken)
 		}
 		reply, err := l.roundTrip(ctx, request.WithParam(token, tokenName))
-		if err != nil || reply.Error != "" {
+		if err != nil || !reply.Error.IsZero() {
 			return reply, err
 		}
 		own, err := l.ownTasks(ctx, cmp.Or(reply.Result.Get("tasks"), reply.Result))
@@ -115,11 +114,11 @@ type taskPage struct {
 func (p *taskPage) add(own []rawjson.Value, at listCursor) {
 	for ; at.Skip < len(own) && p.next == nil; at.Skip++ {
 		task := own[at.Skip]
-		if p.room -= len(task); len(p.tasks) == p.size || p.room < 0 && len(p.tasks) > 0 {
+		if p.room -= task.Len(); len(p.tasks) == p.size || p.room < 0 && len(p.tasks) > 0 {
 			p.next = new(at)
 			return
 		}
-		p.tasks = append(p.tasks, rawjson.Value(strings.Clone(string(task)))) // let go of the peer's page
+		p.tasks = append(p.tasks, task.Clone()) // let go of the peer's page
 	}
 }
 

@@ -143,7 +143,7 @@ func (h *Hop) closingOps(refused *refusal.Error) []store.Op {
 	for _, kind := range h.notes {
 		events = append(events, h.brief(kind, h.event.Time))
 	}
-	if h.reached || h.answer.Body != "" {
+	if h.reached || !h.answer.Body.IsZero() {
 		for _, kind := range operationEvents[h.request.Op] {
 			events = append(events, h.event)
 			events[len(events)-1].Type = kind

@@ -73,7 +73,7 @@ func (h *Hop) answerRetry(ctx context.Context) error {
 // answerAs answers with an earlier hop's reply or, failing that, with its task.
 // It makes that task the caller's, which the earlier hop may not have lived to do.
 func (h *Hop) answerAs(ctx context.Context, hop string, reply a2a.Reply, peerTask string) error {
-	if h.answer = reply; reply.Body == "" {
+	if h.answer = reply; reply.Body.IsZero() {
 		if err := h.answerFromPeerTask(ctx, peerTask); err != nil {
 			return err
 		}
@@ -98,7 +98,7 @@ func (h *Hop) keepOutcome(ctx context.Context, refused *refusal.Error) error {
 		return nil
 	}
 	outcome := replay.Outcome{Reply: cmp.Or(h.last, h.answer), Refusal: refused, Reached: h.reached, Task: cmp.Or(h.peerTask(), h.call.Request.TaskID())}
-	if h.request.Op.Streams() && h.last.Result != "" && outcome.Task != "" { // its last event is not its whole answer
+	if h.request.Op.Streams() && !h.last.Result.IsZero() && outcome.Task != "" { // its last event is not its whole answer
 		outcome.Reply = a2a.Reply{}
 	}
 	ops, err := h.claim.Finish(ctx, outcome)

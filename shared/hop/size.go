@@ -8,7 +8,7 @@ import (
 
 func (h *Hop) limitSize(context.Context) error {
 	limit := h.caller.Limits.MessageLength()
-	if limit == 0 || len(h.request.Params) <= limit { // a character takes at least a byte
+	if limit == 0 || h.request.Params.Len() <= limit { // a character takes at least a byte
 		return nil
 	}
 	if length := h.request.TextLength(); length > limit {

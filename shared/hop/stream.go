@@ -72,7 +72,7 @@ func (r *relay) carry(ctx context.Context) (err error) {
 		if err == nil {
 			err = r.take(event)
 		}
-		if err != nil || event.EndsStream() || r.answer.Body != "" && r.pending == nil { // the gateway's answer is whole
+		if err != nil || event.EndsStream() || !r.answer.Body.IsZero() && r.pending == nil { // the gateway's answer is whole
 			return err
 		}
 		if r.soundsFinal(event) {
@@ -124,7 +124,7 @@ func (r *relay) release(envelopes []rawjson.Value) {
 	r.released = append(r.released, envelopes...)
 	for _, envelope := range envelopes {
 		r.summary.ReleasedEvents++
-		r.summary.ReleasedBytes += len(envelope)
+		r.summary.ReleasedBytes += envelope.Len()
 	}
 }
 

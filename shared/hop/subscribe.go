@@ -17,7 +17,7 @@ func (l *link) stream(ctx context.Context) iter.Seq2[a2a.Reply, error] {
 		return l.events(ctx)
 	}
 	task := l.snapshot(ctx)
-	if task.Body == "" || a2a.IsTerminal(task.State()) { // what follows is the peer's to say
+	if task.Body.IsZero() || a2a.IsTerminal(task.State()) { // what follows is the peer's to say
 		return l.events(ctx)
 	}
 	return func(yield func(a2a.Reply, error) bool) {

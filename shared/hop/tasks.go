@@ -90,7 +90,7 @@ func (h *Hop) newOrigin(origin task.Origin) task.Origin {
 func (h *Hop) peerTask() string {
 	if len(h.claimed) > 0 {
 		return h.claimed[0]
-	} else if h.last.Result != "" {
+	} else if !h.last.Result.IsZero() {
 		return h.call.Request.TaskID()
 	}
 	return ""

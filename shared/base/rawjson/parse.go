@@ -33,27 +33,54 @@ func Parse(data []byte) (Value, error) { return Adopt(bytes.Clone(data)) }
 // shares data's memory, so nothing may change data afterwards.
 func Adopt(data []byte) (Value, error) {
 	data = bytes.TrimPrefix(data, []byte("\ufeff"))
-	text := strings.Trim(unsafe.String(unsafe.SliceData(data), len(data)), space)
-	if depth(text) > defaults.MaxNesting {
-		return "", ErrTooDeep
+	if depth(share(data)) > defaults.MaxNesting {
+		return Value{}, ErrTooDeep
 	}
-	if err := validate(data); err != nil {
-		return "", describe(data, err)
-	}
-	return Value(text), nil
+	return adopt(data)
 }
+
+// ParseString is Parse for a string.
+func ParseString(text string) (Value, error) { return Adopt([]byte(text)) }
+
+// MustParse is Parse for a literal in the program, and panics if it is not
+// valid. The empty text gives the absent Value.
+func MustParse(text string) Value {
+	if text == "" {
+		return Value{}
+	}
+	v, err := ParseString(text)
+	if err != nil {
+		panic("rawjson: bad literal: " + err.Error())
+	}
+	return v
+}
+
+// AdoptOwn is Adopt for JSON that the gateway itself wrote, such as a stored
+// Value. It checks only the syntax, because wrapping a caller's JSON can take
+// it past the nesting limit, and hiding secrets in two keys can make them equal.
+func AdoptOwn(data []byte) (Value, error) { return adopt(data, jsontext.AllowDuplicateNames(true)) }
+
+func adopt(data []byte, options ...jsontext.Options) (Value, error) {
+	if err := validate(data, options); err != nil {
+		return Value{}, describe(data, err)
+	}
+	return Value{strings.Trim(share(data), space)}, nil
+}
+
+// share returns data as a string without a copy, so nothing may change it afterwards.
+func share(data []byte) string { return unsafe.String(unsafe.SliceData(data), len(data)) }
 
 var errTrailing = errors.New("more text follows the JSON value")
 
 var decoders = sync.Pool{New: func() any { return new(jsontext.Decoder) }}
 
-func validate(data []byte) error {
+func validate(data []byte, options []jsontext.Options) error {
 	decoder := decoders.Get().(*jsontext.Decoder)
 	defer func() {
 		decoder.Reset(new(bytes.Buffer)) // let go of data
 		decoders.Put(decoder)
 	}()
-	decoder.Reset(bytes.NewBuffer(data))
+	decoder.Reset(bytes.NewBuffer(data), options...)
 	if _, err := decoder.ReadValue(); err != nil {
 		return err
 	}

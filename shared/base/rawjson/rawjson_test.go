@@ -34,7 +34,7 @@ func TestParseNamesTheCauseAndQuotesNothing(t *testing.T) {
 func TestParseAcceptsFilesAsTheyAreSaved(t *testing.T) {
 	deepest := strings.Repeat("[", 64) + `"[[[["` + strings.Repeat("]", 64)
 	for input, want := range map[string]string{"\ufeff\r\n{\"a\": 1}\r\n\r\n": `{"a": 1}`, deepest: deepest} {
-		if got, err := rawjson.Parse([]byte(input)); err != nil || string(got) != want {
+		if got, err := rawjson.Parse([]byte(input)); err != nil || got.String() != want {
 			t.Errorf("Parse(%q) = %q, %v", input, got, err)
 		}
 	}
@@ -42,14 +42,14 @@ func TestParseAcceptsFilesAsTheyAreSaved(t *testing.T) {
 
 func TestEverySpellingIsTheField(t *testing.T) {
 	for _, name := range []string{"taskId", "TASKID", "task_id", `tas\u212aId`, `ta\u017fkId`} {
-		v := rawjson.Value(`{"other":1,"` + name + `":"t"}`)
+		v := rawjson.MustParse(`{"other":1,"` + name + `":"t"}`)
 		if got := v.Get("taskId").Text(); got != "t" {
 			t.Errorf("%s: Get = %q", name, got)
 		}
-		if got := rawjson.FoldName(rawjson.Value(`"` + name + `"`).Text()); got != "taskid" {
+		if got := rawjson.FoldName(rawjson.MustParse(`"` + name + `"`).Text()); got != "taskid" {
 			t.Errorf("%s: FoldName = %q", name, got)
 		}
-		if got := (v[:len(v)-1] + `,"Task_Id":"u"}`).Ambiguous("other", "taskId"); got != "taskId" {
+		if got := (rawjson.MustParse(v.String()[:v.Len()-1] + `,"Task_Id":"u"}`)).Ambiguous("other", "taskId"); got != "taskId" {
 			t.Errorf("%s: Ambiguous = %q", name, got)
 		}
 	}
@@ -59,12 +59,12 @@ func TestEverySpellingIsTheField(t *testing.T) {
 }
 
 func TestWithKeepsEverythingElse(t *testing.T) {
-	const v rawjson.Value = `{"n":12345678901234567890.10,"m":{"task_id":"a","z":"\u00e9"}}`
+	var v = rawjson.MustParse(`{"n":12345678901234567890.10,"m":{"task_id":"a","z":"\u00e9"}}`)
 	for want, got := range map[rawjson.Value]rawjson.Value{
-		`{"n":12345678901234567890.10,"m":{"taskId":"b","z":"\u00e9"}}`: v.With(`"b"`, "m", "taskId"),
-		`{"n":12345678901234567890.10,"m":{"z":"\u00e9"}}`:              v.With("", "m", "taskId"),
-		v[:len(v)-1] + `,"x":{"y":1}}`:                                  v.With("1", "x", "y"),
-		v:                                                               v.With("", "x", "y"),
+		rawjson.MustParse(`{"n":12345678901234567890.10,"m":{"taskId":"b","z":"\u00e9"}}`): v.With(rawjson.String("b"), "m", "taskId"),
+		rawjson.MustParse(`{"n":12345678901234567890.10,"m":{"z":"\u00e9"}}`):              v.With(rawjson.Value{}, "m", "taskId"),
+		rawjson.MustParse(v.String()[:v.Len()-1] + `,"x":{"y":1}}`):                        v.With(rawjson.Int(1), "x", "y"),
+		v: v.With(rawjson.Value{}, "x", "y"),
 	} {
 		if got != want {
 			t.Errorf("got  %s\nwant %s", got, want)
@@ -105,7 +105,7 @@ func decode(t *testing.T, text string) (v any) {
 
 func agreesWithTheStandardLibrary(t *testing.T, v rawjson.Value) {
 	t.Helper()
-	if got := rebuild(v); !reflect.DeepEqual(decode(t, string(got)), decode(t, string(v))) {
+	if got := rebuild(v); !reflect.DeepEqual(decode(t, got.String()), decode(t, v.String())) {
 		t.Fatalf("%s was read as %s", v, got)
 	}
 }

@@ -1,6 +1,7 @@
 package rawjson
 
 import (
+	"bytes"
 	"iter"
 	"strconv"
 	"strings"
@@ -8,48 +9,77 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// A Value is the text of one valid JSON value, with no space around it. The
-// empty Value is an absent one; every method accepts it, so lookups chain.
-type Value string
+// A Value is the text of one JSON value in UTF-8, with no space around it.
+// Only this package can make one, by checking text or by building it, so its
+// syntax is always valid. The zero Value is an absent one; every method accepts
+// it, so lookups chain. Two Values are equal if their texts are.
+type Value struct{ text string }
 
 // The literals.
-const (
-	Null  Value = "null"
-	True  Value = "true"
-	False Value = "false"
+var (
+	Null        = Value{"null"}
+	True        = Value{"true"}
+	False       = Value{"false"}
+	EmptyObject = Value{"{}"}
 )
 
+// IsZero reports whether v is absent.
+func (v Value) IsZero() bool { return v.text == "" }
+
+// String returns v's JSON text, which is empty if v is absent.
+func (v Value) String() string { return v.text }
+
+// Len returns the length of v's JSON text in bytes.
+func (v Value) Len() int { return len(v.text) }
+
+// Clone returns a copy that does not keep the document around v in memory.
+func (v Value) Clone() Value { return Value{strings.Clone(v.text)} }
+
 // IsSet reports whether v is present and not null.
-func (v Value) IsSet() bool { return v != "" && v != Null }
+func (v Value) IsSet() bool { return v.text != "" && v.text != "null" }
 
 // IsObject reports whether v is an object.
-func (v Value) IsObject() bool { return v != "" && v[0] == '{' }
+func (v Value) IsObject() bool { return v.text != "" && v.text[0] == '{' }
 
 // IsArray reports whether v is an array.
-func (v Value) IsArray() bool { return v != "" && v[0] == '[' }
+func (v Value) IsArray() bool { return v.text != "" && v.text[0] == '[' }
 
 // IsString reports whether v is a string.
-func (v Value) IsString() bool { return v != "" && v[0] == '"' }
+func (v Value) IsString() bool { return v.text != "" && v.text[0] == '"' }
 
 // IsNumber reports whether v is a number.
-func (v Value) IsNumber() bool { return v != "" && (v[0] == '-' || '0' <= v[0] && v[0] <= '9') }
+func (v Value) IsNumber() bool {
+	return v.text != "" && (v.text[0] == '-' || '0' <= v.text[0] && v.text[0] <= '9')
+}
 
 // Text returns the string that v holds, or "" if it holds none.
 func (v Value) Text() string {
 	if !v.IsString() {
 		return ""
 	}
-	if strings.IndexByte(string(v), '\\') < 0 {
-		return string(v[1 : len(v)-1])
+	if strings.IndexByte(v.text, '\\') < 0 {
+		return v.text[1 : len(v.text)-1]
 	}
-	text, _ := jsontext.AppendUnquote(make([]byte, 0, len(v)), v) // valid since Parse
+	return unquote(v.text)
+}
+
+// Unescape returns the text that a stretch of the inside of a JSON string stands for.
+func Unescape(escaped string) string {
+	if strings.IndexByte(escaped, '\\') < 0 {
+		return escaped
+	}
+	return unquote(`"` + escaped + `"`)
+}
+
+func unquote(quoted string) string {
+	text, _ := jsontext.AppendUnquote(make([]byte, 0, len(quoted)), quoted) // a Value's strings are valid
 	return string(text)
 }
 
 // Int returns the integer that v holds, as a number or, as ProtoJSON allows,
 // in a string.
 func (v Value) Int() (int64, bool) {
-	n, err := strconv.ParseInt(strings.Trim(string(v), `"`), 10, 64)
+	n, err := strconv.ParseInt(strings.Trim(v.text, `"`), 10, 64)
 	return n, err == nil
 }
 
@@ -59,10 +89,10 @@ func (v Value) Elements() iter.Seq[Value] {
 		if !v.IsArray() {
 			return
 		}
-		s := string(v)
+		s := v.text
 		for i := next(s, 1); s[i] != ']'; {
 			end := i + valueLen(s[i:])
-			if !yield(v[i:end]) {
+			if !yield(Value{s[i:end]}) {
 				return
 			}
 			i = next(s, end)
@@ -76,12 +106,12 @@ func (v Value) Members() iter.Seq2[string, Value] {
 		if !v.IsObject() {
 			return
 		}
-		s := string(v)
+		s := v.text
 		for i := next(s, 1); s[i] != '}'; {
-			name := v[i : i+stringLen(s[i:])]
-			i = next(s, i+len(name))
+			name := Value{s[i : i+stringLen(s[i:])]}
+			i = next(s, i+name.Len())
 			end := i + valueLen(s[i:])
-			if !yield(name.Text(), v[i:end]) {
+			if !yield(name.Text(), Value{s[i:end]}) {
 				return
 			}
 			i = next(s, end)
@@ -105,19 +135,24 @@ func (v Value) member(want string) Value {
 			return value
 		}
 	}
-	return ""
+	return Value{}
 }
 
 // MarshalJSON lets a Value stand in a struct. An absent one is null.
 func (v Value) MarshalJSON() ([]byte, error) {
-	if v == "" {
+	if v.IsZero() {
 		v = Null
 	}
-	return []byte(v), nil
+	return []byte(v.text), nil
 }
 
-// UnmarshalJSON keeps the text.
+// UnmarshalJSON checks the text as Parse does, and keeps a copy. It leaves the
+// nesting limit to whoever reads the whole document, since a stored Value may
+// wrap a caller's JSON that was already at the limit.
 func (v *Value) UnmarshalJSON(data []byte) error {
-	*v = Value(data)
-	return nil
+	value, err := adopt(bytes.Clone(data))
+	if err == nil {
+		*v = value
+	}
+	return err
 }

@@ -99,7 +99,7 @@ func TestEachFrameIsOneLineAndFlushed(t *testing.T) {
 		t.Fatalf("Start: %v, %+v", err, response)
 	}
 	response.Flushed = false
-	err = errors.Join(w.Event("", "{\r\n\"a\":\"\u2028\"}"), w.Heartbeat(), w.Event("error", "1"))
+	err = errors.Join(w.Event("", rawjson.MustParse("{\r\n\"a\":\"\u2028\"}")), w.Heartbeat(), w.Event("error", rawjson.Int(1)))
 	want := "data: {  \"a\":\"\\u2028\"}\n\n: keep-alive\n\nevent: error\ndata: 1\n\n"
 	if err != nil || !response.Flushed || response.Body.String() != want {
 		t.Errorf("wrote %q, %v", response.Body, err)
@@ -110,7 +110,7 @@ func TestTheGoClientsReadIndentedEvents(t *testing.T) {
 	serve := func(result rawjson.Value) string {
 		server := httptest.NewServer(http.HandlerFunc(func(response http.ResponseWriter, _ *http.Request) {
 			w, err := sse.Start(response, http.StatusOK)
-			if err = errors.Join(err, w.Heartbeat(), w.Event("", "{\n\"jsonrpc\": \"2.0\",\r\n\n\"result\": "+result+"\n}")); err != nil {
+			if err = errors.Join(err, w.Heartbeat(), w.Event("", rawjson.MustParse("{\n\"jsonrpc\": \"2.0\",\r\n\n\"result\": "+result.String()+"\n}"))); err != nil {
 				t.Error(err)
 			}
 		}))
@@ -118,14 +118,14 @@ func TestTheGoClientsReadIndentedEvents(t *testing.T) {
 		return server.URL
 	}
 	var got []string
-	old := client03.NewJSONRPCTransport(serve(`{"kind":"task","id":"a"}`), nil)
+	old := client03.NewJSONRPCTransport(serve(rawjson.MustParse(`{"kind":"task","id":"a"}`)), nil)
 	for event, err := range old.ResubscribeToTask(t.Context(), &sdk03.TaskIDParams{ID: "a"}) {
 		if err != nil {
 			t.Fatal(err)
 		}
 		got = append(got, string(event.TaskInfo().TaskID))
 	}
-	current := client10.NewJSONRPCTransport(serve(`{"task":{"id":"b"}}`), nil)
+	current := client10.NewJSONRPCTransport(serve(rawjson.MustParse(`{"task":{"id":"b"}}`)), nil)
 	for event, err := range current.SubscribeToTask(t.Context(), nil, &sdk10.SubscribeToTaskRequest{ID: "b"}) {
 		if err != nil {
 			t.Fatal(err)
@@ -146,7 +146,7 @@ func BenchmarkRelay(b *testing.B) {
 	b.SetBytes(int64(len(stream)))
 	for b.Loop() {
 		for event, err := range sse.Read(strings.NewReader(stream)) {
-			if err = errors.Join(err, w.Event(event.Name, rawjson.Value(event.Data))); err != nil {
+			if err = errors.Join(err, w.Event(event.Name, rawjson.MustParse(string(event.Data)))); err != nil {
 				b.Fatal(err)
 			}
 		}

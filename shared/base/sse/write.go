@@ -32,9 +32,9 @@ func Start(w http.ResponseWriter, status int) (*Writer, error) {
 // Event sends data as one event. The name may be empty.
 func (w *Writer) Event(name string, data rawjson.Value) error {
 	if name == "" {
-		return w.send("data: ", oneLine(string(data)), "\n\n")
+		return w.send("data: ", oneLine(data.String()), "\n\n")
 	}
-	return w.send("event: ", oneLine(name), "\ndata: ", oneLine(string(data)), "\n\n")
+	return w.send("event: ", oneLine(name), "\ndata: ", oneLine(data.String()), "\n\n")
 }
 
 // Heartbeat sends a comment, which clients ignore and idle timers do not.

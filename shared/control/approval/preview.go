@@ -30,9 +30,9 @@ type Section struct {
 func Content(params rawjson.Value) rawjson.Value {
 	message := params.Get("message")
 	for _, name := range []string{"kind", "role", "messageId", "taskId", "contextId", "referenceTaskIds", "extensions"} {
-		message = message.With("", name)
+		message = message.With(rawjson.Value{}, name)
 	}
-	return params.With("", "configuration").With("", "tenant").With(message, "message")
+	return params.With(rawjson.Value{}, "configuration").With(rawjson.Value{}, "tenant").With(message, "message")
 }
 
 // NewPreview lays out Content in which PII has been masked. Nothing that the
@@ -54,12 +54,12 @@ func NewPreview(content rawjson.Value) Preview {
 		if data := part.Get("data"); data.IsSet() {
 			add("Data", indent(data))
 		}
-		add("More in this part", indent(withoutBytes(part.With("", "kind").With("", "text").With("", "data"))))
+		add("More in this part", indent(withoutBytes(part.With(rawjson.Value{}, "kind").With(rawjson.Value{}, "text").With(rawjson.Value{}, "data"))))
 	}
-	rest := content.With("", "message", "parts").With("", "metadata", "skill")
+	rest := content.With(rawjson.Value{}, "message", "parts").With(rawjson.Value{}, "metadata", "skill")
 	for _, name := range []string{"message", "metadata"} {
-		if rest.Get(name) == "{}" {
-			rest = rest.With("", name)
+		if rest.Get(name) == rawjson.EmptyObject {
+			rest = rest.With(rawjson.Value{}, name)
 		}
 	}
 	add("Other fields", indent(rest))
@@ -70,19 +70,19 @@ func NewPreview(content rawjson.Value) Preview {
 func withoutBytes(part rawjson.Value) rawjson.Value {
 	for _, path := range [][]string{{"raw"}, {"file", "bytes"}} {
 		if encoded := part.Get(path...); encoded.IsString() {
-			part = part.With(rawjson.String(fmt.Sprintf("(a file of about %d bytes, not shown)", len(encoded)*3/4)), path...)
+			part = part.With(rawjson.String(fmt.Sprintf("(a file of about %d bytes, not shown)", encoded.Len()*3/4)), path...)
 		}
 	}
 	return part
 }
 
 func indent(v rawjson.Value) string {
-	if v == "{}" {
+	if v == rawjson.EmptyObject {
 		return ""
 	}
-	text := jsontext.Value(v)
-	if len(v) > defaults.MaxPreviewBytes || text.Format(jsontext.WithIndent("  ")) != nil {
-		return string(v)
+	text := jsontext.Value(v.String())
+	if v.Len() > defaults.MaxPreviewBytes || text.Format(jsontext.WithIndent("  ")) != nil {
+		return v.String()
 	}
 	return string(text)
 }

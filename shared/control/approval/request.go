@@ -13,6 +13,7 @@ import (
 
 	"github.com/hopgate/hopgate/shared/audit"
 	"github.com/hopgate/hopgate/shared/base/defaults"
+	"github.com/hopgate/hopgate/shared/base/rawjson"
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/control/delegation"
 	"github.com/hopgate/hopgate/shared/port/keyring"
@@ -45,12 +46,12 @@ func (s *Service) Sameness(ctx context.Context, request a2a.Request, sender ...s
 	if err != nil {
 		return store.Key{}, err
 	}
-	content, id := jsontext.Value(request.Params.With("", "configuration")), ""
+	content, id := jsontext.Value(request.Params.With(rawjson.Value{}, "configuration").String()), ""
 	if err := content.Format(jsontext.ReorderRawObjects(true)); err != nil {
 		return store.Key{}, err
 	}
 	if request.Message().Get("messageId").Text() == "" {
-		id = string(request.ID)
+		id = request.ID.String()
 	}
 	return Space.Key("same#"+hex.EncodeToString(key.MAC(append(sender, string(request.Version), id, string(content))...)), ""), nil
 }

@@ -74,7 +74,7 @@ func (g *Guard) Call(ctx context.Context, call Call, r AdmitRequest) (Call, erro
 			return call, err
 		}
 	}
-	params := rawjson.Value("{}").With(r.Envelope, "metadata", "delegation")
+	params := rawjson.EmptyObject.With(r.Envelope, "metadata", "delegation")
 	call.Request = a2a.NewRequest(a2a.Send, a2a.V03, rawjson.String(cmp.Or(r.RequestID, call.Hop)), params)
 	call.Agent, call.Skill, call.outside, call.protocol = r.Delegate, r.Skill, true, cmp.Or(r.Protocol, "other")
 	return call, nil

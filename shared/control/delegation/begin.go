@@ -33,7 +33,7 @@ func (g *Guard) Begin(ctx context.Context, call Call) (*Step, error) {
 
 	metadata := call.Request.Params.Get("metadata")
 	text, token := metadata.Get("delegation"), ""
-	if text != "" && metadata.Ambiguous("delegation") != "" {
+	if !text.IsZero() && metadata.Ambiguous("delegation") != "" {
 		return s, refusal.InvalidParams.New("params.metadata holds delegation under two spellings")
 	}
 	if arrives {

@@ -79,7 +79,7 @@ func TestObserveRecordsAndOffDoesNothing(t *testing.T) {
 
 	g.settings.Mode = delegation.Off
 	h := g.start("a", "a", `7`).ok()
-	equal(t, h.header.Get(delegation.ChainHeader)+string(h.sent()), "7")
+	equal(t, h.header.Get(delegation.ChainHeader)+h.sent().String(), "7")
 }
 
 func FuzzOnlyAMintedChainOpens(f *testing.F) {

@@ -16,7 +16,7 @@ import (
 // enter makes the hop's node, from its envelope and what the gateway knows.
 func (s *Step) enter(ctx context.Context, text rawjson.Value, token string) error {
 	call := &s.call
-	if secret := call.DelegatedToken; len(secret) >= 16 && strings.Contains(string(text+call.Request.ID), secret) {
+	if secret := call.DelegatedToken; len(secret) >= 16 && strings.Contains(text.String()+call.Request.ID.String(), secret) {
 		return refusal.EnvelopeInvalid.New("the envelope or the request's id holds the delegated token")
 	}
 	var e envelope.Envelope
@@ -58,7 +58,7 @@ func (s *Step) enter(ctx context.Context, text rawjson.Value, token string) erro
 	}
 	var err error
 	s.Protocol = cmp.Or(call.protocol, string(call.Request.Version))
-	s.RequestID, err = keep(cmp.Or(call.Request.ID.Text(), string(call.Request.ID)))
+	s.RequestID, err = keep(cmp.Or(call.Request.ID.Text(), call.Request.ID.String()))
 	s.Node.Protocol, s.Node.RequestID = s.Protocol, s.RequestID
 	return cmp.Or(err, s.judge(cmp.Or(malformed, mismatch)))
 }

@@ -2,7 +2,6 @@ package delegation
 
 import (
 	"context"
-	"fmt"
 	"net/http"
 	"slices"
 	"time"
@@ -28,7 +27,7 @@ func (s *Step) Forward(ctx context.Context, request a2a.Request, header http.Hea
 			return request, err
 		}
 		// A peer that echoes its message's metadata would report the caller's word as its usage.
-		request = request.WithParam("", "message", "metadata", "delegation")
+		request = request.WithParam(rawjson.Value{}, "message", "metadata", "delegation")
 		e := s.outgoing(now, expires)
 		if s.Abroad != "" {
 			return s.cross(ctx, e, request, header, now)
@@ -77,7 +76,7 @@ func (s *Step) cross(ctx context.Context, e envelope.Envelope, request a2a.Reque
 // shared returns the part of some metadata that may leave the organisation.
 func (s *Step) shared(metadata rawjson.Value) rawjson.Value {
 	if !metadata.IsObject() {
-		return ""
+		return rawjson.Value{}
 	}
 	var kept rawjson.Object
 	for name, value := range metadata.Members() {
@@ -94,12 +93,22 @@ func (s *Step) InputRequired(refused *refusal.Error) (a2a.Reply, bool) {
 	if s == nil || refused == nil || !s.from.AskToNarrow || refused.Kind != refusal.AuthorityDenied && refused.Kind != refusal.LimitNotAllowed {
 		return a2a.Reply{}, false
 	}
-	format := `{"kind":"task","id":%[1]s,"contextId":%[1]s,"metadata":{"delegation":{"refused":%[3]s}},"status":{"state":"input-required",` +
-		`"message":{"kind":"message","messageId":%[1]s,"role":"agent","parts":[{"kind":"text","text":%[2]s}]}}}`
-	if s.call.Request.Version == a2a.V10 {
-		format = `{"task":{"id":%[1]s,"contextId":%[1]s,"metadata":{"delegation":{"refused":%[3]s}},"status":{"state":"TASK_STATE_INPUT_REQUIRED",` +
-			`"message":{"messageId":%[1]s,"role":"ROLE_AGENT","parts":[{"text":%[2]s}]}}}}`
+	id, text := rawjson.String(s.Hop), rawjson.String(refused.Error()+" Send it as a new message.")
+	v10 := s.call.Request.Version == a2a.V10
+	var task, status, message, part rawjson.Object
+	state, role := "TASK_STATE_INPUT_REQUIRED", "ROLE_AGENT"
+	if !v10 {
+		state, role = "input-required", "agent"
+		task.Add("kind", rawjson.String("task"))
+		message.Add("kind", rawjson.String("message"))
+		part.Add("kind", rawjson.String("text"))
 	}
-	text := rawjson.String(refused.Error() + " Send it as a new message.")
-	return a2a.NewResult(s.call.Request.ID, rawjson.Value(fmt.Sprintf(format, rawjson.String(s.Hop), text, rawjson.String(refused.Code)))), true
+	message.Add("messageId", id).Add("role", rawjson.String(role)).Add("parts", rawjson.Array(part.Add("text", text).Value()))
+	status.Add("state", rawjson.String(state)).Add("message", message.Value())
+	metadata := rawjson.EmptyObject.With(rawjson.String(refused.Code), "delegation", "refused")
+	result := task.Add("id", id).Add("contextId", id).Add("metadata", metadata).Add("status", status.Value()).Value()
+	if v10 {
+		result = rawjson.EmptyObject.With(result, "task")
+	}
+	return a2a.NewResult(s.call.Request.ID, result), true
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/hopgate/hopgate/shared/audit"
+	"github.com/hopgate/hopgate/shared/base/rawjson"
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/control/delegation"
 	"github.com/hopgate/hopgate/shared/control/delegation/envelope"
@@ -84,7 +85,7 @@ func TestAHopThatTravelsAnotherWayHasTheSameLimits(t *testing.T) {
 	g, ctx := newGateway(t, ""), t.Context()
 	b := g.start("a", "b", `{"root_task_id":"r","budget":{"tokens":100}}`).ok()
 	call := func() delegation.Call {
-		return must(g.Call(ctx, g.call("b", "", b.header, message("")), delegation.AdmitRequest{Delegate: "search", Protocol: "mcp", Envelope: `{"budget":{"tokens":70}}`}))
+		return must(g.Call(ctx, g.call("b", "", b.header, message("")), delegation.AdmitRequest{Delegate: "search", Protocol: "mcp", Envelope: rawjson.MustParse(`{"budget":{"tokens":70}}`)}))
 	}
 	tool := g.admit(call()).ok()
 	admitted := must(tool.Admitted(ctx))

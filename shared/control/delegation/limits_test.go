@@ -76,12 +76,12 @@ func TestAChildWithNoEnvelopeInheritsInThreeRoundTrips(t *testing.T) {
 	c := b.then("c", "").ok()
 	c.answer(task("t", "completed", `"tokens":10`))
 	equal(t, g.store.Trips(), 3)
-	equal(t, c.sent("root_task_id")+c.sent("hop")+c.sent("delegator")+c.sent("authority_scope")+c.sent("budget", "tokens"), `"r"2"org/b"["read"]50`)
+	equal(t, c.sent("root_task_id").String()+c.sent("hop").String()+c.sent("delegator").String()+c.sent("authority_scope").String()+c.sent("budget", "tokens").String(), `"r"2"org/b"["read"]50`)
 	mine, _ := c.Deadline()
 	parents, bounded := b.Deadline()
 	equal(t, bounded && mine.Equal(parents), true)
-	equal(t, b.then("d", "").ok().sent("budget", "tokens"), "45")
-	equal(t, b.then("e", "").ok().sent("budget", "tokens"), "45")
+	equal(t, b.then("d", "").ok().sent("budget", "tokens"), rawjson.Int(45))
+	equal(t, b.then("e", "").ok().sent("budget", "tokens"), rawjson.Int(45))
 }
 
 func TestFiftyConcurrentChildrenGetTwoPlaces(t *testing.T) {
@@ -121,7 +121,7 @@ func TestAHopThatNeverLeftGivesItsShareBack(t *testing.T) {
 	g.do(stale.Undo())
 	again := g.admit(call).ok()
 	g.do(stale.Undo())
-	equal(t, again.sent("budget", "tokens"), "10")
+	equal(t, again.sent("budget", "tokens"), rawjson.Int(10))
 	again.end("", true, refusal.PeerTimeout.New("slow"))
 	b.then("c", "").is(refusal.FanoutExceeded)
 }
@@ -131,7 +131,7 @@ func TestAReplacementOrAFollowUpTakesNoNewPlace(t *testing.T) {
 	b := g.start("a", "b", `{"budget":{"max_fanout":1,"max_retries":1}}`).ok()
 	first := b.then("c", "").ok()
 	first.answer(task("t1", "input-required", ""))
-	more := g.admit(g.call("b", "c", b.header, message("").WithParam(`"t1"`, "message", "taskId"))).ok()
+	more := g.admit(g.call("b", "c", b.header, message("").WithParam(rawjson.String("t1"), "message", "taskId"))).ok()
 	equal(t, more.Ref(), first.Ref())
 	b.then("d", `{"replaces":"t1"}`).is(refusal.PredecessorRunning)
 	g.settle(must(g.Update(t.Context(), "acme", first.Ref(), report(`{"id":"t1","status":{"state":"TASK_STATE_CANCELED"}}`))))
@@ -160,7 +160,7 @@ func TestAHeldHopIsDispatchedFromItsState(t *testing.T) {
 func TestAFullTreeRefusesRatherThanOutgrowItsItem(t *testing.T) {
 	g := newGateway(t, "")
 	scope := rawjson.String(fmt.Sprintf("%0250d", 0))
-	b := g.start("a", "b", `{"budget":{"max_fanout":1000},"authority_scope":`+string(rawjson.Array(slices.Repeat([]rawjson.Value{scope}, 15)...))+`}`).ok()
+	b := g.start("a", "b", `{"budget":{"max_fanout":1000},"authority_scope":`+rawjson.Array(slices.Repeat([]rawjson.Value{scope}, 15)...).String()+`}`).ok()
 	h := b.then("c", "")
 	for ; h.err == nil; h = b.then("c", "") {
 		h.answer(task("t", "completed", ""))

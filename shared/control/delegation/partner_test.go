@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hopgate/hopgate/shared/base/rawjson"
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/control/delegation"
 	"github.com/hopgate/hopgate/shared/control/delegation/chain"
@@ -38,7 +39,7 @@ func (g *gateway) receive(sent *hop, agent string) *hop {
 func TestTwoGatewaysStopALoopBetweenThem(t *testing.T) {
 	a, b := partners(t)
 	there := b.receive(a.start("planner", "researcher", whole).ok(), "researcher").ok()
-	equal(t, there.sent().With(`"org-a:rt-7f3a:hop-1"`, "idempotency_key"), whole)
+	equal(t, there.sent().With(rawjson.String("org-a:rt-7f3a:hop-1"), "idempotency_key"), rawjson.MustParse(whole))
 	there.then("their-planner", "").is(refusal.DelegationLoop)
 	equal(t, len(b.view("rt-7f3a@org-a").Hops[0].Children), 1)
 
@@ -53,14 +54,14 @@ func TestOnlyAncestryAndSharedMetadataCross(t *testing.T) {
 	a, b := partners(t)
 	inner := a.start("planner", "helper", "").ok()
 	inner.header.Set("X-Session-Id", "private")
-	request := message("").WithParam(`{"memo":"private","locale":"cy","skill":"find"}`, "metadata").WithParam(`{"user":"private"}`, "message", "metadata")
+	request := message("").WithParam(rawjson.MustParse(`{"memo":"private","locale":"cy","skill":"find"}`), "metadata").WithParam(rawjson.MustParse(`{"user":"private"}`), "message", "metadata")
 	sent := a.admit(a.call("helper", "researcher:find", inner.header, request)).ok()
 	equal(t, len(sent.header), 1)
-	equal(t, strings.Contains(string(sent.request.Body), "private"), false)
-	equal(t, sent.request.Params.Get("metadata").With("", "delegation"), `{"locale":"cy","skill":"find"}`)
-	sent.request = sent.request.WithParam(`{"hop":1}`, "metadata", "delegation") // only what was signed counts
+	equal(t, strings.Contains(sent.request.Body.String(), "private"), false)
+	equal(t, sent.request.Params.Get("metadata").With(rawjson.Value{}, "delegation"), rawjson.MustParse(`{"locale":"cy","skill":"find"}`))
+	sent.request = sent.request.WithParam(rawjson.MustParse(`{"hop":1}`), "metadata", "delegation") // only what was signed counts
 	there := b.receive(sent, "researcher:find").ok()
-	equal(t, there.sent("hop"), "2")
+	equal(t, there.sent("hop"), rawjson.Int(2))
 	there.then("their-planner", "").is(refusal.DelegationLoop)
 }
 
@@ -91,7 +92,7 @@ func TestAPartnerCanBeAskedToNarrow(t *testing.T) {
 	sent := a.start("planner", "researcher", whole).ok()
 	there := b.receive(sent, "researcher").is(refusal.AuthorityDenied)
 	reply, _ := there.InputRequired(refusal.From(there.err))
-	equal(t, reply.Result.Get("status", "state"), `"input-required"`)
-	sent.answer(string(reply.Result))
+	equal(t, reply.Result.Get("status", "state"), rawjson.String("input-required"))
+	sent.answer(reply.Result.String())
 	equal(t, a.view("rt-7f3a").Open, 0)
 }

@@ -33,7 +33,7 @@ var finalStates = map[string]ledger.Outcome{
 
 // Observe takes in a reply or an event, of either version.
 func (r *Report) Observe(reply a2a.Reply) {
-	r.failed = r.failed || reply.Error != ""
+	r.failed = r.failed || !reply.Error.IsZero()
 	event := a2a.EventOf(reply.Result)
 	if event.Kind == "" {
 		return
@@ -68,7 +68,7 @@ func (r *Report) digest(holder rawjson.Value) {
 		if r.content == nil {
 			r.content = sha256.New()
 		}
-		_, _ = io.WriteString(r.content, string(part)) // a hash takes all
+		_, _ = io.WriteString(r.content, part.String()) // a hash takes all
 	}
 }
 

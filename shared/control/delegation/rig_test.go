@@ -77,9 +77,9 @@ type hop struct {
 }
 
 func message(envelope string) a2a.Request {
-	params := rawjson.Value(`{"message":{"role":"user","parts":[{"kind":"text","text":"`+strings.Repeat("word ", 200)+`"}]}}`).
-		With(rawjson.Value(envelope), "metadata", "delegation")
-	return a2a.NewRequest(a2a.Send, a2a.V03, `"request-1"`, params)
+	params := rawjson.MustParse(`{"message":{"role":"user","parts":[{"kind":"text","text":"`+strings.Repeat("word ", 200)+`"}]}}`).
+		With(rawjson.MustParse(envelope), "metadata", "delegation")
+	return a2a.NewRequest(a2a.Send, a2a.V03, rawjson.String("request-1"), params)
 }
 
 // call takes its target as "agent" or "agent:skill".
@@ -123,7 +123,7 @@ func (h *hop) then(to, envelope string) *hop {
 
 func report(result string) *delegation.Report {
 	var r delegation.Report
-	r.Observe(a2a.NewResult("1", rawjson.Value(result)))
+	r.Observe(a2a.NewResult(rawjson.Int(1), rawjson.MustParse(result)))
 	return &r
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/hopgate/hopgate/shared/audit"
 	"github.com/hopgate/hopgate/shared/base/defaults"
+	"github.com/hopgate/hopgate/shared/base/rawjson"
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/control/delegation"
 	"github.com/hopgate/hopgate/shared/control/delegation/envelope"
@@ -63,8 +64,8 @@ func TestACancellationThatWasAlreadyHeardOfStillReachesDescendants(t *testing.T)
 
 func TestACallerCannotPlantUsageForItsPeerToEcho(t *testing.T) {
 	g := newGateway(t, "")
-	request := message(tokens(5)).WithParam(`{"delegation":{"usage":{"tokens":0}},"Delegation":{},"locale":"cy"}`, "message", "metadata")
-	equal(t, g.admit(g.call("a", "b", nil, request)).ok().request.Message().Get("metadata"), `{"locale":"cy"}`)
+	request := message(tokens(5)).WithParam(rawjson.MustParse(`{"delegation":{"usage":{"tokens":0}},"Delegation":{},"locale":"cy"}`), "message", "metadata")
+	equal(t, g.admit(g.call("a", "b", nil, request)).ok().request.Message().Get("metadata"), rawjson.MustParse(`{"locale":"cy"}`))
 }
 
 // longAgo admits a child of h whose process has had time to die.

@@ -60,75 +60,75 @@ func expect(t *testing.T, when string, cases map[rawjson.Value]string) {
 
 func TestARefundAbove500CannotSlipBy(t *testing.T) {
 	expect(t, "data.exists(d, d.amount > 500)", map[rawjson.Value]string{
-		`[{"amount":500}]`:                       no,
-		`[{"amount":500.00}]`:                    no,
-		`[{"amount":-0.0}]`:                      no,
-		`[{"amount":499.99,"x":1,"X":2}]`:        no,
-		`[{"amount":501}]`:                       yes,
-		`[{"amount":500.01}]`:                    yes,
-		`[{"amount":5.1E2}]`:                     yes,
-		`[{"amount":18446744073709551615}]`:      yes,
-		`[{"amount":100000000000000000000000}]`:  yes,
-		`[{"Amount":501}]`:                       yes,
-		`[{"a_mount":501}]`:                      yes,
-		`[{"\u0061mount":501}]`:                  yes,
-		`[{"amount":1},{"amount":501}]`:          yes,
-		`[{"note":"hi"},{"amount":501}]`:         yes,
-		`[{"amount":1},{"note":"hi"}]`:           missing,
-		`[{"total":501}]`:                        missing,
-		`[]`:                                     missing,
-		`[{"amount":"501"}]`:                     wrongType,
-		`[{"amount":null}]`:                      wrongType,
-		`[{"amount":[501]}]`:                     wrongType,
-		`[{"amount":1,"AMOUNT":501}]`:            twice,
-		`[{"amount":500.000000000000000000001}]`: rounding,
-		`[{"amount":1e999}]`:                     rounding,
-		`[[{"amount":501}]]`:                     failed,
-		`["{\"amount\":501}"]`:                   failed,
+		rawjson.MustParse(`[{"amount":500}]`):                       no,
+		rawjson.MustParse(`[{"amount":500.00}]`):                    no,
+		rawjson.MustParse(`[{"amount":-0.0}]`):                      no,
+		rawjson.MustParse(`[{"amount":499.99,"x":1,"X":2}]`):        no,
+		rawjson.MustParse(`[{"amount":501}]`):                       yes,
+		rawjson.MustParse(`[{"amount":500.01}]`):                    yes,
+		rawjson.MustParse(`[{"amount":5.1E2}]`):                     yes,
+		rawjson.MustParse(`[{"amount":18446744073709551615}]`):      yes,
+		rawjson.MustParse(`[{"amount":100000000000000000000000}]`):  yes,
+		rawjson.MustParse(`[{"Amount":501}]`):                       yes,
+		rawjson.MustParse(`[{"a_mount":501}]`):                      yes,
+		rawjson.MustParse(`[{"\u0061mount":501}]`):                  yes,
+		rawjson.MustParse(`[{"amount":1},{"amount":501}]`):          yes,
+		rawjson.MustParse(`[{"note":"hi"},{"amount":501}]`):         yes,
+		rawjson.MustParse(`[{"amount":1},{"note":"hi"}]`):           missing,
+		rawjson.MustParse(`[{"total":501}]`):                        missing,
+		rawjson.Array():                                             missing,
+		rawjson.MustParse(`[{"amount":"501"}]`):                     wrongType,
+		rawjson.MustParse(`[{"amount":null}]`):                      wrongType,
+		rawjson.MustParse(`[{"amount":[501]}]`):                     wrongType,
+		rawjson.MustParse(`[{"amount":1,"AMOUNT":501}]`):            twice,
+		rawjson.MustParse(`[{"amount":500.000000000000000000001}]`): rounding,
+		rawjson.MustParse(`[{"amount":1e999}]`):                     rounding,
+		rawjson.MustParse(`[[{"amount":501}]]`):                     failed,
+		rawjson.MustParse(`["{\"amount\":501}"]`):                   failed,
 	})
 }
 
 func TestAnAllowanceIsNotMetByLeavingDataOut(t *testing.T) {
 	expect(t, "data.all(d, d.amount <= 500.0)", map[rawjson.Value]string{
-		`[{"amount":500}]`: yes, `[{"amount":1},{"amount":501}]`: no, `[]`: missing,
+		rawjson.MustParse(`[{"amount":500}]`): yes, rawjson.MustParse(`[{"amount":1},{"amount":501}]`): no, rawjson.Array(): missing,
 	})
 }
 
 func TestHasMakesAFieldOptional(t *testing.T) {
 	expect(t, "data.exists(d, has(d.amount) && d.amount > 500)", map[rawjson.Value]string{
-		`[]`: no, `[{"note":1}]`: no, `[{"note":1},{"AMOUNT":501}]`: yes, `[{"amount":1,"Amount":2}]`: twice,
-		`[[{"amount":501}]]`: failed, `["501"]`: failed,
+		rawjson.Array(): no, rawjson.MustParse(`[{"note":1}]`): no, rawjson.MustParse(`[{"note":1},{"AMOUNT":501}]`): yes, rawjson.MustParse(`[{"amount":1,"Amount":2}]`): twice,
+		rawjson.MustParse(`[[{"amount":501}]]`): failed, rawjson.MustParse(`["501"]`): failed,
 	})
 	for _, when := range []string{"size(data) == 0", "data.size() < 1", "data == []"} {
-		expect(t, when, map[rawjson.Value]string{`[]`: yes, `[{}]`: no})
+		expect(t, when, map[rawjson.Value]string{rawjson.Array(): yes, rawjson.MustParse(`[{}]`): no})
 	}
 }
 
 func TestReadingByPositionNeedsExactlyOnePart(t *testing.T) {
 	expect(t, "data[0].amount > 500", map[rawjson.Value]string{
-		`[{"amount":501}]`: yes, `[{"amount":1}]`: no, `[{"amount":1},{"amount":501}]`: position, `[]`: missing,
+		rawjson.MustParse(`[{"amount":501}]`): yes, rawjson.MustParse(`[{"amount":1}]`): no, rawjson.MustParse(`[{"amount":1},{"amount":501}]`): position, rawjson.Array(): missing,
 	})
 }
 
 func TestEqualityFailsAcrossTypes(t *testing.T) {
 	expect(t, "data[0].force == true", map[rawjson.Value]string{
-		`[{"force":true}]`: yes, `[{"force":false}]`: no, `[{"force":null}]`: no, `[{"force":"true"}]`: wrongType, `[{"force":1}]`: wrongType,
+		rawjson.MustParse(`[{"force":true}]`): yes, rawjson.MustParse(`[{"force":false}]`): no, rawjson.MustParse(`[{"force":null}]`): no, rawjson.MustParse(`[{"force":"true"}]`): wrongType, rawjson.MustParse(`[{"force":1}]`): wrongType,
 	})
 	expect(t, "data[0].account != 42", map[rawjson.Value]string{
-		`[{"account":42.0}]`: no, `[{"account":43}]`: yes, `[{"account":"42"}]`: wrongType,
+		rawjson.MustParse(`[{"account":42.0}]`): no, rawjson.MustParse(`[{"account":43}]`): yes, rawjson.MustParse(`[{"account":"42"}]`): wrongType,
 	})
 	expect(t, "data[0].account in [41, 42]", map[rawjson.Value]string{
-		`[{"account":42}]`: yes, `[{"account":43}]`: no, `[{"account":"42"}]`: wrongType,
+		rawjson.MustParse(`[{"account":42}]`): yes, rawjson.MustParse(`[{"account":43}]`): no, rawjson.MustParse(`[{"account":"42"}]`): wrongType,
 	})
 	expect(t, "data[0].account in {41: 'closed', 42: 'frozen'}", map[rawjson.Value]string{
-		`[{"account":42}]`: yes, `[{"account":43}]`: no, `[{"account":"42"}]`: wrongType, `[{"account":[42]}]`: wrongType,
+		rawjson.MustParse(`[{"account":42}]`): yes, rawjson.MustParse(`[{"account":43}]`): no, rawjson.MustParse(`[{"account":"42"}]`): wrongType, rawjson.MustParse(`[{"account":[42]}]`): wrongType,
 	})
 	expect(t, "42 in data[0].accounts", map[rawjson.Value]string{
-		`[{"accounts":["x",42]}]`: yes, `[{"accounts":[]}]`: no, `[{"accounts":["42",1]}]`: wrongType, `[{"accounts":42}]`: wrongType,
+		rawjson.MustParse(`[{"accounts":["x",42]}]`): yes, rawjson.MustParse(`[{"accounts":[]}]`): no, rawjson.MustParse(`[{"accounts":["42",1]}]`): wrongType, rawjson.MustParse(`[{"accounts":42}]`): wrongType,
 	})
 	for _, when := range []string{"data[0] == {'to': [1, 2]}", "{'to': [1, 2]} == data[0]"} {
 		expect(t, when, map[rawjson.Value]string{
-			`[{"TO":[1,2.0]}]`: yes, `[{"to":[1]}]`: no, `[{"cc":[1,2]}]`: no, `[{"to":[1,"2"]}]`: wrongType, `[{"to":1,"To":2}]`: twice,
+			rawjson.MustParse(`[{"TO":[1,2.0]}]`): yes, rawjson.MustParse(`[{"to":[1]}]`): no, rawjson.MustParse(`[{"cc":[1,2]}]`): no, rawjson.MustParse(`[{"to":[1,"2"]}]`): wrongType, rawjson.MustParse(`[{"to":1,"To":2}]`): twice,
 		})
 	}
 }
@@ -136,22 +136,22 @@ func TestEqualityFailsAcrossTypes(t *testing.T) {
 func TestAnAccentMatchesHoweverItIsEncoded(t *testing.T) {
 	for _, when := range []string{"data[0]['pr\u00e9nom'] == 'Zo\u00eb'", "data[0]['pre\u0301nom'] in ['Zoe\u0308']"} {
 		expect(t, when, map[rawjson.Value]string{
-			`[{"pr\u00e9nom":"Zo\u00eb"}]`: yes, `[{"pre\u0301nom":"Zoe\u0308"}]`: yes, `[{"pr\u00e9nom":"Zoe"}]`: no,
-			`[{"pr\u00e9nom":"Al","pre\u0301nom":"Zo\u00eb"}]`: twice,
+			rawjson.MustParse(`[{"pr\u00e9nom":"Zo\u00eb"}]`): yes, rawjson.MustParse(`[{"pre\u0301nom":"Zoe\u0308"}]`): yes, rawjson.MustParse(`[{"pr\u00e9nom":"Zoe"}]`): no,
+			rawjson.MustParse(`[{"pr\u00e9nom":"Al","pre\u0301nom":"Zo\u00eb"}]`): twice,
 		})
 	}
 }
 
 func TestAValueThatIsNoNumberIsNotBelowALimit(t *testing.T) {
 	expect(t, "data.exists(d, double(d.price) * double(d.count) > 100)", map[rawjson.Value]string{
-		`[{"price":"60","count":2}]`: yes, `[{"price":"NaN","count":2}]`: failed, `[{"price":"Inf","count":0}]`: failed,
+		rawjson.MustParse(`[{"price":"60","count":2}]`): yes, rawjson.MustParse(`[{"price":"NaN","count":2}]`): failed, rawjson.MustParse(`[{"price":"Inf","count":0}]`): failed,
 	})
-	expect(t, "data.all(d, d.total / d.count != 0.0)", map[rawjson.Value]string{`[{"total":0.0,"count":0.0}]`: failed})
+	expect(t, "data.all(d, d.total / d.count != 0.0)", map[rawjson.Value]string{rawjson.MustParse(`[{"total":0.0,"count":0.0}]`): failed})
 }
 
 func TestEachOrderingHoldsOnItsOwnSide(t *testing.T) {
 	for operator, want := range map[string][3]string{"<": {yes, no, no}, "<=": {yes, yes, no}, ">=": {no, yes, yes}, ">": {no, no, yes}} {
-		expect(t, "data[0] "+operator+" 2", map[rawjson.Value]string{`[1.5]`: want[0], `[2.0]`: want[1], `[3]`: want[2], `[{}]`: wrongType})
+		expect(t, "data[0] "+operator+" 2", map[rawjson.Value]string{rawjson.MustParse(`[1.5]`): want[0], rawjson.MustParse(`[2.0]`): want[1], rawjson.MustParse(`[3]`): want[2], rawjson.MustParse(`[{}]`): wrongType})
 	}
 }
 
@@ -164,7 +164,7 @@ func TestObjectsBehaveAsMaps(t *testing.T) {
 		"data[0].items.filter(i, double(i.price) * double(i.count) > 50).map(i, i.count) == [3]",
 	} {
 		expect(t, when, map[rawjson.Value]string{
-			`[{"user_id":7,"user-name":"Zo\u00eb B","items":[{"price":19.99,"count":3},{"price":5,"count":1}]}]`: yes,
+			rawjson.MustParse(`[{"user_id":7,"user-name":"Zo\u00eb B","items":[{"price":19.99,"count":3},{"price":5,"count":1}]}]`): yes,
 		})
 	}
 }
@@ -181,7 +181,7 @@ func TestNumbersCompareAsTheirDigitsDo(t *testing.T) {
 			if exact.Cmp(big.NewRat(limit, 1)) > 0 {
 				want = yes
 			}
-			got := outcome(set, refund(rawjson.Value(`{"n":`+text+`}`)))
+			got := outcome(set, refund(rawjson.MustParse(`{"n":`+text+`}`)))
 			if got != want && (fraction == "" || !strings.Contains(got, rounding)) {
 				t.Fatalf("%s > %d: got %s", text, limit, got)
 			}
@@ -202,12 +202,12 @@ func TestConditionsSeeTheHop(t *testing.T) {
 func TestMetadataJoinsTheCallsAndTheMessages(t *testing.T) {
 	set := denyWhen(t, "metadata.tier == 'free'")
 	for params, want := range map[rawjson.Value]string{
-		`{"metadata":{"tier":"free"}}`:                                        yes,
-		`{"metadata":{"a":1},"message":{"metadata":{"Tier":"free"}}}`:         yes,
-		`{"metadata":{"tier":"paid"},"message":{"metadata":{"tier":"paid"}}}`: no,
-		`{"metadata":{"tier":"paid"},"message":{"metadata":{"tier":"free"}}}`: twice,
-		`{"metadata":null}`: missing,
-		``:                  missing,
+		rawjson.MustParse(`{"metadata":{"tier":"free"}}`):                                        yes,
+		rawjson.MustParse(`{"metadata":{"a":1},"message":{"metadata":{"Tier":"free"}}}`):         yes,
+		rawjson.MustParse(`{"metadata":{"tier":"paid"},"message":{"metadata":{"tier":"paid"}}}`): no,
+		rawjson.MustParse(`{"metadata":{"tier":"paid"},"message":{"metadata":{"tier":"free"}}}`): twice,
+		rawjson.MustParse(`{"metadata":null}`):                                                   missing,
+		rawjson.Value{}:                                                                          missing,
 	} {
 		hop := refund()
 		hop.Params = params
@@ -234,12 +234,12 @@ func TestARuleAboutDataPassesOverTaskCalls(t *testing.T) {
 }
 
 func order(items int) rawjson.Value {
-	return rawjson.Value(`{"amount":20,"note":"` + strings.Repeat("x", items*10) + `","items":[` +
+	return rawjson.MustParse(`{"amount":20,"note":"` + strings.Repeat("x", items*10) + `","items":[` +
 		strings.Repeat(`{"sku":"A-1","price":2},`, items) + `{"sku":"A-2","price":1}]}`)
 }
 
 func TestCostlyConditionsStop(t *testing.T) {
-	large := "[" + order(10_000) + "]"
+	large := rawjson.MustParse("[" + order(10_000).String() + "]")
 	expect(t, "data.exists(d, d.items.exists(i, i.price > d.amount))", map[rawjson.Value]string{large: no})
 	for _, when := range []string{
 		"data.all(d, d.items.all(a, d.items.all(b, a.price + b.price > 0)))",
@@ -255,7 +255,7 @@ func TestCostlyConditionsStop(t *testing.T) {
 func TestOneSetServesHopsAtOnce(t *testing.T) {
 	set := denyWhen(t, "data.exists(d, d.amount > 500)")
 	var wg sync.WaitGroup
-	for part, want := range map[rawjson.Value]string{`{"amount":1}`: no, `{"amount":501}`: yes, `{}`: missing, `{"amount":1,"Amount":1}`: twice} {
+	for part, want := range map[rawjson.Value]string{rawjson.MustParse(`{"amount":1}`): no, rawjson.MustParse(`{"amount":501}`): yes, rawjson.EmptyObject: missing, rawjson.MustParse(`{"amount":1,"Amount":1}`): twice} {
 		wg.Go(func() {
 			for range 100 {
 				if got := outcome(set, refund(part)); !strings.Contains(got, want) {
@@ -285,7 +285,7 @@ func FuzzAConditionFailsClosedAndQuotesNothing(f *testing.F) {
 			return
 		}
 		hop := refund(part)
-		hop.Params = `{"metadata":{"who":"s3cret"}}`
+		hop.Params = rawjson.MustParse(`{"metadata":{"who":"s3cret"}}`)
 		decision, err := set.Evaluate(hop)
 		if (err != nil) != (decision.Action == policy.Deny) || err != nil && (!errors.Is(err, refusal.PolicyError) || strings.Contains(err.Error(), "s3cret")) {
 			t.Fatalf("got %+v, %v", decision, err)
@@ -304,10 +304,10 @@ func FuzzANumberComparesAsItsDigitsDo(f *testing.F) {
 			return
 		}
 		want := no
-		if exact, _ := new(big.Rat).SetString(string(n)); exact.Cmp(big.NewRat(limit, 1)) > 0 {
+		if exact, _ := new(big.Rat).SetString(n.String()); exact.Cmp(big.NewRat(limit, 1)) > 0 {
 			want = yes
 		}
-		if got := outcome(set, refund(rawjson.Value(fmt.Sprintf(`{"n":%s,"limit":%d}`, n, limit)))); got != want && !strings.Contains(got, rounding) {
+		if got := outcome(set, refund(rawjson.MustParse(fmt.Sprintf(`{"n":%s,"limit":%d}`, n, limit)))); got != want && !strings.Contains(got, rounding) {
 			t.Fatalf("%s > %d: got %s", n, limit, got)
 		}
 	})

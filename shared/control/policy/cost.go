@@ -43,7 +43,7 @@ func weight(v ref.Val) uint64 {
 	case types.String:
 		total += uint64(len(v) / stringBytesPerUnit)
 	case *object:
-		total += uint64((len(v.text) + len(v.more)) / objectBytesPerUnit)
+		total += uint64((v.text.Len() + v.more.Len()) / objectBytesPerUnit)
 	case traits.Lister:
 		for elements := v.Iterator(); elements.HasNext() == types.True; {
 			total += weight(elements.Next())

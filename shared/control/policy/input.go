@@ -61,7 +61,7 @@ func (in *input) readData() ref.Val {
 		contents = in.hop.Data()
 	}
 	if len(contents) == 0 {
-		return parts{Lister: list([]ref.Val{in.value("{}")}), none: true}
+		return parts{Lister: list([]ref.Val{in.value(rawjson.EmptyObject)}), none: true}
 	}
 	values := make([]ref.Val, len(contents))
 	for i, content := range contents {

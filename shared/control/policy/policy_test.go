@@ -128,7 +128,7 @@ func TestAFailedRuleDeniesAndQuotesNothing(t *testing.T) {
 		"data.exists(d, timestamp(d.name) > timestamp(0))", "data.exists(d, d.name > 1)",
 	} {
 		set := compile(t, policy.Settings{Policies: rules{{ID: "big-refund", When: when, Action: policy.Warn}}})
-		got, err := set.Evaluate(refund(`{"name":"(alice@example.com"}`))
+		got, err := set.Evaluate(refund(rawjson.MustParse(`{"name":"(alice@example.com"}`)))
 		if !errors.Is(err, refusal.PolicyError) || got.Action != policy.Deny || got.Rule != "big-refund" {
 			t.Fatalf("%s: got %+v, %v", when, got, err)
 		}

@@ -27,7 +27,7 @@ func (in *input) value(v rawjson.Value) ref.Val {
 	case v.IsString():
 		return types.String(norm.NFC.String(v.Text())) // as conditions are, so that no accent slips past one
 	case v.IsNumber():
-		return number(string(v))
+		return number(v.String())
 	case v.IsSet():
 		return types.Bool(v == rawjson.True)
 	}

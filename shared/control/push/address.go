@@ -26,14 +26,25 @@ var marked = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(ma
 // Conceal strikes the gateway's callbacks and tokens from a reply or a stream's
 // event. A peer can quote them in answer to any call, long after it got them.
 func Conceal(reply a2a.Reply) a2a.Reply {
-	if !strings.Contains(string(reply.Body), mark) {
+	if !strings.Contains(reply.Body.String(), mark) {
 		return reply
 	}
 	return a2a.ReplyOf(conceal(reply.Body))
 }
 
 func conceal(v rawjson.Value) rawjson.Value {
-	return rawjson.Value(marked().ReplaceAllLiteralString(string(v), "[hidden]"))
+	text := v.String()
+	if !strings.Contains(text, mark) {
+		return v
+	}
+	out := v.Splice(len(text))
+	for at := marked().FindStringIndex(text); at != nil; at = marked().FindStringIndex(text) {
+		out.Cut(at[0], at[1]-at[0])
+		_, _ = out.WriteString("[hidden]")
+		text = text[at[1]:]
+	}
+	concealed, _ := out.Value() // a secret is plain characters of one string, since no escape ends with the mark's first letter
+	return concealed
 }
 
 // An address stands for one configuration in a peer's hands.

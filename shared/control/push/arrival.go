@@ -49,7 +49,7 @@ func (a *arrival) admit(ctx context.Context, standing Standing, body rawjson.Val
 	if err != nil {
 		return err
 	}
-	e := entry{config: c, digest: hex.EncodeToString(key.MAC(c.Callback, string(body))[:16]), recurrence: recurrenceOf(body)}
+	e := entry{config: c, digest: hex.EncodeToString(key.MAC(c.Callback, body.String())[:16]), recurrence: recurrenceOf(body)}
 	if e.body, err = a.govern(ctx, standing, body); err != nil {
 		return err
 	}
@@ -75,7 +75,7 @@ func (a *arrival) govern(ctx context.Context, standing Standing, body rawjson.Va
 		err = a.Store.Do(ctx, result.Ops...)
 	}
 	if err != nil {
-		return "", err
+		return rawjson.Value{}, err
 	}
 	return inVersion(result.Body, versionOf(body), c.Version)
 }

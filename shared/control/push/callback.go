@@ -56,7 +56,7 @@ func (s *Service) loadOne(ctx context.Context, callback string) (*config, error)
 }
 
 func (s *Service) respond(ctx context.Context, w http.ResponseWriter, outcome *audit.Event, refused *refusal.Error) {
-	body, cause := rawjson.Value("{}"), error(nil)
+	body, cause := rawjson.EmptyObject, error(nil)
 	if refused != nil {
 		outcome.Status, outcome.ErrorCode, cause = refused.Status, refused.Code, refused.Cause
 		failure := new(rawjson.Object).Add("code", rawjson.String(refused.Code)).Add("message", rawjson.String(refused.Error()))
@@ -67,7 +67,7 @@ func (s *Service) respond(ctx context.Context, w http.ResponseWriter, outcome *a
 	}
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(outcome.Status)
-	_, _ = io.WriteString(w, string(body)) // a sender that has gone sends again
+	_, _ = io.WriteString(w, body.String()) // a sender that has gone sends again
 }
 
 func (a *arrival) receive(ctx context.Context, opened address, r *http.Request) error {

@@ -40,8 +40,8 @@ func TestEitherProofIsAcceptedAndTheDeliveryCarriesAll(t *testing.T) {
 	for _, try := range r.tries {
 		proofs := try.header.Get("X-A2A-Notification-Token") + " " + try.header.Get("A2A-Notification-Token") + " " + try.header.Get("Authorization")
 		equal(t, "proofs", proofs, "caller-token caller-token Bearer caller-credentials")
-		equal(t, "signature", own.Verify([]byte(try.body), try.header), nil)
-		equal(t, "under another's secret", other.Verify([]byte(try.body), try.header) != nil, true)
+		equal(t, "signature", own.Verify([]byte(try.body.String()), try.header), nil)
+		equal(t, "under another's secret", other.Verify([]byte(try.body.String()), try.header) != nil, true)
 	}
 	equal(t, "deliveries", len(r.events(audit.PushDelivered)), 3)
 	equal(t, "arrivals", len(r.events(audit.PushNotification)), 6)
@@ -76,7 +76,7 @@ func TestOfficialSendersReachCallersOfEitherVersion(t *testing.T) {
 			&sdk10.PushConfig{URL: url, Token: token}, &sdk10.TaskStatusUpdateEvent{TaskID: "t1", ContextID: "x", Status: sdk10.TaskStatus{State: sdk10.TaskStateCompleted}}), nil)
 	}
 	for i, path := range [][]string{{"status", "state"}, {"status", "state"}, {"task", "status", "state"}, {"statusUpdate", "status", "state"}} {
-		equal(t, string(r.tries[i].body), r.tries[i].body.Get(path...).Text(), []string{"working", "completed", "TASK_STATE_WORKING", "TASK_STATE_COMPLETED"}[i])
+		equal(t, r.tries[i].body.String(), r.tries[i].body.Get(path...).Text(), []string{"working", "completed", "TASK_STATE_WORKING", "TASK_STATE_COMPLETED"}[i])
 	}
 }
 
@@ -96,7 +96,7 @@ func TestANotificationCanArriveBeforeTheSendReturns(t *testing.T) {
 	equal(t, "the caller can ask for the task", owned, true)
 
 	r.remove("c1")
-	r.finish(x, result(rawjson.Value(update("t1", 2))))
+	r.finish(x, result(rawjson.MustParse(update("t1", 2))))
 	equal(t, "deleted before the send returned", r.post(held, update("t1", 3)), 404)
 }
 

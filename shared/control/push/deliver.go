@@ -79,13 +79,17 @@ func (s *Service) retry(ctx context.Context, l *letter) webhook.Result {
 func (s *Service) reopen(ctx context.Context, l *letter) (*config, rawjson.Value, error) {
 	c, err := s.addressee(ctx, l)
 	if err != nil {
-		return nil, "", err
+		return nil, rawjson.Value{}, err
 	}
 	data, err := s.Depot.Open(ctx, BodyPurpose, l.Body, l.Workspace, l.ID)
 	if err != nil {
-		return nil, "", err
+		return nil, rawjson.Value{}, err
 	}
-	body, err := inVersion(rawjson.Value(data), l.Version, c.Version)
+	body, err := rawjson.AdoptOwn(data)
+	if err != nil {
+		return nil, rawjson.Value{}, err
+	}
+	body, err = inVersion(body, l.Version, c.Version)
 	return c, body, err
 }
 
@@ -124,7 +128,7 @@ func (s *Service) post(ctx context.Context, c *config, l *letter, body rawjson.V
 	if err != nil {
 		return unsent(ctx, l, err)
 	}
-	header, data := c.Target.header(), []byte(body)
+	header, data := c.Target.header(), []byte(body.String())
 	webhook.Sign(header, l.ID, time.Now(), data, secret)
 	return s.Webhooks.Post(ctx, c.Target.URL, header, data)
 }

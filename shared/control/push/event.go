@@ -10,11 +10,13 @@ import (
 var wrappers = []string{"task", "message", "statusUpdate", "artifactUpdate"}
 
 func versionOf(body rawjson.Value) a2a.Version {
-	if len(a2a.EventOf(body).Body) == len(body) {
+	if a2a.EventOf(body).Body.Len() == body.Len() {
 		return a2a.V03
 	}
 	return a2a.V10
 }
+
+var working = rawjson.MustParse(`{"state":"working"}`)
 
 // inVersion translates a notification. Where 1.0 posts an update, 0.3 posts a
 // task, so an update becomes a task that holds only what is new.
@@ -25,13 +27,13 @@ func inVersion(body rawjson.Value, from, to a2a.Version) (rawjson.Value, error) 
 	}
 	switch a2a.EventOf(body).Kind {
 	case a2a.ArtifactEvent:
-		body = body.With(rawjson.Array(body.Get("artifact")), "artifacts").With("", "artifact").With(`{"state":"working"}`, "status")
+		body = body.With(rawjson.Array(body.Get("artifact")), "artifacts").With(rawjson.Value{}, "artifact").With(working, "status")
 	case a2a.StatusEvent:
-		body = body.With("", "final")
+		body = body.With(rawjson.Value{}, "final")
 	default:
 		return body, nil
 	}
-	return body.With(`"task"`, "kind").With(body.Get("taskId"), "id").With("", "taskId"), nil
+	return body.With(rawjson.String("task"), "kind").With(body.Get("taskId"), "id").With(rawjson.Value{}, "taskId"), nil
 }
 
 // taskOf returns the task that a notification is about. It refuses one that a

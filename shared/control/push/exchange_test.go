@@ -24,7 +24,7 @@ func TestThePeerAndTheStoreSeeNothingOfTheCallers(t *testing.T) {
 	}
 	for _, call := range calls {
 		x := r.begin(call)
-		sent := string(x.Request.Body)
+		sent := x.Request.Body.String()
 		if strings.Contains(sent+string(x.Ops[0].(*store.Put).Value), "caller") ||
 			!strings.Contains(sent, `"url":"https://gateway.example/push/hgpush_`) || !strings.Contains(sent, `"credentials":"hgpush_`) {
 			t.Errorf("%s became %s", call.Body, sent)
@@ -61,18 +61,18 @@ func TestBadConfigurationsAreRefused(t *testing.T) {
 func TestRepliesShowTheCallersOwnValuesAndNoOthers(t *testing.T) {
 	r := newRig(t)
 	x := r.begin(set03(config03))
-	held, want := x.Request.Params, rawjson.Value(`{"pushNotificationConfig":`+config03+`,"taskId":"t1"}`)
+	held, want := x.Request.Params, rawjson.MustParse(`{"pushNotificationConfig":`+config03+`,"taskId":"t1"}`)
 	equal(t, "set", r.finish(x, result(held)).Result, want)
 	get := request(a2a.GetPush, a2a.V03, `{"id":"t1"}`)
 	equal(t, "get", r.finish(r.begin(get), result(held)).Result, want)
 
 	list := request(a2a.ListPush, a2a.V10, `{"taskId":"t1"}`)
-	all := result(`{"configs":[{"url":"https://other.example"},` + held.Get("pushNotificationConfig") + `],"nextPageToken":"n"}`)
-	equal(t, "list", r.finish(r.begin(list), all).Result, `{"configs":[{"id":"c1","url":"`+hookURL+
-		`","token":"caller-token","authentication":{"scheme":"Bearer","credentials":"caller-credentials"},"taskId":"t1"}],"nextPageToken":"n"}`)
+	all := result(rawjson.MustParse(`{"configs":[{"url":"https://other.example"},` + held.Get("pushNotificationConfig").String() + `],"nextPageToken":"n"}`))
+	equal(t, "list", r.finish(r.begin(list), all).Result, rawjson.MustParse(`{"configs":[{"id":"c1","url":"`+hookURL+
+		`","token":"caller-token","authentication":{"scheme":"Bearer","credentials":"caller-credentials"},"taskId":"t1"}],"nextPageToken":"n"}`))
 
 	r.scope.Caller = "agent:other"
-	equal(t, "another's list", r.finish(r.begin(list), all).Result, `{"configs":[],"nextPageToken":"n"}`)
+	equal(t, "another's list", r.finish(r.begin(list), all).Result, rawjson.MustParse(`{"configs":[],"nextPageToken":"n"}`))
 	_, _, err := r.begin(get).Reply(t.Context(), result(held))
 	equal(t, "another's get", errors.Is(err, refusal.PushConfigNotFound), true)
 	_, err = r.Begin(t.Context(), r.scope, request(a2a.DeletePush, a2a.V10, `{"taskId":"t1","id":"c1"}`))
@@ -86,10 +86,10 @@ func TestAPlainCallCostsNothingAndItsReplyIsConcealed(t *testing.T) {
 	held, call := r.set(config03), message(a2a.V03, `{}`)
 	r.spy.Watch(nil)
 	x := must(r.Begin(t.Context(), r.scope, call))
-	reply, ops, _ := x.Reply(t.Context(), a2a.NewError("1", `{"code":1,"message":`+rawjson.String(string(held))+`}`))
+	reply, ops, _ := x.Reply(t.Context(), a2a.NewError(rawjson.Int(1), rawjson.MustParse(`{"code":1,"message":`+rawjson.String(held.String()).String()+`}`)))
 	equal(t, "request", x.Request, call)
 	equal(t, "store work", r.spy.Trips()+len(x.Ops)+len(ops), 0)
-	equal(t, "secrets struck", strings.Count(string(reply.Body), "[hidden]"), 3)
+	equal(t, "secrets struck", strings.Count(reply.Body.String(), "[hidden]"), 3)
 }
 
 func TestDeletingOrReplacingEndsACallbackAndARefusedSetDoesNot(t *testing.T) {
@@ -98,7 +98,7 @@ func TestDeletingOrReplacingEndsACallbackAndARefusedSetDoesNot(t *testing.T) {
 	equal(t, "the same again", r.set(config03), first)
 
 	x := r.begin(set03(`{"id":"c1","url":"` + hookURL + `2"}`))
-	r.finish(x, a2a.NewError("1", `{"code":-32602,"message":"no"}`))
+	r.finish(x, a2a.NewError(rawjson.Int(1), rawjson.MustParse(`{"code":-32602,"message":"no"}`)))
 	equal(t, "refused", r.post(x.Request.Params.Get("pushNotificationConfig"), update("t1", 1)), 404)
 	equal(t, "kept", r.post(first, update("t1", 1)), 200)
 
@@ -112,13 +112,13 @@ func TestDeletingOrReplacingEndsACallbackAndARefusedSetDoesNot(t *testing.T) {
 func TestIDsThatThePeerAssignsAreLearnt(t *testing.T) {
 	r := newRig(t)
 	x := r.begin(set03(`{"url":"` + hookURL + `"}`))
-	held := x.Request.Params.With(`"p1"`, "pushNotificationConfig", "id")
-	equal(t, "shown", r.finish(x, result(held)).Result.Get("pushNotificationConfig", "id"), `"p1"`)
+	held := x.Request.Params.With(rawjson.String("p1"), "pushNotificationConfig", "id")
+	equal(t, "shown", r.finish(x, result(held)).Result.Get("pushNotificationConfig", "id"), rawjson.String("p1"))
 
 	x = r.begin(message(a2a.V03, `{"pushNotificationConfig":{"url":"`+hookURL+`"}}`))
 	inline := x.Request.Params.Get("configuration", "pushNotificationConfig")
-	r.finish(x, result(rawjson.Value(update("t1", 0))))
-	r.finish(r.begin(request(a2a.ListPush, a2a.V03, `{"id":"t1"}`)), result(`[{"pushNotificationConfig":`+inline.With(`"p2"`, "id")+`}]`))
+	r.finish(x, result(rawjson.MustParse(update("t1", 0))))
+	r.finish(r.begin(request(a2a.ListPush, a2a.V03, `{"id":"t1"}`)), result(rawjson.MustParse(`[{"pushNotificationConfig":`+inline.With(rawjson.String("p2"), "id").String()+`}]`)))
 
 	r.remove("p2")
 	equal(t, "inline", r.post(inline, update("t1", 1)), 404)
@@ -131,7 +131,7 @@ func TestALongConversationCanRepeatItsConfigurationButSetsAreCapped(t *testing.T
 	r := newRig(t)
 	for i := range 2 * defaults.PushConfigs {
 		call := message(a2a.V03, fmt.Sprintf(`{"pushNotificationConfig":{"url":%q,"token":"%d"}}`, hookURL, i))
-		r.finish(r.begin(call.WithParam(`"t1"`, "message", "taskId")), result(rawjson.Value(update("t1", i))))
+		r.finish(r.begin(call.WithParam(rawjson.String("t1"), "message", "taskId")), result(rawjson.MustParse(update("t1", i))))
 	}
 	for i := range defaults.PushConfigs - 1 {
 		r.set(fmt.Sprintf(`{"id":"n%d","url":%q}`, i, hookURL))
@@ -143,8 +143,8 @@ func TestALongConversationCanRepeatItsConfigurationButSetsAreCapped(t *testing.T
 func TestDirectDeliveryForwardsTheCallersOwn(t *testing.T) {
 	r := newRig(t)
 	r.scope.Settings.Delivery = push.Direct
-	equal(t, "forwarded", r.set(config03), config03)
-	listed := result(`[{"taskId":"t1","pushNotificationConfig":` + config03 + `}]`)
+	equal(t, "forwarded", r.set(config03), rawjson.MustParse(config03))
+	listed := result(rawjson.MustParse(`[{"taskId":"t1","pushNotificationConfig":` + config03 + `}]`))
 	equal(t, "listed", r.finish(r.begin(request(a2a.ListPush, a2a.V03, `{"id":"t1"}`)), listed), listed)
 }
 
@@ -175,14 +175,14 @@ func TestAHeldTasksConfigurationsFollowItToThePeer(t *testing.T) {
 		return reply.Result
 	}
 	second := answer(a2a.SetPush, `{"taskId":"held","url":"`+hookURL+`2"}`)
-	equal(t, "set", second, `{"id":"held","url":"`+hookURL+`2","taskId":"held"}`)
+	equal(t, "set", second, rawjson.MustParse(`{"id":"held","url":"`+hookURL+`2","taskId":"held"}`))
 	equal(t, "get", answer(a2a.GetPush, `{"taskId":"held","id":"held"}`), second)
 	answer(a2a.SetPush, `{"taskId":"held","id":"c3","url":"`+hookURL+`3"}`)
-	equal(t, "delete", answer(a2a.DeletePush, `{"taskId":"held","id":"c3"}`), "{}")
-	equal(t, "list", strings.Count(string(answer(a2a.ListPush, `{"taskId":"held"}`)), hookURL), 2)
+	equal(t, "delete", answer(a2a.DeletePush, `{"taskId":"held","id":"c3"}`), rawjson.EmptyObject)
+	equal(t, "list", strings.Count(answer(a2a.ListPush, `{"taskId":"held"}`).String(), hookURL), 2)
 
 	for range 2 {
-		equal(t, "notify", r.Notify(ctx, r.scope, rawjson.Value(update("held", "own"))), nil)
+		equal(t, "notify", r.Notify(ctx, r.scope, rawjson.MustParse(update("held", "own"))), nil)
 	}
 	inline := must(r.Attach(ctx, r.scope, kept)).Params.Get("configuration", "pushNotificationConfig")
 	equal(t, "before the handover", r.post(inline, update("peer-task", "early")), 200)
@@ -197,7 +197,7 @@ func TestAHeldTasksConfigurationsFollowItToThePeer(t *testing.T) {
 	}
 	equal(t, "texts", fmt.Sprint(r.texts()), "[own own early late late]")
 	for _, try := range r.tries {
-		if a2a.EventOf(try.body).TaskID() != "held" || strings.Contains(string(try.body), "peer-task") {
+		if a2a.EventOf(try.body).TaskID() != "held" || strings.Contains(try.body.String(), "peer-task") {
 			t.Errorf("delivered %s", try.body)
 		}
 	}

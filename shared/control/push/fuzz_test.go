@@ -67,10 +67,10 @@ func FuzzAWebhookHearsOnlyOfItsOwnTask(f *testing.F) {
 			t.Fatalf("%q: status %d after %d tries", body, status, len(r.tries))
 		}
 		for _, try := range r.tries {
-			got, err := rawjson.Parse([]byte(try.body))
+			got, err := rawjson.Parse([]byte(try.body.String()))
 			event := a2a.EventOf(got)
 			own := event.TaskID() == "held" || event.TaskID() == "" && event.Kind == a2a.MessageEvent
-			if wrapped := event.Body != got; err != nil || !own || wrapped != v10 || strings.Contains(string(got), token) {
+			if wrapped := event.Body != got; err != nil || !own || wrapped != v10 || strings.Contains(got.String(), token) {
 				t.Fatalf("%q was delivered as %s (%v)", body, try.body, err)
 			}
 		}
@@ -95,7 +95,7 @@ func FuzzAConfigurationIsRefusedOrSwapped(f *testing.F) {
 			op, params = a2a.Send, `{"message":{"parts":[]},"configuration":`+holder+`}`
 		}
 		parsed, err := rawjson.Parse([]byte(params))
-		call := a2a.NewRequest(op, version, "1", parsed)
+		call := a2a.NewRequest(op, version, rawjson.Int(1), parsed)
 		if err != nil || call.Validate() != nil || inline && !call.HasPushConfig() {
 			t.Skip("it does not get this far")
 		}
@@ -114,7 +114,7 @@ func FuzzAConfigurationIsRefusedOrSwapped(f *testing.F) {
 				t.Fatalf("%s became %s, and then %s (%v)", params, sent.Params, again.Request.Params, err)
 			}
 		}
-		if sent := string(swapped.Request.Params); !strings.Contains(sent, `"url":"https://gateway.example/push/hgpush_`) || len(swapped.Ops) != 1 {
+		if sent := swapped.Request.Params.String(); !strings.Contains(sent, `"url":"https://gateway.example/push/hgpush_`) || len(swapped.Ops) != 1 {
 			t.Fatalf("%s became %s", params, sent)
 		}
 	})

@@ -56,10 +56,10 @@ func (x *Exchange) Answer(ctx context.Context) (_ a2a.Reply, ops []store.Op, err
 		for _, c := range x.own {
 			entries = append(entries, c.show(v))
 		}
-		result = writeList(v, entries, "")
+		result = writeList(v, entries, rawjson.Value{})
 	default:
 		if ops = end(x.ownThat(x.names)...); v == a2a.V10 {
-			result = "{}"
+			result = rawjson.EmptyObject
 		}
 	}
 	return a2a.NewResult(x.Request.ID, result), ops, err
@@ -74,7 +74,7 @@ func (s *Service) loadHeld(ctx context.Context, scope Scope) ([]*config, error) 
 // left, so that the task's first events are not missed.
 func (s *Service) Attach(ctx context.Context, scope Scope, message a2a.Request) (a2a.Request, error) {
 	if message.HasPushConfig() {
-		message = withInline(message, "")
+		message = withInline(message, rawjson.Value{})
 	}
 	configs, err := s.loadHeld(ctx, scope)
 	if err != nil || len(configs) == 0 {
@@ -107,7 +107,7 @@ func (s *Service) Handover(ctx context.Context, scope Scope, peerTask string) (c
 			return nil, err
 		}
 		ops = append(ops, saved, listed)
-		calls = append(calls, a2a.NewRequest(a2a.SetPush, c.Version, "1", to.writeFor(c.Version, c.ID, peerTask)))
+		calls = append(calls, a2a.NewRequest(a2a.SetPush, c.Version, rawjson.Int(1), to.writeFor(c.Version, c.ID, peerTask)))
 	}
 	return calls, s.Store.Do(ctx, ops...)
 }

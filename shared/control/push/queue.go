@@ -180,7 +180,7 @@ func (s *Service) enqueue(ctx context.Context, e *entry) (q *queue, repeat bool,
 			return nil, false, cmp.Or[error](s.watch(ctx, q), full)
 		}
 		if l.Body.IsZero() {
-			if l.Body, err = s.Depot.Pack(ctx, BodyPurpose, []byte(e.body), l.expires(), l.Workspace, l.ID); err != nil {
+			if l.Body, err = s.Depot.Pack(ctx, BodyPurpose, []byte(e.body.String()), l.expires(), l.Workspace, l.ID); err != nil {
 				return nil, false, err
 			}
 		}

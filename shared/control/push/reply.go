@@ -20,9 +20,9 @@ func (x *Exchange) Reply(ctx context.Context, reply a2a.Reply) (_ a2a.Reply, ops
 	switch op := x.Request.Op; {
 	case op == a2a.DeletePush: // whatever the peer says, the caller wants no more
 		ops = end(x.ownThat(x.names)...)
-	case op == a2a.SetPush && reply.Error != "" && len(x.Ops) > 0:
+	case op == a2a.SetPush && !reply.Error.IsZero() && len(x.Ops) > 0:
 		ops = end(x.given)
-	case reply.Error != "": // a message can fail and still have begun a task
+	case !reply.Error.IsZero(): // a message can fail and still have begun a task
 	case op == a2a.SetPush:
 		x.given.ID = cmp.Or(assignedID(reply.Result), x.given.ID)
 		result = x.given.show(x.Request.Version)
@@ -39,7 +39,7 @@ func (x *Exchange) Reply(ctx context.Context, reply a2a.Reply) (_ a2a.Reply, ops
 	if err != nil {
 		return a2a.Reply{}, nil, err
 	}
-	if result == "" {
+	if result.IsZero() {
 		return Conceal(reply), ops, nil
 	}
 	// Not concealed: the caller's own webhook can be another gateway's callback.
@@ -73,7 +73,7 @@ func (x *Exchange) keep(ctx context.Context) ([]store.Op, error) {
 func (x *Exchange) restoreOne(ctx context.Context, result rawjson.Value) (rawjson.Value, []store.Op, error) {
 	shown, ops, err := x.restore(ctx, []rawjson.Value{result})
 	if len(shown) == 0 {
-		return "", nil, cmp.Or(err, errNoConfig())
+		return rawjson.Value{}, nil, cmp.Or(err, errNoConfig())
 	}
 	return shown[0], ops, nil
 }

@@ -125,7 +125,7 @@ func (r *rig) screenWith(action screen.Action) {
 func (r *rig) hook(w http.ResponseWriter, request *http.Request) {
 	body := must(io.ReadAll(request.Body))
 	r.mu.Lock()
-	r.tries = append(r.tries, try{request.URL.Path, request.Header, rawjson.Value(body), time.Now()})
+	r.tries = append(r.tries, try{request.URL.Path, request.Header, rawjson.MustParse(string(body)), time.Now()})
 	answer := r.answer
 	r.mu.Unlock()
 	if answer != nil {
@@ -178,7 +178,7 @@ func (r *rig) do(ops []store.Op) {
 }
 
 func request(op a2a.Operation, v a2a.Version, params string) a2a.Request {
-	return a2a.NewRequest(op, v, "1", must(rawjson.Parse([]byte(params))))
+	return a2a.NewRequest(op, v, rawjson.Int(1), must(rawjson.Parse([]byte(params))))
 }
 
 func message(v a2a.Version, configuration string) a2a.Request {
@@ -206,7 +206,7 @@ func (r *rig) finish(x *push.Exchange, reply a2a.Reply) a2a.Reply {
 	return reply
 }
 
-func result(v rawjson.Value) a2a.Reply { return a2a.NewResult("1", v) }
+func result(v rawjson.Value) a2a.Reply { return a2a.NewResult(rawjson.Int(1), v) }
 
 // set makes a set call that the peer accepts, and returns what the peer holds.
 func (r *rig) set(config string) rawjson.Value {
@@ -216,7 +216,7 @@ func (r *rig) set(config string) rawjson.Value {
 }
 
 func (r *rig) remove(id string) {
-	r.finish(r.begin(request(a2a.DeletePush, a2a.V03, `{"id":"t1","pushNotificationConfigId":"`+id+`"}`)), result("null"))
+	r.finish(r.begin(request(a2a.DeletePush, a2a.V03, `{"id":"t1","pushNotificationConfigId":"`+id+`"}`)), result(rawjson.Null))
 }
 
 func (r *rig) handler() http.Handler {

@@ -109,7 +109,7 @@ func (r *reader) config(v rawjson.Value) (id string, t target) {
 
 	one, many := auth.Get("scheme"), auth.Get("schemes")
 	r.require(!one.IsSet() || !many.IsSet(), "authentication has both scheme and schemes; send one")
-	r.require(!many.IsSet() || many.IsArray() && len(many) <= defaults.PushFieldBytes, "authentication.schemes must be a short array")
+	r.require(!many.IsSet() || many.IsArray() && many.Len() <= defaults.PushFieldBytes, "authentication.schemes must be a short array")
 	if name := r.text(one, "scheme"); name != "" {
 		t.Schemes = []string{name}
 	}
@@ -122,7 +122,7 @@ func (r *reader) config(v rawjson.Value) (id string, t target) {
 
 func optional(text string) rawjson.Value {
 	if text == "" {
-		return ""
+		return rawjson.Value{}
 	}
 	return rawjson.String(text)
 }
@@ -150,7 +150,7 @@ func (t target) write(v a2a.Version, id string) rawjson.Value {
 func (t target) writeFor(v a2a.Version, id, task string) rawjson.Value {
 	config := t.write(v, id)
 	if v == a2a.V03 {
-		config = `{"` + name03 + `":` + config + `}`
+		config = rawjson.EmptyObject.With(config, name03)
 	}
 	return config.With(rawjson.String(task), "taskId")
 }
@@ -163,9 +163,9 @@ func withInline(message a2a.Request, config rawjson.Value) a2a.Request {
 	}
 	configuration := message.Params.Get("configuration")
 	if !configuration.IsObject() {
-		configuration = "{}"
+		configuration = rawjson.EmptyObject
 	}
-	return message.WithParam(configuration.With("", other).With(config, own), "configuration")
+	return message.WithParam(configuration.With(rawjson.Value{}, other).With(config, own), "configuration")
 }
 
 // idParam names the configuration in a get or delete call.

@@ -87,7 +87,7 @@ func (c *Claim) prior(ctx context.Context, held Record) (*Prior, error) {
 	switch err := kept.Refusal.Err(); {
 	case err != nil:
 		prior.Refusal = refusal.From(err)
-	case kept.Reply != "":
+	case !kept.Reply.IsZero():
 		prior.Reply = a2a.ReplyOf(kept.Reply.With(c.id, "id"))
 	case kept.Task != "":
 		prior.Task = kept.Task

@@ -75,7 +75,7 @@ func (k Keeper) Claim(call Call) (*Claim, error) {
 	if key == "" || err != nil {
 		return nil, err
 	}
-	payload := jsontext.Value(call.Request.Params.With("", "message", "messageId"))
+	payload := jsontext.Value(call.Request.Params.With(rawjson.Value{}, "message", "messageId").String())
 	if err := payload.Format(jsontext.ReorderRawObjects(true)); err != nil {
 		return nil, err
 	}

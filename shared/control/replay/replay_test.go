@@ -71,7 +71,7 @@ func (r rig) win(c replay.Call) *replay.Claim {
 }
 
 func (r rig) retry() *replay.Prior {
-	claim, prior, err := r.try(call("2", params))
+	claim, prior, err := r.try(call(rawjson.Int(2), rawjson.MustParse(params)))
 	r.do(must(claim.Finish(r.t.Context(), replay.Outcome{Refusal: refusal.InFlight.New("a loser's outcome is not kept")})))
 	return must(prior, err)
 }
@@ -83,7 +83,7 @@ func TestFiftyConcurrentRetriesReachThePeerOnce(t *testing.T) {
 		var wg sync.WaitGroup
 		for range 50 {
 			wg.Go(func() {
-				if claim, prior, err := r.try(call("1", params)); must(prior, err) == nil && winner.Swap(claim) != nil {
+				if claim, prior, err := r.try(call(rawjson.Int(1), rawjson.MustParse(params))); must(prior, err) == nil && winner.Swap(claim) != nil {
 					t.Error("two hops hold the key")
 				} else if prior != nil && !errors.Is(prior.Refusal, refusal.InFlight) {
 					t.Error(prior.Refusal)
@@ -100,22 +100,22 @@ func TestFiftyConcurrentRetriesReachThePeerOnce(t *testing.T) {
 
 func TestTheSamePayloadGetsTheFirstReply(t *testing.T) {
 	r := newRig(t)
-	first := r.win(call("1", params))
+	first := r.win(call(rawjson.Int(1), rawjson.MustParse(params)))
 	result := rawjson.String(strings.Repeat("private ", 100_000))
-	r.do(must(first.Finish(t.Context(), replay.Outcome{Reply: a2a.NewResult("1", result), Reached: true})))
+	r.do(must(first.Finish(t.Context(), replay.Outcome{Reply: a2a.NewResult(rawjson.Int(1), result), Reached: true})))
 
-	_, prior, err := r.try(call("2", `{"message":{"parts":[ {"data":9007199254740993} ],"role":"user","messageId":"m2"}}`))
-	if must(prior, err).Reply.Body != a2a.NewResult("2", result).Body || prior.Hop != first.Record.Hop {
+	_, prior, err := r.try(call(rawjson.Int(2), rawjson.MustParse(`{"message":{"parts":[ {"data":9007199254740993} ],"role":"user","messageId":"m2"}}`)))
+	if must(prior, err).Reply.Body != a2a.NewResult(rawjson.Int(2), result).Body || prior.Hop != first.Record.Hop {
 		t.Error("the retry did not get the first reply under its own id")
 	}
-	if _, _, err := r.try(call("1", rawjson.Value(strings.Replace(params, "993", "992", 1)))); !errors.Is(err, refusal.IdempotencyMismatch) {
+	if _, _, err := r.try(call(rawjson.Int(1), rawjson.MustParse(strings.Replace(params, "993", "992", 1)))); !errors.Is(err, refusal.IdempotencyMismatch) {
 		t.Errorf("a changed payload got %v", err)
 	}
 	for _, change := range []func(*replay.Call){
 		func(c *replay.Call) { c.Workspace = "x" }, func(c *replay.Call) { c.Caller = "x" },
 		func(c *replay.Call) { c.Agent = "x" }, func(c *replay.Call) { c.DelegatedToken = "x" },
 	} {
-		other := call("1", params)
+		other := call(rawjson.Int(1), rawjson.MustParse(params))
 		change(&other)
 		r.win(other)
 	}
@@ -129,7 +129,7 @@ func TestARetryLearnsHowTheFirstAttemptEnded(t *testing.T) {
 		"task-1":                    {Refusal: timeout, Reached: true, Task: "task-1"},
 	} {
 		r := newRig(t)
-		r.do(must(r.win(call("1", params)).Finish(t.Context(), outcome)))
+		r.do(must(r.win(call(rawjson.Int(1), rawjson.MustParse(params))).Finish(t.Context(), outcome)))
 		for range 2 {
 			if prior := r.retry(); prior.Task != want && prior.Refusal.Code != want {
 				t.Errorf("got %+v, want %s", prior, want)
@@ -139,7 +139,7 @@ func TestARetryLearnsHowTheFirstAttemptEnded(t *testing.T) {
 }
 
 func TestADeadProcessLeavesTheOutcomeUnknown(t *testing.T) {
-	r, first := newRig(t), call("1", params)
+	r, first := newRig(t), call(rawjson.Int(1), rawjson.MustParse(params))
 	first.Until = time.Now().Add(-time.Second)
 	claim := r.win(first)
 	if prior := r.retry(); !errors.Is(prior.Refusal, refusal.OutcomeUnknown) {
@@ -153,14 +153,14 @@ func TestADeadProcessLeavesTheOutcomeUnknown(t *testing.T) {
 
 func TestABidWhoseTripFailedFreesTheKey(t *testing.T) {
 	r := newRig(t)
-	claim := must(r.Claim(call("1", params)))
+	claim := must(r.Claim(call(rawjson.Int(1), rawjson.MustParse(params))))
 	r.do(claim.Bid())
 	r.do(must(claim.Finish(t.Context(), replay.Outcome{Refusal: refusal.StoreUnavailable.New("lost")})))
-	r.win(call("1", params))
+	r.win(call(rawjson.Int(1), rawjson.MustParse(params)))
 }
 
 func TestACallHasAtMostOneKey(t *testing.T) {
-	r, c := newRig(t), call("1", `{"metadata":{"delegation":{"idempotency_key":"other"}}}`)
+	r, c := newRig(t), call(rawjson.Int(1), rawjson.MustParse(`{"metadata":{"delegation":{"idempotency_key":"other"}}}`))
 	if _, err := r.Claim(c); !errors.Is(err, refusal.InvalidRequest) {
 		t.Errorf("two keys got %v", err)
 	}
@@ -168,7 +168,7 @@ func TestACallHasAtMostOneKey(t *testing.T) {
 	if r.win(c) == nil {
 		t.Error("the envelope's key was ignored")
 	}
-	if c.Request = call("1", params).Request; r.win(c) != nil {
+	if c.Request = call(rawjson.Int(1), rawjson.MustParse(params)).Request; r.win(c) != nil {
 		t.Error("a call with no key made a claim")
 	}
 }
@@ -184,19 +184,19 @@ func FuzzARetryGetsWhatWasKept(f *testing.F) {
 			t.Skip("no hop ends in it")
 		}
 		r := rig{keeper, t}
-		outcome := replay.Outcome{Reply: a2a.NewResult("1", result), Reached: true}
-		compact := jsontext.Value(result)
+		outcome := replay.Outcome{Reply: a2a.NewResult(rawjson.Int(1), result), Reached: true}
+		compact := jsontext.Value(result.String())
 		must(0, compact.Compact())
-		want := string(a2a.NewResult("2", rawjson.Value(compact)).Body)
+		want := a2a.NewResult(rawjson.Int(2), rawjson.MustParse(string(compact))).Body.String()
 		if detail != "" {
 			outcome.Refusal = refusal.PolicyDenied.New("%s", detail)
 			want = outcome.Refusal.Error()
 		}
-		first, retry := call("1", `{"data":`+result+`}`), call("2", `{"data":`+rawjson.Value(compact)+`}`)
+		first, retry := call(rawjson.Int(1), rawjson.MustParse(`{"data":`+result.String()+`}`)), call(rawjson.Int(2), rawjson.MustParse(`{"data":`+string(compact)+`}`))
 		first.Caller, retry.Caller = first.Hop, first.Hop
 		r.do(must(r.win(first).Finish(t.Context(), outcome)))
 		_, prior, err := r.try(retry)
-		got := string(must(prior, err).Reply.Body)
+		got := must(prior, err).Reply.Body.String()
 		if prior.Refusal != nil {
 			got = prior.Refusal.Error()
 		}

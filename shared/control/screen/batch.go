@@ -34,7 +34,7 @@ func (st *Stream) screen(b batch) []rawjson.Value {
 	w := newWalker()
 	defer w.free()
 	for _, e := range b.events {
-		st.prefetch(string(e.envelope))
+		st.prefetch(e.envelope.String())
 	}
 	screened := make([]rawjson.Value, len(b.events))
 	for i, e := range b.events {

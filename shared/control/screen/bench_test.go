@@ -47,7 +47,7 @@ func BenchmarkStreamChunk(b *testing.B) {
 func benchmarkDocument(doc rawjson.Value, apply func(rawjson.Value)) func(*testing.B) {
 	return func(b *testing.B) {
 		b.ReportAllocs()
-		b.SetBytes(int64(len(doc)))
+		b.SetBytes(int64(doc.Len()))
 		for b.Loop() {
 			apply(doc)
 		}

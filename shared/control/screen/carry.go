@@ -51,7 +51,7 @@ func (s *Screen) Resume(ctx context.Context, rules *Rules, scope Scope, stored *
 
 // saveCarry returns the operations that bring the stored carry up to date.
 func (st *Stream) saveCarry() []store.Op {
-	if st.origin.taskID == "" {
+	if st.origin.taskID.IsZero() {
 		return nil
 	}
 	key := carryKey(st.scope, st.origin.taskID.Text())

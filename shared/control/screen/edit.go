@@ -7,6 +7,8 @@ import (
 	"io"
 	"slices"
 	"strings"
+
+	"github.com/hopgate/hopgate/shared/base/rawjson"
 )
 
 // An edit is a text with some stretches replaced, from left to right. It keeps
@@ -47,6 +49,12 @@ func (e *edit) replace(start, end int, with []byte) {
 	e.log = append(binary.AppendUvarint(e.log, uint64(len(with))), with...)
 }
 
+// replaceNumber replaces a number in a document with a string.
+func (e *edit) replaceNumber(start, end int, with string) {
+	e.replace(start, end, []byte(with))
+	e.growth += len(`""`) // which the splice adds
+}
+
 // replaceFile replaces a stretch with the base64 of another edit's result.
 func (e *edit) replaceFile(start, end int, file edit) {
 	e.record(start, end, fromFiles, base64.StdEncoding.EncodedLen(file.size()))
@@ -76,14 +84,35 @@ func (e *edit) String() string {
 	return out.String()
 }
 
-// memory is a writer that cannot fail.
+// applyTo returns the result as JSON. The edit's text must be doc's.
+func (e *edit) applyTo(doc rawjson.Value) (rawjson.Value, error) {
+	if !e.changed {
+		return doc, nil
+	}
+	out := doc.Splice(e.size())
+	e.replay(out, out.Cut)
+	return out.Value()
+}
+
+// memory is a writer whose errors need no check: it has none, or reports them at the end.
 type memory interface {
 	io.Writer
 	io.StringWriter
 }
 
 func (e *edit) writeTo(out memory) {
-	text, files := e.text, e.files
+	text := e.text
+	e.replay(out, func(kept, cut int) {
+		_, _ = out.WriteString(text[:kept])
+		text = text[kept+cut:]
+	})
+	_, _ = out.WriteString(text)
+}
+
+// replay calls pass with the bytes kept and cut before each replacement, and
+// then writes the replacement to out.
+func (e *edit) replay(out memory, pass func(kept, cut int)) {
+	files := e.files
 	for page := range len(e.pages) + 1 {
 		log := e.log
 		if page < len(e.pages) {
@@ -96,8 +125,8 @@ func (e *edit) writeTo(out memory) {
 		}
 		for len(log) > 0 {
 			kept, cut, source := next(), next(), next()
-			_, _ = out.WriteString(text[:kept])
-			switch text = text[kept+cut:]; source {
+			pass(int(kept), int(cut))
+			switch source {
 			case fromLog:
 				length := next()
 				_, _ = out.Write(log[:length])
@@ -110,7 +139,6 @@ func (e *edit) writeTo(out memory) {
 			}
 		}
 	}
-	_, _ = out.WriteString(text)
 }
 
 func (e *edit) writeBase64(out memory) {

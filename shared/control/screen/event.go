@@ -31,18 +31,18 @@ type share struct {
 
 func newShare(name string, owner rawjson.Value) share {
 	s := share{name: name, parts: owner.Get("parts")}
-	s.text, s.n = joinTexts(s.parts)
+	s.text, s.n = joinTexts(s.parts.Cursor())
 	return s
 }
 
 func artifactShare(artifact rawjson.Value) share {
-	return newShare(string(rawjson.String(artifact.Get("artifactId").Text())), artifact)
+	return newShare(rawjson.String(artifact.Get("artifactId").Text()).String(), artifact)
 }
 
 // edges returns the first and last parts.
 func (s share) edges() (first, last rawjson.Value) {
 	for last = range s.parts.Elements() {
-		if first == "" {
+		if first.IsZero() {
 			first = last
 		}
 	}
@@ -60,10 +60,10 @@ type origin struct {
 func (o *origin) read(envelope rawjson.Value) event {
 	reply := a2a.ReplyOf(envelope)
 	unwrapped := a2a.EventOf(reply.Result)
-	e, body := event{envelope: envelope, kind: unwrapped.Kind, final: reply.Error != ""}, unwrapped.Body
-	if e.kind != "" && (o.taskID == "" || o.contextID == "") {
-		o.known, o.wrapped = true, len(body) != len(reply.Result)
-		o.id, o.contextID = clone(envelope.Get("id")), clone(body.Get("contextId"))
+	e, body := event{envelope: envelope, kind: unwrapped.Kind, final: !reply.Error.IsZero()}, unwrapped.Body
+	if e.kind != "" && (o.taskID.IsZero() || o.contextID.IsZero()) {
+		o.known, o.wrapped = true, body.Len() != reply.Result.Len()
+		o.id, o.contextID = envelope.Get("id").Clone(), body.Get("contextId").Clone()
 		if id := unwrapped.TaskID(); id != "" {
 			o.taskID = rawjson.String(id)
 		}
@@ -92,34 +92,37 @@ func (o *origin) read(envelope rawjson.Value) event {
 
 // underWay reports whether more of a task's output can follow its status.
 func underWay(status rawjson.Value) bool {
-	switch strings.TrimPrefix(strings.ToLower(strings.Trim(string(status.Get("state")), `"`)), "task_state_") {
+	switch strings.TrimPrefix(strings.ToLower(strings.Trim(status.Get("state").String(), `"`)), "task_state_") {
 	case "submitted", "working", "unknown", "unspecified", "", "0", "1", "2":
 		return true
 	}
 	return false
 }
 
+var (
+	emptyText03 = rawjson.MustParse(`{"kind":"text","text":""}`)
+	emptyText10 = rawjson.MustParse(`{"text":""}`)
+)
+
 // chunk returns an event that appends a text part, as yet empty, to an artifact.
 func (o *origin) chunk(name string, part rawjson.Value) event {
-	if part == "" {
-		part = `{"text":""}`
+	if part.IsZero() {
+		part = emptyText10
 		if !o.wrapped {
-			part = `{"kind":"text","text":""}`
+			part = emptyText03
 		}
 	}
 	var artifact, update rawjson.Object
 	parts := rawjson.Array(part)
-	artifact.Add("artifactId", rawjson.Value(name)).Add("parts", parts)
+	id, _ := rawjson.ParseString(name) // an artifact's name is its quoted ID
+	artifact.Add("artifactId", id).Add("parts", parts)
 	if !o.wrapped {
 		update.Add("kind", rawjson.String(string(a2a.ArtifactEvent)))
 	}
 	result := update.Add("taskId", o.taskID).Add("contextId", o.contextID).
 		Add("append", rawjson.True).Add("artifact", artifact.Value()).Value()
 	if o.wrapped {
-		result = `{"artifactUpdate":` + result + `}`
+		result = rawjson.EmptyObject.With(result, "artifactUpdate")
 	}
 	return event{envelope: a2a.NewResult(o.id, result).Body, kind: a2a.ArtifactEvent, shares: []share{{name: name, parts: parts, n: 1}}}
 }
-
-// clone lets go of the document that v is part of.
-func clone(v rawjson.Value) rawjson.Value { return rawjson.Value(strings.Clone(string(v))) }

@@ -23,7 +23,7 @@ var mixed = screen.Settings{
 
 func FuzzAnyDocumentStaysValid(f *testing.F) {
 	for _, part := range hidingParts {
-		f.Add(string(plant(string(send(part+","+text("ann")+","+text("219-09-9999"))), email)))
+		f.Add(plant(send(part+","+text("ann")+","+text("219-09-9999")).String(), email).String())
 	}
 	f.Add(`{"result":{"parts":[{"data":{"a@b.cc":1,"\u0063@b.cc":4111111111111111,"password":"\"\ud83d\ude00\\ 12"}}]}}`)
 	r := newRig(f)
@@ -62,7 +62,7 @@ func wantValid(t *testing.T, err error, docs ...rawjson.Value) {
 		t.Fatal(err)
 	}
 	for _, doc := range docs {
-		parse(t, string(doc))
+		parse(t, doc.String())
 	}
 }
 
@@ -75,7 +75,7 @@ func FuzzRestoringUndoesTokenizing(f *testing.F) {
 		if !utf8.ValidString(original) {
 			return
 		}
-		sent, err := r.Request(t.Context(), rules, scope, reply(string(rawjson.String(original))))
+		sent, err := r.Request(t.Context(), rules, scope, reply(rawjson.String(original).String()))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -145,7 +145,7 @@ func play(t *testing.T, rules *screen.Rules, script string, asMessages bool) (st
 	summary := st.Close(screen.Ended)
 	var all strings.Builder
 	for _, e := range append(released, summary.Release...) {
-		result := parse(t, string(e)).Get("result")
+		result := parse(t, e.String()).Get("result")
 		for part := range cmp.Or(result.Get("artifact"), result.Get("status", "message")).Get("parts").Elements() {
 			all.WriteString(part.Get("text").Text())
 		}

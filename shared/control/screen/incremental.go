@@ -1,6 +1,9 @@
 package screen
 
-import "github.com/hopgate/hopgate/shared/protocol/a2a"
+import (
+	"github.com/hopgate/hopgate/shared/base/rawjson"
+	"github.com/hopgate/hopgate/shared/protocol/a2a"
+)
 
 // pass releases as much of an event as is decided. Chunks of an artifact are
 // one text, so its tail can move to the next chunk.
@@ -34,12 +37,12 @@ func (st *Stream) release(b batch) { st.out = append(st.out, st.screen(b)...) }
 func (st *Stream) passChunk(e event) {
 	share := e.shares[0]
 	first, last := share.edges()
-	if share.first || !first.Get("text").IsString() && (first != "" || share.last) {
+	if share.first || !first.Get("text").IsString() && (!first.IsZero() || share.last) {
 		st.releaseTail(share.name)
 	}
-	st.release(batch{events: []event{e}, withhold: last == "" || last.Get("text").IsString()})
-	if text := st.texts.get(share.name); text.withheld() && last != "" {
-		text.part = last.With(`""`, "text")
+	st.release(batch{events: []event{e}, withhold: last.IsZero() || last.Get("text").IsString()})
+	if text := st.texts.get(share.name); text.withheld() && !last.IsZero() {
+		text.part = last.With(rawjson.String(""), "text")
 		st.texts.put(share.name, text)
 	}
 }

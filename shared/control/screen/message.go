@@ -48,7 +48,7 @@ func (st *Stream) passMessage(e event) {
 		st.releaseDecided(before)
 	case !waiting:
 		st.releaseHeld(1, "")
-	case st.diction.inPieces && first != "" && said.n == 0: // data, such as a tool call, ends the run of pieces
+	case st.diction.inPieces && !first.IsZero() && said.n == 0: // data, such as a tool call, ends the run of pieces
 		st.diction = diction{}
 		st.releaseDecided(before)
 	}

@@ -13,7 +13,7 @@ import (
 
 // An object is what a walk remembers about the JSON object that it is in.
 type object struct {
-	text  rawjson.Value // from its brace to the end of the document
+	start rawjson.Cursor // at its brace
 	at    place
 	under labels
 
@@ -28,7 +28,7 @@ func (o *object) member(name string) (place, labels) {
 	switch {
 	case at == inPush:
 		if o.push == nil {
-			if o.push = new(inData); isPushConfig(o.text) {
+			if o.push = new(inData); isPushConfig(o.start) {
 				*o.push = unscanned
 			}
 		}
@@ -65,7 +65,7 @@ func (w *walker) key(start, end int, o *object) {
 	e.writeTo(&w.name)
 	name := w.name.Bytes()
 	if o.keys.taken == nil {
-		o.keys.fill(o.text, w.restores())
+		o.keys.fill(o.start, w.restores())
 	}
 	w.doc.replace(start+1, end-1, name[1:len(name)-1])
 	w.scratch, _ = jsontext.AppendUnquote(w.scratch[:0], name) // still a JSON string
@@ -86,7 +86,7 @@ var keySeed = maphash.MakeSeed()
 
 // fill takes the keys that a rewritten one could equal. A mark or a token has a
 // bracket, but a restored value can be anything.
-func (k *keySet) fill(object rawjson.Value, all bool) {
+func (k *keySet) fill(object rawjson.Cursor, all bool) {
 	k.taken = map[uint64]bool{}
 	for key := range object.Members() {
 		if all || strings.Contains(key, "[") {

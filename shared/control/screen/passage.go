@@ -82,7 +82,7 @@ type binding struct {
 }
 
 // texts yields the text of each part, escaped.
-func texts(parts rawjson.Value) iter.Seq[string] {
+func texts(parts rawjson.Cursor) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		for part := range parts.Elements() {
 			for name, value := range part.Members() {
@@ -95,7 +95,7 @@ func texts(parts rawjson.Value) iter.Seq[string] {
 }
 
 // measure returns the length of the parts' text, and how many parts have any.
-func measure(parts rawjson.Value) (length, n int) {
+func measure(parts rawjson.Cursor) (length, n int) {
 	for text := range texts(parts) {
 		length += len(text)
 		n++
@@ -103,7 +103,7 @@ func measure(parts rawjson.Value) (length, n int) {
 	return length, n
 }
 
-func joinTexts(parts rawjson.Value) (text string, n int) {
+func joinTexts(parts rawjson.Cursor) (text string, n int) {
 	all := make([]string, 0, 8)
 	for text := range texts(parts) {
 		all = append(all, text)
@@ -111,23 +111,23 @@ func joinTexts(parts rawjson.Value) (text string, n int) {
 	return strings.Join(all, ""), len(all)
 }
 
-// passageOf returns the passage for the array that rest starts with, or nil if
+// passageOf returns the passage for the array at the cursor, or nil if
 // its text can be scanned where it lies.
-func (w *walker) passageOf(rest rawjson.Value) *passage {
-	if len(w.bound) > 0 && strings.HasPrefix(string(rest), string(w.bound[0].parts)) {
+func (w *walker) passageOf(parts rawjson.Cursor) *passage {
+	if len(w.bound) > 0 && strings.HasPrefix(w.doc.text[parts.Offset():], w.bound[0].parts.String()) {
 		b := w.bound[0]
 		w.bound, b.passage.several = w.bound[1:], b.several
 		return b.passage
 	}
-	length, n := measure(rest)
+	length, n := measure(parts)
 	if n < 2 {
 		return nil
 	}
 	var text string
 	if length > longPassage {
-		w.joined.feed = newFeed(texts(rest))
+		w.joined.feed = newFeed(texts(parts))
 	} else {
-		text, _ = joinTexts(rest)
+		text, _ = joinTexts(parts)
 	}
 	w.joined.start(&w.rules.detector, body{}, text, false)
 	w.joined.several = true

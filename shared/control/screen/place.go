@@ -133,7 +133,7 @@ func cardMember(name string) place {
 
 // isPushConfig tells a push configuration from the other objects of the
 // protocol. In a 1.0 call or result it has no name to go by.
-func isPushConfig(object rawjson.Value) bool {
+func isPushConfig(object rawjson.Cursor) bool {
 	var url, task bool
 	for name := range object.Members() {
 		switch rawjson.FoldName(name) {

@@ -82,7 +82,7 @@ func (s *Screen) document(ctx context.Context, rules *Rules, scope Scope, doc ra
 	defer w.free()
 	w.own = judge{vault: vault{Screen: s, ctx: ctx, scope: scope}, rules: rules, outbound: root == inRequest}
 	j := &w.own
-	j.prefetch(string(doc))
+	j.prefetch(doc.String())
 	body := w.rewrite(j, doc, root)
 	result := Result{Counts: j.counts, Action: j.action, Unscanned: j.unscanned}
 	if err := j.verdict(); err != nil {

@@ -87,21 +87,21 @@ func parse(t testing.TB, text string) rawjson.Value {
 }
 
 func send(parts string) rawjson.Value {
-	return rawjson.Value(`{"jsonrpc":"2.0","id":1,"method":"message/send","params":{"message":{"messageId":"m","role":"user","parts":[` + parts + `]}}}`)
+	return rawjson.MustParse(`{"jsonrpc":"2.0","id":1,"method":"message/send","params":{"message":{"messageId":"m","role":"user","parts":[` + parts + `]}}}`)
 }
 
 func reply(result string) rawjson.Value {
-	return rawjson.Value(`{"jsonrpc":"2.0","id":7,"result":` + result + `}`)
+	return rawjson.MustParse(`{"jsonrpc":"2.0","id":7,"result":` + result + `}`)
 }
 
-func text(s string) string { return `{"kind":"text","text":` + string(rawjson.String(s)) + `}` }
+func text(s string) string { return `{"kind":"text","text":` + rawjson.String(s).String() + `}` }
 
 func b64(s string) string { return base64.StdEncoding.EncodeToString([]byte(s)) }
 
 // In a hiding place, § is the value, ¶ is a file that holds it, and ¤ is it in a URL.
 func plant(place, value string) rawjson.Value {
 	escaped := strings.NewReplacer("[", "%5B", "]", "%5D", "@", "%40").Replace(value)
-	return rawjson.Value(strings.NewReplacer("§", value, "¶", b64("to "+value+"\n"), "¤", escaped).Replace(place))
+	return rawjson.MustParse(strings.NewReplacer("§", value, "¶", b64("to "+value+"\n"), "¤", escaped).Replace(place))
 }
 
 var hidingParts = []string{
@@ -125,12 +125,12 @@ func TestAValueIsFoundInEveryHidingPlace(t *testing.T) {
 		`{"id":1,"result":{"status_update":{"metadata":{"a":"§"}}}}`, `{"id":1,"result":{"status":{},"url":"§"}}`, `{"id":1,"result":"§"}`,
 	}
 	for _, part := range hidingParts {
-		requests = append(requests, string(send(part)))
+		requests = append(requests, send(part).String())
 		for _, result := range []string{
 			`%s`, `{"message":%s}`, `{"id":"t","status":{"message":%s}}`, `{"task":{"history":[%s]}}`, `{"tasks":[{"artifacts":[%s]}]}`,
 			`{"artifactUpdate":{"artifact":%s}}`, `[{"history":[%s]}]`,
 		} {
-			replies = append(replies, string(reply(fmt.Sprintf(result, `{"parts":[`+part+`]}`))))
+			replies = append(replies, reply(fmt.Sprintf(result, `{"parts":[`+part+`]}`)).String())
 		}
 	}
 	r := newRig(t)
@@ -139,8 +139,8 @@ func TestAValueIsFoundInEveryHidingPlace(t *testing.T) {
 		if i >= len(requests) {
 			apply = r.Reply
 		}
-		doc := parse(t, string(plant(place, email)))
-		for action, want := range map[screen.Action]rawjson.Value{screen.Log: doc, screen.Redact: plant(place, "[EMAIL_ADDRESS]"), screen.Block: ""} {
+		doc := parse(t, plant(place, email).String())
+		for action, want := range map[screen.Action]rawjson.Value{screen.Log: doc, screen.Redact: plant(place, "[EMAIL_ADDRESS]"), screen.Block: rawjson.Value{}} {
 			got, err := apply(t.Context(), under(t, action), scope, doc)
 			if got.Body != want || got.Action != action || !maps.Equal(got.Counts, map[string]int{"EMAIL_ADDRESS": 1}) ||
 				errors.Is(err, refusal.PIIDetected) != (action == screen.Block) || strings.Contains(fmt.Sprint(err), "ann") {
@@ -185,7 +185,7 @@ func TestRedaction(t *testing.T) {
 		"URL-safe base64": {`{"raw":"` + base64.RawURLEncoding.EncodeToString([]byte("??? "+email)) + `"}`, `{"raw":"` + b64("??? [EMAIL_ADDRESS]") + `"}`},
 		"base64 in lines": {`{"raw":"YW5uQGV4\r\nYW1wbGUu Y29t"}`, `{"raw":"` + b64("[EMAIL_ADDRESS]") + `"}`},
 	} {
-		got, err := screen.New(nil, nil).Request(t.Context(), under(t, screen.Redact), scope, parse(t, string(send(c.in))))
+		got, err := screen.New(nil, nil).Request(t.Context(), under(t, screen.Redact), scope, parse(t, send(c.in).String()))
 		if err != nil || got.Body != send(c.want) {
 			t.Errorf("%s: %v\n got %s\nwant %s", name, err, got.Body, send(c.want))
 		}
@@ -294,10 +294,10 @@ func TestBareDocuments(t *testing.T) {
 // decodable checks a result against the official SDK of its version.
 func decodable(t *testing.T, envelope rawjson.Value) {
 	t.Helper()
-	result := parse(t, string(envelope)).Get("result")
-	err := json.Unmarshal([]byte(result), new(a2a10.StreamResponse))
-	if result.Get("kind") != "" {
-		_, err = a2a03.UnmarshalEventJSON([]byte(result))
+	result := parse(t, envelope.String()).Get("result")
+	err := json.Unmarshal([]byte(result.String()), new(a2a10.StreamResponse))
+	if !result.Get("kind").IsZero() {
+		_, err = a2a03.UnmarshalEventJSON([]byte(result.String()))
 	}
 	if err != nil {
 		t.Fatalf("%v: %s", err, result)
@@ -310,7 +310,7 @@ func TestTheOfficialSDKsReadWhatIsRedacted(t *testing.T) {
 			`{"kind":"data","data":{"§":4111111111111111}},{"kind":"file","file":{"bytes":"¶"}},{"kind":"file","file":{"uri":"mailto:¤"}}]}`,
 		`{"message":{"messageId":"m","role":"ROLE_AGENT","parts":[{"text":"ann"},{"text":"§"},{"data":4111111111111111},{"raw":"¶"},{"url":"mailto:¤"}]}}`,
 	} {
-		got, err := screen.New(nil, nil).Reply(t.Context(), under(t, screen.Redact), scope, plant(string(reply(place)), email))
+		got, err := screen.New(nil, nil).Reply(t.Context(), under(t, screen.Redact), scope, plant(reply(place).String(), email))
 		if err != nil || got.Counts["CREDIT_CARD"] != 1 {
 			t.Fatalf("%+v, %v", got, err)
 		}

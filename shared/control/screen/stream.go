@@ -69,7 +69,7 @@ func (st *Stream) Push(envelope rawjson.Value) ([]rawjson.Value, error) {
 func (st *Stream) hold(e event) {
 	st.held = append(st.held, e)
 	st.heldSize.events++
-	st.heldSize.bytes += len(e.envelope)
+	st.heldSize.bytes += e.envelope.Len()
 	for _, share := range e.shares {
 		st.heldSize.characters += utf8.RuneCountInString(jsonText.decode(share.text))
 	}

@@ -78,10 +78,10 @@ func (c *client) receive(envelopes []rawjson.Value) {
 			break
 		}
 		id := artifact.Get("artifactId").Text()
-		if c.over || c.closed[id] || envelope.Get("id") != "7" {
+		if c.over || c.closed[id] || envelope.Get("id").String() != "7" {
 			c.t.Fatalf("out of place: %s", envelope)
 		}
-		if artifact == "" {
+		if artifact.IsZero() {
 			artifact = status.Get("message")
 		} else if body.Get("append") != rawjson.True {
 			c.texts[id] = ""
@@ -89,7 +89,7 @@ func (c *client) receive(envelopes []rawjson.Value) {
 		for part := range artifact.Get("parts").Elements() {
 			c.texts[id] += part.Get("text").Text() + part.Get("data", "shows").Text()
 		}
-		c.closed[id], c.over = body.Get("lastChunk") == rawjson.True, strings.Contains(strings.ToLower(string(status.Get("state"))), "completed")
+		c.closed[id], c.over = body.Get("lastChunk") == rawjson.True, strings.Contains(strings.ToLower(status.Get("state").String()), "completed")
 	}
 }
 
@@ -149,7 +149,7 @@ func TestAnyChunkingGivesTheScreeningOfTheWhole(t *testing.T) {
 		want, counts, rest := map[string]string{}, map[string]int{}, map[string][]rune{}
 		for _, id := range []string{"a", "b", "messages"}[:1+r.IntN(3)] {
 			whole := randomText(r, token)
-			result, err := rig.Reply(t.Context(), rules, scope, reply(string(rawjson.String(whole))))
+			result, err := rig.Reply(t.Context(), rules, scope, reply(rawjson.String(whole).String()))
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -440,7 +440,7 @@ func TestAnUnreadableCarryFailsClosed(t *testing.T) {
 func TestEveryHidingPlaceIsScreenedInAStream(t *testing.T) {
 	r := newRig(t)
 	for _, part := range hidingParts {
-		st, e := r.Stream(t.Context(), under(t, screen.Redact), scope), string(v03.chunk("a", part, false, true))
+		st, e := r.Stream(t.Context(), under(t, screen.Redact), scope), v03.chunk("a", part, false, true).String()
 		if got, err := st.Push(plant(e, email)); err != nil || !slices.Equal(got, []rawjson.Value{plant(e, "[EMAIL_ADDRESS]")}) {
 			t.Errorf("%s: %s, %v", part, got, err)
 		}

@@ -45,9 +45,7 @@ func (in syntax) decode(text string) string {
 	if in == fileText {
 		return text
 	}
-	if strings.Contains(text, `\`) {
-		text = quoted(text).Text()
-	}
+	text = rawjson.Unescape(text)
 	if in == urlText {
 		if plain, err := url.PathUnescape(text); err == nil {
 			return plain
@@ -57,6 +55,4 @@ func (in syntax) decode(text string) string {
 }
 
 // inside returns a JSON string without its quotes, still escaped.
-func inside(s rawjson.Value) string { return string(s[1 : len(s)-1]) }
-
-func quoted(escaped string) rawjson.Value { return rawjson.Value(`"` + escaped + `"`) }
+func inside(s rawjson.Value) string { return s.String()[1 : s.Len()-1] }

@@ -15,7 +15,7 @@ type openText struct {
 
 func (t openText) withheld() bool { return t.Sent < len(t.Tail) }
 
-func (t openText) size() int { return len(t.Context) + len(t.Tail) + len(t.part) }
+func (t openText) size() int { return len(t.Context) + len(t.Tail) + t.part.Len() }
 
 // openTexts are a stream's open texts, by name.
 type openTexts struct {

@@ -18,12 +18,12 @@ import (
 func (r *rig) tokenize(t *testing.T, rules *screen.Rules, scope screen.Scope) (string, screen.Result) {
 	t.Helper()
 	got, err := r.Request(t.Context(), rules, scope, send(`{"data":["`+email+`","ann.lee\u0040example.com"]}`))
-	if err != nil || len(got.Ops) != 1 || got.Action != screen.Tokenize || strings.Contains(string(got.Body), "ann.") {
+	if err != nil || len(got.Ops) != 1 || got.Action != screen.Tokenize || strings.Contains(got.Body.String(), "ann.") {
 		t.Fatalf("%+v, %v", got, err)
 	}
 	r.write(t, got.Ops)
-	start := strings.Index(string(got.Body), "[EMAIL")
-	return string(got.Body[start : start+strings.Index(string(got.Body[start:]), "]")+1]), got
+	start := strings.Index(got.Body.String(), "[EMAIL")
+	return got.Body.String()[start : start+strings.Index(got.Body.String()[start:], "]")+1], got
 }
 
 func TestTokensAreRestoredOnlyForTheirSender(t *testing.T) {
@@ -36,10 +36,10 @@ func TestTokensAreRestoredOnlyForTheirSender(t *testing.T) {
 	if theirs, _ := r.tokenize(t, rules, stranger); theirs == token {
 		t.Error("two callers share a token")
 	}
-	answer := string(reply(`{"parts":[{"text":"§ or bo@example.com"},{"data":{"§":"§"}},{"raw":"¶"},{"url":"mailto:¤"}]}`))
+	answer := reply(`{"parts":[{"text":"§ or bo@example.com"},{"data":{"§":"§"}},{"raw":"¶"},{"url":"mailto:¤"}]}`).String()
 	for s, value := range map[*screen.Scope]string{&scope: email, &stranger: token, &neighbour: token} {
-		want := strings.NewReplacer("bo@example.com", "[EMAIL_ADDRESS]").Replace(string(plant(answer, value)))
-		if got, err := r.another().Reply(t.Context(), rules, *s, plant(answer, token)); err != nil || string(got.Body) != want || got.Ops != nil {
+		want := strings.NewReplacer("bo@example.com", "[EMAIL_ADDRESS]").Replace(plant(answer, value).String())
+		if got, err := r.another().Reply(t.Context(), rules, *s, plant(answer, token)); err != nil || got.Body.String() != want || got.Ops != nil {
 			t.Errorf("for %v: %v\n got %s\nwant %s", *s, err, got.Body, want)
 		}
 	}
@@ -107,14 +107,14 @@ func TestTokensExpire(t *testing.T) {
 func TestTokenizingFailsClosed(t *testing.T) {
 	r, rules := newRig(t), under(t, screen.Tokenize)
 	failed := func(what string, got screen.Result, err error) {
-		if !errors.Is(err, refusal.PIIEnforcementFailed) || got.Body != "" || got.Ops != nil {
+		if !errors.Is(err, refusal.PIIEnforcementFailed) || !got.Body.IsZero() || got.Ops != nil {
 			t.Errorf("%s: %.100s, %v", what, got.Body, err)
 		}
 	}
 	r.down = true
 	got, err := r.Request(t.Context(), rules, scope, send(text(email)))
 	failed("with no key", got, err)
-	got, err = r.Reply(t.Context(), rules, scope, rawjson.Value(`{"result":"[US_SSN_aaaaaaaaaaaaaaaaaaaa]"}`))
+	got, err = r.Reply(t.Context(), rules, scope, rawjson.MustParse(`{"result":"[US_SSN_aaaaaaaaaaaaaaaaaaaa]"}`))
 	failed("with no vault", got, err)
 	r.down = false
 	var many strings.Builder

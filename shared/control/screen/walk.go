@@ -2,10 +2,10 @@ package screen
 
 import (
 	"bytes"
-	"strings"
 	"sync"
 
 	"github.com/hopgate/hopgate/shared/base/rawjson"
+	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/control/pii"
 )
 
@@ -16,13 +16,14 @@ type walker struct {
 	own judge // for a walk that stands alone
 
 	doc     edit
-	alone   pii.Scanner  // for a string on its own
-	joined  passage      // for the parts of one message or artifact
-	passage *passage     // that of the parts being walked, if any
-	bound   []binding    // a stream's passages, in the document's order
-	scratch []byte       // for a replacement
-	keyLog  []byte       // for the edit of a key
-	name    bytes.Buffer // for its result
+	cursor  rawjson.Cursor // in doc
+	alone   pii.Scanner    // for a string on its own
+	joined  passage        // for the parts of one message or artifact
+	passage *passage       // that of the parts being walked, if any
+	bound   []binding      // a stream's passages, in the document's order
+	scratch []byte         // for a replacement
+	keyLog  []byte         // for the edit of a key
+	name    bytes.Buffer   // for its result
 }
 
 var walkers = sync.Pool{New: func() any { return new(walker) }}
@@ -35,69 +36,70 @@ func (w *walker) free() {
 	if w.joined.text != "" {
 		w.joined.start(&builtIn, body{}, "", false)
 	}
-	w.judge, w.own, w.doc, w.bound = nil, judge{}, edit{}, nil
+	w.judge, w.own, w.doc, w.cursor, w.bound = nil, judge{}, edit{}, rawjson.Cursor{}, nil
 	walkers.Put(w)
 }
 
 func (w *walker) rewrite(j *judge, doc rawjson.Value, root place) rawjson.Value {
-	w.judge, w.doc = j, edit{text: string(doc)}
-	if doc != "" {
-		w.value(0, root, labels{})
+	w.judge, w.doc, w.cursor = j, edit{text: doc.String()}, doc.Cursor()
+	w.value(root, labels{})
+	edited, err := w.doc.applyTo(doc)
+	if err != nil {
+		w.fail(refusal.PIIEnforcementFailed.New("a value could not be replaced").Because(err))
 	}
-	return rawjson.Value(w.doc.String())
+	return edited
 }
 
 // labels are the two nearest keys above a value in user data.
 type labels struct{ outer, inner string }
 
-// value screens the value at offset i, and returns its end.
-func (w *walker) value(i int, at place, under labels) int {
-	doc := w.doc.text
-	switch doc[i] {
+// value screens and passes the value at the cursor. It returns the value,
+// unless that is an object or an array.
+func (w *walker) value(at place, under labels) rawjson.Value {
+	switch w.cursor.Peek() {
 	case '{':
-		return w.object(i, at, under)
+		w.object(at, under)
+		return rawjson.Value{}
 	case '[':
-		if at == inParts {
-			w.passage = w.passageOf(rawjson.Value(doc[i:]))
-		}
-		for i = nextToken(doc, i+1); doc[i] != ']'; {
-			i = nextToken(doc, w.value(i, at.element(), under))
-		}
-		if at == inParts {
-			w.passage = nil
-		}
-		return i + 1
-	case '"':
-		end := stringEnd(doc, i)
-		w.string(i+1, end-1, at, under)
-		return end
+		w.array(at, under)
+		return rawjson.Value{}
 	}
-	end := i + 1
-	for end < len(doc) && !endsLiteral(doc[end]) {
-		end++
+	start := w.cursor.Offset()
+	v := w.cursor.Next()
+	switch end := start + v.Len(); {
+	case v.IsString():
+		w.string(start+1, end-1, at, under)
+	case v.IsNumber() && at != inID && at != unscanned:
+		w.number(start, end, under)
 	}
-	if at != inID && at != unscanned && doc[i] <= '9' {
-		w.number(i, end, under)
-	}
-	return end
+	return v
 }
 
-func (w *walker) object(start int, at place, under labels) int {
-	doc := w.doc.text
-	o := object{text: rawjson.Value(doc[start:]), at: at, under: under}
-	i := nextToken(doc, start+1)
-	for doc[i] != '}' {
-		name, end := nameAt(doc, i)
+func (w *walker) array(at place, under labels) {
+	if at == inParts {
+		w.passage = w.passageOf(w.cursor)
+	}
+	for w.cursor.Next(); w.cursor.Peek() != ']'; {
+		w.value(at.element(), under)
+	}
+	w.cursor.Next()
+	if at == inParts {
+		w.passage = nil
+	}
+}
+
+func (w *walker) object(at place, under labels) {
+	o := object{start: w.cursor, at: at, under: under}
+	for w.cursor.Next(); w.cursor.Peek() != '}'; {
+		start := w.cursor.Offset()
+		name, end := w.cursor.Name()
 		child, below := o.member(name)
 		if child == inData || at == inCard {
-			w.key(i, end, &o)
+			w.key(start, end, &o)
 		}
-		i = nextToken(doc, end)
-		end = w.value(i, child, below)
-		o.note(name, rawjson.Value(doc[i:end]))
-		i = nextToken(doc, end)
+		o.note(name, w.value(child, below))
 	}
-	return i + 1
+	w.cursor.Next()
 }
 
 // string screens the inside of a JSON string.
@@ -109,7 +111,7 @@ func (w *walker) string(start, end int, at place, under labels) {
 	case at == inText && w.passage != nil:
 		w.piece(start, end)
 	case at == inFile:
-		w.file(start, end, rawjson.Value(w.doc.text[start-1:end+1]).Text())
+		w.file(start, end, rawjson.Unescape(text))
 	case isDataURI(text):
 		w.dataURI(start, end, at)
 	case at == inURL:
@@ -139,42 +141,6 @@ func (w *walker) number(start, end int, under labels) {
 	}
 	e := edit{text: w.doc.text[start:end]}
 	if w.scan(&e, 0, len(e.text), jsonText, under); e.changed {
-		w.doc.replace(start, end, []byte(quoted(e.String())))
-	}
-}
-
-// nextToken passes over white space and separators.
-func nextToken(doc string, i int) int {
-	for doc[i] <= ' ' || doc[i] == ',' || doc[i] == ':' {
-		i++
-	}
-	return i
-}
-
-func endsLiteral(c byte) bool { return c <= ' ' || c == ',' || c == ']' || c == '}' }
-
-// nameAt returns the key that starts at i, and its end. Keys are short, so one
-// plain loop beats a search for the quote and another for escapes.
-func nameAt(doc string, i int) (name string, end int) {
-	for end = i + 1; doc[end] != '"'; end++ {
-		if doc[end] == '\\' {
-			end = stringEnd(doc, i)
-			return rawjson.Value(doc[i:end]).Text(), end
-		}
-	}
-	return doc[i+1 : end], end + 1
-}
-
-// stringEnd returns the offset just past the string that starts at i.
-func stringEnd(doc string, i int) int {
-	for {
-		i += 1 + strings.IndexByte(doc[i+1:], '"')
-		escaped := false
-		for k := i - 1; doc[k] == '\\'; k-- {
-			escaped = !escaped
-		}
-		if !escaped {
-			return i + 1
-		}
+		w.doc.replaceNumber(start, end, e.String())
 	}
 }

@@ -35,7 +35,7 @@ func TestTheMethodTellsTheOperationAndVersion(t *testing.T) {
 func TestCompleteAddsOnlyWhatIsMissing(t *testing.T) {
 	r, _ := a2a.ParseRequest([]byte(send), "")
 	want := strings.Replace(send, "]}}}", `],"messageId":"m","kind":"message"}}}`, 1)
-	if r = r.Complete("m").Complete("other"); string(r.Body) != want {
+	if r = r.Complete("m").Complete("other"); r.Body.String() != want {
 		t.Errorf("got  %s\nwant %s", r.Body, want)
 	}
 	if r.TextLength() != 2 || len(r.Data()) != 1 {
@@ -45,15 +45,15 @@ func TestCompleteAddsOnlyWhatIsMissing(t *testing.T) {
 
 func TestAResultOfAnyShapeNamesItsTask(t *testing.T) {
 	for result, want := range map[rawjson.Value]string{
-		`{"kind":"task","id":"t"}`:                         "task t",
-		`{"status":{},"id":"t"}`:                           "task t",
-		`{"task":{"id":"t"}}`:                              "task t",
-		`{"parts":[],"taskId":"t","kind":"message"}`:       "message t",
-		`{"message":{"parts":[]}}`:                         "message ",
-		`{"taskId":"t","status":{"message":{"parts":[]}}}`: "status-update t",
-		`{"status_update":{"task_id":"t"}}`:                "status-update t",
-		`{"artifactUpdate":{"taskId":"t"}}`:                "artifact-update t",
-		`null`:                                             " ",
+		rawjson.MustParse(`{"kind":"task","id":"t"}`):                         "task t",
+		rawjson.MustParse(`{"status":{},"id":"t"}`):                           "task t",
+		rawjson.MustParse(`{"task":{"id":"t"}}`):                              "task t",
+		rawjson.MustParse(`{"parts":[],"taskId":"t","kind":"message"}`):       "message t",
+		rawjson.MustParse(`{"message":{"parts":[]}}`):                         "message ",
+		rawjson.MustParse(`{"taskId":"t","status":{"message":{"parts":[]}}}`): "status-update t",
+		rawjson.MustParse(`{"status_update":{"task_id":"t"}}`):                "status-update t",
+		rawjson.MustParse(`{"artifactUpdate":{"taskId":"t"}}`):                "artifact-update t",
+		rawjson.Null: " ",
 	} {
 		if e := a2a.EventOf(result); string(e.Kind)+" "+e.TaskID() != want {
 			t.Errorf("%s: %s %s; want %s", result, e.Kind, e.TaskID(), want)
@@ -67,7 +67,7 @@ func TestATaskIsRenamedOnlyWhereTheProtocolNamesIt(t *testing.T) {
 		`{"id":"new","status":{"message":{"task_id":"new","parts":[{"data":{"id":"old"}}]}},"history":[{"taskId":"new"},{"taskId":"other"}]}`,
 		`{"configs":[{"id":"old","taskId":"new","url":"u"}]}`,
 	} {
-		if got := a2a.RenameTask(rawjson.Value(strings.ReplaceAll(want, "new", "old")), "old", "new"); string(got) != want {
+		if got := a2a.RenameTask(rawjson.MustParse(strings.ReplaceAll(want, "new", "old")), "old", "new"); got.String() != want {
 			t.Errorf("got  %s\nwant %s", got, want)
 		}
 	}
@@ -79,8 +79,8 @@ func TestARefusalsDataSuitsTheCallersVersion(t *testing.T) {
 	if old.Body.Get("id") != rawjson.Null || old.Error.Get("data", "code").Text() != refused.Code {
 		t.Errorf("0.3: %s", old.Body)
 	}
-	data := a2a.Refuse(a2a.Request{Version: a2a.V10, ID: "7"}, refused, "trace").Error.Get("data")
-	if !data.IsArray() || !strings.Contains(string(data), `"reason":"A2A_POLICY_DENIED"`) {
+	data := a2a.Refuse(a2a.Request{Version: a2a.V10, ID: rawjson.Int(7)}, refused, "trace").Error.Get("data")
+	if !data.IsArray() || !strings.Contains(data.String(), `"reason":"A2A_POLICY_DENIED"`) {
 		t.Errorf("1.0: %s", data)
 	}
 }
@@ -97,12 +97,12 @@ func FuzzParseRequest(f *testing.F) {
 			if errors.Is(refusal.From(err), refusal.Internal) {
 				t.Fatalf("%q: %v", data, err)
 			}
-			if _, err := rawjson.Parse([]byte(a2a.Refuse(r, refusal.From(err), "").Body)); err != nil {
+			if _, err := rawjson.Parse([]byte(a2a.Refuse(r, refusal.From(err), "").Body.String())); err != nil {
 				t.Fatalf("%q: the refusal: %v", data, err)
 			}
 			return
 		}
-		again, err := a2a.ParseRequest([]byte(forwarded), "")
+		again, err := a2a.ParseRequest([]byte(forwarded.String()), "")
 		if err != nil || again.Op != r.Op || again.Skill() != r.Skill() || again.TaskID() != r.TaskID() {
 			t.Fatalf("%q was forwarded as %q (%v)", data, forwarded, err)
 		}
@@ -113,12 +113,12 @@ func FuzzParseReply(f *testing.F) {
 	f.Add([]byte(`{"id":null,"error":{"code":1}}`))
 	f.Add([]byte(`{"id":7,"result":{"task":{"id":"t"}}}`))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		r, err := a2a.ParseReply(data, "7")
+		r, err := a2a.ParseReply(data, rawjson.Int(7))
 		if err != nil {
 			return
 		}
 		a2a.EventOf(r.Result).TaskID()
-		if body, err := rawjson.Parse([]byte(r.Body)); err != nil || body.Get("id") != "7" || (r.Result == "") == (r.Error == "") {
+		if body, err := rawjson.Parse([]byte(r.Body.String())); err != nil || body.Get("id").String() != "7" || (r.Result.IsZero()) == (r.Error.IsZero()) {
 			t.Fatalf("%q was read as %+v (%v)", data, r, err)
 		}
 	})

@@ -32,7 +32,7 @@ func pick(object rawjson.Value, names []string) members {
 	for name, value := range object.Members() {
 		switch i := slices.IndexFunc(names, func(want string) bool { return rawjson.SameName(name, want) }); {
 		case i < 0:
-		case m.values[i] == "":
+		case m.values[i].IsZero():
 			m.values[i] = value
 		default:
 			m.twice = names[i]

@@ -91,9 +91,9 @@ func (r Request) Complete(messageID string) Request {
 		message = message.With(rawjson.String(messageID), "messageId")
 	}
 	if r.Version == V03 && !message.Get("kind").IsSet() {
-		message = message.With(`"message"`, "kind")
+		message = message.With(rawjson.String("message"), "kind")
 	}
-	if len(message) == len(original) {
+	if message.Len() == original.Len() {
 		return r
 	}
 	return r.WithParam(message, "message")

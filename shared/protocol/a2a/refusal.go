@@ -21,8 +21,8 @@ func Refuse(r Request, e *refusal.Error, traceID string) Reply {
 	if r.Version == V10 { // a list of google.rpc details, whose metadata holds only strings
 		data.Add("retryable", rawjson.String(strconv.FormatBool(e.Retryable)))
 		var info rawjson.Object
-		info.Add("@type", `"type.googleapis.com/google.rpc.ErrorInfo"`).
-			Add("reason", rawjson.String(e.Code)).Add("domain", `"hopgate"`).Add("metadata", data.Value())
+		info.Add("@type", rawjson.String("type.googleapis.com/google.rpc.ErrorInfo")).
+			Add("reason", rawjson.String(e.Code)).Add("domain", rawjson.String("hopgate")).Add("metadata", data.Value())
 		detail = rawjson.Array(info.Value())
 	} else { // the Go 0.3 client can decode only an object
 		detail = data.Add("retryable", rawjson.Bool(e.Retryable)).Value()

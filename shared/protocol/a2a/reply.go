@@ -27,11 +27,15 @@ func NewError(id, failure rawjson.Value) Reply {
 	return Reply{Body: envelope(id, "error", failure), Error: failure}
 }
 
+var rpcVersion = rawjson.String("2.0")
+
 func envelope(id rawjson.Value, name string, value rawjson.Value) rawjson.Value {
-	if id == "" {
+	if id.IsZero() {
 		id = rawjson.Null
 	}
-	return `{"jsonrpc":"2.0","id":` + id + `,"` + rawjson.Value(name) + `":` + value + `}`
+	var out rawjson.Object
+	out.Grow(len(`{"jsonrpc":"2.0","id":,"":}`) + id.Len() + len(name) + value.Len())
+	return out.Add("jsonrpc", rpcVersion).Add("id", id).Add(name, value).Value()
 }
 
 // ReplyOf returns the reply whose envelope is body.
@@ -60,7 +64,7 @@ func ParseReply(data []byte, id rawjson.Value) (Reply, error) {
 		return Reply{}, errors.New("it has a duplicate key")
 	}
 	r := answer.reply(body)
-	if r.Result == "" && r.Error == "" {
+	if r.Result.IsZero() && r.Error.IsZero() {
 		return Reply{}, errors.New("it is not a JSON-RPC result or error")
 	}
 	if answer.get("id") != id {
@@ -154,5 +158,5 @@ func IsActive(state string) bool { return state == "submitted" || state == "work
 // leaves the connection open.
 func (r Reply) EndsStream() bool {
 	e := EventOf(r.Result)
-	return r.Error != "" || e.Kind == StatusEvent && (e.Body.Get("final") == rawjson.True || IsTerminal(e.State()))
+	return !r.Error.IsZero() || e.Kind == StatusEvent && (e.Body.Get("final") == rawjson.True || IsTerminal(e.State()))
 }

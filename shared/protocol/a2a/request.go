@@ -22,8 +22,8 @@ type Request struct {
 // NewRequest wraps params in an envelope.
 func NewRequest(op Operation, v Version, id, params rawjson.Value) Request {
 	var body rawjson.Object
-	body.Grow(len(params) + 128)
-	body.Add("jsonrpc", `"2.0"`).Add("id", id).Add("method", rawjson.String(op.Method(v))).Add("params", params)
+	body.Grow(params.Len() + 128)
+	body.Add("jsonrpc", rpcVersion).Add("id", id).Add("method", rawjson.String(op.Method(v))).Add("params", params)
 	return Request{Op: op, Version: v, Body: body.Value(), ID: id, Params: params}
 }
 
@@ -51,7 +51,7 @@ func ParseJSON(data []byte) (rawjson.Value, error) {
 	if errors.Is(err, rawjson.ErrTooDeep) {
 		kind = refusal.NestingTooDeep
 	}
-	return "", kind.New("the body cannot be read: %v", err)
+	return rawjson.Value{}, kind.New("the body cannot be read: %v", err)
 }
 
 // ParseRequest reads a JSON-RPC call. The method's name tells its version. It keeps data.
@@ -73,8 +73,8 @@ func ParseRequest(data []byte, path Operation) (Request, error) {
 
 	call := pick(body, ofCall)
 	method, id, params := call.get("method"), call.get("id"), call.get("params")
-	if method == "" && params == "" && path != "" && !path.CarriesMessage() {
-		r = NewRequest(path, V03, "1", body)
+	if method.IsZero() && params.IsZero() && path != "" && !path.CarriesMessage() {
+		r = NewRequest(path, V03, rawjson.Int(1), body)
 		return r, r.Validate()
 	}
 	if r.Body, r.Params = body, params; id.IsString() || id.IsNumber() {
@@ -96,10 +96,10 @@ func ParseRequest(data []byte, path Operation) (Request, error) {
 		return r, refusal.MethodMismatch.New("this path takes the method %s", path)
 	case !known:
 		return r, refusal.MethodNotFound.New("the method is not one of A2A 0.3 or 1.0")
-	case r.ID == "" && id.IsSet():
+	case r.ID.IsZero() && id.IsSet():
 		return r, refusal.InvalidRequest.New("id must be a string or a number")
 	}
-	if err := cmp.Or(call.unambiguous("the request"), r.Validate()); err != nil || r.ID != "" {
+	if err := cmp.Or(call.unambiguous("the request"), r.Validate()); err != nil || !r.ID.IsZero() {
 		return r, err
 	}
 	return r, refusal.InvalidRequest.New("id must be a string or a number, since every A2A call has a reply")

@@ -32,7 +32,7 @@ func (s Shown) Note(e Event) {
 func (s Shown) Rest(task rawjson.Value) rawjson.Value {
 	return task.With(mapElements(task.Get("artifacts"), func(artifact rawjson.Value) rawjson.Value {
 		if id, parts := measure(artifact); s[id] == parts {
-			return ""
+			return rawjson.Value{}
 		}
 		return artifact
 	}), "artifacts")

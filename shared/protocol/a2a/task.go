@@ -48,7 +48,7 @@ func (r Request) RenameTasks(names map[string]string) Request {
 			case !ok:
 				return id
 			case name == "":
-				return ""
+				return rawjson.Value{}
 			default:
 				return rawjson.String(name)
 			}
@@ -93,7 +93,7 @@ func mapElements(array rawjson.Value, change func(rawjson.Value) rawjson.Value) 
 // already in r's version.
 func (r Request) TaskResult(task rawjson.Value) Reply {
 	if r.Version == V10 && (r.Op.CarriesMessage() || r.Op.Streams()) {
-		task = `{"task":` + task + `}`
+		task = rawjson.EmptyObject.With(task, "task")
 	}
 	return NewResult(r.ID, task)
 }

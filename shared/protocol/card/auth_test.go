@@ -12,26 +12,26 @@ import (
 )
 
 const (
-	bearer rawjson.Value = `"a":{"type":"http","scheme":"Bearer"}`
-	basic  rawjson.Value = `"b":{"httpAuthSecurityScheme":{"scheme":"basic"}}`
-	apiKey rawjson.Value = `"c":{"type":"apiKey","in":"header","name":"X-Key"}`
+	bearer = `"a":{"type":"http","scheme":"Bearer"}`
+	basic  = `"b":{"httpAuthSecurityScheme":{"scheme":"basic"}}`
+	apiKey = `"c":{"type":"apiKey","in":"header","name":"X-Key"}`
 )
 
-func oauth(tokenURL rawjson.Value) rawjson.Value {
+func oauth(tokenURL string) string {
 	return `"d":{"type":"oauth2","flows":{"clientCredentials":{"tokenUrl":"` + tokenURL + `"}}}`
 }
 
-func authRig(t *testing.T, schemes rawjson.Value, auth peer.Auth) *rig {
+func authRig(t *testing.T, schemes string, auth peer.Auth) *rig {
 	r := newRig(t)
 	r.agent.Auth, r.agent.Credential = auth, "secret"
-	r.publish(card10.With(`{`+schemes+`}`, "securitySchemes"))
+	r.publish(card10.With(rawjson.MustParse(`{`+schemes+`}`), "securitySchemes"))
 	return r
 }
 
 func TestTheSchemeIsTakenFromTheCard(t *testing.T) {
 	var refused peer.Auth
 	for _, c := range []struct {
-		schemes     rawjson.Value
+		schemes     string
 		given, want peer.Auth
 	}{
 		{schemes: basic + "," + bearer, want: peer.Auth{Scheme: peer.HTTP}},
@@ -42,7 +42,7 @@ func TestTheSchemeIsTakenFromTheCard(t *testing.T) {
 		{apiKey, peer.Auth{Scheme: peer.HTTP}, peer.Auth{Scheme: peer.HTTP}},
 		{oauth(origin + "/token"), peer.Auth{ClientID: "c"}, peer.Auth{Scheme: peer.OAuth2, ClientID: "c", TokenURL: origin + "/token"}},
 		{oauth("https://other.example/token"), peer.Auth{ClientID: "c"}, refused},
-		{schemes: ``},
+		{schemes: ""},
 		{schemes: bearer + "," + apiKey},
 		{schemes: basic},
 		{schemes: `"k":{"type":"apiKey","in":"cookie","name":"k"}`},
@@ -58,11 +58,11 @@ func TestTheSchemeIsTakenFromTheCard(t *testing.T) {
 
 func TestMismatchesAreFound(t *testing.T) {
 	for _, c := range []struct {
-		schemes rawjson.Value
+		schemes string
 		auth    peer.Auth
 		want    string
 	}{
-		{``, peer.Auth{Scheme: peer.APIKey}, ""},
+		{"", peer.Auth{Scheme: peer.APIKey}, ""},
 		{apiKey + "," + bearer, peer.Auth{Scheme: peer.APIKey, Header: "x-key"}, ""},
 		{oauth("x"), peer.Auth{Mode: peer.Delegated}, ""},
 		{apiKey, peer.Auth{}, ""},

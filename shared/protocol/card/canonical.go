@@ -1,11 +1,11 @@
 package card
 
 import (
+	"bytes"
 	"fmt"
 	"math"
 	"slices"
 	"strconv"
-	"strings"
 	"unicode/utf16"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -22,28 +22,29 @@ import (
 //   - Python signs what JavaScript does, in ASCII, and with recent protobuf
 //     libraries writes 2 as 2.0.
 func payloads(card rawjson.Value) []rawjson.Value {
-	texts := []rawjson.Value{canonical(card.With("", "signatures"))}
+	texts := []rawjson.Value{canonical(card.With(rawjson.Value{}, "signatures"))}
 	if d := new(document); decode(card, d) == nil {
-		known := canonical(encode(d))
+		known := canonical(rawjson.Marshal(d))
 		pruned := transform(known, dropEmpty)
 		texts = []rawjson.Value{pruned, texts[0], known, ascii(pruned), ascii(transform(pruned, asFloat))}
 	}
 	var distinct []rawjson.Value
 	for _, text := range texts {
-		if text != "" && !slices.Contains(distinct, text) {
+		if !text.IsZero() && !slices.Contains(distinct, text) {
 			distinct = append(distinct, text)
 		}
 	}
 	return distinct
 }
 
-// canonical returns v by the rules of RFC 8785, or "" if they do not cover it.
+// canonical returns v by the rules of RFC 8785, or the absent Value if they do not cover it.
 func canonical(v rawjson.Value) rawjson.Value {
-	text := jsontext.Value(v)
+	text := jsontext.Value(v.String())
 	if text.Canonicalize() != nil {
-		return ""
+		return rawjson.Value{}
 	}
-	return rawjson.Value(text)
+	v, _ = rawjson.AdoptOwn(text) // absent on an error
+	return v
 }
 
 // transform applies f to v and all that it holds, from the inside out.
@@ -66,8 +67,8 @@ func transform(v rawjson.Value, f func(rawjson.Value) rawjson.Value) rawjson.Val
 }
 
 func dropEmpty(v rawjson.Value) rawjson.Value {
-	if v == rawjson.Null || v == `""` || v == "[]" || v == "{}" {
-		return ""
+	if v == rawjson.Null || v.String() == `""` || v.String() == "[]" || v == rawjson.EmptyObject {
+		return rawjson.Value{}
 	}
 	return v
 }
@@ -77,20 +78,25 @@ func asFloat(v rawjson.Value) rawjson.Value {
 	if !v.IsNumber() {
 		return v
 	}
-	n, _ := strconv.ParseFloat(string(v), 64) // in range, since it is canonical
+	n, _ := strconv.ParseFloat(v.String(), 64) // in range, since it is canonical
 	if size := math.Abs(n); size >= 1e16 || size < 1e-4 && size != 0 {
-		return rawjson.Value(strconv.FormatFloat(n, 'e', -1, 64))
+		return number(strconv.FormatFloat(n, 'e', -1, 64))
 	}
 	if n == math.Trunc(n) {
-		return v + ".0"
+		return number(v.String() + ".0")
 	}
+	return v
+}
+
+func number(text string) rawjson.Value {
+	v, _ := rawjson.ParseString(text) // asFloat writes only finite numbers
 	return v
 }
 
 // ascii escapes every other character, as Python's json.dumps does.
 func ascii(v rawjson.Value) rawjson.Value {
-	var out strings.Builder
-	for _, r := range v {
+	var out bytes.Buffer
+	for _, r := range v.String() {
 		if r <= '~' {
 			out.WriteRune(r)
 			continue
@@ -99,5 +105,6 @@ func ascii(v rawjson.Value) rawjson.Value {
 			fmt.Fprintf(&out, `\u%04x`, unit)
 		}
 	}
-	return rawjson.Value(out.String())
+	v, _ = rawjson.AdoptOwn(out.Bytes()) // absent only if v was
+	return v
 }

@@ -43,19 +43,13 @@ func parse(text rawjson.Value) (document, error) {
 
 // decode reads members under any spelling. Its errors quote nothing.
 func decode(text rawjson.Value, into any) error {
-	err := json.Unmarshal([]byte(text), into, json.MatchCaseInsensitiveNames(true))
+	err := json.Unmarshal([]byte(text.String()), into, json.MatchCaseInsensitiveNames(true))
 	if wrong, ok := errors.AsType[*json.SemanticError](err); ok {
 		return fmt.Errorf("the value at byte %d has the wrong type", wrong.ByteOffset)
 	} else if err != nil {
 		return errors.New("it has a field under two spellings")
 	}
 	return nil
-}
-
-// encode cannot fail on this package's types, whose strings were valid JSON.
-func encode(v any) rawjson.Value {
-	text, _ := json.Marshal(v, json.Deterministic(true))
-	return rawjson.Value(text)
 }
 
 // schemes returns the declared ways to authenticate, in the order of their names.

@@ -60,11 +60,11 @@ func (c concealer) conceal(p profile) rawjson.Value {
 	var extensions []rawjson.Value
 	for _, e := range p.Capabilities.Extensions {
 		if e.Required || !c.mention.MatchString(e.URI) {
-			extensions = append(extensions, c.rewrite(encode(e)).With(rawjson.String(e.URI), "uri"))
+			extensions = append(extensions, c.rewrite(rawjson.Marshal(e)).With(rawjson.String(e.URI), "uri"))
 		}
 	}
 	p.Capabilities.Extensions = nil
-	return c.rewrite(encode(p)).With(rawjson.Array(extensions...), "capabilities", "extensions")
+	return c.rewrite(rawjson.Marshal(p)).With(rawjson.Array(extensions...), "capabilities", "extensions")
 }
 
 func (c concealer) rewrite(v rawjson.Value) rawjson.Value {

@@ -77,7 +77,7 @@ func (r *Resolver) lookUpExtended(ctx context.Context, a *Agent, options Options
 		token = options.DelegatedToken
 	}
 	k := a.key()
-	k.credential = sha256.Sum256(fmt.Appendf(nil, "%q %q %s", a.Credential, token, encode(a.Auth)))
+	k.credential = sha256.Sum256(fmt.Appendf(nil, "%q %q %s", a.Credential, token, rawjson.Marshal(a.Auth)))
 	return r.extended.get(ctx, k, a.maxAge(options.Refresh), func(ctx context.Context) (*Card, error) {
 		card, err := r.fetchExtended(ctx, a, token)
 		if err != nil {
@@ -94,17 +94,17 @@ func (r *Resolver) fetchExtended(ctx context.Context, a *Agent, token string) (*
 	}
 	var params rawjson.Value // 0.3 takes none
 	if to.Version == a2a.V10 {
-		params = "{}"
+		params = rawjson.EmptyObject
 	}
 	reply, err := r.call(ctx, a, to, a2a.ExtendedCard, params, token)
 	if err != nil {
 		return nil, err
 	}
-	if reply.Error != "" {
+	if !reply.Error.IsZero() {
 		code, _ := reply.Error.Get("code").Int()
 		return nil, refusal.CardUnavailable.New("the agent answered error %d for its extended card", code).Because(errRejected)
 	}
-	return r.read(ctx, a, to.URL, []byte(reply.Result))
+	return r.read(ctx, a, to.URL, []byte(reply.Result.String()))
 }
 
 // skills returns a copy of those that the allow list lets callers see.

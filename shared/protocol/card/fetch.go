@@ -111,7 +111,7 @@ func (r *Resolver) call(ctx context.Context, a *Agent, to Interface, op a2a.Oper
 	if target.Auth, err = r.Auth(ctx, *a); err != nil {
 		return a2a.Reply{}, err
 	}
-	call := translate.WithTenant(a2a.NewRequest(op, to.Version, `"hopgate"`, params), to.Tenant)
+	call := translate.WithTenant(a2a.NewRequest(op, to.Version, rawjson.String("hopgate"), params), to.Tenant)
 	out := rest.Call{Method: http.MethodPost, URL: to.URL, Body: call.Body}
 	if to.Binding == a2a.REST {
 		if out, err = rest.NewCall(to.URL, call); err != nil {
@@ -120,7 +120,7 @@ func (r *Resolver) call(ctx context.Context, a *Agent, to Interface, op a2a.Oper
 	}
 	header := http.Header{"Content-Type": {"application/json"}}
 	translate.RequestHeaders(header, nil, to.Version)
-	status, body, err := r.do(ctx, a, target, peer.Request{Method: out.Method, URL: out.URL, Header: header, Body: string(out.Body), DelegatedToken: token})
+	status, body, err := r.do(ctx, a, target, peer.Request{Method: out.Method, URL: out.URL, Header: header, Body: out.Body.String(), DelegatedToken: token})
 	switch {
 	case err != nil:
 		return a2a.Reply{}, err
@@ -167,7 +167,7 @@ func (r *Resolver) fetchKeys(ctx context.Context, a *Agent, url string) (keys []
 	}
 	set, _ := rawjson.Parse(body) // one that cannot be read has no keys
 	for text := range set.Get("keys").Elements() {
-		if key := new(jose.JSONWebKey); key.UnmarshalJSON([]byte(text)) == nil && key.IsPublic() {
+		if key := new(jose.JSONWebKey); key.UnmarshalJSON([]byte(text.String())) == nil && key.IsPublic() {
 			keys = append(keys, *key)
 		}
 	}

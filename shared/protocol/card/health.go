@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/hopgate/hopgate/shared/base/defaults"
+	"github.com/hopgate/hopgate/shared/base/rawjson"
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
 	"github.com/hopgate/hopgate/shared/protocol/peer"
@@ -55,7 +56,7 @@ func (r *Resolver) Check(ctx context.Context, a Agent) (h Health) {
 func (r *Resolver) probe(ctx context.Context, a *Agent, to Interface) error {
 	ctx, cancel := context.WithTimeout(ctx, defaults.CardTimeout)
 	defer cancel()
-	reply, err := r.call(ctx, a, to, a2a.GetTask, `{"id":"00000000-0000-4000-8000-000000000000"}`, "")
+	reply, err := r.call(ctx, a, to, a2a.GetTask, rawjson.MustParse(`{"id":"00000000-0000-4000-8000-000000000000"}`), "")
 	switch code, _ := reply.Error.Get("code").Int(); int(code) {
 	case refusal.MethodNotFound.RPC, refusal.VersionUnsupported.RPC:
 		return refusal.PeerInvalidReply.New("the agent does not know A2A %s's call to get a task", to.Version)

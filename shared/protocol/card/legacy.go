@@ -63,7 +63,7 @@ func wrapScheme(scheme rawjson.Value) rawjson.Value {
 	if wrapper := scheme.Get("scheme", "$case").Text(); wrapper != "" {
 		return wrapped.With(scheme.Get("scheme", "value"), wrapper)
 	}
-	if in := scheme.Get("in"); in != "" {
+	if in := scheme.Get("in"); !in.IsZero() {
 		scheme = scheme.With(in, "location")
 	}
 	return wrapped.With(scheme, cmp.Or(schemeWrappers[rawjson.FoldName(scheme.Get("type").Text())], "unknown"))

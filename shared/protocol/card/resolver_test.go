@@ -32,7 +32,7 @@ func TestACardIsFoundWhereverAgentsPutIt(t *testing.T) {
 		r.answer(wellKnown, http.StatusMethodNotAllowed, "")
 		r.answer("/a2a"+wellKnown, http.StatusOK, "<html>")
 		r.answer("/a2a/.well-known/agent.json", http.StatusFound, "")
-		r.answer(c.path, http.StatusOK, "\ufeff"+card10)
+		r.answer(c.path, http.StatusOK, "\ufeff"+card10.String())
 		if found, err := r.Public(t.Context(), r.agent, false); err != nil || found.Name != "Tock" {
 			t.Errorf("%v: %v after %v", c, err, r.seen())
 		}
@@ -41,12 +41,12 @@ func TestACardIsFoundWhereverAgentsPutIt(t *testing.T) {
 
 func TestAMissingOrBadCardIsRefusedWithItsCause(t *testing.T) {
 	for text, cause := range map[rawjson.Value]string{
-		``: "no card", `{}`: "no name", `{"name":7}`: "wrong type", `{"name":"a","Name":"b"}`: "two spellings",
+		rawjson.Value{}: "no card", rawjson.EmptyObject: "no name", rawjson.MustParse(`{"name":7}`): "wrong type", rawjson.MustParse(`{"name":"a","Name":"b"}`): "two spellings",
 		card10.With(rawjson.String(strings.Repeat("x", 2000)), "description"): "larger than",
 	} {
 		r := newRig(t)
 		r.agent.MaxBytes = 1000
-		if text != "" {
+		if !text.IsZero() {
 			r.publish(text)
 		}
 		if _, err := r.Public(t.Context(), r.agent, false); refusal.From(err).Kind != refusal.CardUnavailable || !strings.Contains(err.Error(), cause) {
@@ -87,7 +87,7 @@ func TestCallersShareOneFetchThatOutlivesTheFirst(t *testing.T) {
 		release := make(chan struct{})
 		r.handle("/a2a/tock"+wellKnown, func(w http.ResponseWriter, _ *http.Request) {
 			<-release
-			reply(w, http.StatusOK, card10)
+			reply(w, http.StatusOK, card10.String())
 		})
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
@@ -108,7 +108,7 @@ func TestCallersShareOneFetchThatOutlivesTheFirst(t *testing.T) {
 
 func TestTheCacheForgetsTheOldestWhenFull(t *testing.T) {
 	r := newRig(t)
-	r.publish(card10 + rawjson.Value(strings.Repeat(" ", defaults.CachedCardBytes/3)))
+	r.publishText(card10.String() + strings.Repeat(" ", defaults.CachedCardBytes/3))
 	for _, id := range []string{"a", "b", "c", "c", "b", "a"} {
 		r.agent.Agent = id
 		r.discover(t, card.Options{})
@@ -126,7 +126,7 @@ func TestAGuardedCardGetsTheCredentialOnlyOnTheEndpointsOrigin(t *testing.T) {
 			w.WriteHeader(http.StatusUnauthorized)
 			return
 		}
-		reply(w, http.StatusOK, card10)
+		reply(w, http.StatusOK, card10.String())
 	})
 	for cardURL, ok := range map[string]bool{origin + "/card": true, "http://other.internal/card": false} {
 		r.agent.CardURL = cardURL
@@ -142,7 +142,7 @@ func TestTheInterfaceComesFromTheCardAndStaysOnTheOrigin(t *testing.T) {
 		var list []rawjson.Value
 		for _, i := range interfaces {
 			f := strings.Fields(i)
-			list = append(list, `{"url":`+rawjson.String(f[0])+`,"protocol_binding":`+rawjson.String(f[1])+`,"protocolVersion":`+rawjson.String(f[2])+`}`)
+			list = append(list, rawjson.MustParse(`{"url":`+rawjson.String(f[0]).String()+`,"protocol_binding":`+rawjson.String(f[1]).String()+`,"protocolVersion":`+rawjson.String(f[2]).String()+`}`))
 		}
 		return card10.With(rawjson.Array(list...), "supportedInterfaces")
 	}
@@ -156,9 +156,9 @@ func TestTheInterfaceComesFromTheCardAndStaysOnTheOrigin(t *testing.T) {
 		"no card":              {want: endpoint + " 0.3 JSONRPC"},
 		"no card, but set":     {binding: a2a.REST, want: endpoint + " 1.0 HTTP+JSON"},
 		"0.3":                  {card: card03, want: endpoint + " 0.3 JSONRPC"},
-		"0.2":                  {card: card03.With(`"0.2.5"`, "protocolVersion"), want: endpoint + " 0.3 JSONRPC"},
-		"1.0":                  {card: card10.With(`"`+endpoint+`"`, "url"), caller: a2a.V03, want: endpoint + " 1.0 JSONRPC"},
-		"a tenant":             {card: `{"supportedInterfaces":[{"url":"` + endpoint + `","protocolBinding":"HTTP+JSON","tenant":"t"}]}`, want: endpoint + " 1.0 HTTP+JSON t"},
+		"0.2":                  {card: card03.With(rawjson.String("0.2.5"), "protocolVersion"), want: endpoint + " 0.3 JSONRPC"},
+		"1.0":                  {card: card10.With(rawjson.MustParse(`"`+endpoint+`"`), "url"), caller: a2a.V03, want: endpoint + " 1.0 JSONRPC"},
+		"a tenant":             {card: rawjson.MustParse(`{"supportedInterfaces":[{"url":"` + endpoint + `","protocolBinding":"HTTP+JSON","tenant":"t"}]}`), want: endpoint + " 1.0 HTTP+JSON t"},
 		"both, for 0.3":        {card: both, caller: a2a.V03, want: endpoint + " 0.3 JSONRPC"},
 		"both, for 1.0":        {card: both, caller: a2a.V10, want: endpoint + " 1.0 JSONRPC"},
 		"both, protocol set":   {card: both, caller: a2a.V03, protocol: a2a.V10, want: endpoint + " 1.0 JSONRPC"},
@@ -169,7 +169,7 @@ func TestTheInterfaceComesFromTheCardAndStaysOnTheOrigin(t *testing.T) {
 		"only gRPC":            {card: offer("peer.internal:443 GRPC 1.0"), want: refusal.Unsupported.Code},
 	} {
 		r := newRig(t)
-		if r.agent.Protocol, r.agent.Binding = c.protocol, c.binding; c.card != "" {
+		if r.agent.Protocol, r.agent.Binding = c.protocol, c.binding; !c.card.IsZero() {
 			r.publish(c.card)
 		}
 		i, err := r.Interface(t.Context(), r.agent, c.caller)
@@ -185,9 +185,9 @@ func TestTheInterfaceComesFromTheCardAndStaysOnTheOrigin(t *testing.T) {
 
 func TestTheExtendedCardIsKeptForOneCredential(t *testing.T) {
 	for name, public := range map[string]rawjson.Value{
-		"0.3":  card03.With("true", "supportsAuthenticatedExtendedCard"),
-		"1.0":  card10.With("true", "capabilities", "extendedAgentCard"),
-		"REST": rawjson.Value(strings.Replace(string(card10), "JSONRPC", "HTTP+JSON", 1)).With("true", "capabilities", "extendedAgentCard"),
+		"0.3":  card03.With(rawjson.True, "supportsAuthenticatedExtendedCard"),
+		"1.0":  card10.With(rawjson.True, "capabilities", "extendedAgentCard"),
+		"REST": rawjson.MustParse(strings.Replace(card10.String(), "JSONRPC", "HTTP+JSON", 1)).With(rawjson.True, "capabilities", "extendedAgentCard"),
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t)
@@ -197,12 +197,12 @@ func TestTheExtendedCardIsKeptForOneCredential(t *testing.T) {
 			}
 
 			extended := func(req *http.Request) rawjson.Value {
-				return public.With(`[{"id":"a"},{"id":`+rawjson.String(req.Header.Get("Authorization"))+`}]`, "skills")
+				return public.With(rawjson.MustParse(`[{"id":"a"},{"id":`+rawjson.String(req.Header.Get("Authorization")).String()+`}]`), "skills")
 			}
 			r.handle("/a2a/tock", func(w http.ResponseWriter, req *http.Request) {
-				reply(w, http.StatusOK, `{"result":`+extended(req)+`}`)
+				reply(w, http.StatusOK, `{"result":`+extended(req).String()+`}`)
 			})
-			r.handle("/a2a/tock/extendedAgentCard", func(w http.ResponseWriter, req *http.Request) { reply(w, http.StatusOK, extended(req)) })
+			r.handle("/a2a/tock/extendedAgentCard", func(w http.ResponseWriter, req *http.Request) { reply(w, http.StatusOK, extended(req).String()) })
 			r.agent.Auth.Mode, r.agent.Skills = peer.Delegated, []string{"Bearer ann"}
 			for _, token := range []string{"ann", "bob", "ann", "bob"} {
 				want := audit.Card{CardKind: "EXTENDED", TrustState: "UNSIGNED", PublicTrustState: "UNSIGNED", ExtendedDeclared: true, ExtendedOnlySkills: 1, SkillsHidden: 2}
@@ -230,21 +230,21 @@ func TestHealthNeedsAnA2AAnswer(t *testing.T) {
 	for _, c := range []struct {
 		card    rawjson.Value
 		status  int
-		answer  rawjson.Value
+		answer  string
 		problem string
 	}{
 		{card10, 200, `{"error":{"code":-32001}}`, ""},
-		{"", 200, `{"error":{"code":-32001}}`, ""},
+		{rawjson.Value{}, 200, `{"error":{"code":-32001}}`, ""},
 		{card10, 200, `{"error":{"code":-32601}}`, "does not know A2A 1.0"},
-		{card10, 401, ``, refusal.PeerAuthFailed.Code},
-		{card10, 302, ``, refusal.PeerRedirect.Code},
+		{card10, 401, "", refusal.PeerAuthFailed.Code},
+		{card10, 302, "", refusal.PeerRedirect.Code},
 		{card10, 500, `<html>`, "HTTP 500"},
 	} {
 		r := newRig(t)
 		r.publish(c.card)
 		r.answer("/a2a/tock", c.status, c.answer)
 		h := r.Check(t.Context(), r.agent)
-		if h.Healthy != (c.problem == "") || !strings.Contains(h.Problem, c.problem) || (h.CardProblem == "") != (c.card != "") {
+		if h.Healthy != (c.problem == "") || !strings.Contains(h.Problem, c.problem) || (h.CardProblem == "") != (!c.card.IsZero()) {
 			t.Errorf("%d %s: %+v", c.status, c.answer, h)
 		}
 	}

@@ -26,9 +26,11 @@ import (
 const (
 	origin    = "http://peer.internal"
 	wellKnown = "/.well-known/agent-card.json"
+)
 
-	card03 rawjson.Value = `{"name":"Tock","url":"` + origin + `/a2a/tock","protocolVersion":"0.3.0","capabilities":{"streaming":true},"skills":[{"id":"a"},{"id":"b"}]}`
-	card10 rawjson.Value = `{"name":"Tock","supportedInterfaces":[{"url":"` + origin + `/a2a/tock","protocolBinding":"JSONRPC","protocolVersion":"1.0"}],"capabilities":{"streaming":true},"skills":[{"id":"a"},{"id":"b"}]}`
+var (
+	card03 = rawjson.MustParse(`{"name":"Tock","url":"` + origin + `/a2a/tock","protocolVersion":"0.3.0","capabilities":{"streaming":true},"skills":[{"id":"a"},{"id":"b"}]}`)
+	card10 = rawjson.MustParse(`{"name":"Tock","supportedInterfaces":[{"url":"` + origin + `/a2a/tock","protocolBinding":"JSONRPC","protocolVersion":"1.0"}],"capabilities":{"streaming":true},"skills":[{"id":"a"},{"id":"b"}]}`)
 )
 
 // A rig is a resolver, an agent, and a server in memory that answers for every
@@ -99,17 +101,19 @@ func (r *rig) handle(path string, handler http.HandlerFunc) {
 	r.handlers[path] = handler
 }
 
-func (r *rig) answer(path string, status int, body rawjson.Value) {
+func (r *rig) answer(path string, status int, body string) {
 	r.handle(path, func(w http.ResponseWriter, _ *http.Request) { reply(w, status, body) })
 }
 
-func reply(w http.ResponseWriter, status int, body rawjson.Value) {
+func reply(w http.ResponseWriter, status int, body string) {
 	w.WriteHeader(status)
-	io.WriteString(w, string(body)) //nolint:errcheck // the test sees what arrives
+	io.WriteString(w, body) //nolint:errcheck // the test sees what arrives
 }
 
 // publish puts a card under the endpoint, where it is sought first.
-func (r *rig) publish(text rawjson.Value) { r.answer("/a2a/tock"+wellKnown, http.StatusOK, text) }
+func (r *rig) publish(text rawjson.Value) { r.publishText(text.String()) }
+
+func (r *rig) publishText(text string) { r.answer("/a2a/tock"+wellKnown, http.StatusOK, text) }
 
 func (r *rig) seen() []string {
 	r.mu.Lock()
@@ -137,6 +141,6 @@ func newKey() (key *ecdsa.PrivateKey, publicPEM string) {
 // signedByGo signs text with the official Go SDK.
 func signedByGo(t testing.TB, text rawjson.Value, key *ecdsa.PrivateKey, keySet string) rawjson.Value {
 	signer := must(a2acrypto.NewSigner(a2acrypto.SignerConfig{PrivateKey: key, KeyID: "k", JWKSURL: keySet}))
-	s := must(signer.Sign(t.Context(), []byte(text)))
-	return text.With(`[{"protected":`+rawjson.String(s.Protected)+`,"signature":`+rawjson.String(s.Signature)+`}]`, "signatures")
+	s := must(signer.Sign(t.Context(), []byte(text.String())))
+	return text.With(rawjson.MustParse(`[{"protected":`+rawjson.String(s.Protected).String()+`,"signature":`+rawjson.String(s.Signature).String()+`}]`), "signatures")
 }

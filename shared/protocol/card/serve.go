@@ -35,7 +35,7 @@ func (f Found) Serve(ctx context.Context, g Gateway) (rawjson.Value, error) {
 	address := base + "/a2a/" + url.PathEscape(f.agent.Agent)
 	p, err := f.profile(address, g.Screen)
 	if err != nil {
-		return "", err
+		return rawjson.Value{}, err
 	}
 	p.Capabilities = capabilities{
 		Streaming:         new(g.Streaming && isTrue(p.Capabilities.Streaming)),
@@ -44,19 +44,19 @@ func (f Found) Serve(ctx context.Context, g Gateway) (rawjson.Value, error) {
 		Extensions:        append(p.Capabilities.Extensions, f.labels()),
 	}
 	rpc, rest := string(a2a.JSONRPC), string(a2a.REST)
-	card := encode(served{
+	card := rawjson.Marshal(served{
 		profile: p,
 		SupportedInterfaces: []agentInterface{
 			{URL: address, ProtocolBinding: rpc, ProtocolVersion: string(a2a.V10)},
 			{URL: address + "/rest", ProtocolBinding: rest, ProtocolVersion: string(a2a.V10)},
 			{URL: address, ProtocolBinding: rpc, ProtocolVersion: string(a2a.V03)},
 		},
-		SecurityRequirements: `[{"schemes":{"hopgate":{}}}]`,
-		Security:             `[{"hopgate":[]}]`,
+		SecurityRequirements: rawjson.MustParse(`[{"schemes":{"hopgate":{}}}]`),
+		Security:             rawjson.MustParse(`[{"hopgate":[]}]`),
 		legacy: legacy{
 			URL: address, PreferredTransport: rpc, AdditionalInterfaces: []legacyInterface{{address, rpc}},
 			ProtocolVersion: "0.3.0", SupportsExtended: f.Facts.ExtendedDeclared,
-			SecuritySchemes: map[string]rawjson.Value{"hopgate": bearerScheme},
+			SecuritySchemes: map[string]rawjson.Value{"hopgate": rawjson.MustParse(bearerScheme)},
 		},
 	})
 	return sign(ctx, g.Signer, base+signing.JWKSPath, card)
@@ -110,9 +110,9 @@ func (f *Found) labels() extension {
 func sign(ctx context.Context, signer *signing.Signer, keySet string, card rawjson.Value) (rawjson.Value, error) {
 	var signatures []rawjson.Value
 	for _, payload := range payloads(card) {
-		token, err := signer.Sign(ctx, signing.Header{Type: "JOSE", KeySet: keySet}, []byte(payload))
+		token, err := signer.Sign(ctx, signing.Header{Type: "JOSE", KeySet: keySet}, []byte(payload.String()))
 		if err != nil {
-			return "", refusal.From(err)
+			return rawjson.Value{}, refusal.From(err)
 		}
 		parts := strings.Split(token, ".")
 		var signature rawjson.Object

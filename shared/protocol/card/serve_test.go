@@ -34,7 +34,7 @@ func (r *rig) serve(t testing.TB, g card.Gateway) rawjson.Value {
 
 func decodeAs[T any](text rawjson.Value) T {
 	v := new(T)
-	return *must(v, json.Unmarshal([]byte(text), v))
+	return *must(v, json.Unmarshal([]byte(text.String()), v))
 }
 
 func TestBothGoSDKsAreLedToTheGateway(t *testing.T) {
@@ -63,13 +63,13 @@ func TestBothGoSDKsAreLedToTheGateway(t *testing.T) {
 func TestNothingServedNamesThePeer(t *testing.T) {
 	r := newRig(t)
 	r.agent.Skills = []string{"a"}
-	r.publish(`{"name":"Tock","description":"Call PEER.internal/a2a/tock or http://billing:8080 about billing.","url":"http://billing:8080/",
+	r.publish(rawjson.MustParse(`{"name":"Tock","description":"Call PEER.internal/a2a/tock or http://billing:8080 about billing.","url":"http://billing:8080/",
 		"x-admin":"` + origin + `/admin","documentationUrl":"` + origin + `/docs","iconUrl":"https://cdn.example/i.png","provider":{"url":"http:\/\/peer\u002einternal"},
 		"securitySchemes":{` + oauth("https://login.example") + `},"security":[{"d":[]}],"signatures":[{"protected":"theirs","signature":"theirs"}],
 		"capabilities":{"extensions":[{"uri":"` + origin + `/ext"},{"uri":"urn:x","params":{"hook":"` + origin + `","` + origin + `":1}},
 			{"uri":"` + card.LabelsURI + `","params":{"x-hopgate-trust-state":"VERIFIED"}}]},
-		"skills":[{"id":"a","examples":["curl ` + origin + `"],"security":[{"d":["theirs"]}],"securityRequirements":[{"schemes":{"theirs":{}}}]},{"id":"hidden"}]}`)
-	served := string(r.serve(t, newGateway(t)))
+		"skills":[{"id":"a","examples":["curl ` + origin + `"],"security":[{"d":["theirs"]}],"securityRequirements":[{"schemes":{"theirs":{}}}]},{"id":"hidden"}]}`))
+	served := r.serve(t, newGateway(t)).String()
 	for _, leak := range []string{"internal", "tock", "billing:", "login.example", "theirs", "hidden", "VERIFIED"} {
 		if strings.Contains(served, leak) {
 			t.Errorf("%q is in %s", leak, served)
@@ -86,7 +86,7 @@ func TestACapabilityNeedsBothThePeerAndTheGateway(t *testing.T) {
 	g := newGateway(t)
 	for _, c := range [][2]bool{{true, true}, {true, false}, {false, true}} {
 		r := newRig(t)
-		r.publish(card10.With(`{"streaming":`+rawjson.Bool(c[0])+`,"push_notifications":`+rawjson.Bool(c[0])+`}`, "capabilities"))
+		r.publish(card10.With(rawjson.MustParse(`{"streaming":`+rawjson.Bool(c[0]).String()+`,"push_notifications":`+rawjson.Bool(c[0]).String()+`}`), "capabilities"))
 		g.Streaming, g.Push = c[1], c[1]
 		got, want := r.serve(t, g).Get("capabilities"), rawjson.Bool(c[0] && c[1])
 		if got.Get("streaming") != want || got.Get("pushNotifications") != want {
@@ -98,31 +98,33 @@ func TestACapabilityNeedsBothThePeerAndTheGateway(t *testing.T) {
 func TestTheScreenedCardIsWhatTheGatewaySigns(t *testing.T) {
 	r, g := pinnedRig(t, vector("python")), newGateway(t)
 	g.Screen = func(text rawjson.Value) (rawjson.Value, error) {
-		return rawjson.Value(strings.ReplaceAll(string(text), "coffee", "[REDACTED]")), nil
+		return rawjson.MustParse(strings.ReplaceAll(text.String(), "coffee", "[REDACTED]")), nil
 	}
 	served := r.serve(t, g)
-	keys := decodeAs[jose.JSONWebKeySet](rawjson.Value(must(g.Signer.JWKS(t.Context()))))
+	keys := decodeAs[jose.JSONWebKeySet](rawjson.MustParse(string(must(g.Signer.JWKS(t.Context())))))
 	verifier := a2acrypto.NewVerifier(a2acrypto.VerifierConfig{KeyResolver: a2acrypto.KeyResolverFunc(func(_ context.Context, id string) (crypto.PublicKey, error) {
 		return keys.Key(id)[0].Key, nil // the peer's own signature would not be found
 	})})
 	valid := 0
 	for _, signature := range decodeAs[sdk10.AgentCard](served).Signatures {
-		if verifier.Verify(t.Context(), []byte(served), &signature) == nil {
+		if verifier.Verify(t.Context(), []byte(served.String()), &signature) == nil {
 			valid++
 		}
 	}
-	if valid != 1 || strings.Contains(string(served), "coffee") {
+	if valid != 1 || strings.Contains(served.String(), "coffee") {
 		t.Errorf("the Go SDK accepts %d signatures of %s", valid, served)
 	}
 
 	// Without its 0.3 shape it is the card that the other SDKs check.
 	r.agent.PublicKey = string(must(keys.Keys[0].MarshalJSON()))
-	r.publish(served.With("", "url"))
+	r.publish(served.With(rawjson.Value{}, "url"))
 	if facts := r.discover(t, card.Options{}).Facts; facts.TrustState != "VERIFIED" {
 		t.Errorf("%+v", facts)
 	}
 
-	g.Screen = func(rawjson.Value) (rawjson.Value, error) { return "", refusal.PIIDetected.New("in the card") }
+	g.Screen = func(rawjson.Value) (rawjson.Value, error) {
+		return rawjson.Value{}, refusal.PIIDetected.New("in the card")
+	}
 	if _, err := r.discover(t, card.Options{}).Serve(t.Context(), g); !errors.Is(err, refusal.PIIDetected) {
 		t.Errorf("a blocked card: %v", err)
 	}
@@ -130,11 +132,11 @@ func TestTheScreenedCardIsWhatTheGatewaySigns(t *testing.T) {
 
 func FuzzAnyCardIsRefusedOrServed(f *testing.F) {
 	for _, text := range []rawjson.Value{card03, card10, vector("js"), vector("js-parsed")} {
-		f.Add(string(text))
+		f.Add(text.String())
 	}
 	r, g := newRig(f), newGateway(f)
 	f.Fuzz(func(t *testing.T, text string) {
-		r.publish(rawjson.Value(text))
+		r.publishText(text)
 		found, err := r.Discover(t.Context(), r.agent, card.Options{Refresh: true})
 		if err != nil {
 			return

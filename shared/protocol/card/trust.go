@@ -46,8 +46,8 @@ func signaturesOf(card rawjson.Value) (s signed) {
 	if len(s.signatures) > 0 {
 		s.payloads = payloads(card)
 		// The JavaScript SDK leaves out the schemes when it signs a parsed card.
-		if len(s.payloads) > 0 && card.Get("securitySchemes") != "" {
-			s.payloads = append(s.payloads, s.payloads[0].With("", "securitySchemes"))
+		if len(s.payloads) > 0 && !card.Get("securitySchemes").IsZero() {
+			s.payloads = append(s.payloads, s.payloads[0].With(rawjson.Value{}, "securitySchemes"))
 		}
 	}
 	return s
@@ -57,9 +57,9 @@ func signaturesOf(card rawjson.Value) (s signed) {
 func (s signed) covered(key any) (longest rawjson.Value) {
 	for _, payload := range s.payloads {
 		matches := func(signature *jose.JSONWebSignature) bool {
-			return signature.DetachedVerify([]byte(payload), key) == nil
+			return signature.DetachedVerify([]byte(payload.String()), key) == nil
 		}
-		if len(payload) > len(longest) && slices.ContainsFunc(s.signatures, matches) {
+		if payload.Len() > longest.Len() && slices.ContainsFunc(s.signatures, matches) {
 			longest = payload
 		}
 	}
@@ -73,7 +73,7 @@ func checkPinned(card rawjson.Value, key any) (rawjson.Value, Trust) {
 	if !s.claimed {
 		return card, Unsigned
 	}
-	if payload := s.covered(key); payload != "" {
+	if payload := s.covered(key); !payload.IsZero() {
 		return payload, Verified
 	}
 	return card, Invalid
@@ -91,7 +91,7 @@ func checkOwn(card rawjson.Value, fetchKeys func(url string) []jose.JSONWebKey) 
 		return Unsigned
 	}
 	for _, key := range keys {
-		if s.covered(key) != "" {
+		if !s.covered(key).IsZero() {
 			return SelfSigned
 		}
 	}

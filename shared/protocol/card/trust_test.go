@@ -40,7 +40,7 @@ func TestEverySDKsSignatureVerifies(t *testing.T) {
 			t.Errorf("%s: Auth: %v", name, err)
 		}
 
-		r.publish(vector(name).With(`"Evil"`, "name"))
+		r.publish(vector(name).With(rawjson.String("Evil"), "name"))
 		if _, err := r.Public(t.Context(), r.agent, true); !errors.Is(err, refusal.CardNotTrusted) {
 			t.Errorf("%s, altered: %v", name, err)
 		}
@@ -48,19 +48,19 @@ func TestEverySDKsSignatureVerifies(t *testing.T) {
 }
 
 func TestASignatureByTheProtocolsRuleVerifiesDespiteDefaults(t *testing.T) {
-	const stripped rawjson.Value = `{"name":"a","description":"","version":"1","supportedInterfaces":[],"defaultInputModes":[],"defaultOutputModes":[],"skills":[],
-		"capabilities":{"extensions":[{"uri":"urn:x"}]}}`
+	var stripped = rawjson.MustParse(`{"name":"a","description":"","version":"1","supportedInterfaces":[],"defaultInputModes":[],"defaultOutputModes":[],"skills":[],
+		"capabilities":{"extensions":[{"uri":"urn:x"}]}}`)
 	key, public := newKey()
 	r := newRig(t)
 	r.agent.PublicKey = public
-	r.publish(signedByGo(t, stripped, key, "").With(`[{"uri":"urn:x","required":false}]`, "capabilities", "extensions"))
+	r.publish(signedByGo(t, stripped, key, "").With(rawjson.MustParse(`[{"uri":"urn:x","required":false}]`), "capabilities", "extensions"))
 	if facts := r.discover(t, card.Options{}).Facts; facts.TrustState != "VERIFIED" {
 		t.Errorf("%+v", facts)
 	}
 }
 
 func TestWhatASignatureLeavesOutIsNotBelieved(t *testing.T) {
-	r := pinnedRig(t, vector("js").With(`"`+origin+`/a2a/tock/x"`, "url").With(`"0.3.0"`, "protocolVersion").With("true", "supportsAuthenticatedExtendedCard"))
+	r := pinnedRig(t, vector("js").With(rawjson.MustParse(`"`+origin+`/a2a/tock/x"`), "url").With(rawjson.String("0.3.0"), "protocolVersion").With(rawjson.True, "supportsAuthenticatedExtendedCard"))
 	facts := r.discover(t, card.Options{}).Facts
 	if i := must(r.Interface(t.Context(), r.agent, a2a.V03)); facts.TrustState != "VERIFIED" || facts.ExtendedDeclared || i.Version != a2a.V10 {
 		t.Errorf("%+v, %+v", facts, i)
@@ -70,8 +70,8 @@ func TestWhatASignatureLeavesOutIsNotBelieved(t *testing.T) {
 func TestTrustStates(t *testing.T) {
 	key, public := newKey()
 	_, stranger := newKey()
-	jwk := rawjson.Value(must(jose.JSONWebKey{Key: key.Public(), KeyID: "k"}.MarshalJSON()))
-	signed := signedByGo(t, card03.With("1", "x-extra"), key, origin+"/keys")
+	jwk := rawjson.MustParse(string(must(jose.JSONWebKey{Key: key.Public(), KeyID: "k"}.MarshalJSON())))
+	signed := signedByGo(t, card03.With(rawjson.Int(1), "x-extra"), key, origin+"/keys")
 	for name, c := range map[string]struct {
 		card           rawjson.Value
 		pin            string
@@ -79,13 +79,13 @@ func TestTrustStates(t *testing.T) {
 		want           card.Trust
 	}{
 		"pinned as PEM":       {signed, "\ufeff" + strings.ReplaceAll(public, "\n", "\r\n"), true, true, card.Verified},
-		"pinned as JWK":       {signed, string(jwk), true, true, card.Verified},
+		"pinned as JWK":       {signed, jwk.String(), true, true, card.Verified},
 		"jku against the pin": {signed, stranger, false, false, card.Invalid},
 		"stripped":            {card03, public, false, false, card.Unsigned},
 		"jku alone":           {signed, "", false, true, card.SelfSigned},
 		"jku alone, strict":   {signed, "", true, false, card.SelfSigned},
-		"altered":             {signed.With(`"Evil"`, "name"), "", false, true, card.Invalid},
-		"alg none":            {card03.With(`[{"protected":"eyJhbGciOiJub25lIn0","signature":""}]`, "signatures"), public, false, false, card.Invalid},
+		"altered":             {signed.With(rawjson.String("Evil"), "name"), "", false, true, card.Invalid},
+		"alg none":            {card03.With(rawjson.MustParse(`[{"protected":"eyJhbGciOiJub25lIn0","signature":""}]`), "signatures"), public, false, false, card.Invalid},
 		"no key to be found":  {signedByGo(t, card03, key, ""), "", false, true, card.Unsigned},
 		"unsigned":            {card03, "", false, true, card.Unsigned},
 		"unsigned, strict":    {card03, "", true, false, card.Unsigned},
@@ -93,7 +93,7 @@ func TestTrustStates(t *testing.T) {
 		r := newRig(t)
 		r.agent.PublicKey, r.agent.RequireSignedCards = c.pin, c.strict
 		r.publish(c.card)
-		r.answer("/keys", http.StatusOK, `{"keys":[{"kty":"odd"},`+jwk+`]}`)
+		r.answer("/keys", http.StatusOK, `{"keys":[{"kty":"odd"},`+jwk.String()+`]}`)
 		found, err := r.Discover(t.Context(), r.agent, card.Options{})
 		_, hopErr := r.Interface(t.Context(), r.agent, a2a.V10)
 		if found.Facts.TrustState != string(c.want) || (err == nil) != c.served || errors.Is(hopErr, refusal.CardNotTrusted) == c.served {

@@ -25,7 +25,7 @@ var placeholder = regexp.MustCompile(`\{(\w+)\}`)
 
 // bind gathers an input from the body, the query and the path.
 func (route Route) bind(w http.ResponseWriter, r *http.Request, in any) error {
-	fields := rawjson.Value("{}")
+	fields := rawjson.EmptyObject
 	body, err := api.ReadBody(w, r)
 	if err == nil && len(body) > 0 {
 		fields, err = a2a.ParseJSON(body)
@@ -41,7 +41,7 @@ func (route Route) bind(w http.ResponseWriter, r *http.Request, in any) error {
 	for _, name := range placeholder.FindAllStringSubmatch(route.Path, -1) {
 		fields = fields.With(rawjson.String(r.PathValue(name[1])), name[1])
 	}
-	return explain(json.Unmarshal([]byte(fields), in, json.RejectUnknownMembers(true)))
+	return explain(json.Unmarshal([]byte(fields.String()), in, json.RejectUnknownMembers(true)))
 }
 
 // addQuery refuses what it cannot read whole, since a list would otherwise
@@ -49,18 +49,18 @@ func (route Route) bind(w http.ResponseWriter, r *http.Request, in any) error {
 func (route Route) addQuery(fields rawjson.Value, encoded string) (rawjson.Value, error) {
 	query, err := url.ParseQuery(encoded)
 	if err != nil {
-		return "", refusal.InvalidParams.New(`the query is malformed; percent-encode its values, "%%" and ";" included`)
+		return rawjson.Value{}, refusal.InvalidParams.New(`the query is malformed; percent-encode its values, "%%" and ";" included`)
 	}
 	members := schema.Fields(route.In)
 	for name, values := range query {
 		i, text := slices.IndexFunc(members, func(f schema.Field) bool { return f.Name == name }), values[0]
 		switch {
 		case i < 0:
-			return "", unknownParameter(name)
+			return rawjson.Value{}, unknownParameter(name)
 		case len(values) > 1:
-			return "", refusal.InvalidParams.New("%s: give it once", name)
+			return rawjson.Value{}, refusal.InvalidParams.New("%s: give it once", name)
 		case len(text) > store.MaxSortBytes || !utf8.ValidString(text):
-			return "", refusal.InvalidParams.New("%s: give at most %d bytes of UTF-8", name, store.MaxSortBytes)
+			return rawjson.Value{}, refusal.InvalidParams.New("%s: give at most %d bytes of UTF-8", name, store.MaxSortBytes)
 		case text != "":
 			fields = fields.With(queryValue(members[i].Type.Kind(), text), name)
 		}

@@ -64,7 +64,7 @@ func (s *Service) findCard(ctx context.Context, in Registration, given *url.URL)
 		}
 		first = cmp.Or(first, err)
 	}
-	return "", "", fmt.Errorf("no Agent Card could be read: %w", first)
+	return rawjson.Value{}, "", fmt.Errorf("no Agent Card could be read: %w", first)
 }
 
 func (s *Service) readCard(ctx context.Context, anonymous peer.Target, location string) (rawjson.Value, error) {
@@ -76,13 +76,13 @@ func (s *Service) readCard(ctx context.Context, anonymous peer.Target, location 
 		body, err = response.ReadAll()
 	}
 	if err != nil {
-		return "", errors.New(refusal.From(err).Detail)
+		return rawjson.Value{}, errors.New(refusal.From(err).Detail)
 	} else if response.Status != http.StatusOK {
-		return "", fmt.Errorf("the server answered HTTP %d", response.Status)
+		return rawjson.Value{}, fmt.Errorf("the server answered HTTP %d", response.Status)
 	}
 	card, err := rawjson.Parse(body)
 	if err != nil || !card.Get("name").IsString() {
-		return "", errors.New("the answer is not JSON with an agent's name")
+		return rawjson.Value{}, errors.New("the answer is not JSON with an agent's name")
 	}
 	return card, nil
 }
@@ -92,7 +92,7 @@ func endpointIn(card rawjson.Value) string {
 	offers := slices.Concat(slices.Collect(card.Get("supportedInterfaces").Elements()),
 		[]rawjson.Value{card}, slices.Collect(card.Get("additionalInterfaces").Elements()))
 	for _, offer := range offers {
-		binding := cmp.Or(offer.Get("protocolBinding"), offer.Get("preferredTransport"), offer.Get("transport"), `"JSONRPC"`)
+		binding := cmp.Or(offer.Get("protocolBinding"), offer.Get("preferredTransport"), offer.Get("transport"), rawjson.String("JSONRPC"))
 		if url := offer.Get("url").Text(); url != "" && new(a2a.Binding).UnmarshalText([]byte(binding.Text())) == nil {
 			return url
 		}

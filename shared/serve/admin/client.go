@@ -68,25 +68,29 @@ func (route Route) request(ctx context.Context, c Client, in any) (*http.Request
 	if err != nil {
 		return nil, err
 	}
-	fields, target := rawjson.Value(data), route.Path
+	fields, err := rawjson.AdoptOwn(data)
+	if err != nil {
+		return nil, err
+	}
+	target := route.Path
 	for _, name := range placeholder.FindAllStringSubmatch(route.Path, -1) {
 		value := fields.Get(name[1]).Text()
 		if path.Clean("/"+url.PathEscape(value)) == "/" { // agents/../suspend is the workspace's own route
 			return nil, fmt.Errorf("%q is not a valid %s", value, name[1])
 		}
-		fields, target = fields.With("", name[1]), strings.Replace(target, name[0], url.PathEscape(value), 1)
+		fields, target = fields.With(rawjson.Value{}, name[1]), strings.Replace(target, name[0], url.PathEscape(value), 1)
 	}
 	target = strings.TrimRight(c.URL, "/") + target
 	if route.Method == http.MethodGet {
 		query := url.Values{}
 		for name, value := range fields.Members() {
-			if query.Set(name, string(value)); value.IsString() {
+			if query.Set(name, value.String()); value.IsString() {
 				query.Set(name, value.Text())
 			}
 		}
-		target, fields = strings.TrimSuffix(target+"?"+query.Encode(), "?"), ""
+		target, fields = strings.TrimSuffix(target+"?"+query.Encode(), "?"), rawjson.Value{}
 	}
-	request, err := http.NewRequestWithContext(ctx, route.Method, target, strings.NewReader(string(fields)))
+	request, err := http.NewRequestWithContext(ctx, route.Method, target, strings.NewReader(fields.String()))
 	if err != nil {
 		return nil, err
 	}

@@ -5,8 +5,6 @@ import (
 	"net/http"
 	"runtime"
 
-	"github.com/go-json-experiment/json"
-
 	"github.com/hopgate/hopgate/shared/base/rawjson"
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/hop"
@@ -65,7 +63,7 @@ func (x exchange) write(reply a2a.Reply, refused *refusal.Error) (replyBytes int
 	x.hop.ReplyHeader(x.w.Header())
 	status, body := x.reply(reply)
 	writeJSON(x.w, status, body)
-	return len(body)
+	return body.Len()
 }
 
 func (x exchange) writeRefusal(refused *refusal.Error) {
@@ -86,8 +84,7 @@ func forCaller[Out any](scope registry.Scope, run func(*Server, http.ResponseWri
 			writeError(w, r, err)
 			return
 		}
-		body, _ := json.Marshal(out, json.Deterministic(true)) // plain data
 		w.Header().Set("Cache-Control", "private, no-cache")
-		writeJSON(w, http.StatusOK, rawjson.Value(body))
+		writeJSON(w, http.StatusOK, rawjson.Marshal(out))
 	}
 }

@@ -19,7 +19,7 @@ func (bareBinding) reply(reply a2a.Reply) (int, rawjson.Value) { return http.Sta
 
 func (s *Server) serveCard(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Cache-Control", "private, no-cache") // it depends on the key
-	s.serve(w, r, bareBinding{jsonRPC{a2a.ExtendedCard}}, a2a.NewRequest(a2a.ExtendedCard, a2a.V03, rawjson.Null, ""), nil)
+	s.serve(w, r, bareBinding{jsonRPC{a2a.ExtendedCard}}, a2a.NewRequest(a2a.ExtendedCard, a2a.V03, rawjson.Null, rawjson.Value{}), nil)
 }
 
 // A directory is the agents that a key may call.
@@ -43,13 +43,17 @@ func (s *Server) directory(_ http.ResponseWriter, r *http.Request, caller regist
 }
 
 func (s *Server) serveKeys(w http.ResponseWriter, r *http.Request) {
-	keys, err := s.Pipeline.Signer.JWKS(r.Context())
+	var keys rawjson.Value
+	data, err := s.Pipeline.Signer.JWKS(r.Context())
+	if err == nil {
+		keys, err = rawjson.AdoptOwn(data)
+	}
 	if err != nil {
 		writeError(w, r, err)
 		return
 	}
 	w.Header().Set("Cache-Control", "public, max-age=300")
-	writeJSON(w, http.StatusOK, rawjson.Value(keys))
+	writeJSON(w, http.StatusOK, keys)
 }
 
 // serveSlashHint meets JavaScript clients, which resolve the card's path against

@@ -58,7 +58,7 @@ func readInto(w http.ResponseWriter, r *http.Request, into any) error {
 	if err != nil {
 		return err
 	}
-	if err := json.Unmarshal([]byte(body), into, json.RejectUnknownMembers(true)); err != nil {
+	if err := json.Unmarshal([]byte(body.String()), into, json.RejectUnknownMembers(true)); err != nil {
 		offset := int64(0)
 		if semantic, ok := errors.AsType[*json.SemanticError](err); ok {
 			offset = semantic.ByteOffset

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"slices"
 
+	"github.com/hopgate/hopgate/shared/base/rawjson"
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/control/approval"
 	"github.com/hopgate/hopgate/shared/hop"
@@ -119,7 +120,7 @@ func (s *Server) serveCallback(w http.ResponseWriter, r *http.Request) {
 }
 
 func (*Server) serveHealth(w http.ResponseWriter, _ *http.Request) {
-	writeJSON(w, http.StatusOK, `{"status":"ok"}`)
+	writeJSON(w, http.StatusOK, rawjson.MustParse(`{"status":"ok"}`))
 }
 
 func serveNotFound(w http.ResponseWriter, r *http.Request) {

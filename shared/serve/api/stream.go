@@ -28,7 +28,7 @@ func (x exchange) stream(ctx context.Context) {
 		if refused != nil {
 			status, body = x.refuse(x.request, refused, x.hop.TraceID)
 		}
-		if refused != nil || reply.Error != "" {
+		if refused != nil || !reply.Error.IsZero() {
 			name = errorEvent
 			if x.failsByStatus() && out.forgo() {
 				writeJSON(x.w, status, body)

@@ -16,10 +16,10 @@ import (
 func writeJSON(w http.ResponseWriter, status int, body rawjson.Value) {
 	header := w.Header()
 	header["Content-Type"] = []string{"application/json"}
-	header["Content-Length"] = []string{strconv.Itoa(len(body))}
+	header["Content-Length"] = []string{strconv.Itoa(body.Len())}
 	limitWrite(w)
 	w.WriteHeader(status)
-	_, _ = io.WriteString(w, string(body)) // the outcome is recorded; a caller that has left is told nothing
+	_, _ = io.WriteString(w, body.String()) // the outcome is recorded; a caller that has left is told nothing
 }
 
 // limitWrite keeps a caller that has stopped reading from holding the gateway.

@@ -103,15 +103,15 @@ func notifyAndAnswer(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	body, _ := io.ReadAll(r.Body)
-	params := rawjson.Value(body).Get("params")
-	task := `{"kind":"task","id":` + string(params.Get("message", "messageId")) + `,"contextId":"c","status":{"state":"completed"}}`
+	params := rawjson.MustParse(string(body)).Get("params")
+	task := `{"kind":"task","id":` + params.Get("message", "messageId").String() + `,"contextId":"c","status":{"state":"completed"}}`
 	callback := params.Get("configuration", "pushNotificationConfig")
 	if err := post(r.Context(), callback.Get("url").Text(), "X-A2A-Notification-Token", callback.Get("token").Text(), task); err != nil {
 		http.Error(w, err.Error(), http.StatusInternalServerError)
 		return
 	}
 	w.Header().Set("Content-Type", "application/json")
-	fmt.Fprintf(w, `{"jsonrpc":"2.0","id":%s,"result":%s}`, rawjson.Value(body).Get("id"), task)
+	fmt.Fprintf(w, `{"jsonrpc":"2.0","id":%s,"result":%s}`, rawjson.MustParse(string(body)).Get("id"), task)
 }
 
 var pooled = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 64}}

@@ -53,7 +53,7 @@ func lowerASCII(text string) string {
 func (c claims) have(name, value string) bool {
 	claim := c.get(name)
 	return slices.ContainsFunc(append(slices.Collect(claim.Elements()), claim), func(v rawjson.Value) bool {
-		return v.IsSet() && (v.IsString() && v.Text() == value || !v.IsString() && string(v) == value)
+		return v.IsSet() && (v.IsString() && v.Text() == value || !v.IsString() && v.String() == value)
 	})
 }
 
@@ -68,7 +68,7 @@ func (c claims) get(name string) rawjson.Value {
 	if outer, inner, nested := strings.Cut(name, "."); nested {
 		return claims(c.get(outer)).get(inner)
 	}
-	return ""
+	return rawjson.Value{}
 }
 
 // person returns what to call the token's subject.

@@ -86,19 +86,19 @@ func (d *Directory) relyingParty(ctx context.Context, redirectURL string) (*rely
 func (rp *relyingParty) redeem(ctx context.Context, code string, a attempt) (claims, error) {
 	token, err := rp.Exchange(ctx, code, oauth2.VerifierOption(a.Verifier))
 	if err != nil {
-		return "", refusal.SignInFailed.New("the provider did not accept the code; if that repeats, check the client's ID and secret")
+		return claims{}, refusal.SignInFailed.New("the provider did not accept the code; if that repeats, check the client's ID and secret")
 	}
 	signed, _ := token.Extra("id_token").(string)
 	id, err := rp.provider.VerifierContext(ctx, &oidc.Config{ClientID: rp.ClientID}).Verify(ctx, signed)
 	if err != nil {
-		return "", refusal.SignInFailed.New("the ID token's signature, issuer, audience or expiry is wrong")
+		return claims{}, refusal.SignInFailed.New("the ID token's signature, issuer, audience or expiry is wrong")
 	}
 	var payload rawjson.Value
 	if id.Nonce != a.Nonce || id.Subject == "" || id.Claims(&payload) != nil {
-		return "", refusal.SignInFailed.New("the ID token is not for this sign-in")
+		return claims{}, refusal.SignInFailed.New("the ID token is not for this sign-in")
 	}
 	if party := claims(payload).get("azp"); party.IsSet() && party.Text() != rp.ClientID {
-		return "", refusal.SignInFailed.New("the ID token was issued to another client")
+		return claims{}, refusal.SignInFailed.New("the ID token was issued to another client")
 	}
 	return claims(payload), nil
 }

@@ -18,15 +18,19 @@ func Encode(value any) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	document, err := rawjson.AdoptOwn(data)
+	if err != nil {
+		return nil, err
+	}
 	var text bytes.Buffer
 	encoder := yaml.NewEncoder(&text)
 	encoder.SetIndent(2)
-	err = errors.Join(encoder.Encode(nodeOf(rawjson.Value(data))), encoder.Close())
+	err = errors.Join(encoder.Encode(nodeOf(document)), encoder.Close())
 	return text.Bytes(), err
 }
 
 func nodeOf(value rawjson.Value) *yaml.Node {
-	node := &yaml.Node{Kind: yaml.ScalarNode, Value: string(value)}
+	node := &yaml.Node{Kind: yaml.ScalarNode, Value: value.String()}
 	switch {
 	case value.IsString():
 		return textNode(value.Text())

@@ -13,9 +13,9 @@ import (
 // raw reads YAML that stands for a caller's JSON, so keys and digits stay as typed.
 func (d *decoder) raw(node *yaml.Node, path string, depth int) (rawjson.Value, error) {
 	if err := d.spend(node); err != nil {
-		return "", err
+		return rawjson.Value{}, err
 	} else if depth > defaults.MaxNesting {
-		return "", at(node, path, rawjson.ErrTooDeep)
+		return rawjson.Value{}, at(node, path, rawjson.ErrTooDeep)
 	}
 	switch node = resolve(node); node.Kind {
 	case yaml.MappingNode:
@@ -24,7 +24,7 @@ func (d *decoder) raw(node *yaml.Node, path string, depth int) (rawjson.Value, e
 		for _, p := range pairs {
 			value, err := d.raw(p.value, path, depth+1)
 			if err != nil {
-				return "", err
+				return rawjson.Value{}, err
 			}
 			object.Add(p.key.Value, value)
 		}
@@ -34,7 +34,7 @@ func (d *decoder) raw(node *yaml.Node, path string, depth int) (rawjson.Value, e
 		for i, element := range node.Content {
 			var err error
 			if elements[i], err = d.raw(element, path, depth+1); err != nil {
-				return "", err
+				return rawjson.Value{}, err
 			}
 		}
 		return rawjson.Array(elements...), nil
@@ -51,13 +51,13 @@ func rawScalar(node *yaml.Node) (rawjson.Value, error) {
 	case "!!bool":
 		var b bool
 		if node.Decode(&b) != nil {
-			return "", errors.New("write true or false")
+			return rawjson.Value{}, errors.New("write true or false")
 		}
 		return rawjson.Bool(b), nil
 	case "!!int", "!!float":
 		number, err := rawjson.Parse([]byte(node.Value))
 		if err != nil {
-			return "", fmt.Errorf("%s is not a JSON number; write it as one, or quote it", node.Value)
+			return rawjson.Value{}, fmt.Errorf("%s is not a JSON number; write it as one, or quote it", node.Value)
 		}
 		return number, nil
 	}

@@ -41,7 +41,7 @@ func decodeScalar(node *yaml.Node, into reflect.Value) error {
 		if err != nil {
 			value = rawjson.String(node.Value)
 		}
-		return target.UnmarshalJSON([]byte(value))
+		return target.UnmarshalJSON([]byte(value.String()))
 	case *bool:
 		node = &yaml.Node{Value: strings.ToLower(node.Value)}
 		return as("", "true or false")

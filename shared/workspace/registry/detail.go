@@ -52,10 +52,10 @@ func secretDetail(path string, old, now []byte) []Detail {
 	}
 	detail := Detail{Path: path}
 	if old != nil {
-		detail.Old = `"(secret)"`
+		detail.Old = rawjson.String("(secret)")
 	}
 	if now != nil {
-		detail.New = `"(new secret)"`
+		detail.New = rawjson.String("(new secret)")
 	}
 	return []Detail{detail}
 }
@@ -81,7 +81,7 @@ func flatten[T any](entries map[string]T, id string) leaves {
 
 func leavesOf(declaration any) leaves {
 	l := leaves{}
-	l.addMembers("", rawjson.Value(encode(declaration)))
+	l.addMembers("", rawjson.Marshal(declaration))
 	return l
 }
 
@@ -103,7 +103,7 @@ func (l leaves) add(path string, value rawjson.Value) {
 	switch {
 	case value.IsObject():
 		l.addMembers(path+".", value)
-	case len(ids) == 0 || slices.Contains(ids, ""):
+	case len(ids) == 0 || slices.Contains(ids, rawjson.Value{}):
 		l[path] = value
 	default:
 		l[path] = rawjson.Array(ids...)

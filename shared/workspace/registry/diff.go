@@ -84,7 +84,7 @@ func toggled(before, after bool, on, off audit.Type) audit.Type {
 
 // differing returns the names of the JSON members in which a and b differ.
 func differing[T any](a, b T) []string {
-	x, y := maps.Collect(rawjson.Value(encode(a)).Members()), maps.Collect(rawjson.Value(encode(b)).Members())
+	x, y := maps.Collect(rawjson.Marshal(a).Members()), maps.Collect(rawjson.Marshal(b).Members())
 	var names []string
 	for _, name := range union(x, y) {
 		if x[name] != y[name] {

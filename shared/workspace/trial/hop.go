@@ -34,7 +34,7 @@ func (h Hop) resolve(w registry.Workspace) (hop policy.Hop, err error) {
 	hop = policy.Hop{
 		Workspace: w.ID, Key: strings.TrimSpace(h.Key), Source: strings.TrimSpace(h.Source), Target: strings.TrimSpace(h.Target),
 		Skill: norm.NFC.String(strings.TrimSpace(h.Skill)), Operation: string(operation), Session: h.Session,
-		Params: rawjson.Value("{}").With(h.Metadata, "metadata"), Data: h.parts,
+		Params: rawjson.EmptyObject.With(h.Metadata, "metadata"), Data: h.parts,
 	}
 	if i := slices.IndexFunc(w.Keys, func(k registry.Key) bool { return k.ID == hop.Key }); i >= 0 {
 		hop.Source = cmp.Or(hop.Source, w.Keys[i].Source())

@@ -50,14 +50,14 @@ const MaxCount = 1_000_000_000
 // misspelt limit would otherwise be no limit. Its errors quote no value.
 func Parse(text rawjson.Value) (e Envelope, err error) {
 	switch {
-	case len(text) > defaults.MaxEnvelopeBytes:
+	case text.Len() > defaults.MaxEnvelopeBytes:
 		return e, refusal.EnvelopeInvalid.New("the envelope is over %d bytes", defaults.MaxEnvelopeBytes)
 	case !text.IsObject():
 		return e, refusal.EnvelopeInvalid.New("the envelope must be an object")
 	case text.Get("parent_task_id").IsArray():
 		return e, refusal.ParentMismatch.New("parent_task_id is a list, and a hop has one parent")
 	}
-	if err := json.Unmarshal([]byte(text), &e, json.RejectUnknownMembers(true), lenient()); err != nil {
+	if err := json.Unmarshal([]byte(text.String()), &e, json.RejectUnknownMembers(true), lenient()); err != nil {
 		return Envelope{}, explain(err)
 	}
 	return e, e.Validate()
@@ -136,6 +136,5 @@ func (e *Envelope) Rewrite(rewrite func(string) (string, error)) (err error) {
 
 // JSON returns the envelope as it is forwarded.
 func (e *Envelope) JSON() rawjson.Value {
-	text, _ := json.Marshal(e) // plain data
-	return rawjson.Value(text)
+	return rawjson.Marshal(e)
 }

@@ -24,11 +24,11 @@ func TestMoneyIsExact(t *testing.T) {
 }
 
 func TestAWholeNumberMayBeWrittenAsADouble(t *testing.T) {
-	e, err := envelope.Parse(`{"max_hops":3.0,"budget":{"tokens":4e4,"money_usd":2.0,"max_fanout":null}}`)
-	if got := e.JSON(); err != nil || got != `{"max_hops":3,"budget":{"tokens":40000,"money_usd":2}}` {
+	e, err := envelope.Parse(rawjson.MustParse(`{"max_hops":3.0,"budget":{"tokens":4e4,"money_usd":2.0,"max_fanout":null}}`))
+	if got := e.JSON(); err != nil || got.String() != `{"max_hops":3,"budget":{"tokens":40000,"money_usd":2}}` {
 		t.Errorf("got %s, %v", got, err)
 	}
-	for text, want := range map[rawjson.Value]bool{`{"tokens":1200.0}`: true, `{"tokens":1200.5}`: false, `{"tokens":-1}`: false, `{"tokens":1e30}`: false} {
+	for text, want := range map[rawjson.Value]bool{rawjson.MustParse(`{"tokens":1200.0}`): true, rawjson.MustParse(`{"tokens":1200.5}`): false, rawjson.MustParse(`{"tokens":-1}`): false, rawjson.MustParse(`{"tokens":1e30}`): false} {
 		if n, stated := envelope.ParseUsage(text).Of(envelope.Tokens); stated != want || stated && n != 1200 {
 			t.Errorf("%s read as %d, %t", text, n, stated)
 		}
@@ -37,14 +37,14 @@ func TestAWholeNumberMayBeWrittenAsADouble(t *testing.T) {
 
 func TestAMalformedEnvelopeNamesItsFaultAndQuotesNothing(t *testing.T) {
 	for text, want := range map[rawjson.Value]string{
-		`{"deadline":"secret"}`:             "deadline must be an RFC 3339 time",
-		`{"budget":{"tokens":1.5}}`:         "budget/tokens must be a whole number",
-		`{"budget":{"money_usd":"secret"}}`: "budget/money_usd must be a decimal",
-		`{"budget":{"secret":1}}`:           "budget takes only",
-		`{"secret":1}`:                      "the envelope takes only",
-		`{"max_hops":1,"maxHops":9}`:        "twice",
-		`{"max_hops":0}`:                    "max_hops must be from 1",
-		`{"title":"secret\u001b"}`:          "control characters",
+		rawjson.MustParse(`{"deadline":"secret"}`):             "deadline must be an RFC 3339 time",
+		rawjson.MustParse(`{"budget":{"tokens":1.5}}`):         "budget/tokens must be a whole number",
+		rawjson.MustParse(`{"budget":{"money_usd":"secret"}}`): "budget/money_usd must be a decimal",
+		rawjson.MustParse(`{"budget":{"secret":1}}`):           "budget takes only",
+		rawjson.MustParse(`{"secret":1}`):                      "the envelope takes only",
+		rawjson.MustParse(`{"max_hops":1,"maxHops":9}`):        "twice",
+		rawjson.MustParse(`{"max_hops":0}`):                    "max_hops must be from 1",
+		rawjson.MustParse(`{"title":"secret\u001b"}`):          "control characters",
 	} {
 		if _, err := envelope.Parse(text); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "secret") {
 			t.Errorf("%s: got %v, want %q", text, err, want)
@@ -86,7 +86,7 @@ func FuzzUsageIsReadExactlyOrNotAtAll(f *testing.F) {
 			if !stated {
 				continue
 			}
-			exact, ok := new(big.Rat).SetString(strings.Trim(string(text.Get(string(r))), `"`))
+			exact, ok := new(big.Rat).SetString(strings.Trim(text.Get(string(r)).String(), `"`))
 			if !ok || n < 0 || n > envelope.MaxTokens || exact.Cmp(big.NewRat(n, unit)) < 0 || exact.Cmp(big.NewRat(n+1, unit)) >= 0 {
 				t.Fatalf("the %s of %s was read as %d", r, text, n)
 			}

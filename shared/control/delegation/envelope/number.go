@@ -39,7 +39,7 @@ var lenient = sync.OnceValue(func() json.Options {
 
 // ParseUsage reads what a peer says it used. What cannot be read states nothing.
 func ParseUsage(text rawjson.Value) (usage Amounts) {
-	if !text.IsObject() || json.Unmarshal([]byte(text), &usage, lenient()) != nil || !usage.Valid() {
+	if !text.IsObject() || json.Unmarshal([]byte(text.String()), &usage, lenient()) != nil || !usage.Valid() {
 		return Amounts{}
 	}
 	return usage

@@ -70,7 +70,7 @@ func (e exchange) refuse(refused *refusal.Error, traceID string) (head, []byte) 
 	if traceID != "" {
 		header.Set(traceHeader, traceID)
 	}
-	return head{refused.Status, header}, []byte(a2a.Refuse(call, refused, traceID).Body)
+	return head{refused.Status, header}, []byte(a2a.Refuse(call, refused, traceID).Body.String())
 }
 
 const traceHeader = "X-Trace-Id"

@@ -72,7 +72,7 @@ func errorBody(status int, failure rawjson.Value) rawjson.Value {
 	var body rawjson.Object
 	body.Add("code", rawjson.Int(int64(status))).Add("status", rawjson.String(name)).
 		Add("message", rawjson.String(failure.Get("message").Text())).Add("details", details)
-	return `{"error":` + body.Value() + `}`
+	return rawjson.EmptyObject.With(body.Value(), "error")
 }
 
 // rpcError turns a REST error into a JSON-RPC one.

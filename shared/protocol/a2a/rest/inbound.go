@@ -14,7 +14,7 @@ import (
 
 // id stands in for the JSON-RPC id that a REST call lacks. It is a string
 // because the Go SDKs' servers and clients expect one.
-const id rawjson.Value = `"rest"`
+var id = rawjson.String("rest")
 
 // ParseRequest reads a caller's REST call. The path is still escaped, and
 // starts below the interface's URL. With an error, the Request holds whatever
@@ -71,12 +71,12 @@ func (r route) params(ids []pathID, rawQuery string, body []byte) (params rawjso
 		params, err = r.fromQuery(rawQuery)
 	}
 	if err != nil {
-		return "", err
+		return rawjson.Value{}, err
 	}
 	for _, id := range ids {
 		for name, value := range params.Members() {
-			if rawjson.SameName(name, id.name) && value.IsSet() && value != `""` && value.Text() != id.value {
-				return "", refusal.InvalidParams.New("the body's %s differs from the path's", id.name)
+			if rawjson.SameName(name, id.name) && value.IsSet() && value.String() != `""` && value.Text() != id.value {
+				return rawjson.Value{}, refusal.InvalidParams.New("the body's %s differs from the path's", id.name)
 			}
 		}
 		params = params.With(rawjson.String(id.value), id.name)
@@ -86,7 +86,7 @@ func (r route) params(ids []pathID, rawQuery string, body []byte) (params rawjso
 
 func fromBody(body []byte) (rawjson.Value, error) {
 	if len(bytes.TrimSpace(body)) == 0 {
-		return "{}", nil
+		return rawjson.EmptyObject, nil
 	}
 	params, err := a2a.ParseJSON(body)
 	if err == nil && params.IsSet() && !params.IsObject() {
@@ -98,7 +98,7 @@ func fromBody(body []byte) (rawjson.Value, error) {
 func (r route) fromQuery(rawQuery string) (rawjson.Value, error) {
 	query, err := url.ParseQuery(rawQuery)
 	if err != nil {
-		return "", refusal.InvalidParams.New("the query is not properly URL-encoded")
+		return rawjson.Value{}, refusal.InvalidParams.New("the query is not properly URL-encoded")
 	}
 	var params rawjson.Object
 	for _, p := range r.query {
@@ -109,14 +109,14 @@ func (r route) fromQuery(rawQuery string) (rawjson.Value, error) {
 			}
 		}
 		if len(given) > 1 {
-			return "", refusal.InvalidParams.New("the query gives %s more than once", p.name)
+			return rawjson.Value{}, refusal.InvalidParams.New("the query gives %s more than once", p.name)
 		}
 		if len(given) == 0 || given[0] == "" {
 			continue
 		}
 		value, ok := p.read(given[0])
 		if !ok {
-			return "", refusal.InvalidParams.New("the query's %s has the wrong type", p.name)
+			return rawjson.Value{}, refusal.InvalidParams.New("the query's %s has the wrong type", p.name)
 		}
 		params.Add(p.name, value)
 	}
@@ -127,11 +127,11 @@ func (r route) fromQuery(rawQuery string) (rawjson.Value, error) {
 // event of a stream, the body is the frame's data.
 func Response(reply a2a.Reply) (status int, body rawjson.Value) {
 	switch {
-	case reply.Error != "":
+	case !reply.Error.IsZero():
 		status = kindOfCode(reply.Error).status
 		return status, errorBody(status, reply.Error)
 	case !reply.Result.IsSet():
-		return http.StatusOK, "{}"
+		return http.StatusOK, rawjson.EmptyObject
 	}
 	return http.StatusOK, reply.Result
 }

@@ -72,7 +72,7 @@ func (r route) toQuery(params rawjson.Value) string {
 		if value := params.Get(p.name); value.IsString() {
 			query.Set(p.name, value.Text())
 		} else if value.IsSet() {
-			query.Set(p.name, string(value))
+			query.Set(p.name, value.String())
 		}
 	}
 	return query.Encode()
@@ -83,7 +83,7 @@ func (r route) toQuery(params rawjson.Value) string {
 func ParseReply(status int, data []byte, id rawjson.Value) (a2a.Reply, error) {
 	succeeded := status/100 == 2
 	if succeeded && len(data) == 0 {
-		return a2a.NewResult(id, "{}"), nil
+		return a2a.NewResult(id, rawjson.EmptyObject), nil
 	}
 	body, err := rawjson.Adopt(data)
 	failure := body.Get("error")

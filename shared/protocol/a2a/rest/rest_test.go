@@ -25,44 +25,44 @@ var calls = []struct {
 	params       rawjson.Value
 	method, path string
 }{
-	{a2a.Send, message, "POST", "/message:send"},
-	{a2a.Stream, message, "POST", "/message:stream"},
-	{a2a.GetTask, `{"historyLength":0,"id":"t"}`, "GET", "/tasks/t?historyLength=0"},
-	{a2a.GetTask, `{"id":".."}`, "GET", "/tasks/%2E%2E"},
-	{a2a.GetTask, `{"id":"a/../b?c#d:e %"}`, "GET", "/tasks/a%2F..%2Fb%3Fc%23d%3Ae%20%25"},
-	{a2a.ListTasks, `{"contextId":"a&b","status":"TASK_STATE_WORKING","pageSize":5,"includeArtifacts":true}`,
+	{a2a.Send, rawjson.MustParse(message), "POST", "/message:send"},
+	{a2a.Stream, rawjson.MustParse(message), "POST", "/message:stream"},
+	{a2a.GetTask, rawjson.MustParse(`{"historyLength":0,"id":"t"}`), "GET", "/tasks/t?historyLength=0"},
+	{a2a.GetTask, rawjson.MustParse(`{"id":".."}`), "GET", "/tasks/%2E%2E"},
+	{a2a.GetTask, rawjson.MustParse(`{"id":"a/../b?c#d:e %"}`), "GET", "/tasks/a%2F..%2Fb%3Fc%23d%3Ae%20%25"},
+	{a2a.ListTasks, rawjson.MustParse(`{"contextId":"a&b","status":"TASK_STATE_WORKING","pageSize":5,"includeArtifacts":true}`),
 		"GET", "/tasks?contextId=a%26b&includeArtifacts=true&pageSize=5&status=TASK_STATE_WORKING"},
-	{a2a.CancelTask, `{"id":".","metadata":{"a":1}}`, "POST", "/tasks/%2E:cancel"},
-	{a2a.Resubscribe, `{"id":"t"}`, "POST", "/tasks/t:subscribe"},
-	{a2a.SetPush, `{"taskId":"t","id":"p","url":"https://hook.example"}`, "POST", "/tasks/t/pushNotificationConfigs"},
-	{a2a.ListPush, `{"pageToken":"x","taskId":"t"}`, "GET", "/tasks/t/pushNotificationConfigs?pageToken=x"},
-	{a2a.GetPush, `{"taskId":"t","id":"p"}`, "GET", "/tasks/t/pushNotificationConfigs/p"},
-	{a2a.DeletePush, `{"taskId":"t","id":"p"}`, "DELETE", "/tasks/t/pushNotificationConfigs/p"},
-	{a2a.ExtendedCard, `{}`, "GET", "/extendedAgentCard"},
+	{a2a.CancelTask, rawjson.MustParse(`{"id":".","metadata":{"a":1}}`), "POST", "/tasks/%2E:cancel"},
+	{a2a.Resubscribe, rawjson.MustParse(`{"id":"t"}`), "POST", "/tasks/t:subscribe"},
+	{a2a.SetPush, rawjson.MustParse(`{"taskId":"t","id":"p","url":"https://hook.example"}`), "POST", "/tasks/t/pushNotificationConfigs"},
+	{a2a.ListPush, rawjson.MustParse(`{"pageToken":"x","taskId":"t"}`), "GET", "/tasks/t/pushNotificationConfigs?pageToken=x"},
+	{a2a.GetPush, rawjson.MustParse(`{"taskId":"t","id":"p"}`), "GET", "/tasks/t/pushNotificationConfigs/p"},
+	{a2a.DeletePush, rawjson.MustParse(`{"taskId":"t","id":"p"}`), "DELETE", "/tasks/t/pushNotificationConfigs/p"},
+	{a2a.ExtendedCard, rawjson.EmptyObject, "GET", "/extendedAgentCard"},
 }
 
-func parse(method, target string, body rawjson.Value) (a2a.Request, error) {
+func parse(method, target, body string) (a2a.Request, error) {
 	path, query, _ := strings.Cut(target, "?")
 	return rest.ParseRequest(method, path, query, []byte(body))
 }
 
 func TestEveryCallGoesOutAndComesBack(t *testing.T) {
 	for _, c := range calls {
-		call, err := rest.NewCall("https://peer.example/v1/", a2a.NewRequest(c.op, a2a.V10, "1", c.params))
+		call, err := rest.NewCall("https://peer.example/v1/", a2a.NewRequest(c.op, a2a.V10, rawjson.Int(1), c.params))
 		if err != nil || call.Method != c.method || call.URL != "https://peer.example/v1"+c.path {
 			t.Fatalf("NewCall(%s) = %v, %v", c.params, call, err)
 		}
 		if u, err := url.Parse(call.URL); err != nil || u.RequestURI() != "/v1"+c.path {
 			t.Errorf("%s is sent as %v, %v", call.URL, u, err)
 		}
-		if r, err := parse(c.method, c.path, call.Body); err != nil || r.Op != c.op || r.Params != c.params || r.Version != a2a.V10 {
+		if r, err := parse(c.method, c.path, call.Body.String()); err != nil || r.Op != c.op || r.Params != c.params || r.Version != a2a.V10 {
 			t.Errorf("ParseRequest(%s) = %v, %v", c.path, r, err)
 		}
 	}
 }
 
 func TestTheTenantLeadsThePathAndTheBasesQueryStays(t *testing.T) {
-	call, err := rest.NewCall("https://peer.example/v1?code=1", a2a.NewRequest(a2a.GetTask, a2a.V10, "1", `{"tenant":"a/b","id":"t","historyLength":"2"}`))
+	call, err := rest.NewCall("https://peer.example/v1?code=1", a2a.NewRequest(a2a.GetTask, a2a.V10, rawjson.Int(1), rawjson.MustParse(`{"tenant":"a/b","id":"t","historyLength":"2"}`)))
 	if err != nil || call.URL != "https://peer.example/v1/a%2Fb/tasks/t?code=1&historyLength=2" {
 		t.Errorf("NewCall = %v, %v", call, err)
 	}
@@ -70,9 +70,9 @@ func TestTheTenantLeadsThePathAndTheBasesQueryStays(t *testing.T) {
 
 func TestAnIDCannotChangeTheCall(t *testing.T) {
 	for op, params := range map[a2a.Operation]rawjson.Value{
-		a2a.GetTask: `{"id":"t:subscribe"}`, a2a.CancelTask: `{"id":"t/pushNotificationConfigs/p"}`, a2a.GetPush: `{"taskId":"t"}`,
+		a2a.GetTask: rawjson.MustParse(`{"id":"t:subscribe"}`), a2a.CancelTask: rawjson.MustParse(`{"id":"t/pushNotificationConfigs/p"}`), a2a.GetPush: rawjson.MustParse(`{"taskId":"t"}`),
 	} {
-		if call, err := rest.NewCall("https://peer.example", a2a.NewRequest(op, a2a.V10, "1", params)); !errors.Is(err, refusal.InvalidParams) {
+		if call, err := rest.NewCall("https://peer.example", a2a.NewRequest(op, a2a.V10, rawjson.Int(1), params)); !errors.Is(err, refusal.InvalidParams) {
 			t.Errorf("NewCall(%s) = %v, %v", params, call, err)
 		}
 	}
@@ -87,7 +87,7 @@ func TestCallsAreReadAsClientsWriteThem(t *testing.T) {
 		{"GET", "/tasks?status=2&pageToken=&includeArtifacts=True", "", `{"status":2,"includeArtifacts":true}`},
 		{"POST", "/tasks/t/pushNotificationConfigs", `{"task_id":"t","TaskId":""}`, `{"taskId":"t"}`},
 	} {
-		if r, err := parse(c[0], c[1], rawjson.Value(c[2])); err != nil || string(r.Params) != c[3] {
+		if r, err := parse(c[0], c[1], c[2]); err != nil || r.Params.String() != c[3] {
 			t.Errorf("%v: %s, %v", c, r.Params, err)
 		}
 	}
@@ -108,7 +108,7 @@ func TestBadCallsAreRefused(t *testing.T) {
 		{"POST", "/tasks/:cancel"}:                                                       refusal.RouteNotFound,
 		{"GET", "/tasks/%zz"}:                                                            refusal.RouteNotFound,
 	} {
-		if _, err := parse(c[0], c[1], rawjson.Value(c[2])); !errors.Is(err, want) {
+		if _, err := parse(c[0], c[1], c[2]); !errors.Is(err, want) {
 			t.Errorf("%v: %v; want %v", c, err, want)
 		}
 	}
@@ -116,10 +116,10 @@ func TestBadCallsAreRefused(t *testing.T) {
 
 func TestErrorsKeepTheirCodeOverREST(t *testing.T) {
 	for code, want := range map[int64]int{-32001: 404, -32002: 400, -32004: 400, -32006: 500, -32009: 400, -32602: 400, -32000: 500} {
-		status, body := rest.Response(a2a.NewError("1", `{"code":`+rawjson.Int(code)+`,"message":"no","data":{"n":1}}`))
+		status, body := rest.Response(a2a.NewError(rawjson.Int(1), rawjson.MustParse(`{"code":`+rawjson.Int(code).String()+`,"message":"no","data":{"n":1}}`)))
 		for _, sent := range []int{status, http.StatusOK} { // alone, and in a stream
-			reply, err := rest.ParseReply(sent, []byte(body), "1")
-			if got, _ := reply.Error.Get("code").Int(); err != nil || status != want || got != code || !strings.Contains(string(reply.Error), `"n":1`) {
+			reply, err := rest.ParseReply(sent, []byte(body.String()), rawjson.Int(1))
+			if got, _ := reply.Error.Get("code").Int(); err != nil || status != want || got != code || !strings.Contains(reply.Error.String(), `"n":1`) {
 				t.Errorf("%d: %d %s came back as %s, %v", code, status, body, reply.Body, err)
 			}
 		}
@@ -138,8 +138,8 @@ func TestPeersAnswersAreRead(t *testing.T) {
 		{200, `<html>`, refusal.PeerInvalidReply.Code},
 		{200, `[]`, refusal.PeerInvalidReply.Code},
 	} {
-		reply, err := rest.ParseReply(c.status, []byte(c.body), "1")
-		got := string(reply.Body)
+		reply, err := rest.ParseReply(c.status, []byte(c.body), rawjson.Int(1))
+		got := reply.Body.String()
 		if err != nil {
 			got = err.Error()
 		}
@@ -153,13 +153,13 @@ func TestTheGoClientIsUnderstoodAndShowsARefusal(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		data, _ := io.ReadAll(r.Body)
 		call, err := rest.ParseRequest(r.Method, r.URL.EscapedPath(), r.URL.RawQuery, data)
-		status, body := rest.Response(a2a.NewResult(call.ID, `{"id":`+rawjson.String(call.TaskID())+`}`))
+		status, body := rest.Response(a2a.NewResult(call.ID, rawjson.MustParse(`{"id":`+rawjson.String(call.TaskID()).String()+`}`)))
 		if err != nil || call.TaskID() != "mine" {
 			status, body = rest.Refuse(refusal.TaskNotFound.New("no such task"), "trace")
 		}
 		w.Header().Set("Content-Type", rest.ContentType)
 		w.WriteHeader(status)
-		io.WriteString(w, string(body)) //nolint:errcheck // the client's result shows it
+		io.WriteString(w, body.String()) //nolint:errcheck // the client's result shows it
 	}))
 	defer server.Close()
 	client, err := a2aclient.NewFromEndpoints(t.Context(), []*sdk.AgentInterface{sdk.NewAgentInterface(server.URL, sdk.TransportProtocolHTTPJSON)})
@@ -177,18 +177,18 @@ func TestTheGoClientIsUnderstoodAndShowsARefusal(t *testing.T) {
 // Whatever is accepted reaches a REST peer as the same call on the same task.
 func FuzzParseRequest(f *testing.F) {
 	for _, c := range calls {
-		f.Add(c.method, c.path, string(c.params))
+		f.Add(c.method, c.path, c.params.String())
 	}
 	f.Fuzz(func(t *testing.T, method, target, body string) {
-		in, err := parse(method, target, rawjson.Value(body))
+		in, err := parse(method, target, body)
 		if err != nil {
 			return
 		}
-		call, err := rest.NewCall("", in.WithParam("", "tenant"))
+		call, err := rest.NewCall("", in.WithParam(rawjson.Value{}, "tenant"))
 		if err != nil {
 			return
 		}
-		if out, err := parse(call.Method, call.URL, call.Body); err != nil || out.Op != in.Op || out.TaskID() != in.TaskID() {
+		if out, err := parse(call.Method, call.URL, call.Body.String()); err != nil || out.Op != in.Op || out.TaskID() != in.TaskID() {
 			t.Errorf("%s went out as %v: %v", in.Body, call, err)
 		}
 	})
@@ -197,12 +197,12 @@ func FuzzParseRequest(f *testing.F) {
 func FuzzParseReply(f *testing.F) {
 	f.Add(404, `{"error":{"details":[{"domain":"a2a-protocol.org","reason":"TASK_NOT_FOUND"},1]}}`)
 	f.Fuzz(func(t *testing.T, status int, data string) {
-		reply, err := rest.ParseReply(status, []byte(data), "1")
+		reply, err := rest.ParseReply(status, []byte(data), rawjson.Int(1))
 		if err != nil {
 			return
 		}
 		_, body := rest.Response(reply)
-		if _, err := rawjson.Parse([]byte(body)); err != nil && !errors.Is(err, rawjson.ErrTooDeep) {
+		if _, err := rawjson.Parse([]byte(body.String())); err != nil && !errors.Is(err, rawjson.ErrTooDeep) {
 			t.Errorf("%s became %s: %v", data, body, err)
 		}
 	})

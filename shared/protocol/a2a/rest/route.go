@@ -6,6 +6,7 @@ package rest
 import (
 	"net/http"
 	"net/url"
+	"strconv"
 	"strings"
 
 	"github.com/hopgate/hopgate/shared/base/rawjson"
@@ -70,8 +71,8 @@ func escape(s string) string {
 func text(s string) (rawjson.Value, bool) { return rawjson.String(s), true }
 
 func integer(s string) (rawjson.Value, bool) {
-	n, ok := rawjson.Value(s).Int()
-	return rawjson.Int(n), ok
+	n, err := strconv.ParseInt(strings.Trim(s, `"`), 10, 64)
+	return rawjson.Int(n), err == nil
 }
 
 func enum(s string) (rawjson.Value, bool) {
@@ -82,6 +83,6 @@ func enum(s string) (rawjson.Value, bool) {
 }
 
 func boolean(s string) (rawjson.Value, bool) {
-	v := rawjson.Value(strings.ToLower(s))
-	return v, v == rawjson.True || v == rawjson.False
+	s = strings.ToLower(s)
+	return rawjson.Bool(s == "true"), s == "true" || s == "false"
 }

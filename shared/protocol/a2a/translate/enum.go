@@ -12,20 +12,20 @@ type enum []struct{ v03, v10 rawjson.Value }
 
 var (
 	roles = enum{
-		{"", `"ROLE_UNSPECIFIED"`},
-		{`"user"`, `"ROLE_USER"`},
-		{`"agent"`, `"ROLE_AGENT"`},
+		{rawjson.Value{}, rawjson.String("ROLE_UNSPECIFIED")},
+		{rawjson.String("user"), rawjson.String("ROLE_USER")},
+		{rawjson.String("agent"), rawjson.String("ROLE_AGENT")},
 	}
 	states = enum{
-		{`"unknown"`, `"TASK_STATE_UNSPECIFIED"`},
-		{`"submitted"`, `"TASK_STATE_SUBMITTED"`},
-		{`"working"`, `"TASK_STATE_WORKING"`},
-		{`"completed"`, `"TASK_STATE_COMPLETED"`},
-		{`"failed"`, `"TASK_STATE_FAILED"`},
-		{`"canceled"`, `"TASK_STATE_CANCELED"`},
-		{`"input-required"`, `"TASK_STATE_INPUT_REQUIRED"`},
-		{`"rejected"`, `"TASK_STATE_REJECTED"`},
-		{`"auth-required"`, `"TASK_STATE_AUTH_REQUIRED"`},
+		{rawjson.String("unknown"), rawjson.String("TASK_STATE_UNSPECIFIED")},
+		{rawjson.String("submitted"), rawjson.String("TASK_STATE_SUBMITTED")},
+		{rawjson.String("working"), rawjson.String("TASK_STATE_WORKING")},
+		{rawjson.String("completed"), rawjson.String("TASK_STATE_COMPLETED")},
+		{rawjson.String("failed"), rawjson.String("TASK_STATE_FAILED")},
+		{rawjson.String("canceled"), rawjson.String("TASK_STATE_CANCELED")},
+		{rawjson.String("input-required"), rawjson.String("TASK_STATE_INPUT_REQUIRED")},
+		{rawjson.String("rejected"), rawjson.String("TASK_STATE_REJECTED")},
+		{rawjson.String("auth-required"), rawjson.String("TASK_STATE_AUTH_REQUIRED")},
 	}
 )
 
@@ -49,7 +49,7 @@ func (e enum) number(v rawjson.Value) (int, bool) {
 func (e enum) convert(t *translator, v rawjson.Value) rawjson.Value {
 	n, ok := e.number(v)
 	switch {
-	case !ok || v == "":
+	case !ok || v.IsZero():
 		return v
 	case t.to == a2a.V10:
 		return e[n].v10
@@ -61,7 +61,7 @@ func (e enum) convert(t *translator, v rawjson.Value) rawjson.Value {
 // unknown, which is no reason to lose the task.
 func state(t *translator, v rawjson.Value) rawjson.Value {
 	if _, ok := states.number(v); !ok {
-		v = "0"
+		v = rawjson.Int(0)
 	}
 	return states.convert(t, v)
 }
@@ -69,8 +69,8 @@ func state(t *translator, v rawjson.Value) rawjson.Value {
 // stateFilter converts the state that a listing asks for. In 1.0 the
 // unspecified state asks for all of them.
 func stateFilter(t *translator, v rawjson.Value) rawjson.Value {
-	if n, ok := states.number(v); ok && n == 0 || v == `""` {
-		return ""
+	if n, ok := states.number(v); ok && n == 0 || v.String() == `""` {
+		return rawjson.Value{}
 	}
 	return states.convert(t, v)
 }

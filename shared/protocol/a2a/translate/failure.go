@@ -17,24 +17,24 @@ func rpcError(t *translator, v rawjson.Value) rawjson.Value {
 
 func errorData(t *translator, v rawjson.Value) rawjson.Value {
 	switch {
-	case v == "":
-		return ""
+	case v.IsZero():
+		return rawjson.Value{}
 	case t.to == a2a.V10:
 		return ErrorDetails(v)
 	case v.IsObject():
 		return v
 	}
-	return `{"details":` + v + `}` // the Go 0.3 client can decode only an object
+	return rawjson.EmptyObject.With(v, "details") // the Go 0.3 client can decode only an object
 }
 
 // ErrorDetails returns an error's data as 1.0 wants it: an array of objects
 // that each have an @type.
 func ErrorDetails(data rawjson.Value) rawjson.Value {
-	if details := data.Get("details"); details.IsArray() && data.With("", "details") == "{}" {
+	if details := data.Get("details"); details.IsArray() && data.With(rawjson.Value{}, "details") == rawjson.EmptyObject {
 		data = details
 	}
 	if !data.IsSet() {
-		return "[]"
+		return rawjson.Array()
 	}
 	if !data.IsArray() {
 		return rawjson.Array(typed(data))
@@ -51,7 +51,7 @@ func typed(detail rawjson.Value) rawjson.Value {
 	case detail.Get("@type").IsString():
 		return detail
 	case detail.IsObject():
-		return detail.With(`"type.googleapis.com/google.protobuf.Struct"`, "@type")
+		return detail.With(rawjson.String("type.googleapis.com/google.protobuf.Struct"), "@type")
 	}
-	return `{"@type":"type.googleapis.com/google.protobuf.Value","value":` + detail + `}`
+	return new(rawjson.Object).Add("@type", rawjson.String("type.googleapis.com/google.protobuf.Value")).Add("value", detail).Value()
 }

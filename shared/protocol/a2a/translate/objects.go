@@ -10,35 +10,35 @@ import (
 var (
 	message = &shape{"a message", []member{
 		kind(a2a.MessageEvent), same("messageId"), same("contextId"), same("taskId"),
-		nested("role", roles.convert), nested("parts", each("parts", part)).or("[]"),
+		nested("role", roles.convert), nested("parts", each("parts", part)).or(rawjson.Array()),
 		same("metadata"), same("extensions"), same("referenceTaskIds"),
 	}}
 	artifact = &shape{"an artifact", []member{
-		same("artifactId").or(`""`), same("name"), same("description"),
-		nested("parts", each("parts", part)).or("[]"), same("metadata"), same("extensions"),
+		same("artifactId").or(rawjson.String("")), same("name"), same("description"),
+		nested("parts", each("parts", part)).or(rawjson.Array()), same("metadata"), same("extensions"),
 	}}
 	status = &shape{"a status", []member{
 		nested("state", state), nested("message", message.convert), nested("timestamp", timestamp),
 	}}
 	task = &shape{"a task", []member{
-		kind(a2a.TaskEvent), same("id"), same("contextId").or(`""`),
-		nested("status", status.convert).or(`{"state":"unknown"}`),
+		kind(a2a.TaskEvent), same("id"), same("contextId").or(rawjson.String("")),
+		nested("status", status.convert).or(rawjson.MustParse(`{"state":"unknown"}`)),
 		nested("artifacts", each("artifacts", artifact.convert)), nested("history", each("history", message.convert)),
 		same("metadata"),
 	}}
 	statusUpdate = &shape{"a status update", []member{
-		updateStatus: nested("status", status.convert).or(`{"state":"unknown"}`),
+		updateStatus: nested("status", status.convert).or(rawjson.MustParse(`{"state":"unknown"}`)),
 		updateFinal:  {v03: "final"},
-		kind(a2a.StatusEvent), same("taskId"), same("contextId").or(`""`), same("metadata"),
+		kind(a2a.StatusEvent), same("taskId"), same("contextId").or(rawjson.String("")), same("metadata"),
 	}}
 	artifactUpdate = &shape{"an artifact update", []member{
-		kind(a2a.ArtifactEvent), same("taskId"), same("contextId").or(`""`),
+		kind(a2a.ArtifactEvent), same("taskId"), same("contextId").or(rawjson.String("")),
 		nested("artifact", artifact.convert), same("append"), same("lastChunk"), same("metadata"),
 	}}
 	// 0.3 defines no listing over JSON-RPC. Its Go SDK has one, in snake_case.
 	taskPage = &shape{"a list of tasks", []member{
-		nested("tasks", each("tasks", task.convert)).or("[]"),
-		{v03: "next_page_token", v10: "nextPageToken", convert: orEmpty(`""`)},
+		nested("tasks", each("tasks", task.convert)).or(rawjson.Array()),
+		{v03: "next_page_token", v10: "nextPageToken", convert: orEmpty(rawjson.String(""))},
 		{v03: "page_size", v10: "pageSize", convert: integer},
 		{v03: "total_size", v10: "totalSize", convert: integer},
 	}}
@@ -52,7 +52,7 @@ const (
 // event converts the result of a message or an event of a stream: 0.3 tags it
 // with its kind, and 1.0 wraps it.
 func event(t *translator, v rawjson.Value) rawjson.Value {
-	var wrapper rawjson.Value
+	var wrapper string
 	switch e := a2a.EventOf(v); e.Kind {
 	case a2a.TaskEvent:
 		wrapper, v = "task", task.convert(t, e.Body)
@@ -68,7 +68,7 @@ func event(t *translator, v rawjson.Value) rawjson.Value {
 	if t.to == a2a.V03 {
 		return v
 	}
-	return `{"` + wrapper + `":` + v + `}`
+	return rawjson.EmptyObject.With(v, wrapper)
 }
 
 // withFinal converts a status update. A 1.0 peer closes its stream where a 0.3
@@ -77,8 +77,8 @@ func withFinal(t *translator, v rawjson.Value) rawjson.Value {
 	var out rawjson.Object
 	fields := statusUpdate.read(t, v, &out)
 	if t.to == a2a.V03 {
-		switch states.convert(t, fields[updateStatus].Get("state")) {
-		case `"completed"`, `"failed"`, `"canceled"`, `"rejected"`, `"input-required"`:
+		switch states.convert(t, fields[updateStatus].Get("state")).Text() {
+		case "completed", "failed", "canceled", "rejected", "input-required":
 			fields[updateFinal] = rawjson.True
 		default:
 			fields[updateFinal] = rawjson.False
@@ -97,17 +97,17 @@ func bareTask(t *translator, v rawjson.Value) rawjson.Value {
 // taskList converts a page of tasks, or the plain array of 0.3's other bindings.
 func taskList(t *translator, v rawjson.Value) rawjson.Value {
 	if v.IsArray() {
-		v = `{"tasks":` + v + `}`
+		v = rawjson.EmptyObject.With(v, "tasks")
 	}
-	if v = taskPage.convert(t, v); v.Get("tasks") == "" {
-		v = v.With("[]", "tasks")
+	if v = taskPage.convert(t, v); v.Get("tasks").IsZero() {
+		v = v.With(rawjson.Array(), "tasks")
 	}
 	return v
 }
 
 // timestamp takes a time without a zone as UTC. 0.3 allows one; 1.0 does not.
 func timestamp(t *translator, v rawjson.Value) rawjson.Value {
-	if t.to == a2a.V10 && len(v) > 2 && v[len(v)-2] != 'Z' {
+	if t.to == a2a.V10 && v.Len() > 2 && v.String()[v.Len()-2] != 'Z' {
 		if _, err := time.Parse("2006-01-02T15:04:05", v.Text()); err == nil {
 			return rawjson.String(v.Text() + "Z")
 		}
@@ -126,7 +126,7 @@ func integer(_ *translator, v rawjson.Value) rawjson.Value {
 // orEmpty returns the converter for a field that is always written.
 func orEmpty(empty rawjson.Value) converter {
 	return func(_ *translator, v rawjson.Value) rawjson.Value {
-		if v == "" {
+		if v.IsZero() {
 			return empty
 		}
 		return v

@@ -36,13 +36,13 @@ var (
 // alwaysConfigured makes sure that there is a configuration to say whether to
 // wait, since 0.3 servers disagree on the default.
 func alwaysConfigured(t *translator, v rawjson.Value) rawjson.Value {
-	return configuration.convert(t, cmp.Or(v, "{}"))
+	return configuration.convert(t, cmp.Or(v, rawjson.EmptyObject))
 }
 
 // waiting turns blocking into returnImmediately, or the reverse. A caller who
 // says nothing waits, as with every official server.
 func waiting(t *translator, v rawjson.Value) rawjson.Value {
-	if v == "" {
+	if v.IsZero() {
 		return rawjson.Bool(t.to == a2a.V03)
 	}
 	t.require(v == rawjson.True || v == rawjson.False, "blocking or returnImmediately must be true or false")

@@ -5,6 +5,9 @@ import (
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
 )
 
+// The kinds of a 0.3 part.
+var textKind, dataKind, fileKind = rawjson.String("text"), rawjson.String("data"), rawjson.String("file")
+
 // Positions in partFields.
 const (
 	partKind = iota
@@ -49,18 +52,18 @@ func part(t *translator, v rawjson.Value) rawjson.Value {
 
 	switch content(t, &p) {
 	case partText:
-		p[partKind] = `"text"`
+		p[partKind] = textKind
 	case partData:
-		p[partKind] = `"data"`
+		p[partKind] = dataKind
 		if !p[partData].IsObject() {
-			p[partData] = `{"value":` + p[partData] + `}`
+			p[partData] = rawjson.EmptyObject.With(p[partData], "value")
 			p[partMetadata] = p[partMetadata].With(rawjson.True, wrappedFlag)
 		}
 	default:
 		var file values
 		copy(file[:], p[partRaw:partMetadata])
-		p[partKind], p[partFile] = `"file"`, fileFields.write(t, &file, new(rawjson.Object))
-		p[partFilename], p[partMediaType] = "", ""
+		p[partKind], p[partFile] = fileKind, fileFields.write(t, &file, new(rawjson.Object))
+		p[partFilename], p[partMediaType] = rawjson.Value{}, rawjson.Value{}
 	}
 	return partFields.write(t, &p, &out)
 }
@@ -72,11 +75,11 @@ func partTo10(t *translator, p *values, out *rawjson.Object) rawjson.Value {
 	}
 	if content(t, p) == partData && p[partMetadata].Get(wrappedFlag) == rawjson.True {
 		// An object is never unwrapped: policy has judged it where it stood.
-		if value := p[partData].Get("value"); value != "" && !value.IsObject() && p[partData].With("", "value") == "{}" {
+		if value := p[partData].Get("value"); !value.IsZero() && !value.IsObject() && p[partData].With(rawjson.Value{}, "value") == rawjson.EmptyObject {
 			out.Add("data", value) // even null, which write would take for absent
-			p[partData] = ""
-			if p[partMetadata] = p[partMetadata].With("", wrappedFlag); p[partMetadata] == "{}" {
-				p[partMetadata] = ""
+			p[partData] = rawjson.Value{}
+			if p[partMetadata] = p[partMetadata].With(rawjson.Value{}, wrappedFlag); p[partMetadata] == rawjson.EmptyObject {
+				p[partMetadata] = rawjson.Value{}
 			}
 		}
 	}
@@ -89,10 +92,10 @@ func content(t *translator, p *values) int {
 	found, empty := -1, -1
 	for _, i := range [...]int{partData, partRaw, partText, partURL} {
 		switch {
-		case p[i] == "":
+		case p[i].IsZero():
 		case p[i] == rawjson.Null && (i != partData || t.to == a2a.V10):
-			p[i] = ""
-		case p[i] == rawjson.Null || p[i] == `""`:
+			p[i] = rawjson.Value{}
+		case p[i] == rawjson.Null || p[i].String() == `""`:
 			empty = i
 		default:
 			t.require(found < 0, "a part holds more than one of text, data and a file")
@@ -105,7 +108,7 @@ func content(t *translator, p *values) int {
 	t.require(found >= 0, "a part holds no text, data or file")
 	for _, i := range [...]int{partData, partRaw, partText, partURL} {
 		if i != found {
-			p[i] = ""
+			p[i] = rawjson.Value{}
 		}
 	}
 	return found

@@ -25,35 +25,35 @@ func (g generator) list(element func() rawjson.Value) rawjson.Value {
 }
 
 func (g generator) metadata() rawjson.Value {
-	return g.pick("", `{"kind":"text","Kind":1.50}`, `{"role":"user","parts":[12345678901234567890]}`)
+	return g.pick(rawjson.Value{}, rawjson.MustParse(`{"kind":"text","Kind":1.50}`), rawjson.MustParse(`{"role":"user","parts":[12345678901234567890]}`))
 }
 
 func (g generator) part() rawjson.Value {
-	part := g.pick(`{"text":""}`, `{"text":"é\n\"\\"}`, `{"raw":"aGk="}`, `{"raw":""}`, `{"url":"https://files.example"}`,
-		`{"data":`+g.pick(`null`, `""`, `0.10`, `false`, `[]`, `[{"a":1}]`, `{}`, `{"value":1}`)+`}`)
-	return part.With(g.metadata(), "metadata").With(g.pick("", `"f"`), "filename").With(g.pick("", `"a/b"`), "mediaType")
+	part := g.pick(rawjson.MustParse(`{"text":""}`), rawjson.MustParse(`{"text":"é\n\"\\"}`), rawjson.MustParse(`{"raw":"aGk="}`), rawjson.MustParse(`{"raw":""}`), rawjson.MustParse(`{"url":"https://files.example"}`),
+		rawjson.MustParse(`{"data":`+g.pick(rawjson.Null, rawjson.String(""), rawjson.MustParse(`0.10`), rawjson.False, rawjson.Array(), rawjson.MustParse(`[{"a":1}]`), rawjson.EmptyObject, rawjson.MustParse(`{"value":1}`)).String()+`}`))
+	return part.With(g.metadata(), "metadata").With(g.pick(rawjson.Value{}, rawjson.String("f")), "filename").With(g.pick(rawjson.Value{}, rawjson.String("a/b")), "mediaType")
 }
 
 func (g generator) message() rawjson.Value {
-	message := `{"messageId":"m","role":` + g.pick(`"ROLE_USER"`, `"ROLE_AGENT"`) + `,"parts":` + g.list(g.part) + `}`
-	return message.With(g.metadata(), "metadata").With(g.pick("", `"t"`), "taskId").With(g.pick("", `["urn:x"]`), "extensions")
+	message := rawjson.MustParse(`{"messageId":"m","role":` + g.pick(rawjson.String("ROLE_USER"), rawjson.String("ROLE_AGENT")).String() + `,"parts":` + g.list(g.part).String() + `}`)
+	return message.With(g.metadata(), "metadata").With(g.pick(rawjson.Value{}, rawjson.String("t")), "taskId").With(g.pick(rawjson.Value{}, rawjson.MustParse(`["urn:x"]`)), "extensions")
 }
 
 func (g generator) status() rawjson.Value {
-	state := g.pick("UNSPECIFIED", "SUBMITTED", "WORKING", "COMPLETED", "FAILED", "CANCELED", "INPUT_REQUIRED", "REJECTED", "AUTH_REQUIRED")
-	return (`{"state":"TASK_STATE_` + state + `"}`).With(g.pick("", g.message()), "message")
+	state := g.pick(rawjson.String("UNSPECIFIED"), rawjson.String("SUBMITTED"), rawjson.String("WORKING"), rawjson.String("COMPLETED"), rawjson.String("FAILED"), rawjson.String("CANCELED"), rawjson.String("INPUT_REQUIRED"), rawjson.String("REJECTED"), rawjson.String("AUTH_REQUIRED"))
+	return rawjson.EmptyObject.With(rawjson.String("TASK_STATE_"+state.Text()), "state").With(g.pick(rawjson.Value{}, g.message()), "message")
 }
 
 func (g generator) artifact() rawjson.Value {
-	return (`{"artifactId":"a","parts":` + g.list(g.part) + `}`).With(g.metadata(), "metadata")
+	return rawjson.MustParse(`{"artifactId":"a","parts":` + g.list(g.part).String() + `}`).With(g.metadata(), "metadata")
 }
 
 func (g generator) event() rawjson.Value {
 	return g.pick(
-		`{"message":`+g.message()+`}`,
-		`{"task":{"id":"t","contextId":"c","status":`+g.status()+`,"history":`+g.list(g.message)+`,"artifacts":`+g.list(g.artifact)+`}}`,
-		`{"statusUpdate":{"taskId":"t","contextId":"c","status":`+g.status()+`}}`,
-		`{"artifactUpdate":{"taskId":"t","contextId":"c","artifact":`+g.artifact()+`}}`,
+		rawjson.MustParse(`{"message":`+g.message().String()+`}`),
+		rawjson.MustParse(`{"task":{"id":"t","contextId":"c","status":`+g.status().String()+`,"history":`+g.list(g.message).String()+`,"artifacts":`+g.list(g.artifact).String()+`}}`),
+		rawjson.MustParse(`{"statusUpdate":{"taskId":"t","contextId":"c","status":`+g.status().String()+`}}`),
+		rawjson.MustParse(`{"artifactUpdate":{"taskId":"t","contextId":"c","artifact":`+g.artifact().String()+`}}`),
 	)
 }
 
@@ -64,8 +64,8 @@ func TestARoundTripLosesNothing(t *testing.T) {
 		old, _ := result(a2a.Stream, event, v03)
 		check(t, result, a2a.Stream, v10, old, event)
 
-		call := `{"message":` + g.message() + `,"configuration":{"returnImmediately":` + g.pick("true", "false") + `}}`
-		call = call.With(g.pick("", "0", "7"), "configuration", "historyLength")
+		call := rawjson.MustParse(`{"message":` + g.message().String() + `,"configuration":{"returnImmediately":` + g.pick(rawjson.True, rawjson.False).String() + `}}`)
+		call = call.With(g.pick(rawjson.Value{}, rawjson.Int(0), rawjson.Int(7)), "configuration", "historyLength")
 		old, _ = params(a2a.Send, call, v03)
 		check(t, params, a2a.Send, v10, old, call)
 	}
@@ -74,8 +74,8 @@ func TestARoundTripLosesNothing(t *testing.T) {
 // The peer must act on what the gateway checked.
 func FuzzRequest(f *testing.F) {
 	for _, p := range requests {
-		f.Add(string(a2a.NewRequest(p.op, v03, "1", p.v03).Body))
-		f.Add(string(a2a.NewRequest(p.op, v10, "1", p.v10).Body))
+		f.Add(a2a.NewRequest(p.op, v03, rawjson.Int(1), p.v03).Body.String())
+		f.Add(a2a.NewRequest(p.op, v10, rawjson.Int(1), p.v10).Body.String())
 	}
 	f.Fuzz(func(t *testing.T, body string) {
 		in, err := a2a.ParseRequest([]byte(body), "")
@@ -95,12 +95,12 @@ func FuzzRequest(f *testing.F) {
 
 func FuzzReply(f *testing.F) {
 	for i, p := range results {
-		f.Add(uint(i), true, string(a2a.NewResult("1", p.v03).Body))
-		f.Add(uint(i), false, string(a2a.NewResult("1", p.v10).Body))
+		f.Add(uint(i), true, a2a.NewResult(rawjson.Int(1), p.v03).Body.String())
+		f.Add(uint(i), false, a2a.NewResult(rawjson.Int(1), p.v10).Body.String())
 	}
 	f.Add(uint(0), true, `{"error":{"code":1,"data":[1,{"@type":2}]}}`)
 	f.Fuzz(func(t *testing.T, i uint, old bool, body string) {
-		in, err := a2a.ParseReply([]byte(body), "1")
+		in, err := a2a.ParseReply([]byte(body), rawjson.Int(1))
 		if err != nil {
 			return
 		}
@@ -117,10 +117,9 @@ func FuzzReply(f *testing.F) {
 func BenchmarkRequest(b *testing.B) {
 	for _, parts := range []int{1, 64, 4096} {
 		part := `{"kind":"text","text":"` + strings.Repeat("word ", 180) + `"},`
-		r := a2a.NewRequest(a2a.Send, v03, "1", rawjson.Value(
-			`{"message":{"kind":"message","messageId":"m","role":"user","parts":[`+strings.TrimSuffix(strings.Repeat(part, parts), ",")+`]}}`))
+		r := a2a.NewRequest(a2a.Send, v03, rawjson.Int(1), rawjson.MustParse(`{"message":{"kind":"message","messageId":"m","role":"user","parts":[`+strings.TrimSuffix(strings.Repeat(part, parts), ",")+`]}}`))
 		b.Run(fmt.Sprintf("%dKB", parts), func(b *testing.B) {
-			b.SetBytes(int64(len(r.Body)))
+			b.SetBytes(int64(r.Body.Len()))
 			b.ReportAllocs()
 			for b.Loop() {
 				if _, err := translate.Request(r, v10); err != nil {
@@ -132,8 +131,8 @@ func BenchmarkRequest(b *testing.B) {
 }
 
 func BenchmarkDenseTask(b *testing.B) {
-	r := a2a.NewResult("1", task10)
-	b.SetBytes(int64(len(r.Body)))
+	r := a2a.NewResult(rawjson.Int(1), rawjson.MustParse(task10))
+	b.SetBytes(int64(r.Body.Len()))
 	for b.Loop() {
 		if _, err := translate.Reply(a2a.GetTask, r, v10, v03); err != nil {
 			b.Fatal(err)

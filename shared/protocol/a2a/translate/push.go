@@ -66,12 +66,12 @@ func pushConfigList(t *translator, v rawjson.Value) rawjson.Value {
 		v = v.Get("configs")
 	}
 	if !v.IsSet() {
-		v = "[]"
+		v = rawjson.Array()
 	}
-	if v = cmp.Or(pushConfigs(t, v), "[]"); t.to == a2a.V03 {
+	if v = cmp.Or(pushConfigs(t, v), rawjson.Array()); t.to == a2a.V03 {
 		return v
 	}
-	return `{"configs":` + v + `}`
+	return rawjson.EmptyObject.With(v, "configs")
 }
 
 // scheme converts between 0.3's list of schemes and 1.0's one, which is the first.
@@ -79,9 +79,9 @@ func scheme(t *translator, v rawjson.Value) rawjson.Value {
 	if t.to == a2a.V03 {
 		return rawjson.Array(v)
 	}
-	t.require(v == "" || v.IsArray(), "schemes must be an array")
+	t.require(v.IsZero() || v.IsArray(), "schemes must be an array")
 	for first := range v.Elements() {
 		return first
 	}
-	return ""
+	return rawjson.Value{}
 }

@@ -1,6 +1,10 @@
 package translate
 
-import "github.com/hopgate/hopgate/shared/base/rawjson"
+import (
+	"slices"
+
+	"github.com/hopgate/hopgate/shared/base/rawjson"
+)
 
 // domain marks the error detail whose reason is one of the protocol's.
 const domain = "a2a-protocol.org"
@@ -45,8 +49,10 @@ func NamedDetails(code int64, data rawjson.Value) rawjson.Value {
 	if ReasonIn(details) != "" {
 		return details
 	}
-	info := `{"@type":"type.googleapis.com/google.rpc.ErrorInfo","domain":"` + domain + `","reason":` + rawjson.String(Reason(code)) + `}`
-	return rawjson.Array(info, details[1:len(details)-1])
+	var info rawjson.Object
+	info.Add("@type", rawjson.String("type.googleapis.com/google.rpc.ErrorInfo")).
+		Add("domain", rawjson.String(domain)).Add("reason", rawjson.String(Reason(code)))
+	return rawjson.Array(slices.AppendSeq([]rawjson.Value{info.Value()}, details.Elements())...)
 }
 
 // WithReason returns a JSON-RPC error for a 1.0 caller. Unlike 0.3, that version

@@ -16,10 +16,10 @@ import (
 // does not understand.
 func through[T any](v rawjson.Value) (any, error) {
 	var decoded T
-	return &decoded, json.Unmarshal([]byte(v), &decoded)
+	return &decoded, json.Unmarshal([]byte(v.String()), &decoded)
 }
 
-func event03(v rawjson.Value) (any, error) { return sdk03.UnmarshalEventJSON([]byte(v)) }
+func event03(v rawjson.Value) (any, error) { return sdk03.UnmarshalEventJSON([]byte(v.String())) }
 
 type decoders map[a2a.Operation][2]func(rawjson.Value) (any, error)
 
@@ -62,7 +62,7 @@ func agree(t *testing.T, pairs []pair, convert func(a2a.Operation, rawjson.Value
 				t.Fatalf("%s: the SDK refuses %s: %v", p.op, out, err)
 			}
 			again, err := json.Marshal(decoded)
-			if err != nil || plain(normal(t, rawjson.Value(again))) != plain(normal(t, out)) {
+			if err != nil || plain(normal(t, rawjson.MustParse(string(again)))) != plain(normal(t, out)) {
 				t.Errorf("%s: the SDK read %s\nas %s, %v", p.op, out, again, err)
 			}
 		}

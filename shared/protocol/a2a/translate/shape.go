@@ -49,7 +49,7 @@ func (m *member) names(to a2a.Version) (source, target string) {
 // convert is the converter for objects of the shape.
 func (s *shape) convert(t *translator, v rawjson.Value) rawjson.Value {
 	if !v.IsSet() {
-		return ""
+		return rawjson.Value{}
 	}
 	var out rawjson.Object
 	fields := s.read(t, v, &out)
@@ -62,10 +62,10 @@ func (s *shape) read(t *translator, v rawjson.Value, out *rawjson.Object) (field
 	if !v.IsObject() {
 		t.require(false, s.name+" must be an object")
 	}
-	out.Grow(len(v) + 48)
+	out.Grow(v.Len() + 48)
 	for name, value := range v.Members() {
 		switch i, reserved := s.find(name, t.to); {
-		case i >= 0 && fields[i] != "":
+		case i >= 0 && !fields[i].IsZero():
 			source, _ := s.members[i].names(t.to)
 			t.require(false, fmt.Sprintf("%s has %q under two spellings", s.name, source))
 		case i >= 0:
@@ -105,12 +105,12 @@ func (s *shape) write(t *translator, fields *values, out *rawjson.Object) rawjso
 			continue
 		}
 		if value == rawjson.Null {
-			value = ""
+			value = rawjson.Value{}
 		}
 		if m.convert != nil {
 			value = m.convert(t, value)
 		}
-		if value == "" && t.to == a2a.V03 {
+		if value.IsZero() && t.to == a2a.V03 {
 			value = m.required
 		}
 		out.Add(target, value)
@@ -128,7 +128,7 @@ func nested(name string, convert converter) member {
 
 // kind is the discriminator of a 0.3 object.
 func kind(name a2a.EventKind) member {
-	return member{v03: "kind", required: `"` + rawjson.Value(name) + `"`}
+	return member{v03: "kind", required: rawjson.String(string(name))}
 }
 
 // or marks a field that 0.3 requires, and that ProtoJSON omits when empty.
@@ -140,8 +140,8 @@ func (m member) or(empty rawjson.Value) member {
 // each returns the converter for an array of the named field.
 func each(name string, convert converter) converter {
 	return func(t *translator, v rawjson.Value) rawjson.Value {
-		if v == "" {
-			return ""
+		if v.IsZero() {
+			return rawjson.Value{}
 		}
 		if !v.IsArray() {
 			t.require(false, name+" must be an array")
@@ -149,7 +149,7 @@ func each(name string, convert converter) converter {
 		elements := make([]rawjson.Value, 0, 8)
 		for element := range v.Elements() {
 			if t.problem != "" {
-				return ""
+				return rawjson.Value{}
 			}
 			elements = append(elements, convert(t, element))
 		}
@@ -162,7 +162,7 @@ func unchanged(_ *translator, v rawjson.Value) rawjson.Value { return v }
 // nothing is the empty parameters or result.
 func nothing(t *translator, _ rawjson.Value) rawjson.Value {
 	if t.to == a2a.V10 {
-		return "{}"
+		return rawjson.EmptyObject
 	}
 	return rawjson.Null
 }

@@ -41,9 +41,9 @@ func Request(r a2a.Request, to a2a.Version) (a2a.Request, error) {
 		return r, refusal.InvalidParams.New("the call cannot be put into A2A %s for this agent: %s", to, t.problem)
 	}
 	if params == rawjson.Null {
-		params = ""
-	} else if params == "" && to == a2a.V10 {
-		params = "{}"
+		params = rawjson.Value{}
+	} else if params.IsZero() && to == a2a.V10 {
+		params = rawjson.EmptyObject
 	}
 	out := a2a.NewRequest(r.Op, to, r.ID, params)
 	// 1.0 has no room for params.skill, and policy may have relied on it.
@@ -59,15 +59,15 @@ func Request(r a2a.Request, to a2a.Version) (a2a.Request, error) {
 func WithTenant(r a2a.Request, tenant string) a2a.Request {
 	if r.Op.CarriesMessage() {
 		inline := []string{"configuration", "taskPushNotificationConfig", "tenant"}
-		if r.Params.Get(inline...) != "" {
-			r = r.WithParam("", inline...)
+		if !r.Params.Get(inline...).IsZero() {
+			r = r.WithParam(rawjson.Value{}, inline...)
 		}
 	}
 	switch {
 	case tenant != "" && r.Version == a2a.V10:
 		return r.WithParam(rawjson.String(tenant), "tenant")
-	case r.Params.Get("tenant") != "":
-		return r.WithParam("", "tenant")
+	case !r.Params.Get("tenant").IsZero():
+		return r.WithParam(rawjson.Value{}, "tenant")
 	}
 	return r
 }
@@ -79,7 +79,7 @@ func Reply(op a2a.Operation, r a2a.Reply, from, to a2a.Version) (a2a.Reply, erro
 		return r, nil
 	}
 	t, id := translator{to: to}, r.Body.Get("id")
-	if r.Error != "" {
+	if !r.Error.IsZero() {
 		r = a2a.NewError(id, rpcError(&t, r.Error))
 	} else {
 		t.require(r.Result.IsSet() || op == a2a.DeletePush || op == a2a.ListPush, "the result is empty")
@@ -99,7 +99,7 @@ func Notification(body rawjson.Value, from, to a2a.Version) (rawjson.Value, erro
 	}
 	t := translator{to: to}
 	if body = event(&t, body); t.problem != "" {
-		return "", refusal.InvalidParams.New("the notification is not A2A %s: %s", from, t.problem)
+		return rawjson.Value{}, refusal.InvalidParams.New("the notification is not A2A %s: %s", from, t.problem)
 	}
 	return body, nil
 }
