@@ -25,6 +25,7 @@ type inbox struct {
 type post struct {
 	header http.Header
 	body   rawjson.Value
+	raw    []byte
 }
 
 func newInbox(t testing.TB) *inbox {
@@ -39,7 +40,8 @@ func newInbox(t testing.TB) *inbox {
 			w.WriteHeader(http.StatusServiceUnavailable)
 			return
 		}
-		in.posts <- post{r.Header, rawjson.MustParse(string(body))}
+		parsed, _ := rawjson.AdoptOwn(body) // absent unless it is JSON
+		in.posts <- post{r.Header, parsed, body}
 	}))
 	t.Cleanup(in.Close)
 	return in

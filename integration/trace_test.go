@@ -18,10 +18,10 @@ func TestEachControlIsASpanInTheCallersTrace(t *testing.T) {
 	w.send(say("summarize", "Ask jo.doe@example.com"), header("traceparent", "00-"+trace+"-"+caller+"-01")).ok()
 	equal(t, "the exit", process.Close(), nil)
 
-	body := traces.next().body
-	equal(t, "the export holds PII", strings.Contains(body.String(), "jo.doe"), false)
+	body := traces.next().raw
+	equal(t, "the export holds PII", strings.Contains(string(body), "jo.doe"), false)
 	var export collector.ExportTraceServiceRequest
-	if err := proto.Unmarshal([]byte(body.String()), &export); err != nil {
+	if err := proto.Unmarshal(body, &export); err != nil {
 		t.Fatal(err)
 	}
 	ids, parents := map[string]string{}, map[string]string{}

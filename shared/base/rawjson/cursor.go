@@ -27,19 +27,22 @@ func (c *Cursor) Peek() byte {
 // Next passes the token and returns it. For a bracket or a brace, and at the
 // end, it returns the absent Value.
 func (c *Cursor) Next() Value {
-	start, end := c.at, c.at+1
-	switch c.Peek() {
-	case 0:
+	text, start, end := c.text, c.at, c.at+1
+	if start >= len(text) {
 		return Value{}
+	}
+	switch text[start] {
 	case '{', '}', '[', ']':
 		start = end
 	case '"':
-		end = start + stringLen(c.text[start:])
+		end = start + stringLen(text[start:])
 	default:
-		end = start + valueLen(c.text[start:])
+		for end < len(text) && !endsLiteral[text[end]] {
+			end++
+		}
 	}
 	c.moveTo(end)
-	return Value{c.text[start:end]}
+	return Value{text[start:end]}
 }
 
 // Name is Next for a member's name. It returns the name and the offset just
@@ -58,9 +61,18 @@ func (c *Cursor) Name() (name string, end int) {
 	return token.Text(), start + token.Len()
 }
 
+var separates, endsLiteral = setOf(space + ",:"), setOf(space + ",]}")
+
+func setOf(characters string) (set [256]bool) {
+	for _, c := range []byte(characters) {
+		set[c] = true
+	}
+	return set
+}
+
 func (c *Cursor) moveTo(i int) {
-	if i < len(c.text) {
-		i = next(c.text, i)
+	for text := c.text; i < len(text) && separates[text[i]]; {
+		i++
 	}
 	c.at = i
 }

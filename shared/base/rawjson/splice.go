@@ -40,7 +40,7 @@ func (s *Splice) Cut(keep, n int) {
 	s.keep(keep)
 	switch cut := s.rest[:n]; {
 	case s.inString:
-		s.failed = s.failed || !isInside(cut)
+		s.failed = s.failed || plainLen(cut) < n && !isInside(cut)
 	case keep > 0 && !strings.Contains("[,:"+space, s.out.String()[s.out.Len()-1:]),
 		!Value{cut}.IsNumber(), valueLen(s.rest) != n:
 		s.failed = true
@@ -51,15 +51,27 @@ func (s *Splice) Cut(keep, n int) {
 	s.rest = s.rest[n:]
 }
 
-// keep copies n bytes, and counts their quotes to learn whether they end in a string.
+// keep copies n bytes.
 func (s *Splice) keep(n int) {
 	if s.inNumber {
 		s.out.WriteByte('"')
 		s.inNumber = false
 	}
 	kept := s.rest[:n]
+	s.out.WriteString(kept)
+	s.rest = s.rest[n:]
+	if s.rest != "" && !utf8.RuneStart(s.rest[0]) {
+		s.failed = true
+	}
+	if n > 16 || plainLen(kept) < n { // edits that come by the million have little between them
+		s.follow(kept)
+	}
+}
+
+// follow counts the quotes in text that was kept, to learn whether it ends in a string.
+func (s *Splice) follow(kept string) {
 	quotes := strings.Count(kept, `"`)
-	for i := 0; i < n; {
+	for i := 0; i < len(kept); {
 		plain := strings.IndexByte(kept[i:], '\\')
 		if plain < 0 {
 			break
@@ -75,9 +87,7 @@ func (s *Splice) keep(n int) {
 		}
 		i += length
 	}
-	s.out.WriteString(kept)
-	s.rest, s.inString = s.rest[n:], s.inString != (quotes%2 == 1)
-	s.failed = s.failed || s.rest != "" && !utf8.RuneStart(s.rest[0])
+	s.inString = s.inString != (quotes%2 == 1)
 }
 
 // WriteString adds whole characters, escaped as inside a JSON string, at the last cut.
@@ -111,13 +121,19 @@ var standsForItself = func() (table [256]bool) {
 	return table
 }()
 
+// plainLen returns how many bytes at the start of text stand for themselves.
+func plainLen(text string) int {
+	for i := range len(text) {
+		if !standsForItself[text[i]] {
+			return i
+		}
+	}
+	return len(text)
+}
+
 // isInside reports whether text could stand between the quotes of a JSON string.
 func isInside(text string) bool {
-	for i := 0; i < len(text); {
-		if standsForItself[text[i]] {
-			i++
-			continue
-		}
+	for i := plainLen(text); i < len(text); i += plainLen(text[i:]) {
 		length := escapeLen(text[i:])
 		if _, size := utf8.DecodeRuneInString(text[i:]); size > 1 {
 			length = size

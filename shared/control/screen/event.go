@@ -100,6 +100,7 @@ func underWay(status rawjson.Value) bool {
 }
 
 var (
+	noText      = rawjson.String("")
 	emptyText03 = rawjson.MustParse(`{"kind":"text","text":""}`)
 	emptyText10 = rawjson.MustParse(`{"text":""}`)
 )

@@ -1,7 +1,6 @@
 package screen
 
 import (
-	"github.com/hopgate/hopgate/shared/base/rawjson"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
 )
 
@@ -42,7 +41,7 @@ func (st *Stream) passChunk(e event) {
 	}
 	st.release(batch{events: []event{e}, withhold: last.IsZero() || last.Get("text").IsString()})
 	if text := st.texts.get(share.name); text.withheld() && !last.IsZero() {
-		text.part = last.With(rawjson.String(""), "text")
+		text.part = last.With(noText, "text")
 		st.texts.put(share.name, text)
 	}
 }

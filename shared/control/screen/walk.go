@@ -56,7 +56,8 @@ type labels struct{ outer, inner string }
 // value screens and passes the value at the cursor. It returns the value,
 // unless that is an object or an array.
 func (w *walker) value(at place, under labels) rawjson.Value {
-	switch w.cursor.Peek() {
+	start, first := w.cursor.Offset(), w.cursor.Peek()
+	switch first {
 	case '{':
 		w.object(at, under)
 		return rawjson.Value{}
@@ -64,10 +65,9 @@ func (w *walker) value(at place, under labels) rawjson.Value {
 		w.array(at, under)
 		return rawjson.Value{}
 	}
-	start := w.cursor.Offset()
 	v := w.cursor.Next()
 	switch end := start + v.Len(); {
-	case v.IsString():
+	case first == '"':
 		w.string(start+1, end-1, at, under)
 	case v.IsNumber() && at != inID && at != unscanned:
 		w.number(start, end, under)
@@ -79,8 +79,9 @@ func (w *walker) array(at place, under labels) {
 	if at == inParts {
 		w.passage = w.passageOf(w.cursor)
 	}
+	element := at.element()
 	for w.cursor.Next(); w.cursor.Peek() != ']'; {
-		w.value(at.element(), under)
+		w.value(element, under)
 	}
 	w.cursor.Next()
 	if at == inParts {
