@@ -1,52 +1,43 @@
 package audit_test
 
 import (
-	"math/rand/v2"
-	"reflect"
+	"strings"
 	"testing"
 	"time"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/hopgate/hopgate/shared/audit"
 )
 
-// scatter sets some of a struct's fields, at any depth.
-func scatter(r *rand.Rand, v reflect.Value) {
-	for _, field := range v.Fields() {
-		if r.IntN(2) == 0 || !field.CanSet() {
-			continue
-		}
-		switch field.Kind() {
-		case reflect.Pointer:
-			field.Set(reflect.New(field.Type().Elem()))
-			scatter(r, field.Elem())
-		case reflect.Struct:
-			scatter(r, field)
-		case reflect.String:
-			field.SetString([]string{"plain", "\"quoted\"\n", "é<"}[r.IntN(3)])
-		case reflect.Int, reflect.Int64:
-			field.SetInt(r.Int64N(1000) - 500)
-		case reflect.Bool:
-			field.SetBool(true)
-		case reflect.Map:
-			field.Set(reflect.ValueOf(map[string]int{"B": 1, "A": 2}))
-		case reflect.Slice:
-			field.Set(reflect.ValueOf([]string{"one"}))
-		default:
-		}
+// The sealer and the index read these lines without a parser, so the order of
+// members and the spelling of values matter.
+func TestRecordedEventsHaveFixedBytes(t *testing.T) {
+	at := time.Date(2027, 1, 2, 9, 30, 0, 120_000, time.FixedZone("", 2*60*60))
+	events := []audit.Event{
+		{Type: audit.HopIntent, Time: at, Workspace: "acme", Hop: audit.Hop{HopID: "01", SessionID: "é<\"\n\xff"}},
+		{
+			Type: audit.StreamSummary, Time: at.Truncate(time.Second), Workspace: "acme", Stream: &audit.Stream{Events: 2, Held: true},
+			Outcome: audit.Outcome{LatencyMillis: 1.25, PolicyWarnings: []string{"\xfe"}, RequestPII: map[string]int{"PHONE": 1, "EMAIL": 2, "IBAN": 3}},
+		},
+	}
+	const want = `{"type":"A2A_HOP_INTENT","time":"2027-01-02T07:30:00.00012Z","workspace":"acme","hop_id":"01","session_id":"é<\"\n` + "\ufffd" + `"}
+{"type":"A2A_STREAM_SUMMARY","time":"2027-01-02T07:30:00Z","workspace":"acme","latency_ms":1.25,"policy_warnings":["` + "\ufffd" + `"],` +
+		`"pii_request":{"EMAIL":2,"IBAN":3,"PHONE":1},"event_count":2,"released_event_count":0,"released_bytes":0,"held":true,` +
+		`"scan_incomplete":false,"scan_failed":false,"truncated":false,"interrupted":false}
+`
+	first := audit.Record(events...)
+	audit.Record(events[1]) // must not write over the first
+	if string(first.Value) != want {
+		t.Errorf("got\n%swant\n%s", first.Value, want)
+	}
+	if events[0].Time != at {
+		t.Errorf("the caller's event now has the time %v", events[0].Time)
 	}
 }
 
-func TestARecordedEventIsItsOrdinaryJSON(t *testing.T) {
-	r := rand.New(rand.NewPCG(5, 5))
-	for range 500 {
-		event := audit.Event{Time: time.Unix(r.Int64N(4e9), r.Int64N(1e9)).UTC()}
-		scatter(r, reflect.ValueOf(&event).Elem())
-		want, _ := json.Marshal(event, json.Deterministic(true))
-		if got := audit.Record(event).Value; string(got) != string(want)+"\n" {
-			t.Fatalf("got  %swant %s", got, want)
-		}
+func TestKeysThatDifferOnlyInInvalidBytesAreRecorded(t *testing.T) {
+	event := audit.Event{Time: time.Now(), Outcome: audit.Outcome{RequestPII: map[string]int{"\xfe": 1, "\xff": 2}}}
+	if got := string(audit.Record(event).Value); !strings.HasSuffix(got, "{\"\ufffd\":1,\"\ufffd\":2}}\n") {
+		t.Errorf("got %s", got)
 	}
 }
 

@@ -6,13 +6,17 @@
 package audit
 
 import (
+	"bytes"
 	"encoding/binary"
 	"fmt"
 	"math/rand/v2"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/oklog/ulid/v2"
 
 	"github.com/hopgate/hopgate/shared/port/store"
@@ -60,4 +64,32 @@ func Record(events ...Event) *store.Put {
 		Key:   store.Key{Partition: inboxPartitions[rand.N(inboxShards)], Sort: inboxID(first.Time).String() + "#" + first.Workspace},
 		Value: encodeLines(events),
 	}
+}
+
+// eventOptions give equal events equal bytes, and keep a caller's invalid UTF-8
+// from costing an event. It is written as U+FFFD, which can make two keys equal.
+var eventOptions = json.JoinOptions(json.Deterministic(true), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+
+// An eventBuffer holds a copy of the event that is being encoded. Encoding the
+// caller's own would move it to the heap, at a kilobyte for each event.
+type eventBuffer struct {
+	event Event
+	lines bytes.Buffer
+}
+
+var eventBuffers = sync.Pool{New: func() any { return new(eventBuffer) }}
+
+// encodeLines returns the events as JSON Lines, with their times in UTC.
+func encodeLines(events []Event) []byte {
+	b := eventBuffers.Get().(*eventBuffer)
+	defer eventBuffers.Put(b)
+	b.lines.Reset()
+	for _, b.event = range events {
+		b.event.Time = b.event.Time.UTC()
+		if err := json.MarshalWrite(&b.lines, &b.event, eventOptions); err != nil {
+			panic(err) // Only a latency that is not finite, or a year past 9999, has no JSON.
+		}
+		b.lines.WriteByte('\n')
+	}
+	return bytes.Clone(b.lines.Bytes())
 }
