@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/hopgate/hopgate/shared/audit"
-	"github.com/hopgate/hopgate/shared/audit/history"
+	"github.com/hopgate/hopgate/shared/audit/search"
 	"github.com/hopgate/hopgate/shared/serve/admin"
 )
 
@@ -29,7 +29,7 @@ func TestHopsAreFoundPagedAndExplained(t *testing.T) {
 
 	all := admin.Search{Paged: admin.Paged{Workspace: w.workspace}, Wait: true}
 	hops := func(s admin.HopSearch) admin.HistoryPage { return must(admin.ListHops.Call(t.Context(), client, s))(t) }
-	equal(t, "the denied hops", hopIDs(hops(admin.HopSearch{Search: all, Decision: history.Denied})), denied.hopID())
+	equal(t, "the denied hops", hopIDs(hops(admin.HopSearch{Search: all, Decision: search.Denied})), denied.hopID())
 	bySession, paged := all, all
 	bySession.Session, paged.Limit = session, 2
 	equal(t, "the session's hops", hopIDs(hops(admin.HopSearch{Search: bySession})), denied.hopID()+first.hopID())
@@ -47,7 +47,7 @@ func TestHopsAreFoundPagedAndExplained(t *testing.T) {
 	events := must(admin.ListEvents.Call(t.Context(), client, admin.EventSearch{Search: all, Type: audit.KeyCreated, Operator: "root"}))(t)
 	equal(t, "the keys that root created", len(events.Items), 2)
 	w.eventually("the statistics count the hops", func() bool {
-		total := must(admin.Stats.Call(t.Context(), client, admin.Period{Workspace: w.workspace, Window: history.Day}))(t).Total
+		total := must(admin.Stats.Call(t.Context(), client, admin.Period{Workspace: w.workspace, Window: search.Day}))(t).Total
 		return total.Allowed == 2 && total.Denied == 1
 	})
 

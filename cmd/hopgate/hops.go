@@ -10,7 +10,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/spf13/cobra"
 
-	"github.com/hopgate/hopgate/shared/audit/history"
+	"github.com/hopgate/hopgate/shared/audit/search"
 	"github.com/hopgate/hopgate/shared/base/defaults"
 	"github.com/hopgate/hopgate/shared/serve/admin"
 )
@@ -132,9 +132,9 @@ func printTailed(cmd *cobra.Command, entry admin.Entry) error {
 }
 
 func statsCommand() *cobra.Command {
-	var window history.Window
+	var window search.Window
 	cmd := verb("stats", "Count recent hops and refusals", func(cmd *cobra.Command, in admin.Named) error {
-		return run(cmd, admin.Stats, admin.Period{Workspace: in.Workspace, Window: window}, func(w io.Writer, s history.Stats) {
+		return run(cmd, admin.Stats, admin.Period{Workspace: in.Workspace, Window: window}, func(w io.Writer, s search.Stats) {
 			t := s.Total
 			row(w, "last "+string(s.Window), fmt.Sprintf("%d allowed, %d held, %d denied, %d failed", t.Allowed, t.Held, t.Denied, t.Failed))
 			row(w, "latency", fmt.Sprintf("p50 %.1f ms, p95 %.1f ms, p99 %.1f ms", t.P50Millis, t.P95Millis, t.P99Millis))

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/hopgate/hopgate/shared/audit"
+	"github.com/hopgate/hopgate/shared/audit/search"
 	"github.com/hopgate/hopgate/shared/audit/signedlog"
 	"github.com/hopgate/hopgate/shared/base/defaults"
 	"github.com/hopgate/hopgate/shared/deploy/aws/emf"
@@ -55,7 +56,7 @@ func newDeployment(ctx context.Context, dir, agent string, l load) (*deployment,
 		close:   table.Close,
 	}
 	for i := range d.sealers {
-		d.sealers[i] = signedlog.NewSealer(d.sealing, d.sealing, signedlog.Hooks{Sealed: func(int, time.Duration) { _, _ = d.sealing.Write(sealerLine) }})
+		d.sealers[i] = signedlog.NewSealer(d.sealing, d.sealing, search.NewIndexer(d.sealing), signedlog.Hooks{Sealed: func(int, time.Duration) { _, _ = d.sealing.Write(sealerLine) }})
 	}
 	log := emf.NewHandler(d.send, "Hopgate-0123abcd")
 	options := gateway.Options{

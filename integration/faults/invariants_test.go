@@ -12,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/hopgate/hopgate/shared/audit"
+	"github.com/hopgate/hopgate/shared/audit/search"
 	"github.com/hopgate/hopgate/shared/audit/signedlog"
 	"github.com/hopgate/hopgate/shared/audit/signedlog/logtest"
 	"github.com/hopgate/hopgate/shared/port/keys"
@@ -129,7 +130,7 @@ func (w *world) checkTasks() {
 // checkChain seals what has landed, as if every hop's time were up.
 func (w *world) checkChain(s store.Store, signer keys.Signer) {
 	time.Sleep(time.Millisecond) // a hop's ID holds no finer time
-	sealer := signedlog.NewSealer(s, signer, signedlog.Hooks{})
+	sealer := signedlog.NewSealer(s, signer, search.NewIndexer(s), signedlog.Hooks{})
 	w.must(sealer.Sweep(w.Context()))
 	w.must(sealer.Upkeep(w.Context(), signedlog.Rules{DeadBefore: signedlog.StartedAt(time.Now())}))
 	w.checkOutcomes(s)
@@ -158,7 +159,7 @@ func (w *world) checkOutcomes(s store.Store) {
 func warmChain(t *testing.T) {
 	s := porttest.Store(t)
 	event := audit.Record(audit.Event{Type: audit.HopIntent, Time: time.Now(), Workspace: "acme"})
-	if err := cmp.Or(s.Do(t.Context(), event), signedlog.NewSealer(s, porttest.Keys(t), signedlog.Hooks{}).Sweep(t.Context())); err != nil {
+	if err := cmp.Or(s.Do(t.Context(), event), signedlog.NewSealer(s, porttest.Keys(t), search.NewIndexer(s), signedlog.Hooks{}).Sweep(t.Context())); err != nil {
 		t.Fatal(err)
 	}
 	logtest.Events(t, s, "acme")

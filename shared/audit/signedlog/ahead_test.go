@@ -20,7 +20,7 @@ func TestEventsFromTheFutureAreSealedOnceAndDoNotSlowSealing(t *testing.T) {
 		r.seal(r.put(audit.Record(r.event(acme, time.Now().Add(time.Duration(i-60)*time.Second)))))
 	}
 	counted, reads := r.countingStore()
-	r.ok(signedlog.NewSealer(counted, r.signer, signedlog.Hooks{}).Seal(t.Context(), r.record(acme, 5)))
+	r.ok(newSealer(counted, r.signer, signedlog.Hooks{}).Seal(t.Context(), r.record(acme, 5)))
 	if reads.Load() != 3 {
 		t.Errorf("read %d items, want the deployment ID, and the head before and after", reads.Load())
 	}

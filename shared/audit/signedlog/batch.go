@@ -99,7 +99,7 @@ func (l *link) next(workspace string, ids []ulid.ULID, lines []byte) *link {
 // commit stores a batch's signed link, or returns [store.ErrConflict] if the chain has grown since the draft.
 func (s *Sealer) commit(ctx context.Context, b *batch) (err error) {
 	if puts := b.next.puts(b.body); len(puts) == 1 {
-		err = putAll(ctx, s.store, puts...) // at half the price of a transaction
+		err = store.PutAll(ctx, s.store, puts...) // at half the price of a transaction
 	} else {
 		err = s.store.Transact(ctx, puts...)
 	}

@@ -74,7 +74,7 @@ func (f faultyStore) Query(ctx context.Context, r store.Range) iter.Seq2[store.I
 }
 
 func (r *rig) faultySealer(fate func(method, partition string) fate) *signedlog.Sealer {
-	return signedlog.NewSealer(faultyStore{r.store, fate}, r.signer, signedlog.Hooks{})
+	return newSealer(faultyStore{r.store, fate}, r.signer, signedlog.Hooks{})
 }
 
 // crashAtEachStep runs a scenario with a sealer that dies at its first call to

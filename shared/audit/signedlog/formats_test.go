@@ -33,7 +33,7 @@ func intent() []byte {
 }
 
 // FuzzInboxItem checks that whatever the sealer accepts comes back from the
-// stored link line for line, whole and in pieces.
+// stored link line for line, whole and frame by frame.
 func FuzzInboxItem(f *testing.F) {
 	f.Add(intent(), uint16(1))
 	f.Add(slices.Concat(intent(), []byte(`{"type":"","hop_id":"?"}`+"\n")), uint16(900))
@@ -55,19 +55,19 @@ func FuzzInboxItem(f *testing.F) {
 		if got, err := l.lines(l.Inline); err != nil || !bytes.Equal(got, lines) {
 			t.Errorf("lines = %q, %v", got, err)
 		}
-		if got, err := joinPieces(&l); err != nil || !bytes.Equal(got, lines) {
-			t.Errorf("the pieces hold %q, %v", got, err)
+		if got, err := joinFrames(&l); err != nil || !bytes.Equal(got, lines) {
+			t.Errorf("the frames hold %q, %v", got, err)
 		}
 	})
 }
 
-func joinPieces(l *link) (lines []byte, err error) {
-	pieces, err := l.pieces(l.Inline)
-	for _, p := range pieces {
-		if err := new(View).decode(p); err != nil {
+func joinFrames(l *link) (lines []byte, err error) {
+	frames, err := l.loadFrames(l.Inline)
+	for _, f := range frames {
+		if err := new(Snapshot).decode(f); err != nil {
 			return nil, err
 		}
-		lines = append(append(lines, bytes.Join(p.events, []byte("\n"))...), '\n')
+		lines = append(append(lines, bytes.Join(f.events, []byte("\n"))...), '\n')
 	}
 	return lines, err
 }
@@ -89,23 +89,8 @@ func FuzzDamagedLink(f *testing.F) {
 		if !again.decode(l.encode()) || !bytes.Equal(l.Line(), again.Line()) {
 			t.Errorf("%+v is read back as %+v", l, again)
 		}
-		if lines, err := joinPieces(&l); err == nil && bytes.Count(lines, []byte("\n")) != l.events() {
+		if lines, err := joinFrames(&l); err == nil && bytes.Count(lines, []byte("\n")) != l.events() {
 			t.Errorf("seq %d to %d hold %q", l.First, l.Last, lines)
-		}
-	})
-}
-
-// FuzzProgress checks that stored progress is refused, or is read as what it would be stored as.
-func FuzzProgress(f *testing.F) {
-	f.Add(encodeProgress(7, []ulid.ULID{ulid.Make()}, []ulid.ULID{ulid.Make(), ulid.Make()}))
-	f.Add(encodeProgress(0, nil, nil))
-	f.Fuzz(func(t *testing.T, stored []byte) {
-		p, err := decodeProgress(stored)
-		if err != nil {
-			return
-		}
-		if again, err := decodeProgress(encodeProgress(p.through, p.open.sorted(), p.early.sorted())); err != nil || !reflect.DeepEqual(p, again) {
-			t.Errorf("%+v is read back as %+v, %v", p, again, err)
 		}
 	})
 }

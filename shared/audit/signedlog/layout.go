@@ -1,17 +1,16 @@
 // Package signedlog keeps each workspace's audit chain in the store. A [Sealer]
 // moves events from the inbox into it, and a [Reader] exports them in the
-// formats of package proof.
+// formats of package proof. Lists and statistics are in package search, which
+// follows the sealer as its [Indexer].
 package signedlog
 
 import (
 	"fmt"
-	"time"
 
-	"github.com/hopgate/hopgate/shared/audit/internal/index"
 	"github.com/hopgate/hopgate/shared/port/store"
 )
 
-// Space holds the chains. Only the sealer may write to it.
+// Space holds the chains and their indexes. Only the sealer may write to it.
 const Space store.Space = "chain"
 
 var (
@@ -45,20 +44,4 @@ func (l *link) lateKey() store.Key {
 // so that one partition's write limit does not cap a busy workspace.
 func (l *link) partKey(part int) store.Key {
 	return Space.Key(fmt.Sprintf("segment#%s#%s#%d", l.Workspace, seqSort(l.First), part), "")
-}
-
-// progressKey holds a workspace's [progress].
-func progressKey(workspace string) store.Key { return Space.Key("progress#"+workspace, "") }
-
-// spillPartition holds the open hops that a workspace's [progress] had no room for.
-func spillPartition(workspace string) string { return Space.Partition("open#" + workspace) }
-
-// shardKey names a part of an index node. Like a segment's, each has a partition to itself.
-func shardKey(workspace string, node index.Node, shard int) store.Key {
-	return Space.Key(fmt.Sprintf("index#%s#%d#%d#%d", workspace, node.Level, node.Number, shard), "")
-}
-
-// tallyKey holds the statistics of the interval that starts at a time.
-func tallyKey(workspace string, scale index.Scale, start time.Time) store.Key {
-	return Space.Key("tally#"+workspace+"#"+scale.Name, start.UTC().Format(time.RFC3339))
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/hopgate/hopgate/shared/audit"
 	"github.com/hopgate/hopgate/shared/audit/proof"
+	"github.com/hopgate/hopgate/shared/audit/search"
 	"github.com/hopgate/hopgate/shared/audit/signedlog"
 	"github.com/hopgate/hopgate/shared/audit/signedlog/logtest"
 	"github.com/hopgate/hopgate/shared/port/keys"
@@ -31,12 +32,16 @@ type rig struct {
 	recorded map[string][]string // trace IDs, by workspace
 }
 
+func newSealer(s store.Store, signer keys.Signer, hooks signedlog.Hooks) *signedlog.Sealer {
+	return signedlog.NewSealer(s, signer, search.NewIndexer(s), hooks)
+}
+
 func newRig(t testing.TB) *rig { return rigOn(t, porttest.Store(t), porttest.Keys(t)) }
 
 func rigOn(t testing.TB, s store.Store, signer keys.Signer) *rig {
 	return &rig{
 		TB: t, store: s, signer: signer, recorded: map[string][]string{},
-		sealer: signedlog.NewSealer(s, signer, signedlog.Hooks{}), reader: signedlog.NewReader(s),
+		sealer: newSealer(s, signer, signedlog.Hooks{}), reader: signedlog.NewReader(s),
 	}
 }
 

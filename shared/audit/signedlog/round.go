@@ -3,7 +3,6 @@ package signedlog
 import (
 	"context"
 	"errors"
-	"math/rand/v2"
 	"slices"
 	"time"
 
@@ -14,17 +13,11 @@ import (
 	"github.com/hopgate/hopgate/shared/port/store"
 )
 
-// A conflict means that another sealer made progress, so retries are many and quick.
-const (
-	maxAttempts = 40
-	maxBackoff  = 200 * time.Millisecond
-)
-
 // extend makes sure that each batch is in its workspace's chain, or has an
 // error. The batches are of different workspaces, and share their signatures.
 func (s *Sealer) extend(ctx context.Context, batches ...*batch) {
 	for round := range slices.Chunk(batches, proof.MaxRound) {
-		_ = retry(ctx, func() error { // each batch keeps its own error
+		_ = store.RetryConflicts(ctx, func() error { // each batch keeps its own error
 			s.tryRound(ctx, round)
 			if round = those(round, func(b *batch) bool { return errors.Is(b.err, store.ErrConflict) }); len(round) > 0 {
 				return store.ErrConflict
@@ -67,22 +60,6 @@ func (s *Sealer) report(sealed []*batch) {
 		}
 	}
 	s.hooks.Sealed(events, lag)
-}
-
-// retry repeats an attempt for as long as it meets [store.ErrConflict], up to a limit.
-func retry(ctx context.Context, try func() error) error {
-	backoff := 2 * time.Millisecond
-	for attempt := 1; ; attempt++ {
-		if err := try(); !errors.Is(err, store.ErrConflict) || attempt == maxAttempts {
-			return err
-		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(rand.N(backoff)):
-			backoff = min(2*backoff, maxBackoff)
-		}
-	}
 }
 
 func those(batches []*batch, wanted func(*batch) bool) []*batch {

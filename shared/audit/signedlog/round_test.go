@@ -37,7 +37,7 @@ func TestWorkspacesShareASignatureAndEachVerifiesAlone(t *testing.T) {
 		puts = append(puts, audit.Record(r.event(fmt.Sprint("team-", i), time.Now())))
 	}
 	signatures := 0
-	r.ok(signedlog.NewSealer(r.store, watchedSigner{r.signer, func() { signatures++ }}, signedlog.Hooks{}).Seal(t.Context(), r.put(puts...)))
+	r.ok(newSealer(r.store, watchedSigner{r.signer, func() { signatures++ }}, signedlog.Hooks{}).Seal(t.Context(), r.put(puts...)))
 	if signatures != 2 {
 		t.Errorf("%d workspaces took %d signatures, want 2", len(puts), signatures)
 	}
@@ -63,7 +63,7 @@ func TestOnlyTheWorkspaceThatARivalExtendedIsSignedAgain(t *testing.T) {
 	items, rivals := slices.Concat(r.record(acme, 2), r.record("globex", 3)), r.record(acme, 1)
 	var rounds []int
 	rival := sync.OnceFunc(func() { r.seal(append(rivals, items[0])) })
-	sealer := signedlog.NewSealer(r.store, watchedSigner{r.signer, rival}, signedlog.Hooks{Sealed: func(events int, _ time.Duration) { rounds = append(rounds, events) }})
+	sealer := newSealer(r.store, watchedSigner{r.signer, rival}, signedlog.Hooks{Sealed: func(events int, _ time.Duration) { rounds = append(rounds, events) }})
 	r.ok(sealer.Seal(t.Context(), items))
 	if !slices.Equal(rounds, []int{3, 1}) {
 		t.Errorf("the rounds sealed %d events, want globex's 3 and then what was left of acme's", rounds)
@@ -75,7 +75,7 @@ func TestACheckpointThatLostItsRaceCannotBeRebuiltFromWhatIsPublished(t *testing
 	r := newRig(t)
 	items, rivals := slices.Concat(r.record(acme, 1), r.record("globex", 1)), r.record(acme, 1)
 	began := time.Now().UTC().Truncate(time.Millisecond)
-	r.ok(signedlog.NewSealer(r.store, watchedSigner{r.signer, sync.OnceFunc(func() { r.seal(rivals) })}, signedlog.Hooks{}).Seal(t.Context(), items))
+	r.ok(newSealer(r.store, watchedSigner{r.signer, sync.OnceFunc(func() { r.seal(rivals) })}, signedlog.Hooks{}).Seal(t.Context(), items))
 	line, err := r.reader.Latest(t.Context(), "globex")
 	r.ok(err)
 	neighbour, err := proof.ParseCheckpoint(line)

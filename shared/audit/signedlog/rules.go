@@ -54,9 +54,9 @@ func (s *Sealer) Upkeep(ctx context.Context, rules Rules) error {
 }
 
 func (s *Sealer) keepUp(ctx context.Context, workspace string, rules Rules) error {
-	err := s.index(ctx, workspace)
+	err := s.indexer.Update(ctx, workspace)
 	if err == nil && rules.DeadBefore != nil {
-		err = s.closeDead(ctx, workspace, rules.DeadBefore())
+		err = s.indexer.CloseDead(ctx, workspace, rules.DeadBefore(), Closer{s, workspace})
 	}
 	if rules.Retention != nil {
 		err = errors.Join(err, s.retain(ctx, workspace, rules))
@@ -78,7 +78,7 @@ func (s *Sealer) retain(ctx context.Context, workspace string, rules Rules) erro
 		return err
 	}
 	if !oldest.Time.Before(cutoff) {
-		return s.eraseTallies(ctx, workspace, cutoff) // an interval can end well after its last event
+		return s.indexer.Expire(ctx, workspace, cutoff) // an interval of statistics can end well after its last event
 	}
 	_, err = s.Prune(ctx, workspace, cutoff)
 	return err

@@ -34,17 +34,18 @@ type Hooks struct {
 // A Sealer moves events from the inbox into their workspaces' chains, each
 // exactly once. Any number can run at once, in any number of processes.
 type Sealer struct {
-	store  store.Store
-	signer keys.Signer
-	hooks  Hooks
+	store   store.Store
+	signer  keys.Signer
+	indexer Indexer
+	hooks   Hooks
 
 	identity atomic.Pointer[identity]
 	sealed   sealedIDs
 }
 
-// NewSealer returns a sealer. It does no I/O.
-func NewSealer(s store.Store, signer keys.Signer, hooks Hooks) *Sealer {
-	return &Sealer{store: s, signer: signer, hooks: hooks}
+// NewSealer returns a sealer. It does no I/O. The indexer must use the same store.
+func NewSealer(s store.Store, signer keys.Signer, indexer Indexer, hooks Hooks) *Sealer {
+	return &Sealer{store: s, signer: signer, indexer: indexer, hooks: hooks}
 }
 
 // Seal seals inbox items and deletes them; it is the consumer of a [store.Feed].
@@ -99,7 +100,7 @@ func (s *Sealer) sealEntries(ctx context.Context, byWorkspace map[string][]entry
 		s.extend(ctx, turn...)
 		for _, b := range turn {
 			stuck[b.workspace] = b.err != nil
-			if slices.ContainsFunc(b.holders, (*link).completesLeaf) {
+			if slices.ContainsFunc(b.holders, func(l *link) bool { return s.indexer.Due(l.First, l.Last) }) {
 				indexable[b.workspace] = true
 			}
 		}
@@ -109,8 +110,9 @@ func (s *Sealer) sealEntries(ctx context.Context, byWorkspace map[string][]entry
 		}
 	}
 	inParallel(slices.Collect(maps.Keys(indexable)), func(workspace string) {
-		// Failing the call would only make the feed repeat what is sealed. Upkeep tries again, and does fail.
-		if err := s.index(ctx, workspace); err != nil && ctx.Err() == nil {
+		// Returning this error would only make the feed repeat items that are sealed.
+		// Upkeep updates the index too, and does return its errors.
+		if err := s.indexer.Update(ctx, workspace); err != nil && ctx.Err() == nil {
 			slog.ErrorContext(ctx, "indexing the audit chain failed", "workspace", workspace, "error", err)
 		}
 	})

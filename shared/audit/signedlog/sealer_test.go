@@ -68,7 +68,7 @@ func TestRepeatsAreSealedOnce(t *testing.T) {
 	r.seal(slices.Concat(first, r.record(acme, 1)))
 
 	r.put(put) // the writer's retry arrives after its item was sealed and deleted
-	r.ok(signedlog.NewSealer(r.store, r.signer, signedlog.Hooks{}).Sweep(t.Context()))
+	r.ok(newSealer(r.store, r.signer, signedlog.Hooks{}).Sweep(t.Context()))
 	r.checkSettled()
 }
 
@@ -78,7 +78,7 @@ func TestSealingNewEventsReadsOnlyTheEndOfTheChain(t *testing.T) {
 		r.seal(r.put(audit.Record(r.event(acme, time.Now().Add(time.Duration(i-60)*time.Second)))))
 	}
 	counted, reads := r.countingStore()
-	r.ok(signedlog.NewSealer(counted, r.signer, signedlog.Hooks{}).Seal(t.Context(), r.record(acme, 5)))
+	r.ok(newSealer(counted, r.signer, signedlog.Hooks{}).Seal(t.Context(), r.record(acme, 5)))
 	if reads.Load() != 3 {
 		t.Errorf("read %d items, want the deployment ID, and the head before and after", reads.Load())
 	}
@@ -132,7 +132,7 @@ func TestAMalformedItemIsSetAsideAndNotedInTheChain(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t)
 			var aside store.Key
-			r.sealer = signedlog.NewSealer(r.store, r.signer, signedlog.Hooks{Malformed: func(key store.Key) { aside = key }})
+			r.sealer = newSealer(r.store, r.signer, signedlog.Hooks{Malformed: func(key store.Key) { aside = key }})
 			bad := audit.Record(audit.Event{Time: time.Now(), Workspace: acme})
 			bad.Value = []byte(value)
 			items := slices.Concat(r.put(bad), r.record(acme, 2))
@@ -154,7 +154,7 @@ func TestAMalformedItemIsSetAsideAndNotedInTheChain(t *testing.T) {
 func TestAnItemWithNoUsableKeyIsSetAside(t *testing.T) {
 	r := newRig(t)
 	var aside []store.Key
-	r.sealer = signedlog.NewSealer(r.store, r.signer, signedlog.Hooks{Malformed: func(key store.Key) { aside = append(aside, key) }})
+	r.sealer = newSealer(r.store, r.signer, signedlog.Hooks{Malformed: func(key store.Key) { aside = append(aside, key) }})
 	id := audit.NewID(time.Now())
 	sorts := []string{"", "nonsense#acme", id, id + "#", id + "#acme\nepoch 2"}
 	for _, sort := range sorts {
@@ -175,7 +175,7 @@ func TestTheCheckpointHookIsRepeatedUntilItSucceeds(t *testing.T) {
 	r := newRig(t)
 	var copies [][]byte
 	outage := errInjected
-	r.sealer = signedlog.NewSealer(r.store, r.signer, signedlog.Hooks{Checkpoint: func(_ context.Context, c *proof.Checkpoint) error {
+	r.sealer = newSealer(r.store, r.signer, signedlog.Hooks{Checkpoint: func(_ context.Context, c *proof.Checkpoint) error {
 		if outage == nil {
 			copies = append(copies, c.Line())
 		}
@@ -197,7 +197,7 @@ func TestTheCheckpointHookIsRepeatedUntilItSucceeds(t *testing.T) {
 func TestLagIsTheAgeOfTheOldestEvent(t *testing.T) {
 	r := newRig(t)
 	var told string
-	r.sealer = signedlog.NewSealer(r.store, r.signer, signedlog.Hooks{Sealed: func(events int, lag time.Duration) {
+	r.sealer = newSealer(r.store, r.signer, signedlog.Hooks{Sealed: func(events int, lag time.Duration) {
 		told += fmt.Sprintln(events, lag.Truncate(time.Hour))
 	}})
 	r.put(audit.Record(r.event(acme, time.Now().Add(-2*time.Hour))), audit.Record(r.event(acme, time.Now())))
@@ -244,7 +244,7 @@ func (m mismatched) PublicKey(ctx context.Context) (*ecdsa.PublicKey, error) {
 
 func TestASignatureThatWouldNotVerifyIsNeverStored(t *testing.T) {
 	r := newRig(t)
-	broken := signedlog.NewSealer(r.store, mismatched{porttest.Keys(t), r.signer}, signedlog.Hooks{})
+	broken := newSealer(r.store, mismatched{porttest.Keys(t), r.signer}, signedlog.Hooks{})
 	if err := broken.Seal(t.Context(), r.record(acme, 2)); err == nil {
 		t.Error("Seal succeeded")
 	}
@@ -256,7 +256,7 @@ func TestRunSealsTheBacklogAndThenTheFeed(t *testing.T) {
 	r := newRig(t)
 	r.record(acme, 3)
 	sealed := make(chan int, 2)
-	r.sealer = signedlog.NewSealer(r.store, r.signer, signedlog.Hooks{Sealed: func(events int, _ time.Duration) { sealed <- events }})
+	r.sealer = newSealer(r.store, r.signer, signedlog.Hooks{Sealed: func(events int, _ time.Duration) { sealed <- events }})
 	r.ok(r.sealer.Run(t.Context(), func(ctx context.Context, space store.Space, consume func(context.Context, []store.Item) error) error {
 		if backlog := <-sealed; backlog != 3 || space != audit.InboxSpace {
 			t.Errorf("swept %d events, and fed from %q", backlog, space)

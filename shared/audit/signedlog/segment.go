@@ -54,7 +54,10 @@ type frame struct{ events, bytes int }
 // newSegment returns a segment, and each of its frames but the last.
 func newSegment(ids []ulid.ULID, lines []byte) (s segment, frames []frame) {
 	s = make(segment, 0, 4+len(ids)*idBytes+len(lines)/4)
-	s = appendIDs(binary.BigEndian.AppendUint32(s, uint32(len(ids))), ids)
+	s = binary.BigEndian.AppendUint32(s, uint32(len(ids)))
+	for _, id := range ids {
+		s = append(s, id[:]...)
+	}
 	for len(lines) > frameBytes {
 		end := frameBytes + bytes.IndexByte(lines[frameBytes:], '\n') + 1
 		if end == len(lines) {
@@ -137,8 +140,4 @@ func readSegments(ctx context.Context, s store.Store, links ...*link) ([]segment
 		gets = gets[l.Parts:]
 	}
 	return segments, nil
-}
-
-func unreadableEvent(seq uint64) error {
-	return fmt.Errorf("the event of seq %d is not in the store; if it has just been pruned, try again", seq)
 }

@@ -76,7 +76,7 @@ func (s *Sealer) Prune(ctx context.Context, workspace string, before time.Time) 
 			return 0, err
 		}
 	}
-	return through, errors.Join(s.erase(ctx, workspace, through), s.eraseTallies(ctx, workspace, before))
+	return through, errors.Join(s.erase(ctx, workspace, through), s.indexer.Expire(ctx, workspace, before))
 }
 
 // erase deletes the batches up to a seq. Links go last, being the record of what is left to do.
@@ -90,7 +90,10 @@ func (s *Sealer) erase(ctx context.Context, workspace string, through uint64) er
 			for part := range l.Parts {
 				contents = append(contents, &store.Delete{Key: l.partKey(part)})
 			}
-			contents = append(contents, l.unindex(through)...)
+			// The link of a sealer that stalled can reach past what is pruned.
+			for _, key := range s.indexer.Obsolete(workspace, l.First, min(l.Last, through)) {
+				contents = append(contents, &store.Delete{Key: key})
+			}
 			if l.Hops.Late {
 				contents = append(contents, &store.Delete{Key: l.lateKey()})
 			}

@@ -13,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/hopgate/hopgate/shared/audit/search"
 	"github.com/hopgate/hopgate/shared/audit/signedlog"
 	"github.com/hopgate/hopgate/shared/base/tracing"
 	"github.com/hopgate/hopgate/shared/deploy/gateway"
@@ -69,7 +70,7 @@ func Open(ctx context.Context, o Options) (*Gateway, error) {
 	if err != nil {
 		return nil, err
 	}
-	g := &Gateway{store: store, blobs: blobs, traces: traces, timers: storetimers.New(store), sealer: signedlog.NewSealer(store, keys, signedlog.Hooks{})}
+	g := &Gateway{store: store, blobs: blobs, traces: traces, timers: storetimers.New(store), sealer: signedlog.NewSealer(store, keys, search.NewIndexer(store), signedlog.Hooks{})}
 	g.gateway = gateway.New(gateway.Options{
 		Store: store, Wrapper: keys, Blobs: blobs, Timers: g.timers, Mailer: outbox(filepath.Join(o.Dir, "outbox")),
 		Egress: &egress.Guard{Rules: o.Egress}, PublicURL: o.PublicURL, NoStreaming: o.NoStreaming, Tracer: traces.Tracer(),

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hopgate/hopgate/shared/audit/search"
 	"github.com/hopgate/hopgate/shared/protocol/peer"
 
 	"github.com/hopgate/hopgate/shared/audit/signedlog"
@@ -90,9 +91,9 @@ func (r *rekeyed) Query(ctx context.Context, span store.Range) iter.Seq2[store.I
 
 func TestAChainThatDoesNotVerifyIsAnAnswer(t *testing.T) {
 	db := &rekeyed{Store: porttest.Store(t)}
-	s, sealer := start(t, db, 1), signedlog.NewSealer(db, porttest.Keys(t), signedlog.Hooks{})
+	s, sealer := start(t, db, 1), signedlog.NewSealer(db, porttest.Keys(t), search.NewIndexer(db), signedlog.Hooks{})
 	other := porttest.Store(t)
-	err := errors.Join(sealer.Init(t.Context()), sealer.Sweep(t.Context()), signedlog.NewSealer(other, porttest.Keys(t), signedlog.Hooks{}).Init(t.Context()))
+	err := errors.Join(sealer.Init(t.Context()), sealer.Sweep(t.Context()), signedlog.NewSealer(other, porttest.Keys(t), search.NewIndexer(other), signedlog.Hooks{}).Init(t.Context()))
 	if v, verifyErr := admin.VerifyChain.Run(t.Context(), s, admin.Root, acme); !v.Verified {
 		t.Fatalf("got %+v, %v, %v; want it to verify", v, err, verifyErr)
 	}

@@ -7,16 +7,16 @@ import (
 	"time"
 
 	"github.com/hopgate/hopgate/shared/audit"
-	"github.com/hopgate/hopgate/shared/audit/history"
+	"github.com/hopgate/hopgate/shared/audit/search"
 	"github.com/hopgate/hopgate/shared/audit/signedlog"
 	"github.com/hopgate/hopgate/shared/base/refusal"
 )
 
 // Operations on what a workspace's chain holds. An event appears once it is sealed.
 var (
-	ListHops = define("GET", "/workspaces/{workspace}/hops", auditors, listHops((*history.Reader).Hops),
+	ListHops = define("GET", "/workspaces/{workspace}/hops", auditors, listHops((*search.Reader).Hops),
 		"List the event that ended each hop, newest first")
-	TailHops = define("GET", "/workspaces/{workspace}/hops/tail", auditors, listHops((*history.Reader).HopsSince),
+	TailHops = define("GET", "/workspaces/{workspace}/hops/tail", auditors, listHops((*search.Reader).HopsSince),
 		"List hops oldest first, from an earlier page's tail")
 	ShowHop = define("GET", "/workspaces/{workspace}/hops/{id}", auditors, (*Service).showHop,
 		"Show a hop's events, and each control's verdict")
@@ -42,8 +42,8 @@ type Search struct {
 // A HopSearch selects hops. Its Agent is their target.
 type HopSearch struct {
 	Search
-	Decision history.Decision `json:"decision,omitzero"`
-	Code     string           `json:"code,omitzero"`
+	Decision search.Decision `json:"decision,omitzero"`
+	Code     string          `json:"code,omitzero"`
 }
 
 // An EventSearch selects events. Its Agent is their source or target.
@@ -57,12 +57,12 @@ type EventSearch struct {
 
 // An Entry is a sealed event.
 type Entry struct {
-	Seq      uint64           `json:"seq"`
-	Decision history.Decision `json:"decision,omitzero"` // of an event that ends a hop
-	Event    audit.Event      `json:"event"`
+	Seq      uint64          `json:"seq"`
+	Decision search.Decision `json:"decision,omitzero"` // of an event that ends a hop
+	Event    audit.Event     `json:"event"`
 }
 
-func newEntry(e history.Entry) Entry { return Entry{e.Seq, e.Decision, e.Event} }
+func newEntry(e search.Entry) Entry { return Entry{e.Seq, e.Decision, e.Event} }
 
 // A HistoryPage takes bounded work, so it can be short, or empty, and still have a Next.
 type HistoryPage struct {
@@ -71,7 +71,7 @@ type HistoryPage struct {
 }
 
 // search runs list with the search's identifiers as events record them.
-func (s *Service) search(ctx context.Context, in Search, list func(Search, history.Paging) (history.Page, error)) (_ HistoryPage, err error) {
+func (s *Service) search(ctx context.Context, in Search, list func(Search, search.Paging) (search.Page, error)) (_ HistoryPage, err error) {
 	if in.Wait {
 		_, err = s.awaitSealer(ctx, in.Workspace)
 	} else {
@@ -85,18 +85,18 @@ func (s *Service) search(ctx context.Context, in Search, list func(Search, histo
 	if err != nil {
 		return HistoryPage{}, err
 	}
-	found, err := list(in, history.Paging{Cursor: history.Cursor(in.From), Limit: in.Limit})
-	if errors.Is(err, history.ErrCursor) || errors.Is(err, history.ErrLimit) || errors.Is(err, history.ErrSession) {
+	found, err := list(in, search.Paging{Cursor: search.Cursor(in.From), Limit: in.Limit})
+	if errors.Is(err, search.ErrCursor) || errors.Is(err, search.ErrLimit) || errors.Is(err, search.ErrSession) {
 		err = refusal.InvalidParams.New("%v", err)
 	}
-	return HistoryPage{describePage(Page[history.Entry]{found.Entries, string(found.Next)}, newEntry), string(found.Tail)}, chainError(err)
+	return HistoryPage{describePage(Page[search.Entry]{found.Entries, string(found.Next)}, newEntry), string(found.Tail)}, chainError(err)
 }
 
-func listHops(list func(*history.Reader, context.Context, string, history.HopFilter, history.Paging) (history.Page, error),
+func listHops(list func(*search.Reader, context.Context, string, search.HopFilter, search.Paging) (search.Page, error),
 ) func(*Service, context.Context, Operator, HopSearch) (HistoryPage, error) {
 	return func(s *Service, ctx context.Context, _ Operator, in HopSearch) (HistoryPage, error) {
-		return s.search(ctx, in.Search, func(q Search, paging history.Paging) (history.Page, error) {
-			return list(s.history, ctx, q.Workspace, history.HopFilter{
+		return s.search(ctx, in.Search, func(q Search, paging search.Paging) (search.Page, error) {
+			return list(s.history, ctx, q.Workspace, search.HopFilter{
 				Session: q.Session, Trace: q.Trace, Agent: q.Agent, From: q.Since, Until: q.Until, Decision: in.Decision, Code: in.Code,
 			}, paging)
 		})
@@ -104,8 +104,8 @@ func listHops(list func(*history.Reader, context.Context, string, history.HopFil
 }
 
 func (s *Service) listEvents(ctx context.Context, _ Operator, in EventSearch) (HistoryPage, error) {
-	return s.search(ctx, in.Search, func(q Search, paging history.Paging) (history.Page, error) {
-		return s.history.Events(ctx, q.Workspace, history.EventFilter{
+	return s.search(ctx, in.Search, func(q Search, paging search.Paging) (search.Page, error) {
+		return s.history.Events(ctx, q.Workspace, search.EventFilter{
 			Session: q.Session, Trace: q.Trace, Agent: q.Agent, From: q.Since, Until: q.Until,
 			Type: in.Type, Hop: in.Hop, Key: in.Key, Operator: in.Operator,
 		}, paging)
@@ -120,7 +120,7 @@ type InSession struct {
 }
 
 func (s *Service) timeline(ctx context.Context, _ Operator, in InSession) (HistoryPage, error) {
-	return s.search(ctx, Search{Paged: in.Paged, Session: in.Session, Wait: in.Wait}, func(q Search, paging history.Paging) (history.Page, error) {
+	return s.search(ctx, Search{Paged: in.Paged, Session: in.Session, Wait: in.Wait}, func(q Search, paging search.Paging) (search.Page, error) {
 		return s.history.Timeline(ctx, q.Workspace, q.Session, paging)
 	})
 }
@@ -131,7 +131,7 @@ func (s *Service) showHop(ctx context.Context, _ Operator, in Named) (HopDetail,
 		return HopDetail{}, err
 	}
 	entries, err := s.history.Hop(ctx, in.Workspace, in.ID)
-	if !errors.Is(err, signedlog.ErrHopID) && !slices.ContainsFunc(entries, func(e history.Entry) bool { return e.Decision != "" }) {
+	if !errors.Is(err, signedlog.ErrHopID) && !slices.ContainsFunc(entries, func(e search.Entry) bool { return e.Decision != "" }) {
 		if _, err = s.awaitSealer(ctx, in.Workspace); err == nil {
 			entries, err = s.history.Hop(ctx, in.Workspace, in.ID)
 		}
@@ -144,16 +144,16 @@ func (s *Service) showHop(ctx context.Context, _ Operator, in Named) (HopDetail,
 
 // A Period is a workspace's recent past.
 type Period struct {
-	Workspace string         `json:"workspace"`
-	Window    history.Window `json:"window,omitzero"` // the default is hour
+	Workspace string        `json:"workspace"`
+	Window    search.Window `json:"window,omitzero"` // the default is hour
 }
 
-func (s *Service) stats(ctx context.Context, _ Operator, in Period) (history.Stats, error) {
+func (s *Service) stats(ctx context.Context, _ Operator, in Period) (search.Stats, error) {
 	if err := s.requireChain(ctx, in.Workspace); err != nil {
-		return history.Stats{}, err
+		return search.Stats{}, err
 	}
 	stats, err := s.history.Stats(ctx, in.Workspace, in.Window)
-	if errors.Is(err, history.ErrWindow) {
+	if errors.Is(err, search.ErrWindow) {
 		err = refusal.InvalidParams.New("%v", err)
 	}
 	return stats, chainError(err)
@@ -161,8 +161,8 @@ func (s *Service) stats(ctx context.Context, _ Operator, in Period) (history.Sta
 
 // hasActed reports whether an operator is in the workspace's chain.
 func (s *Service) hasActed(ctx context.Context, workspace, name string) (bool, error) {
-	for paging := (history.Paging{Limit: 1}); ; {
-		page, err := s.history.Events(ctx, workspace, history.EventFilter{Operator: name}, paging)
+	for paging := (search.Paging{Limit: 1}); ; {
+		page, err := s.history.Events(ctx, workspace, search.EventFilter{Operator: name}, paging)
 		if paging.Cursor = page.Next; err != nil || len(page.Entries) > 0 || page.Next == "" {
 			return len(page.Entries) > 0, err
 		}

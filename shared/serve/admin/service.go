@@ -6,7 +6,7 @@ import (
 	"context"
 	"sync"
 
-	"github.com/hopgate/hopgate/shared/audit/history"
+	"github.com/hopgate/hopgate/shared/audit/search"
 	"github.com/hopgate/hopgate/shared/audit/signedlog"
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/hop"
@@ -21,7 +21,7 @@ type Service struct {
 	pipeline  *hop.Pipeline
 	registry  *registry.Registry
 	chains    *signedlog.Reader
-	history   *history.Reader
+	history   *search.Reader
 	operators *operator.Directory
 	catalogs  sync.Map // workspace → *catalog
 }
@@ -30,7 +30,7 @@ type Service struct {
 // root operator token; it is called for each request, so it should cache.
 func New(p *hop.Pipeline, token func(context.Context) (string, error)) *Service {
 	return &Service{
-		pipeline: p, registry: p.Registry, chains: signedlog.NewReader(p.Store), history: history.NewReader(p.Store),
+		pipeline: p, registry: p.Registry, chains: signedlog.NewReader(p.Store), history: search.NewReader(p.Store),
 		operators: &operator.Directory{Store: p.Store, Keyring: p.Keyring, Egress: p.Egress, RootToken: token},
 	}
 }

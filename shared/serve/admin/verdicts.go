@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/hopgate/hopgate/shared/audit"
-	"github.com/hopgate/hopgate/shared/audit/history"
+	"github.com/hopgate/hopgate/shared/audit/search"
 )
 
 // HopDetail is all that the chain says of one hop.
@@ -26,7 +26,7 @@ type Verdict struct {
 	Stopped bool   `json:"stopped,omitzero"` // this is the control that ended the hop
 }
 
-func describeHop(entries []history.Entry) (d HopDetail) {
+func describeHop(entries []search.Entry) (d HopDetail) {
 	var approval []string
 	for _, entry := range entries {
 		d.Events = append(d.Events, newEntry(entry))

@@ -19,7 +19,7 @@ func events(v *visit) (err error) {
 		return err
 	}
 	var in admin.EventSearch
-	data.results = search(v, admin.ListEvents, &in, &in.Search,
+	data.results = runSearch(v, admin.ListEvents, &in, &in.Search,
 		&input{Name: "operator", Label: "Operator", into: &in.Operator},
 		&input{Name: "type", Label: "Event type", Advanced: true, into: &in.Type},
 		&input{Name: "hop", Label: "Hop", Advanced: true, into: &in.Hop},

@@ -5,7 +5,7 @@ import (
 	"math"
 	"strings"
 
-	"github.com/hopgate/hopgate/shared/audit/history"
+	"github.com/hopgate/hopgate/shared/audit/search"
 )
 
 // A chart is drawn one unit wide for each interval and 100 high, and stretched
@@ -22,7 +22,7 @@ type shape struct{ Class, Path string }
 
 // Traffic stacks each interval's hops by decision.
 func (d dashboard) Traffic() chart {
-	c, top := d.chart("Hops by decision", func(i history.Interval) float64 { return float64(hopsIn(i)) }, func(n float64) string { return count(int(n)) })
+	c, top := d.chart("Hops by decision", func(i search.Interval) float64 { return float64(hopsIn(i)) }, func(n float64) string { return count(int(n)) })
 	var paths [4]strings.Builder
 	for x, i := range d.Intervals {
 		y := 100.0
@@ -42,7 +42,7 @@ func (d dashboard) Traffic() chart {
 
 // Latency draws a line for each percentile, broken where there were no hops.
 func (d dashboard) Latency() chart {
-	c, top := d.chart("Latency percentiles", func(i history.Interval) float64 { return i.P99Millis }, millis)
+	c, top := d.chart("Latency percentiles", func(i search.Interval) float64 { return i.P99Millis }, millis)
 	var paths [3]strings.Builder
 	for x, i := range d.Intervals {
 		if i.P99Millis == 0 {
@@ -63,9 +63,9 @@ func (d dashboard) Latency() chart {
 }
 
 // chart returns axes that fit the values, and the value at their top.
-func (d dashboard) chart(label string, value func(history.Interval) float64, format func(float64) string) (c chart, top float64) {
+func (d dashboard) chart(label string, value func(search.Interval) float64, format func(float64) string) (c chart, top float64) {
 	layout := "15:04"
-	if d.Window == history.Week {
+	if d.Window == search.Week {
 		layout = "Mon 15:04"
 	}
 	c = chart{Label: label, Width: len(d.Intervals)}

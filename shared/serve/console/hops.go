@@ -3,7 +3,7 @@ package console
 import (
 	"slices"
 
-	"github.com/hopgate/hopgate/shared/audit/history"
+	"github.com/hopgate/hopgate/shared/audit/search"
 	"github.com/hopgate/hopgate/shared/serve/admin"
 )
 
@@ -13,9 +13,9 @@ type results struct {
 	admin.HistoryPage
 }
 
-// search runs a list with the filters that all have, and those given. It waits
+// runSearch runs a list with the filters that all have, and those given. It waits
 // for the sealer only before it would say that there is nothing.
-func search[In any](v *visit, op admin.Operation[In, admin.HistoryPage], in *In, q *admin.Search, filters ...*input) (found results) {
+func runSearch[In any](v *visit, op admin.Operation[In, admin.HistoryPage], in *In, q *admin.Search, filters ...*input) (found results) {
 	q.Paged = v.paged()
 	found.Form = slices.Concat(form{
 		{Name: "session", Label: "Session", into: &q.Session},
@@ -37,8 +37,8 @@ func search[In any](v *visit, op admin.Operation[In, admin.HistoryPage], in *In,
 
 func hops(v *visit) error {
 	var in admin.HopSearch
-	v.show("hops", "Hops", search(v, admin.ListHops, &in, &in.Search,
-		&input{Name: "decision", Label: "Decision", Options: choices("Any", history.Allowed, history.Held, history.Denied, history.Failed), into: &in.Decision},
+	v.show("hops", "Hops", runSearch(v, admin.ListHops, &in, &in.Search,
+		&input{Name: "decision", Label: "Decision", Options: choices("Any", search.Allowed, search.Held, search.Denied, search.Failed), into: &in.Decision},
 		&input{Name: "code", Label: "Refusal code", Advanced: true, into: &in.Code},
 	))
 	return nil

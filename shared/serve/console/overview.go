@@ -3,14 +3,14 @@ package console
 import (
 	"golang.org/x/sync/errgroup"
 
-	"github.com/hopgate/hopgate/shared/audit/history"
+	"github.com/hopgate/hopgate/shared/audit/search"
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/control/push"
 	"github.com/hopgate/hopgate/shared/serve/admin"
 )
 
 type dashboard struct {
-	history.Stats
+	search.Stats
 	Approvals admin.Page[admin.ApprovalInfo]
 	Dead      admin.Page[push.DeadLetter]
 	Chain     admin.ChainStatus
@@ -40,24 +40,24 @@ func overview(v *visit) error {
 }
 
 // Windows returns the periods to choose from.
-func (dashboard) Windows() []history.Window {
-	return []history.Window{history.Hour, history.Day, history.Week}
+func (dashboard) Windows() []search.Window {
+	return []search.Window{search.Hour, search.Day, search.Week}
 }
 
 // Hops returns how many ended in the window.
 func (d dashboard) Hops() int { return hopsIn(d.Total) }
 
-func hopsIn(i history.Interval) int { return i.Allowed + i.Held + i.Denied + i.Failed + i.Unknown }
+func hopsIn(i search.Interval) int { return i.Allowed + i.Held + i.Denied + i.Failed + i.Unknown }
 
 // A ranking is the largest counts, each of which links to its hops.
 type ranking struct {
 	Filter, Since string
 	Most          int
-	Counts        []history.Count
+	Counts        []search.Count
 }
 
 // Rank returns the first of the counts, whose names are values of a filter.
-func (d dashboard) Rank(filter string, counts []history.Count) ranking {
+func (d dashboard) Rank(filter string, counts []search.Count) ranking {
 	return ranking{filter, d.Since(), counts[0].Hops, counts[:min(len(counts), 7)]}
 }
 

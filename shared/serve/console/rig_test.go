@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/hopgate/hopgate/shared/audit"
+	"github.com/hopgate/hopgate/shared/audit/search"
 	"github.com/hopgate/hopgate/shared/audit/signedlog"
 	"github.com/hopgate/hopgate/shared/deploy/gateway"
 	"github.com/hopgate/hopgate/shared/port/egress"
@@ -33,7 +34,7 @@ type rig struct {
 
 func newRig(t testing.TB, agents int) *rig {
 	s, keys := porttest.Store(t), porttest.Keys(t)
-	r := &rig{TB: t, store: s, sealer: signedlog.NewSealer(s, keys, signedlog.Hooks{})}
+	r := &rig{TB: t, store: s, sealer: signedlog.NewSealer(s, keys, search.NewIndexer(s), signedlog.Hooks{})}
 	g := gateway.New(gateway.Options{Store: s, Wrapper: keys, Egress: new(egress.Guard), PublicURL: "https://gateway.example/prod"})
 	service := admin.New(g.Pipeline, func(context.Context) (string, error) { return token, nil })
 

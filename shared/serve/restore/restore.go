@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/hopgate/hopgate/shared/audit/search"
 	"github.com/hopgate/hopgate/shared/audit/signedlog"
 	"github.com/hopgate/hopgate/shared/control/approval"
 	"github.com/hopgate/hopgate/shared/port/keys"
@@ -59,7 +60,7 @@ func (r Restore) OpenEpochs(ctx context.Context, signer keys.Signer, reason stri
 	} else if err != nil {
 		return nil, err
 	}
-	sealer, epochs := signedlog.NewSealer(r.Store, signer, signedlog.Hooks{}), map[string]uint64{}
+	sealer, epochs := signedlog.NewSealer(r.Store, signer, search.NewIndexer(r.Store), signedlog.Hooks{}), map[string]uint64{}
 	for _, s := range []store.Store{r.Store, r.Old} {
 		if s == nil {
 			continue

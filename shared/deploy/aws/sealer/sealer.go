@@ -15,6 +15,7 @@ import (
 
 	"github.com/hopgate/hopgate/shared/audit"
 	"github.com/hopgate/hopgate/shared/audit/proof"
+	"github.com/hopgate/hopgate/shared/audit/search"
 	"github.com/hopgate/hopgate/shared/audit/signedlog"
 	"github.com/hopgate/hopgate/shared/base/defaults"
 	"github.com/hopgate/hopgate/shared/deploy/aws/emf"
@@ -31,7 +32,7 @@ func Handler(i *function.Instance) func(context.Context, events.DynamoDBEvent) e
 	if i.CheckpointBucket != "" {
 		hooks.Checkpoint = copyTo(s3.NewFromConfig(i.AWS), i.CheckpointBucket)
 	}
-	sealer := signedlog.NewSealer(i.Store, i.Keys, hooks)
+	sealer := signedlog.NewSealer(i.Store, i.Keys, search.NewIndexer(i.Store), hooks)
 	return func(ctx context.Context, event events.DynamoDBEvent) error {
 		if len(event.Records) == 0 {
 			return Scheduled(ctx, sealer, i.Store)

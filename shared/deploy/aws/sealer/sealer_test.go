@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/hopgate/hopgate/shared/audit"
+	"github.com/hopgate/hopgate/shared/audit/search"
 	"github.com/hopgate/hopgate/shared/audit/signedlog"
 	"github.com/hopgate/hopgate/shared/audit/signedlog/logtest"
 	"github.com/hopgate/hopgate/shared/deploy/aws/sealer"
@@ -22,7 +23,7 @@ func TestADamagedChainDoesNotStopTheUpkeepOfOthers(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	err = sealer.Scheduled(t.Context(), signedlog.NewSealer(s, porttest.Keys(t), signedlog.Hooks{}), s)
+	err = sealer.Scheduled(t.Context(), signedlog.NewSealer(s, porttest.Keys(t), search.NewIndexer(s), signedlog.Hooks{}), s)
 	if err == nil || !strings.Contains(err.Error(), `"broken"`) {
 		t.Errorf("Scheduled = %v, want the damage", err)
 	}

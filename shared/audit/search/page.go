@@ -1,4 +1,4 @@
-package history
+package search
 
 import (
 	"cmp"
@@ -9,8 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/hopgate/hopgate/shared/audit/internal/index"
-	"github.com/hopgate/hopgate/shared/audit/signedlog"
+	"github.com/hopgate/hopgate/shared/audit/search/internal/index"
 	"github.com/hopgate/hopgate/shared/base/defaults"
 )
 
@@ -61,17 +60,17 @@ type listing struct {
 }
 
 // start returns the seq at which a page begins.
-func (l listing) start(view *signedlog.View, c Cursor) (uint64, error) {
-	direction, from := newer, view.First()
+func (l listing) start(v *view, c Cursor) (uint64, error) {
+	direction, from := newer, v.chain.First()
 	if l.backward {
-		direction, from = older, view.Last()
+		direction, from = older, v.chain.Last()
 	}
 	if c == "" {
 		return from, nil
 	}
 	digits, ok := strings.CutPrefix(string(c), direction)
 	from, err := strconv.ParseUint(digits, 36, 64)
-	if !ok || err != nil || from > view.Last()+1 {
+	if !ok || err != nil || from > v.chain.Last()+1 {
 		return 0, ErrCursor
 	}
 	return from, nil
@@ -82,19 +81,19 @@ func (r *Reader) list(ctx context.Context, workspace string, l listing, paging P
 	if limit < 0 || limit > defaults.MaxHistoryPage {
 		return Page{}, ErrLimit
 	}
-	view, err := r.chains.View(ctx, workspace)
+	v, err := newView(ctx, r.store, workspace)
 	if err != nil {
 		return Page{}, err
 	}
-	from, err := l.start(view, paging.Cursor)
+	from, err := l.start(v, paging.Cursor)
 	if err != nil {
 		return Page{}, err
 	}
 	var page Page
-	search, size := view.Search(l.query, from, l.backward), 0
-	err = search.Page(ctx, func(m *signedlog.Match) (bool, error) {
+	s, size := v.scan(l.query, from, l.backward), 0
+	err = s.page(ctx, func(m *match) (bool, error) {
 		if l.hops && m.Unknown() {
-			if known, err := hasRealOutcome(ctx, view, m); known || err != nil {
+			if known, err := hasRealOutcome(ctx, v, m); known || err != nil {
 				return true, err
 			}
 		}
@@ -104,18 +103,18 @@ func (r *Reader) list(ctx context.Context, workspace string, l listing, paging P
 	if err != nil {
 		return Page{}, err
 	}
-	page.Next, page.Tail = newCursor(newer, search.Next()), newCursor(newer, search.Next())
+	page.Next, page.Tail = newCursor(newer, s.next), newCursor(newer, s.next)
 	if l.backward {
-		page.Next, page.Tail = newCursor(older, search.Next()), newCursor(newer, view.Last()+1)
+		page.Next, page.Tail = newCursor(older, s.next), newCursor(newer, v.chain.Last()+1)
 	}
-	if search.Done() {
+	if s.done() {
 		page.Next = ""
 	}
 	return page, nil
 }
 
 // hasRealOutcome reports whether a hop that was given up for dead ended after all.
-func hasRealOutcome(ctx context.Context, view *signedlog.View, unknown *signedlog.Match) (bool, error) {
-	events, err := view.Hop(ctx, string(unknown.Values[index.Hop]))
-	return slices.ContainsFunc(events, func(e signedlog.Match) bool { return e.Outcome() && !e.Unknown() }), err
+func hasRealOutcome(ctx context.Context, v *view, unknown *match) (bool, error) {
+	events, err := v.hopEvents(ctx, string(unknown.Values[index.Hop]))
+	return slices.ContainsFunc(events, func(e match) bool { return e.Outcome() && !e.Unknown() }), err
 }

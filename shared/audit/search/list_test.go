@@ -1,4 +1,4 @@
-package history_test
+package search_test
 
 import (
 	"errors"
@@ -10,29 +10,29 @@ import (
 	"time"
 
 	"github.com/hopgate/hopgate/shared/audit"
-	"github.com/hopgate/hopgate/shared/audit/history"
+	"github.com/hopgate/hopgate/shared/audit/search"
 	"github.com/hopgate/hopgate/shared/audit/signedlog"
 	"github.com/hopgate/hopgate/shared/control/approval"
 	"github.com/hopgate/hopgate/shared/port/porttest"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
 )
 
-func decisionOf(e audit.Event) history.Decision {
+func decisionOf(e audit.Event) search.Decision {
 	switch {
 	case e.Type == audit.HopDenied:
-		return history.Denied
+		return search.Denied
 	case e.Type != audit.HopResult && e.Type != audit.PushNotification:
 		return ""
 	case e.ErrorCode != "":
-		return history.Failed
+		return search.Failed
 	case e.Operation == string(a2a.GetTask):
-		return history.Allowed
+		return search.Allowed
 	case e.ApprovalState == string(approval.Pending):
-		return history.Held
+		return search.Held
 	case e.ApprovalState == string(approval.Refused), e.ApprovalState == string(approval.Cancelled):
-		return history.Denied
+		return search.Denied
 	}
-	return history.Allowed
+	return search.Allowed
 }
 
 func is[T ~string](want T, got ...T) bool { return want == "" || slices.Contains(got, want) }
@@ -41,7 +41,7 @@ func within(at, from, until time.Time) bool {
 	return !at.Before(from) && (until.IsZero() || at.Before(until))
 }
 
-func keep(entries []history.Entry, wanted func(*audit.Event) bool) (kept []history.Entry) {
+func keep(entries []search.Entry, wanted func(*audit.Event) bool) (kept []search.Entry) {
 	for i := range entries {
 		if wanted(&entries[i].Event) {
 			kept = append(kept, entries[i])
@@ -58,13 +58,13 @@ func sometimes[T any](random *rand.Rand, value T) (chosen T) {
 }
 
 // checkLists compares lists under random filters with a filter of the export.
-func (r *rig) checkLists(random *rand.Rand, export []history.Entry) {
+func (r *rig) checkLists(random *rand.Rand, export []search.Entry) {
 	ctx := r.Context()
 	for range 25 {
 		at, limit := random.IntN(len(export)), 20+random.IntN(300)
 		e := export[at].Event
 		from, until := sometimes(random, export[random.IntN(at+1)].Event.Time), sometimes(random, export[min(at+99, len(export)-1)].Event.Time)
-		ef := history.EventFilter{
+		ef := search.EventFilter{
 			Type: sometimes(random, e.Type), Hop: sometimes(random, sometimes(random, e.HopID)), Session: sometimes(random, e.SessionID),
 			Trace: sometimes(random, sometimes(random, e.TraceID)), Agent: sometimes(random, e.Source), Key: sometimes(random, e.KeyID),
 			Operator: e.Operator, From: from, Until: until,
@@ -73,11 +73,11 @@ func (r *rig) checkLists(random *rand.Rand, export []history.Entry) {
 			return is(ef.Type, e.Type) && is(ef.Hop, e.HopID) && is(ef.Session, e.SessionID) && is(ef.Trace, e.TraceID) &&
 				is(ef.Agent, e.Source, e.Target) && is(ef.Key, e.KeyID) && is(ef.Operator, e.Operator) && within(e.Time, from, until)
 		})
-		r.same(ef, r.all(limit, func(p history.Paging) (history.Page, error) { return r.reader.EventsSince(ctx, acme, ef, p) }), want)
+		r.same(ef, r.all(limit, func(p search.Paging) (search.Page, error) { return r.reader.EventsSince(ctx, acme, ef, p) }), want)
 		slices.Reverse(want)
-		r.same(ef, r.all(limit, func(p history.Paging) (history.Page, error) { return r.reader.Events(ctx, acme, ef, p) }), want)
+		r.same(ef, r.all(limit, func(p search.Paging) (search.Page, error) { return r.reader.Events(ctx, acme, ef, p) }), want)
 
-		hf := history.HopFilter{
+		hf := search.HopFilter{
 			Session: ef.Session, Trace: ef.Trace, Agent: sometimes(random, e.Target), Decision: sometimes(random, decisionOf(e)),
 			Code: e.ErrorCode, From: from, Until: until,
 		}
@@ -85,7 +85,7 @@ func (r *rig) checkLists(random *rand.Rand, export []history.Entry) {
 			return decisionOf(*e) != "" && is(hf.Session, e.SessionID) && is(hf.Trace, e.TraceID) && is(hf.Agent, e.Target) &&
 				is(hf.Decision, decisionOf(*e)) && is(hf.Code, e.ErrorCode) && within(e.Time, from, until)
 		})
-		r.same(hf, r.all(limit, func(p history.Paging) (history.Page, error) { return r.reader.HopsSince(ctx, acme, hf, p) }), want)
+		r.same(hf, r.all(limit, func(p search.Paging) (search.Page, error) { return r.reader.HopsSince(ctx, acme, hf, p) }), want)
 		slices.Reverse(want)
 		r.same(hf, r.hops(hf), want)
 
@@ -93,15 +93,15 @@ func (r *rig) checkLists(random *rand.Rand, export []history.Entry) {
 			got, err := r.reader.Hop(ctx, acme, strings.ToLower(e.HopID))
 			r.ok(err)
 			r.same(e.HopID, got, keep(export, func(o *audit.Event) bool { return o.HopID == e.HopID }))
-			got = r.all(limit, func(p history.Paging) (history.Page, error) { return r.reader.Timeline(ctx, acme, e.SessionID, p) })
+			got = r.all(limit, func(p search.Paging) (search.Page, error) { return r.reader.Timeline(ctx, acme, e.SessionID, p) })
 			r.same(e.SessionID, got, keep(export, func(o *audit.Event) bool { return o.SessionID == e.SessionID }))
 		}
 	}
 }
 
 // checkStats compares each window with a count of the export.
-func (r *rig) checkStats(export []history.Entry) {
-	for _, window := range []history.Window{history.Hour, history.Day, history.Week} {
+func (r *rig) checkStats(export []search.Entry) {
+	for _, window := range []search.Window{search.Hour, search.Day, search.Week} {
 		stats, err := r.reader.Stats(r.Context(), acme, window)
 		r.ok(err)
 		step := time.Duration(stats.IntervalSeconds) * time.Second
@@ -116,8 +116,8 @@ func (r *rig) checkStats(export []history.Entry) {
 	}
 }
 
-func (r *rig) checkInterval(got history.Interval, entries []history.Entry) {
-	counts := map[history.Decision]int{}
+func (r *rig) checkInterval(got search.Interval, entries []search.Entry) {
+	counts := map[search.Decision]int{}
 	var latencies []float64
 	for _, e := range entries {
 		if e.Event.ErrorCode == audit.OutcomeUnknown {
@@ -126,8 +126,8 @@ func (r *rig) checkInterval(got history.Interval, entries []history.Entry) {
 			latencies = append(latencies, e.Event.LatencyMillis)
 		}
 	}
-	if got.Allowed != counts[history.Allowed] || got.Held != counts[history.Held] ||
-		got.Denied != counts[history.Denied] || got.Failed != counts[history.Failed] || got.Unknown != counts["unknown"] {
+	if got.Allowed != counts[search.Allowed] || got.Held != counts[search.Held] ||
+		got.Denied != counts[search.Denied] || got.Failed != counts[search.Failed] || got.Unknown != counts["unknown"] {
 		r.Fatalf("got %+v, want %v", got, counts)
 	}
 	slices.Sort(latencies)
@@ -142,14 +142,14 @@ func (r *rig) checkInterval(got history.Interval, entries []history.Entry) {
 	}
 }
 
-func (r *rig) checkCounts(got []history.Count, entries []history.Entry, name func(*audit.Event) string) {
+func (r *rig) checkCounts(got []search.Count, entries []search.Entry, name func(*audit.Event) string) {
 	want := map[string]int{}
 	for _, e := range entries {
 		want[name(&e.Event)]++
 	}
 	delete(want, "")
-	if len(got) != len(want) || slices.ContainsFunc(got, func(c history.Count) bool { return want[c.Name] != c.Hops }) ||
-		!slices.IsSortedFunc(got, func(a, b history.Count) int { return b.Hops - a.Hops }) {
+	if len(got) != len(want) || slices.ContainsFunc(got, func(c search.Count) bool { return want[c.Name] != c.Hops }) ||
+		!slices.IsSortedFunc(got, func(a, b search.Count) int { return b.Hops - a.Hops }) {
 		r.Fatalf("got %v, want %v, most first", got, want)
 	}
 }
@@ -200,7 +200,7 @@ func TestALookupInALongChainTakesFewRoundTrips(t *testing.T) {
 	spy := &porttest.Spy{Store: r.store}
 	for _, n := range []int{0, 127, 128, 17_000, 32_767, 32_768, hops - 1} {
 		spy.Watch(nil)
-		page, err := history.NewReader(spy).Events(t.Context(), acme, history.EventFilter{Session: events[2*n].SessionID}, history.Paging{})
+		page, err := search.NewReader(spy).Events(t.Context(), acme, search.EventFilter{Session: events[2*n].SessionID}, search.Paging{})
 		if r.ok(err); len(page.Entries) != 2 || page.Next != "" || spy.Trips() > 12 {
 			t.Errorf("session %d: %d events in %d round trips", n, len(page.Entries), spy.Trips())
 		}
@@ -217,9 +217,9 @@ func TestAPageDoesBoundedWorkWhateverTheFilter(t *testing.T) {
 	}
 	r.seal(events...)
 	pages := 0
-	got := r.all(0, func(p history.Paging) (history.Page, error) {
+	got := r.all(0, func(p search.Paging) (search.Page, error) {
 		pages++
-		return r.reader.Events(t.Context(), acme, history.EventFilter{Session: "a", Key: "a"}, p)
+		return r.reader.Events(t.Context(), acme, search.EventFilter{Session: "a", Key: "a"}, p)
 	})
 	if len(got) != 1 || pages < 2 {
 		t.Errorf("found %d events in %d pages, want one, past the first page", len(got), pages)
@@ -228,14 +228,14 @@ func TestAPageDoesBoundedWorkWhateverTheFilter(t *testing.T) {
 
 func TestATailYieldsEachNewHopOnce(t *testing.T) {
 	r := newRig(t)
-	page, err := r.reader.Hops(t.Context(), acme, history.HopFilter{}, history.Paging{})
+	page, err := r.reader.Hops(t.Context(), acme, search.HopFilter{}, search.Paging{})
 	r.ok(err)
 	for n := range 3 {
 		intent, result := hop(n, time.Now())
 		r.seal(intent, result)
 		for want := 1; want >= 0; want-- {
-			page, err = r.reader.HopsSince(t.Context(), acme, history.HopFilter{}, history.Paging{Cursor: page.Tail})
-			if r.ok(err); len(page.Entries) != want || want == 1 && (page.Entries[0].Event.HopID != intent.HopID || page.Entries[0].Decision != history.Allowed) {
+			page, err = r.reader.HopsSince(t.Context(), acme, search.HopFilter{}, search.Paging{Cursor: page.Tail})
+			if r.ok(err); len(page.Entries) != want || want == 1 && (page.Entries[0].Event.HopID != intent.HopID || page.Entries[0].Decision != search.Allowed) {
 				t.Fatalf("got %+v, want %d of hop %d", page, want, n)
 			}
 		}
@@ -254,19 +254,19 @@ func TestMalformedLinesAreListedAndStopNothing(t *testing.T) {
 	}
 	r.ok(r.sealer.Seal(t.Context(), items))
 	r.ok(r.sealer.Upkeep(t.Context(), signedlog.Rules{}))
-	page, err := r.reader.Events(t.Context(), acme, history.EventFilter{}, history.Paging{Limit: 1000})
-	if r.ok(err); len(page.Entries) != len(items) || slices.ContainsFunc(page.Entries, func(e history.Entry) bool { return !e.Line.IsValid() }) {
+	page, err := r.reader.Events(t.Context(), acme, search.EventFilter{}, search.Paging{Limit: 1000})
+	if r.ok(err); len(page.Entries) != len(items) || slices.ContainsFunc(page.Entries, func(e search.Entry) bool { return !e.Line.IsValid() }) {
 		t.Errorf("got %d entries, want %d that are JSON", len(page.Entries), len(items))
 	}
 }
 
 func TestABadQueryIsRefused(t *testing.T) {
 	r, ctx := newRig(t), t.Context()
-	for paging, want := range map[history.Paging]error{
-		{Cursor: "?"}: history.ErrCursor, {Cursor: "n1"}: history.ErrCursor, {Cursor: "ozz"}: history.ErrCursor,
-		{Limit: -1}: history.ErrLimit, {Limit: 1001}: history.ErrLimit,
+	for paging, want := range map[search.Paging]error{
+		{Cursor: "?"}: search.ErrCursor, {Cursor: "n1"}: search.ErrCursor, {Cursor: "ozz"}: search.ErrCursor,
+		{Limit: -1}: search.ErrLimit, {Limit: 1001}: search.ErrLimit,
 	} {
-		if _, err := r.reader.Hops(ctx, acme, history.HopFilter{}, paging); !errors.Is(err, want) {
+		if _, err := r.reader.Hops(ctx, acme, search.HopFilter{}, paging); !errors.Is(err, want) {
 			t.Errorf("%+v: got %v, want %v", paging, err, want)
 		}
 	}
@@ -275,7 +275,7 @@ func TestABadQueryIsRefused(t *testing.T) {
 			t.Errorf("hop %s: got %v, want %v", id, err, want)
 		}
 	}
-	if _, err := r.reader.Stats(ctx, acme, "year"); !errors.Is(err, history.ErrWindow) {
+	if _, err := r.reader.Stats(ctx, acme, "year"); !errors.Is(err, search.ErrWindow) {
 		t.Errorf("a year: got %v", err)
 	}
 }
@@ -283,20 +283,20 @@ func TestABadQueryIsRefused(t *testing.T) {
 // FuzzCursor checks that a cursor is refused, or leads to an unbroken run of the list.
 func FuzzCursor(f *testing.F) {
 	s, signer := porttest.Store(f), porttest.Keys(f)
-	if err := signedlog.NewSealer(s, signer, signedlog.Hooks{}).Seal(f.Context(), feed(mixed(rand.New(rand.NewPCG(1, 1)), 20)...)); err != nil {
+	if err := newSealer(s, signer).Seal(f.Context(), feed(mixed(rand.New(rand.NewPCG(1, 1)), 20)...)); err != nil {
 		f.Fatal(err)
 	}
 	for _, seed := range []string{"", "o0", "oA", "n0", "n15", "n16", "o-1", "n3w5e11264sgsf"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, cursor string) {
-		reader, paging := history.NewReader(s), history.Paging{Cursor: history.Cursor(cursor)}
+		reader, paging := search.NewReader(s), search.Paging{Cursor: search.Cursor(cursor)}
 		list, step, end := reader.Events, -1, 1
 		if strings.HasPrefix(cursor, "n") {
 			list, step, end = reader.EventsSince, 1, 40
 		}
-		page, err := list(t.Context(), acme, history.EventFilter{}, paging)
-		if err != nil && !errors.Is(err, history.ErrCursor) {
+		page, err := list(t.Context(), acme, search.EventFilter{}, paging)
+		if err != nil && !errors.Is(err, search.ErrCursor) {
 			t.Fatal(err)
 		}
 		for i, entry := range page.Entries {

@@ -1,4 +1,4 @@
-package history
+package search
 
 import (
 	"cmp"
@@ -8,7 +8,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/hopgate/hopgate/shared/audit/internal/index"
+	"github.com/hopgate/hopgate/shared/audit/search/internal/index"
 	"github.com/hopgate/hopgate/shared/base/field"
 )
 
@@ -68,12 +68,12 @@ func (r *Reader) Stats(ctx context.Context, workspace string, window Window) (St
 	if at < 0 {
 		return Stats{}, ErrWindow
 	}
-	view, err := r.chains.View(ctx, workspace)
+	v, err := newView(ctx, r.store, workspace)
 	if err != nil {
 		return Stats{}, err
 	}
 	scale, now := index.Scales[at], time.Now()
-	tallies, complete, err := view.Tallies(ctx, scale, now)
+	tallies, complete, err := v.readTallies(ctx, scale, now)
 	if err != nil {
 		return Stats{}, err
 	}

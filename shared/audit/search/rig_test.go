@@ -1,4 +1,4 @@
-package history_test
+package search_test
 
 import (
 	"bytes"
@@ -15,7 +15,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/hopgate/hopgate/shared/audit"
-	"github.com/hopgate/hopgate/shared/audit/history"
+	"github.com/hopgate/hopgate/shared/audit/search"
 	"github.com/hopgate/hopgate/shared/audit/signedlog"
 	"github.com/hopgate/hopgate/shared/audit/signedlog/logtest"
 	"github.com/hopgate/hopgate/shared/control/approval"
@@ -32,12 +32,16 @@ type rig struct {
 	store  store.Store
 	signer keys.Signer
 	sealer *signedlog.Sealer
-	reader *history.Reader
+	reader *search.Reader
+}
+
+func newSealer(s store.Store, signer keys.Signer) *signedlog.Sealer {
+	return signedlog.NewSealer(s, signer, search.NewIndexer(s), signedlog.Hooks{})
 }
 
 func newRig(t testing.TB) *rig {
 	s, signer := porttest.Store(t), porttest.Keys(t)
-	return &rig{t, s, signer, signedlog.NewSealer(s, signer, signedlog.Hooks{}), history.NewReader(s)}
+	return &rig{t, s, signer, newSealer(s, signer), search.NewReader(s)}
 }
 
 func (r *rig) ok(err error) {
@@ -106,12 +110,12 @@ func mixed(random *rand.Rand, hops int) (events []audit.Event) {
 }
 
 // exported returns the chain's events, having verified it.
-func (r *rig) exported() (entries []history.Entry) {
+func (r *rig) exported() (entries []search.Entry) {
 	r.Helper()
 	events := logtest.Events(r, r.store, acme)
 	for line := range bytes.Lines(logtest.Export(r, r.store, acme)) {
 		if bytes.HasPrefix(line, []byte(`{"seq":`)) {
-			var e history.Entry
+			var e search.Entry
 			r.ok(json.Unmarshal(line, &e))
 			e.Line, e.Event = bytes.TrimSpace(line), events[len(entries)]
 			entries = append(entries, e)
@@ -121,9 +125,9 @@ func (r *rig) exported() (entries []history.Entry) {
 }
 
 // all follows a list to its end.
-func (r *rig) all(limit int, list func(history.Paging) (history.Page, error)) (entries []history.Entry) {
+func (r *rig) all(limit int, list func(search.Paging) (search.Page, error)) (entries []search.Entry) {
 	r.Helper()
-	for paging := (history.Paging{Limit: limit}); ; {
+	for paging := (search.Paging{Limit: limit}); ; {
 		page, err := list(paging)
 		r.ok(err)
 		if entries, paging.Cursor = append(entries, page.Entries...), page.Next; page.Next == "" {
@@ -132,14 +136,14 @@ func (r *rig) all(limit int, list func(history.Paging) (history.Page, error)) (e
 	}
 }
 
-func (r *rig) hops(filter history.HopFilter) []history.Entry {
+func (r *rig) hops(filter search.HopFilter) []search.Entry {
 	r.Helper()
-	return r.all(1000, func(p history.Paging) (history.Page, error) { return r.reader.Hops(r.Context(), acme, filter, p) })
+	return r.all(1000, func(p search.Paging) (search.Page, error) { return r.reader.Hops(r.Context(), acme, filter, p) })
 }
 
-func (r *rig) same(what any, got, want []history.Entry) {
+func (r *rig) same(what any, got, want []search.Entry) {
 	r.Helper()
-	if !slices.EqualFunc(got, want, func(a, b history.Entry) bool { return a.Seq == b.Seq && bytes.Equal(a.Line, b.Line) }) {
+	if !slices.EqualFunc(got, want, func(a, b search.Entry) bool { return a.Seq == b.Seq && bytes.Equal(a.Line, b.Line) }) {
 		r.Fatalf("%+v: got %d entries, which are not the %d of the export", what, len(got), len(want))
 	}
 }
@@ -179,7 +183,7 @@ func (r *rig) race(job func(n int, sealer *signedlog.Sealer) error) {
 	for n := range 3 {
 		sealers.Go(func() {
 			s := &flaky{Store: r.store, random: rand.New(rand.NewPCG(uint64(n), 7))}
-			if err := job(n, signedlog.NewSealer(s, r.signer, signedlog.Hooks{})); err != nil {
+			if err := job(n, newSealer(s, r.signer)); err != nil {
 				r.Error(err)
 			}
 		})
@@ -219,7 +223,7 @@ func (m *meter) Do(ctx context.Context, ops ...store.Op) error {
 
 func (r *rig) metered() *meter {
 	m := &meter{Store: r.store}
-	r.sealer = signedlog.NewSealer(m, r.signer, signedlog.Hooks{})
+	r.sealer = newSealer(m, r.signer)
 	return m
 }
 

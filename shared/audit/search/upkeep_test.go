@@ -1,4 +1,4 @@
-package history_test
+package search_test
 
 import (
 	"context"
@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/hopgate/hopgate/shared/audit"
-	"github.com/hopgate/hopgate/shared/audit/history"
 	"github.com/hopgate/hopgate/shared/audit/retention"
+	"github.com/hopgate/hopgate/shared/audit/search"
 	"github.com/hopgate/hopgate/shared/audit/signedlog"
 	"github.com/hopgate/hopgate/shared/base/defaults"
 	"github.com/hopgate/hopgate/shared/port/store"
@@ -19,7 +19,7 @@ import (
 
 var (
 	onAWS   = signedlog.Rules{DeadBefore: signedlog.OlderThan(defaults.LongestHop)}
-	unknown = history.HopFilter{Code: audit.OutcomeUnknown}
+	unknown = search.HopFilter{Code: audit.OutcomeUnknown}
 )
 
 func TestADeadHopIsClosedOnceAndItsRealOutcomeTakesOver(t *testing.T) {
@@ -41,7 +41,7 @@ func TestADeadHopIsClosedOnceAndItsRealOutcomeTakesOver(t *testing.T) {
 	}
 	r.same("before the real outcome", r.hops(unknown), closed)
 	r.seal(late)
-	if rows := r.hops(history.HopFilter{Session: dead.SessionID}); len(rows) != 1 || rows[0].Decision != history.Allowed || len(r.hops(unknown)) > 0 {
+	if rows := r.hops(search.HopFilter{Session: dead.SessionID}); len(rows) != 1 || rows[0].Decision != search.Allowed || len(r.hops(unknown)) > 0 {
 		t.Errorf("got %+v, want only the real outcome", rows)
 	}
 }
@@ -77,7 +77,7 @@ func TestMoreOpenHopsThanFitInOneItemAreAllClosed(t *testing.T) {
 	}
 	r.seal(intents...)
 	r.ok(r.sealer.Upkeep(t.Context(), onAWS))
-	stats, err := r.reader.Stats(t.Context(), acme, history.Day)
+	stats, err := r.reader.Stats(t.Context(), acme, search.Day)
 	if r.ok(err); stats.Total.Unknown != len(intents) {
 		t.Errorf("closed %d hops of %d", stats.Total.Unknown, len(intents))
 	}

@@ -1,4 +1,4 @@
-package signedlog
+package search
 
 import (
 	"context"
@@ -7,7 +7,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/hopgate/hopgate/shared/audit/internal/index"
+	"github.com/hopgate/hopgate/shared/audit/search/internal/index"
 	"github.com/hopgate/hopgate/shared/port/store"
 )
 
@@ -38,12 +38,12 @@ type interval struct {
 // tallies are the statistics that a step of indexing touches. Each remembers
 // the last seq it counted, which is what makes repeating a step harmless.
 type tallies struct {
-	view   *View
+	view   *view
 	oldest [len(index.Scales)]int64 // the start of each window
 	read   map[interval]*storedTally
 }
 
-func newTallies(v *View, now time.Time) *tallies {
+func newTallies(v *view, now time.Time) *tallies {
 	t := &tallies{view: v, read: map[interval]*storedTally{}}
 	for i, scale := range index.Scales {
 		t.oldest[i] = scale.Start(now).Unix()
@@ -103,9 +103,9 @@ func (t *tallies) puts(through uint64) (puts []*store.Put) {
 	return puts
 }
 
-// Tallies returns the statistics of each interval of the window that ends now.
+// readTallies returns the statistics of each interval of the window that ends now.
 // They are incomplete if more events await indexing than a page can read.
-func (v *View) Tallies(ctx context.Context, scale index.Scale, now time.Time) (window []index.Tally, complete bool, err error) {
+func (v *view) readTallies(ctx context.Context, scale index.Scale, now time.Time) (window []index.Tally, complete bool, err error) {
 	start := scale.Start(now)
 	window = make([]index.Tally, scale.Intervals)
 	places := map[string]int{}
@@ -125,27 +125,27 @@ func (v *View) Tallies(ctx context.Context, scale index.Scale, now time.Time) (w
 	}
 
 	endings := index.Query{From: start, Until: start.Add(scale.Length())}.Where(index.Ending, index.Yes)
-	unindexed := v.Search(endings, v.progress.through+1, false)
-	err = unindexed.Page(ctx, func(m *Match) (bool, error) {
+	unindexed := v.scan(endings, v.progress.through+1, false)
+	err = unindexed.page(ctx, func(m *match) (bool, error) {
 		if tally := &window[m.Time.Sub(start)/scale.Interval]; m.Seq > tally.Through {
 			tally.Add(&m.Facts)
 		}
 		return true, nil
 	})
-	return window, unindexed.Done(), err
+	return window, unindexed.done(), err
 }
 
-// eraseTallies deletes the statistics of the intervals that ended by a time.
-func (s *Sealer) eraseTallies(ctx context.Context, workspace string, before time.Time) error {
+// Expire deletes the statistics of the intervals that ended by a time.
+func (x *Indexer) Expire(ctx context.Context, workspace string, before time.Time) error {
 	var deletes []store.Op
 	for _, scale := range index.Scales {
 		newest := tallyKey(workspace, scale, before.Add(-scale.Interval))
-		for item, err := range s.store.Query(ctx, store.Range{Partition: newest.Partition, To: newest.Sort}) {
+		for item, err := range x.store.Query(ctx, store.Range{Partition: newest.Partition, To: newest.Sort}) {
 			if err != nil {
 				return err
 			}
 			deletes = append(deletes, &store.Delete{Key: item.Key})
 		}
 	}
-	return s.store.Do(ctx, deletes...)
+	return x.store.Do(ctx, deletes...)
 }

@@ -1,17 +1,14 @@
 //go:build unix
 
-package history_test
+package search_test
 
 import (
-	"context"
 	"fmt"
-	"log/slog"
-	"strings"
 	"testing"
 	"time"
 
 	"github.com/hopgate/hopgate/shared/audit"
-	"github.com/hopgate/hopgate/shared/audit/history"
+	"github.com/hopgate/hopgate/shared/audit/search"
 	"github.com/hopgate/hopgate/shared/audit/signedlog"
 	"github.com/hopgate/hopgate/shared/audit/signedlog/logtest"
 	"github.com/hopgate/hopgate/shared/port/store"
@@ -40,22 +37,15 @@ func (r *rig) fill(hops, perBatch int) (oldest audit.Event) {
 	return oldest
 }
 
-// noIndex refuses the first read of indexing, so that a sealer only seals.
-type noIndex struct{ store.Store }
+// neverDue leaves indexing to upkeep, so that a sealer only seals.
+type neverDue struct{ signedlog.Indexer }
 
-func (s noIndex) Do(ctx context.Context, ops ...store.Op) error {
-	if len(ops) > 0 && strings.Contains(store.KeyOf(ops[0]).Partition, "#progress#") {
-		return errInjected
-	}
-	return s.Store.Do(ctx, ops...)
-}
+func (neverDue) Due(_, _ uint64) bool { return false }
 
 func BenchmarkSealThenIndex(b *testing.B) {
 	const hops = 1000
-	defer slog.SetDefault(slog.Default())
-	slog.SetDefault(slog.New(slog.DiscardHandler))
 	r := newRig(b)
-	sealOnly := signedlog.NewSealer(noIndex{r.store}, r.signer, signedlog.Hooks{})
+	sealOnly := signedlog.NewSealer(r.store, r.signer, neverDue{}, signedlog.Hooks{})
 	var sealing, indexing time.Duration
 	for n := 0; b.Loop(); {
 		var items []store.Item
@@ -88,22 +78,22 @@ func BenchmarkQuery(b *testing.B) {
 						b.ReportMetric((logtest.CPUTime(b)-began).Seconds()*1000/float64(b.N), "cpu-ms/op")
 					})
 				}
-				list := func(name string, filter history.HopFilter) {
-					run(name, func() error { _, err := r.reader.Hops(ctx, acme, filter, history.Paging{}); return err })
+				list := func(name string, filter search.HopFilter) {
+					run(name, func() error { _, err := r.reader.Hops(ctx, acme, filter, search.Paging{}); return err })
 				}
-				list("newest", history.HopFilter{})
-				list("trace", history.HopFilter{Trace: oldest.TraceID})
-				list("long session", history.HopFilter{Session: "long"})
-				list("denied", history.HopFilter{Decision: history.Denied})
-				list("time", history.HopFilter{Until: oldest.Time.Add(10 * time.Minute)})
-				list("common values that never meet", history.HopFilter{Agent: "agent-3", Decision: history.Denied})
+				list("newest", search.HopFilter{})
+				list("trace", search.HopFilter{Trace: oldest.TraceID})
+				list("long session", search.HopFilter{Session: "long"})
+				list("denied", search.HopFilter{Decision: search.Denied})
+				list("time", search.HopFilter{Until: oldest.Time.Add(10 * time.Minute)})
+				list("common values that never meet", search.HopFilter{Agent: "agent-3", Decision: search.Denied})
 				run("hop", func() error { _, err := r.reader.Hop(ctx, acme, oldest.HopID); return err })
-				run("timeline", func() error { _, err := r.reader.Timeline(ctx, acme, "long", history.Paging{}); return err })
+				run("timeline", func() error { _, err := r.reader.Timeline(ctx, acme, "long", search.Paging{}); return err })
 				run("events", func() error {
-					_, err := r.reader.Events(ctx, acme, history.EventFilter{Agent: "agent-3"}, history.Paging{})
+					_, err := r.reader.Events(ctx, acme, search.EventFilter{Agent: "agent-3"}, search.Paging{})
 					return err
 				})
-				run("stats", func() error { _, err := r.reader.Stats(ctx, acme, history.Hour); return err })
+				run("stats", func() error { _, err := r.reader.Stats(ctx, acme, search.Hour); return err })
 			})
 		}
 	}

@@ -1,7 +1,4 @@
-// Package history lists and counts what a workspace's audit chain holds. An
-// unsigned index says where to look, but every event returned is a line of the
-// chain itself. Events appear once they are sealed.
-package history
+package search
 
 import (
 	"bytes"
@@ -12,16 +9,16 @@ import (
 	"github.com/oklog/ulid/v2"
 
 	"github.com/hopgate/hopgate/shared/audit"
-	"github.com/hopgate/hopgate/shared/audit/internal/index"
+	"github.com/hopgate/hopgate/shared/audit/search/internal/index"
 	"github.com/hopgate/hopgate/shared/audit/signedlog"
 	"github.com/hopgate/hopgate/shared/port/store"
 )
 
 // A Reader answers queries. It needs to read [signedlog.Space], and writes nothing.
-type Reader struct{ chains *signedlog.Reader }
+type Reader struct{ store store.Store }
 
 // NewReader returns a reader. It does no I/O.
-func NewReader(s store.Store) *Reader { return &Reader{signedlog.NewReader(s)} }
+func NewReader(s store.Store) *Reader { return &Reader{s} }
 
 // An Entry is a sealed event.
 type Entry struct {
@@ -31,7 +28,7 @@ type Entry struct {
 	Event    audit.Event    `json:"-"`                 // Line, decoded
 }
 
-func newEntry(m *signedlog.Match) Entry {
+func newEntry(m *match) Entry {
 	e := Entry{Seq: m.Seq, Decision: Decision(m.Values[index.Decision]), Line: bytes.Clone(m.Line)}
 	// The sealer checks only a line's shape, and one bad line must not hide the rest of its page.
 	if json.Unmarshal(e.Line, &e.Event) != nil && !e.Line.IsValid() {
@@ -74,11 +71,11 @@ func (r *Reader) Hop(ctx context.Context, workspace, hopID string) ([]Entry, err
 	if err != nil {
 		return nil, signedlog.ErrHopID
 	}
-	view, err := r.chains.View(ctx, workspace)
+	v, err := newView(ctx, r.store, workspace)
 	if err != nil {
 		return nil, err
 	}
-	matches, err := view.Hop(ctx, hop.String())
+	matches, err := v.hopEvents(ctx, hop.String())
 	if err != nil {
 		return nil, err
 	}

@@ -1,9 +1,10 @@
-package signedlog
+package search
 
 import (
 	"context"
 	"crypto/sha256"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -12,18 +13,20 @@ import (
 	"github.com/oklog/ulid/v2"
 
 	"github.com/hopgate/hopgate/shared/audit"
-	"github.com/hopgate/hopgate/shared/audit/internal/index"
+	"github.com/hopgate/hopgate/shared/audit/search/internal/index"
 	"github.com/hopgate/hopgate/shared/port/store"
 )
 
 const (
-	maxHopsNoted = 8192             // in each of progress's sets
-	earlyWindow  = 30 * time.Second // how long an outcome waits for its intent
+	maxTrackedHops = 8192             // in each of progress's sets
+	earlyWindow    = 30 * time.Second // how long an outcome waits for its intent
 )
 
+var errDamagedProgress = errors.New("the stored progress of the audit index is damaged")
+
 // progress says how far a workspace's chain has been indexed, and which hops
-// were under way there. Open may name a hop that has ended, so closing one
-// looks it up first, but it never misses a hop that has not.
+// were under way at that point. The open set has every hop that has not ended.
+// It may also have some that have, so a hop is looked up before it is closed.
 type progress struct {
 	through uint64
 	open    hopSet // with an intent and no outcome
@@ -33,6 +36,14 @@ type progress struct {
 }
 
 type hopSet map[ulid.ULID]struct{}
+
+const idBytes = len(ulid.ULID{})
+
+func (h hopSet) remove(hops []ulid.ULID) {
+	for _, hop := range hops {
+		delete(h, hop)
+	}
+}
 
 func (h hopSet) sorted() []ulid.ULID { return slices.SortedFunc(maps.Keys(h), ulid.ULID.Compare) }
 
@@ -51,18 +62,23 @@ func appendIDs(dst []byte, ids []ulid.ULID) []byte {
 	return dst
 }
 
-// encodeProgress returns eight bytes of through, and the two sets as a [segment] holds its IDs and the rest.
+// encodeProgress returns through in eight bytes, the number of open hops in
+// four, the IDs of those, and the IDs of the early ones.
 func encodeProgress(through uint64, open, early []ulid.ULID) []byte {
 	value := binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint64(nil, through), uint32(len(open)))
 	return appendIDs(appendIDs(value, open), early)
 }
 
 func decodeProgress(value []byte) (*progress, error) {
-	open, early, err := segment(value[min(8, len(value)):]).split()
-	if err != nil {
-		return nil, fmt.Errorf("reading the notes of the audit index: %w", err)
+	const header = 8 + 4
+	if len(value) < header {
+		return nil, errDamagedProgress
 	}
-	return &progress{through: binary.BigEndian.Uint64(value), open: unpackHops(open), early: unpackHops(early)}, nil
+	ids, openBytes := value[header:], int(binary.BigEndian.Uint32(value[8:]))*idBytes
+	if openBytes > len(ids) {
+		return nil, errDamagedProgress
+	}
+	return &progress{through: binary.BigEndian.Uint64(value), open: unpackHops(ids[:openBytes]), early: unpackHops(ids[openBytes:])}, nil
 }
 
 func readProgress(ctx context.Context, s store.Store, workspace string) (*progress, error) {
@@ -77,8 +93,8 @@ func readProgress(ctx context.Context, s store.Store, workspace string) (*progre
 	return p, err
 }
 
-// note follows a hop from its intent to its outcome.
-func (p *progress) note(f *index.Facts) {
+// track updates the sets for an event that begins or ends a hop.
+func (p *progress) track(f *index.Facts) {
 	add, cancel := p.open, p.early
 	if f.Outcome() {
 		add, cancel = p.early, p.open
@@ -98,30 +114,17 @@ func (p *progress) note(f *index.Facts) {
 // save stores the progress, or returns [store.ErrConflict] if another sealer has since it was read.
 func (p *progress) save(ctx context.Context, s store.Store, workspace string) error {
 	open := p.open.sorted()
-	if len(open) > maxHopsNoted {
-		oldest := len(open) - maxHopsNoted/2
-		spilled := appendIDs(nil, open[:oldest])
-		key := store.Key{Partition: spillPartition(workspace), Sort: fmt.Sprintf("%s#%x", open[0], sha256.Sum256(spilled))}
-		if err := s.Do(ctx, &store.Put{Key: key, Value: spilled}); err != nil {
+	if len(open) > maxTrackedHops {
+		oldest := len(open) - maxTrackedHops/2
+		overflow := appendIDs(nil, open[:oldest])
+		key := store.Key{Partition: overflowPartition(workspace), Sort: fmt.Sprintf("%s#%x", open[0], sha256.Sum256(overflow))}
+		if err := s.Do(ctx, &store.Put{Key: key, Value: overflow}); err != nil {
 			return err
 		}
 		open = open[oldest:]
 	}
-	maps.DeleteFunc(p.early, func(hop ulid.ULID, _ struct{}) bool { return age(hop) > earlyWindow })
+	maps.DeleteFunc(p.early, func(hop ulid.ULID, _ struct{}) bool { return time.Since(hop.Timestamp()) > earlyWindow })
 	early := p.early.sorted()
-	value := encodeProgress(p.through, open, early[max(0, len(early)-maxHopsNoted):])
-	return putAll(ctx, s, &store.Put{Key: progressKey(workspace), Value: value, If: store.IfUnchanged(p.item)})
-}
-
-// putAll makes independent writes, and returns [store.ErrConflict] if any has an unmet condition.
-func putAll(ctx context.Context, s store.Store, puts ...*store.Put) error {
-	ops := make([]store.Op, len(puts))
-	for i, put := range puts {
-		ops[i] = put
-	}
-	err := s.Do(ctx, ops...)
-	if err == nil && slices.ContainsFunc(puts, func(put *store.Put) bool { return put.Conflict }) {
-		return store.ErrConflict
-	}
-	return err
+	value := encodeProgress(p.through, open, early[max(0, len(early)-maxTrackedHops):])
+	return store.PutAll(ctx, s, &store.Put{Key: progressKey(workspace), Value: value, If: store.IfUnchanged(p.item)})
 }
