@@ -105,4 +105,7 @@ func TestAStoredLinkStaysReadable(t *testing.T) {
 	if lines, err := l.lines(l.Inline); err != nil || proof.Root(leavesOf(lines)) != l.Root || l.Workspace != "acme" || l.events() != 2 {
 		t.Errorf("%+v holds %q, %v", l, lines, err)
 	}
+	if again := l.encode(); !bytes.Equal(again, stored) {
+		t.Errorf("the link is now stored as %x", again)
+	}
 }

@@ -1,9 +1,9 @@
 package session
 
 import (
-	"encoding/binary"
 	"errors"
 
+	"github.com/hopgate/hopgate/shared/base/varint"
 	"github.com/hopgate/hopgate/shared/port/store"
 )
 
@@ -17,36 +17,36 @@ const entryBytes = 28
 var errCorrupt = errors.New("session: a stored session is corrupt")
 
 func (e entry) encode() []byte {
-	return appendNumbers(make([]byte, 0, entryBytes), int64(e.kind), int64(e.id), e.second, int64(e.step), int64(e.call),
+	return varint.Append(make([]byte, 0, entryBytes), int64(e.kind), int64(e.id), e.second, int64(e.step), int64(e.call),
 		int64(e.repetitions), int64(e.cycles), int64(e.perMinute), int64(e.history), int64(e.killSeconds))
 }
 
-func (r *reader) entry() entry {
+func readEntry(r *varint.Reader) entry {
 	return entry{
-		entryKind(r.next()), uint32(r.next()), r.next(), uint32(r.next()), uint32(r.next()),
-		limits{int(r.next()), int(r.next()), int(r.next()), int(r.next()), int(r.next())},
+		entryKind(readNumber(r)), uint32(readNumber(r)), readNumber(r), uint32(readNumber(r)), uint32(readNumber(r)),
+		limits{int(readNumber(r)), int(readNumber(r)), int(readNumber(r)), int(readNumber(r)), int(readNumber(r))},
 	}
 }
 
 func (s *state) encode() []byte {
-	b := appendNumbers(make([]byte, 0, 512), s.latest, s.killedUntil, int64(s.killedBy))
+	b := varint.Append(make([]byte, 0, 512), s.latest, s.killedUntil, int64(s.killedBy))
 	for _, list := range [][]uint32{s.steps, s.calls, s.minute} {
-		b = appendNumbers(appendNumbers(b, len(list)), list...)
+		b = varint.Append(varint.Append(b, len(list)), list...)
 	}
-	b = appendNumbers(b, len(s.recent))
+	b = varint.Append(b, len(s.recent))
 	for _, j := range s.recent {
-		b = appendNumbers(b, int64(j.id)<<8|int64(j.age)<<3|int64(j.verdict))
+		b = varint.Append(b, int64(j.id)<<8|int64(j.age)<<3|int64(j.verdict))
 	}
 	return b
 }
 
-// state leaves room in each list for the entries that are to follow.
-func (r *reader) state(entries int) state {
-	s := state{latest: r.next(), killedUntil: r.next(), killedBy: verdict(r.next())}
-	number := func() uint32 { return uint32(r.next()) }
+// readState leaves room in each list for the entries that are to follow.
+func readState(r *varint.Reader, entries int) state {
+	s := state{latest: readNumber(r), killedUntil: readNumber(r), killedBy: verdict(readNumber(r))}
+	number := func() uint32 { return uint32(readNumber(r)) }
 	s.steps, s.calls, s.minute = readList(r, entries, number), readList(r, 0, number), readList(r, 0, number)
 	s.recent = readList(r, entries, func() judged {
-		n := r.next()
+		n := readNumber(r)
 		return judged{uint32(n >> 8), uint8(n) >> 3, verdict(n & 7)}
 	})
 	return s
@@ -57,44 +57,28 @@ var blank = make([]byte, 7) // the zero state
 // replay returns the state after the first n entries of an item's log, and the
 // verdict on the last of them.
 func replay(item store.Item, n int) (s state, last verdict, err error) {
-	r := reader{data: item.Value}
-	if len(item.Value) == 0 {
-		r.data = blank
+	snapshot := item.Value
+	if len(snapshot) == 0 {
+		snapshot = blank
 	}
-	s = r.state(n)
-	for _, r.data = range item.Log[:n] {
-		r.at = 0
-		last = s.apply(r.entry())
+	r := varint.NewReader(snapshot)
+	if s = readState(r, n); r.Failed() {
+		return s, last, errCorrupt
 	}
-	return s, last, r.err
+	for _, logged := range item.Log[:n] {
+		r := varint.NewReader(logged)
+		if last = s.apply(readEntry(r)); r.Failed() {
+			return s, last, errCorrupt
+		}
+	}
+	return s, last, nil
 }
 
-func appendNumbers[N int | int64 | uint32](b []byte, numbers ...N) []byte {
-	for _, n := range numbers {
-		b = binary.AppendUvarint(b, uint64(n))
-	}
-	return b
-}
+// readNumber reads a number no larger than any that a session stores.
+func readNumber(r *varint.Reader) int64 { return int64(r.UpTo(1 << 40)) }
 
-// A reader yields zero for what it cannot read, so that callers check err once.
-type reader struct {
-	data []byte
-	at   int
-	err  error
-}
-
-func (r *reader) next() int64 {
-	n, size := binary.Uvarint(r.data[r.at:])
-	if size <= 0 || n > 1<<40 {
-		r.err = errCorrupt
-		return 0
-	}
-	r.at += size
-	return int64(n)
-}
-
-func readList[T any](r *reader, room int, element func() T) []T {
-	n := min(int(r.next()), len(r.data))
+func readList[T any](r *varint.Reader, room int, element func() T) []T {
+	n := r.Count()
 	list := make([]T, n, n+room)
 	for i := range list {
 		list[i] = element()

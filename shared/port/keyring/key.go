@@ -6,7 +6,8 @@ import (
 	"crypto/hkdf"
 	"crypto/hmac"
 	"crypto/sha256"
-	"encoding/binary"
+
+	"github.com/hopgate/hopgate/shared/base/varint"
 )
 
 // A Key is one unwrapped data key. Each use gets its own derived key, so a
@@ -47,9 +48,4 @@ func (k *Key) MAC(fields ...string) []byte {
 }
 
 // join encodes fields so that no two lists give the same bytes.
-func join(fields []string) (joined []byte) {
-	for _, field := range fields {
-		joined = append(binary.AppendUvarint(joined, uint64(len(field))), field...)
-	}
-	return joined
-}
+func join(fields []string) []byte { return varint.AppendBytes(nil, fields...) }

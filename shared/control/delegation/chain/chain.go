@@ -19,6 +19,7 @@ import (
 	"golang.org/x/crypto/chacha20poly1305"
 
 	"github.com/hopgate/hopgate/shared/base/refusal"
+	"github.com/hopgate/hopgate/shared/base/varint"
 	"github.com/hopgate/hopgate/shared/port/keyring"
 )
 
@@ -59,7 +60,7 @@ func (m *Mint) Encrypt(ctx context.Context, c Chain, workspace, agent string, ex
 	b := make([]byte, nonceSize, 96+len(c.Session)+len(c.Root)+len(c.Hop)+linkSize*len(c.Ancestry))
 	rand.Read(b)
 	b = binary.BigEndian.AppendUint64(append(b, format), uint64(expires.Unix()))
-	b = c.Ancestry.appendTo(appendText(appendText(appendText(b, c.Session), c.Root), c.Hop))
+	b = c.Ancestry.appendTo(varint.AppendBytes(b, c.Session, c.Root, c.Hop))
 	b = m.cipher(key).Seal(b[:nonceSize], b[:nonceSize], b[nonceSize:], binding(workspace, agent))
 	token := append(strconv.AppendUint(make([]byte, 0, 512), key.ID, 10), '.')
 	return string(encoding.AppendEncode(token, b)), nil
@@ -89,11 +90,9 @@ func (m *Mint) Decrypt(ctx context.Context, token, workspace, agent string, now 
 	if now.Unix() >= int64(binary.BigEndian.Uint64(b[1:])) {
 		return Chain{}, refusal.ChainExpired.New("the chain has expired")
 	}
-	var c Chain
-	c.Session, b = cutText(b[9:])
-	c.Root, b = cutText(b)
-	c.Hop, b = cutText(b)
-	c.Ancestry = decodeAncestry(b)
+	r := varint.NewReader(b[9:]) // the data is authenticated, so it is well formed
+	c := Chain{Session: string(r.Bytes()), Root: string(r.Bytes()), Hop: string(r.Bytes())}
+	c.Ancestry = decodeAncestry(r.Fixed(r.Len()))
 	return c, nil
 }
 
@@ -111,15 +110,5 @@ func (m *Mint) cipher(key *keyring.Key) cipher.AEAD {
 }
 
 func binding(workspace, agent string) []byte {
-	return append(appendText(make([]byte, 0, 2+len(workspace)+len(agent)), workspace), agent...)
-}
-
-func appendText(b []byte, s string) []byte {
-	return append(binary.AppendUvarint(b, uint64(len(s))), s...)
-}
-
-// cutText reads authenticated data, so it trusts the length.
-func cutText(b []byte) (text string, rest []byte) {
-	size, n := binary.Uvarint(b)
-	return string(b[n:][:size]), b[n:][size:]
+	return append(varint.AppendBytes(make([]byte, 0, 2+len(workspace)+len(agent)), workspace), agent...)
 }

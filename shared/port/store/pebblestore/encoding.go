@@ -6,6 +6,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/hopgate/hopgate/shared/base/varint"
 	"github.com/hopgate/hopgate/shared/port/store"
 )
 
@@ -35,15 +36,9 @@ func appendItem(b []byte, item store.Item) []byte {
 	b = append(b, store.Format)
 	b = binary.BigEndian.AppendUint64(b, uint64(expires))
 	b = binary.BigEndian.AppendUint64(b, uint64(item.Count))
-	b = appendField(appendField(b, item.Revision), item.Value)
-	for _, entry := range item.Log {
-		b = appendField(b, entry)
-	}
-	return b
-}
-
-func appendField[T string | []byte](b []byte, field T) []byte {
-	return append(binary.AppendUvarint(b, uint64(len(field))), field...)
+	b = varint.AppendBytes(b, item.Revision)
+	b = varint.AppendBytes(b, item.Value)
+	return varint.AppendBytes(b, item.Log...)
 }
 
 // decodeItem copies data, which Pebble only lends.
@@ -58,21 +53,13 @@ func decodeItem(key store.Key, data []byte) (store.Item, error) {
 	if expires := int64(binary.BigEndian.Uint64(data[1:])); expires != 0 {
 		item.Expires = time.Unix(expires, 0)
 	}
-	for i, rest := 0, bytes.Clone(data[headerLen:]); len(rest) > 0; i++ {
-		size, n := binary.Uvarint(rest)
-		if n <= 0 || size > uint64(len(rest)-n) {
-			return store.Item{}, errCorrupt
-		}
-		field := rest[n:][:size:size]
-		rest = rest[n:][size:]
-		switch i {
-		case 0:
-			item.Revision = string(field)
-		case 1:
-			item.Value = field
-		default:
-			item.Log = append(item.Log, field)
-		}
+	r := varint.NewReader(bytes.Clone(data[headerLen:]))
+	item.Revision, item.Value = string(r.Bytes()), r.Bytes()
+	for r.Len() > 0 {
+		item.Log = append(item.Log, r.Bytes())
+	}
+	if r.Failed() {
+		return store.Item{}, errCorrupt
 	}
 	return item, nil
 }
