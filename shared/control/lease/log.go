@@ -53,10 +53,11 @@ func fold(item store.Item) *store.Compact {
 	if len(item.Log) < foldAt {
 		return nil
 	}
-	item.Log = item.Log[:min(len(item.Log), store.MaxDrop)]
-	compact := &store.Compact{Key: item.Key, Revision: item.Revision, Drop: len(item.Log)}
-	for _, holder := range holders(item) {
-		compact.Value = holder.appendTo(compact.Value)
-	}
+	compact, _ := store.Fold(item, func(oldest store.Item) (value []byte, _ error) {
+		for _, holder := range holders(oldest) {
+			value = holder.appendTo(value)
+		}
+		return value, nil
+	})
 	return compact
 }

@@ -21,11 +21,14 @@ func compactionPays(item store.Item) bool {
 	return len(item.Log) >= compactAt || len(item.Log) >= worthCompacting && size%kilobyte > kilobyte-2*entryBytes
 }
 
-// compact returns the write that folds the log, whose sum is s, into the snapshot.
+// compact returns the write that folds the log into the snapshot. The state s is
+// what the whole log has just replayed to, so no replay here can fail.
 func compact(item store.Item, s state) store.Op {
-	drop := min(len(item.Log), store.MaxDrop)
-	if drop < len(item.Log) {
-		s, _, _ = replay(item, drop) // the whole log has just replayed
-	}
-	return &store.Compact{Key: item.Key, Revision: item.Revision, Drop: drop, Value: s.encode()}
+	op, _ := store.Fold(item, func(oldest store.Item) (_ []byte, err error) {
+		if len(oldest.Log) < len(item.Log) {
+			s, _, err = replay(oldest, len(oldest.Log))
+		}
+		return s.encode(), err
+	})
+	return op
 }

@@ -62,17 +62,24 @@ func Tidy(item store.Item) []store.Op {
 	if len(item.Log) < compactAt {
 		return nil
 	}
-	item.Log = item.Log[:min(len(item.Log), store.MaxDrop)]
-	t, err := Replay(item)
+	compact, err := store.Fold(item, snapshot)
 	if err != nil {
 		return nil // the hop's own reading reports it
+	}
+	return []store.Op{compact}
+}
+
+// snapshot returns the tree that an item holds, as it is stored.
+func snapshot(item store.Item) ([]byte, error) {
+	t, err := Replay(item)
+	if err != nil {
+		return nil, err
 	}
 	// A released node is kept for as long as a repeat of its admission could land.
 	t.Nodes = slices.DeleteFunc(t.Nodes, func(n *Node) bool {
 		return n.Outcome == Refused && len(n.children) == 0 && t.Latest.Sub(n.Began) > 2*defaults.StoreTimeout
 	})
-	value, _ := json.Marshal(t) // plain data
-	return []store.Op{&store.Compact{Key: item.Key, Revision: item.Revision, Drop: len(item.Log), Value: value}}
+	return json.Marshal(t)
 }
 
 func (t *Tree) apply(e Entry, size int) {
