@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"math/rand/v2"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -111,7 +110,9 @@ func (s *Service) update(ctx context.Context, id string, apply change) (*Record,
 			s.unlist(ctx, r)
 		}
 		if errors.Is(err, store.ErrConflict) {
-			time.Sleep(rand.N(time.Duration(min(attempt, 20)) * 5 * time.Millisecond))
+			if err := store.ConflictBackoff.Wait(ctx, attempt); err != nil {
+				return nil, err
+			}
 		} else if err != nil || !lapsed {
 			return r, err
 		}

@@ -3,30 +3,28 @@ package store
 import (
 	"context"
 	"errors"
-	"math/rand/v2"
 	"slices"
 	"time"
+
+	"github.com/hopgate/hopgate/shared/base/backoff"
 )
 
-// A conflict means that another writer made progress, so retries are many and quick.
-const (
-	conflictAttempts = 40
-	maxBackoff       = 200 * time.Millisecond
-)
+// ConflictBackoff spaces the retries of a write whose condition was not met. A
+// conflict means that another writer made progress, so the delays are short.
+var ConflictBackoff = backoff.Schedule{First: 2 * time.Millisecond, Longest: 200 * time.Millisecond}
+
+// conflictAttempts makes the waits add up to about 3 s.
+const conflictAttempts = 40
 
 // RetryConflicts calls try again for as long as it returns [ErrConflict], up to
-// a limit. Each call must read afresh what its write depends on.
+// a limit or until ctx ends. Each call must read afresh what its write depends on.
 func RetryConflicts(ctx context.Context, try func() error) error {
-	backoff := 2 * time.Millisecond
 	for attempt := 1; ; attempt++ {
 		if err := try(); !errors.Is(err, ErrConflict) || attempt == conflictAttempts {
 			return err
 		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(rand.N(backoff)):
-			backoff = min(2*backoff, maxBackoff)
+		if ended := ConflictBackoff.Wait(ctx, attempt); ended != nil {
+			return errors.Join(ended, ErrConflict)
 		}
 	}
 }

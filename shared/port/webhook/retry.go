@@ -6,13 +6,14 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hopgate/hopgate/shared/base/backoff"
 	"github.com/hopgate/hopgate/shared/base/defaults"
 )
 
 // Backoff returns the wait after the given number of failed tries, from 1.
 // Jitter, from 0 to 1 as rand.Float64 gives it, takes off up to half.
 func Backoff(failures int, jitter float64) time.Duration {
-	wait := min(defaults.WebhookFirstRetry<<min(max(failures-1, 0), 20), defaults.WebhookLastRetry)
+	wait := backoff.Schedule{First: defaults.WebhookFirstRetry, Longest: defaults.WebhookLastRetry}.Delay(failures)
 	return wait - time.Duration(jitter*float64(wait/2))
 }
 

@@ -3,7 +3,6 @@ package registry
 import (
 	"context"
 	"errors"
-	"math/rand/v2"
 	"slices"
 	"time"
 
@@ -17,7 +16,6 @@ const (
 	maxWorkspaces = 40   // changed at once
 	maxItemised   = 4000 // changes that get an event each; the rest are only counted
 	eventsPerItem = 400
-	attempts      = 12
 )
 
 // An Edit changes one workspace. Apply runs again on a newer version if
@@ -54,17 +52,17 @@ func (r *Registry) Plan(ctx context.Context, edits ...Edit) ([]Result, error) {
 // Update makes all the edits or none, and audits them under the operator's
 // name in the same transaction.
 func (r *Registry) Update(ctx context.Context, operator string, edits ...Edit) ([]Result, error) {
-	for attempt := 1; attempt <= attempts; attempt++ {
-		drafts, err := r.draft(ctx, edits)
-		if err != nil {
-			return nil, err
+	var drafts []draft
+	err := store.RetryConflicts(ctx, func() (err error) {
+		if drafts, err = r.draft(ctx, edits); err != nil {
+			return err
 		}
-		if err := r.commit(ctx, operator, drafts); !errors.Is(err, store.ErrConflict) {
-			return results(drafts), err
-		}
-		time.Sleep(rand.N(time.Duration(attempt) * 20 * time.Millisecond))
+		return r.commit(ctx, operator, drafts)
+	})
+	if errors.Is(err, store.ErrConflict) {
+		return nil, refusal.Conflict.New("other changes to the workspace kept getting in first; try again")
 	}
-	return nil, refusal.Conflict.New("other changes to the workspace kept getting in first; try again")
+	return results(drafts), err
 }
 
 func results(drafts []draft) []Result {

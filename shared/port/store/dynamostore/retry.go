@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"net"
 	"slices"
 	"strings"
@@ -16,6 +15,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
 	"github.com/aws/smithy-go"
 
+	"github.com/hopgate/hopgate/shared/base/backoff"
 	"github.com/hopgate/hopgate/shared/base/defaults"
 	"github.com/hopgate/hopgate/shared/port/store"
 )
@@ -24,9 +24,9 @@ import (
 const (
 	maxAttempts  = 8
 	bulkAttempts = 24
-	firstWait    = 20 * time.Millisecond
-	longestWait  = firstWait << 6
 )
+
+var waits = backoff.Schedule{First: 20 * time.Millisecond, Longest: 1280 * time.Millisecond}
 
 // A policy says when a call is sent again.
 type policy int
@@ -79,10 +79,8 @@ func call[In, Out any](ctx context.Context, p policy, api func(context.Context, 
 		case fate == failed, fate == unknown && p == atMostOnce, attempt >= p.attempts(ctx, err):
 			return out, err
 		}
-		select {
-		case <-ctx.Done():
-			return out, errors.Join(ctx.Err(), err)
-		case <-time.After(rand.N(min(firstWait<<(attempt-1), longestWait))):
+		if ended := waits.Wait(ctx, attempt); ended != nil {
+			return out, errors.Join(ended, err)
 		}
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/hopgate/hopgate/shared/base/backoff"
 	"github.com/hopgate/hopgate/shared/port/store"
 	"github.com/hopgate/hopgate/shared/port/timers"
 )
@@ -18,8 +19,10 @@ const (
 	space      store.Space = "timer"
 	remembered             = 90 * 24 * time.Hour // as Step Functions keeps a name
 	maxRunning             = 256
-	maxBackoff             = time.Minute
 )
+
+// retries spaces the runs of a step that keeps failing.
+var retries = backoff.Schedule{First: time.Second, Longest: time.Minute}
 
 // Timers implements [timers.Timers].
 type Timers struct {
@@ -109,7 +112,7 @@ func (t *Timers) setLaunch(launch func(string, time.Time)) {
 
 // follow runs one timer to its end, or until ctx ends.
 func (t *Timers) follow(ctx context.Context, name string, at time.Time, slots chan struct{}, step func() (time.Time, error)) {
-	for backoff := time.Second; ; {
+	for failures := 0; ; {
 		select {
 		case <-ctx.Done():
 			return
@@ -125,10 +128,11 @@ func (t *Timers) follow(ctx context.Context, name string, at time.Time, slots ch
 		case ctx.Err() != nil, err == nil && again.IsZero():
 			return
 		case err == nil:
-			at, backoff = again, time.Second
+			at, failures = again, 0
 		default:
 			slog.ErrorContext(ctx, "a timer's step failed and will run again", "timer", name, "error", err)
-			at, backoff = time.Now().Add(backoff), min(2*backoff, maxBackoff)
+			failures++
+			at = time.Now().Add(retries.Delay(failures))
 		}
 	}
 }
