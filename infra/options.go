@@ -88,8 +88,11 @@ const (
 	AMD64 Architecture = "amd64"
 )
 
+// Values implements [field.Enum].
+func (Architecture) Values() []Architecture { return []Architecture{ARM64, AMD64} }
+
 // UnmarshalText reads an architecture.
-func (a *Architecture) UnmarshalText(text []byte) error { return field.Choose(a, text, ARM64, AMD64) }
+func (a *Architecture) UnmarshalText(text []byte) error { return field.Choose(a, text) }
 
 // maxRanges keeps the settings inside Lambda's 4 KB of environment.
 const maxRanges = 50

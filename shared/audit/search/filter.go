@@ -22,10 +22,11 @@ const (
 	Failed  Decision = index.Failed  // the hop was let through, and ended in an error code
 )
 
+// Values implements [field.Enum].
+func (Decision) Values() []Decision { return []Decision{Allowed, Held, Denied, Failed} }
+
 // UnmarshalText implements [encoding.TextUnmarshaler].
-func (d *Decision) UnmarshalText(text []byte) error {
-	return field.Choose(d, text, Allowed, Held, Denied, Failed)
-}
+func (d *Decision) UnmarshalText(text []byte) error { return field.Choose(d, text) }
 
 // An EventFilter selects the events that meet all its fields that are set.
 type EventFilter struct {

@@ -22,8 +22,11 @@ const (
 	Week Window = "week" // 28 of six hours
 )
 
+// Values implements [field.Enum].
+func (Window) Values() []Window { return []Window{Hour, Day, Week} }
+
 // UnmarshalText implements [encoding.TextUnmarshaler].
-func (w *Window) UnmarshalText(text []byte) error { return field.Choose(w, text, Hour, Day, Week) }
+func (w *Window) UnmarshalText(text []byte) error { return field.Choose(w, text) }
 
 // Stats describe the hops that ended in a window.
 type Stats struct {

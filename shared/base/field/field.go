@@ -41,9 +41,19 @@ func Within(parent string, err error) error {
 // Index returns the path of a list's element.
 func Index(list string, i int) string { return fmt.Sprintf("%s[%d]", list, i) }
 
-// Choose sets *dst to the choice that text names, whatever its letter case and
-// whether it joins words with "-" or "_". It is the body of an UnmarshalText.
-func Choose[T ~string](dst *T, text []byte, choices ...T) error {
+// An Enum is a string type with a fixed list of values. Parsing and the JSON
+// Schemas both take the list from Values, so they cannot disagree.
+type Enum[T any] interface {
+	~string
+	Values() []T
+}
+
+// Choose is [OneOf] an enum's values. It is the body of the enum's UnmarshalText.
+func Choose[T Enum[T]](dst *T, text []byte) error { return OneOf(dst, text, (*dst).Values()...) }
+
+// OneOf sets *dst to the choice that text names, whatever its letter case and
+// whether it joins words with "-" or "_".
+func OneOf[T ~string](dst *T, text []byte, choices ...T) error {
 	plain := strings.NewReplacer("-", "_", " ", "_").Replace
 	names := make([]string, len(choices))
 	for i, choice := range choices {

@@ -49,7 +49,7 @@ func (g Generator) For(t reflect.Type) *Schema {
 	case json.Marshaler, json.MarshalerTo:
 		return new(Schema)
 	case encoding.TextUnmarshaler:
-		return &Schema{Type: "string", Enum: choices(t)}
+		return &Schema{Type: "string", Enum: enumValues(t)}
 	case *[]byte:
 		return &Schema{Type: "string", Encoding: "base64"}
 	}
@@ -107,17 +107,14 @@ func nameOf(t reflect.Type) string {
 	return path.Base(t.PkgPath()) + "." + strings.TrimRight(typeArgumentPath.ReplaceAllString(t.Name(), "."), "]")
 }
 
-// choices returns an enum's values, or nil for another type. An enum lists them
-// in one place only, its call of field.Choose, whose error repeats them.
-func choices(t reflect.Type) (values []any) {
-	err := reflect.New(t).Interface().(encoding.TextUnmarshaler).UnmarshalText([]byte("?"))
-	if err == nil {
+// enumValues returns the values of a field.Enum, or nil for another type.
+func enumValues(t reflect.Type) (values []any) {
+	list := reflect.Zero(t).MethodByName("Values")
+	if t.Kind() != reflect.String || !list.IsValid() {
 		return nil
 	}
-	if _, list, ok := strings.Cut(err.Error(), "use one of "); ok {
-		for choice := range strings.SplitSeq(list, ", ") {
-			values = append(values, choice)
-		}
+	for _, value := range list.Call(nil)[0].Seq2() {
+		values = append(values, value.String())
 	}
 	return values
 }

@@ -33,8 +33,11 @@ const (
 	Allow Action = "allow"
 )
 
+// Values implements [field.Enum].
+func (Action) Values() []Action { return []Action{Deny, Allow} }
+
 // UnmarshalText reads an action.
-func (a *Action) UnmarshalText(text []byte) error { return field.Choose(a, text, Deny, Allow) }
+func (a *Action) UnmarshalText(text []byte) error { return field.Choose(a, text) }
 
 // An Approver is a person, and the one way to reach them.
 type Approver struct {

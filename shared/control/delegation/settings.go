@@ -25,8 +25,11 @@ const (
 	Off     Mode = "off"
 )
 
+// Values implements [field.Enum].
+func (Mode) Values() []Mode { return []Mode{Enforce, Observe, Off} }
+
 // UnmarshalText reads a mode.
-func (m *Mode) UnmarshalText(text []byte) error { return field.Choose(m, text, Enforce, Observe, Off) }
+func (m *Mode) UnmarshalText(text []byte) error { return field.Choose(m, text) }
 
 // Settings are a workspace's.
 type Settings struct {

@@ -27,8 +27,11 @@ const (
 
 var actions = []Action{Allow, Deny, Warn, RequireApproval}
 
+// Values implements [field.Enum].
+func (Action) Values() []Action { return slices.Clone(actions) }
+
 // UnmarshalText reads an action.
-func (a *Action) UnmarshalText(text []byte) error { return field.Choose(a, text, actions...) }
+func (a *Action) UnmarshalText(text []byte) error { return field.Choose(a, text) }
 
 // A Rule matches a hop when all its globs do and its CEL condition holds. An
 // absent glob or condition matches anything.

@@ -18,8 +18,11 @@ const (
 	Direct  Delivery = "direct" // the peer does, unscreened and unaudited
 )
 
+// Values implements [field.Enum].
+func (Delivery) Values() []Delivery { return []Delivery{Gateway, Direct} }
+
 // UnmarshalText reads a delivery.
-func (d *Delivery) UnmarshalText(text []byte) error { return field.Choose(d, text, Gateway, Direct) }
+func (d *Delivery) UnmarshalText(text []byte) error { return field.Choose(d, text) }
 
 // Settings are a workspace's.
 type Settings struct {

@@ -49,8 +49,11 @@ const (
 
 var actions = []Action{Ignore, Log, Tokenize, Redact, Block}
 
+// Values implements [field.Enum].
+func (Action) Values() []Action { return slices.Clone(actions) }
+
 // UnmarshalText reads an action.
-func (a *Action) UnmarshalText(text []byte) error { return field.Choose(a, text, actions...) }
+func (a *Action) UnmarshalText(text []byte) error { return field.Choose(a, text) }
 
 // Stronger returns whichever of two actions withholds more.
 func Stronger(a, b Action) Action {
@@ -71,10 +74,11 @@ const (
 	BlockBinary BinaryRule = "block"
 )
 
+// Values implements [field.Enum].
+func (BinaryRule) Values() []BinaryRule { return []BinaryRule{AllowBinary, BlockBinary} }
+
 // UnmarshalText reads a rule.
-func (b *BinaryRule) UnmarshalText(text []byte) error {
-	return field.Choose(b, text, AllowBinary, BlockBinary)
-}
+func (b *BinaryRule) UnmarshalText(text []byte) error { return field.Choose(b, text) }
 
 // A Delivery says when a stream's events are released.
 type Delivery string
@@ -85,8 +89,11 @@ const (
 	Hold        Delivery = "hold"
 )
 
+// Values implements [field.Enum].
+func (Delivery) Values() []Delivery { return []Delivery{Incremental, Hold} }
+
 // UnmarshalText reads a delivery.
-func (d *Delivery) UnmarshalText(text []byte) error { return field.Choose(d, text, Incremental, Hold) }
+func (d *Delivery) UnmarshalText(text []byte) error { return field.Choose(d, text) }
 
 // Rules are compiled Settings. They are safe for concurrent use.
 type Rules struct {
@@ -174,7 +181,7 @@ func (r *Rules) setActions(s Settings) error {
 	named := map[pii.Type]bool{}
 	for _, name := range slices.Sorted(maps.Keys(s.Types)) {
 		var kind pii.Type
-		if err := field.Choose(&kind, []byte(name), known...); err != nil {
+		if err := field.OneOf(&kind, []byte(name), known...); err != nil {
 			return field.Within("types."+name, err)
 		}
 		if named[kind] {

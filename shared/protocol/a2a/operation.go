@@ -20,12 +20,15 @@ const (
 	V10 Version = "1.0"
 )
 
+// Values implements [field.Enum].
+func (Version) Values() []Version { return []Version{V03, V10} }
+
 // UnmarshalText reads a version, with or without a patch number.
 func (v *Version) UnmarshalText(text []byte) error {
 	if parts := strings.SplitN(string(text), ".", 3); len(parts) == 3 {
 		text = []byte(parts[0] + "." + parts[1])
 	}
-	return field.Choose(v, text, V03, V10)
+	return field.Choose(v, text)
 }
 
 // A Binding is a way of carrying the protocol over HTTP.
@@ -37,8 +40,11 @@ const (
 	REST    Binding = "HTTP+JSON"
 )
 
+// Values implements [field.Enum].
+func (Binding) Values() []Binding { return []Binding{JSONRPC, REST} }
+
 // UnmarshalText reads a binding.
-func (b *Binding) UnmarshalText(text []byte) error { return field.Choose(b, text, JSONRPC, REST) }
+func (b *Binding) UnmarshalText(text []byte) error { return field.Choose(b, text) }
 
 // An Operation is one call of the protocol, in whichever version. Its value is
 // the 0.3 method name, which policies and audit events use too.

@@ -21,8 +21,11 @@ const (
 	Delegated Mode = "DELEGATED" // the calling user's token
 )
 
+// Values implements [field.Enum].
+func (Mode) Values() []Mode { return []Mode{Stored, Delegated} }
+
 // UnmarshalText reads a mode.
-func (m *Mode) UnmarshalText(text []byte) error { return field.Choose(m, text, Stored, Delegated) }
+func (m *Mode) UnmarshalText(text []byte) error { return field.Choose(m, text) }
 
 // A Scheme is a way of presenting a stored credential.
 type Scheme string
@@ -39,10 +42,13 @@ const (
 	SigV4         Scheme = "SIGV4"
 )
 
-// UnmarshalText reads a scheme.
-func (s *Scheme) UnmarshalText(text []byte) error {
-	return field.Choose(s, text, None, APIKey, HTTP, OAuth2, OpenIDConnect, MutualTLS, SigV4)
+// Values implements [field.Enum].
+func (Scheme) Values() []Scheme {
+	return []Scheme{None, APIKey, HTTP, OAuth2, OpenIDConnect, MutualTLS, SigV4}
 }
+
+// UnmarshalText reads a scheme.
+func (s *Scheme) UnmarshalText(text []byte) error { return field.Choose(s, text) }
 
 // DefaultKeyHeader carries an API key unless Auth names another place.
 const DefaultKeyHeader = "X-API-Key"

@@ -23,10 +23,11 @@ const (
 	Auditor  Role = "auditor"  // reads hops and the audit chain
 )
 
+// Values implements [field.Enum].
+func (Role) Values() []Role { return []Role{Admin, Approver, Auditor} }
+
 // UnmarshalText reads a role.
-func (r *Role) UnmarshalText(text []byte) error {
-	return field.Choose(r, text, Admin, Approver, Auditor)
-}
+func (r *Role) UnmarshalText(text []byte) error { return field.Choose(r, text) }
 
 // Everywhere stands in a grant for every workspace, present and future.
 const Everywhere = "*"

@@ -53,10 +53,11 @@ const (
 	Suspended Status = "suspended"
 )
 
+// Values implements [field.Enum].
+func (Status) Values() []Status { return []Status{Active, Disabled, Suspended} }
+
 // UnmarshalText reads a status.
-func (s *Status) UnmarshalText(text []byte) error {
-	return field.Choose(s, text, Active, Disabled, Suspended)
-}
+func (s *Status) UnmarshalText(text []byte) error { return field.Choose(s, text) }
 
 // Timeout returns how long the agent has for a whole answer.
 func (a Agent) Timeout() time.Duration {

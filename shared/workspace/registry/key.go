@@ -60,8 +60,11 @@ const (
 	ScopeRead Scope = "a2a:read"
 )
 
+// Values implements [field.Enum].
+func (Scope) Values() []Scope { return []Scope{ScopeSend, ScopeRead} }
+
 // UnmarshalText reads a scope.
-func (s *Scope) UnmarshalText(text []byte) error { return field.Choose(s, text, ScopeSend, ScopeRead) }
+func (s *Scope) UnmarshalText(text []byte) error { return field.Choose(s, text) }
 
 // A Hash is the SHA-256 of a key's secret, in lower-case hex.
 type Hash string

@@ -28,7 +28,7 @@ type Hop struct {
 
 func (h Hop) resolve(w registry.Workspace) (hop policy.Hop, err error) {
 	var operation a2a.Operation
-	if err := field.Choose(&operation, []byte(cmp.Or(h.Operation, string(a2a.Send))), policy.Operations...); err != nil {
+	if err := field.OneOf(&operation, []byte(cmp.Or(h.Operation, string(a2a.Send))), policy.Operations...); err != nil {
 		return hop, field.Within("operation", err)
 	}
 	hop = policy.Hop{

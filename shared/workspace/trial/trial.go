@@ -27,10 +27,11 @@ const (
 	Error           = Outcome("ERROR")
 )
 
+// Values implements [field.Enum].
+func (Outcome) Values() []Outcome { return []Outcome{Allow, Deny, RequireApproval, Error} }
+
 // UnmarshalText reads an outcome.
-func (o *Outcome) UnmarshalText(text []byte) error {
-	return field.Choose(o, text, Allow, Deny, RequireApproval, Error)
-}
+func (o *Outcome) UnmarshalText(text []byte) error { return field.Choose(o, text) }
 
 // A Verdict is an outcome and how it came about.
 type Verdict struct {

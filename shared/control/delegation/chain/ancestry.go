@@ -22,10 +22,11 @@ const (
 	Organisation Rule = "organisation" // the same agent, or an organisation that the work has left
 )
 
+// Values implements [field.Enum].
+func (Rule) Values() []Rule { return []Rule{AgentSkill, Agent, Organisation} }
+
 // UnmarshalText reads a rule.
-func (r *Rule) UnmarshalText(text []byte) error {
-	return field.Choose(r, text, AgentSkill, Agent, Organisation)
-}
+func (r *Rule) UnmarshalText(text []byte) error { return field.Choose(r, text) }
 
 // A Link is one holder of the work, as fingerprints of a fixed size. A
 // collision could refuse a hop, but never let a loop through.
