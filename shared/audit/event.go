@@ -1,10 +1,7 @@
 package audit
 
 import (
-	"crypto/rand"
 	"time"
-
-	"github.com/oklog/ulid/v2"
 )
 
 // A Type names what an event records.
@@ -167,6 +164,3 @@ type Upkeep struct {
 	PrunedThrough uint64 `json:"pruned_through,omitzero"`
 	ItemDigest    string `json:"item_digest,omitzero"` // the SHA-256 of a malformed inbox item
 }
-
-// NewID returns a unique ID that sorts by the given time.
-func NewID(at time.Time) string { return ulid.MustNew(ulid.Timestamp(at), rand.Reader).String() }

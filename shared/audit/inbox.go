@@ -39,9 +39,13 @@ var inboxPartitions = func() (partitions [inboxShards]string) {
 // InboxPartitions returns every partition of the inbox. Each is in order of time.
 func InboxPartitions() []string { return slices.Clone(inboxPartitions[:]) }
 
-// inboxID is a ULID whose first two random bytes give way to the fraction of
-// the millisecond, so that a quick hop's intent sorts before its result.
-func inboxID(at time.Time) ulid.ULID {
+// NewID returns a unique ID that sorts by the given time.
+func NewID(at time.Time) string { return newULID(at).String() }
+
+// newULID returns a ULID whose first two random bytes give way to the fraction of
+// the millisecond. Hops can follow one another within one, and a quick hop's
+// intent must sort before its result.
+func newULID(at time.Time) ulid.ULID {
 	id := ulid.MustNew(ulid.Timestamp(at), nil)
 	binary.BigEndian.PutUint16(id[6:], uint16(at.Nanosecond()%1e6>>4))
 	binary.BigEndian.PutUint64(id[8:], rand.Uint64())
@@ -61,7 +65,7 @@ func ParseInboxKey(key store.Key) (id ulid.ULID, workspace string, ok bool) {
 func Record(events ...Event) *store.Put {
 	first := &events[0]
 	return &store.Put{
-		Key:   store.Key{Partition: inboxPartitions[rand.N(inboxShards)], Sort: inboxID(first.Time).String() + "#" + first.Workspace},
+		Key:   store.Key{Partition: inboxPartitions[rand.N(inboxShards)], Sort: newULID(first.Time).String() + "#" + first.Workspace},
 		Value: encodeLines(events),
 	}
 }
