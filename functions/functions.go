@@ -84,7 +84,7 @@ var All = []Function{
 	{api.Stream, longest, 256, join(messages, streams)},
 	{api.RPC, longest, 256, join(messages, streams)},
 	{api.Tasks, longest, 256, join(hops, slots, ownedTasks, trees, admissions, Grants{
-		Decrypts: purposes{approval.HeldPurpose}, // for the reply to a deferred message
+		Encrypts: purposes{approval.HeldPurpose, approval.PreviewPurpose}, // an admission can be held
 	})},
 	{api.PushConfig, time.Minute, 256, join(hops, slots, ownedTasks, trees, pushConfigs)}, // any reply can tell of a task that has ended
 	{api.Card, time.Minute, 256, join(audited, slots, Grants{

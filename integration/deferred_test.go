@@ -58,7 +58,9 @@ func TestAnAsynchronousApprovalLeadsToThePeersTask(t *testing.T) {
 	equal(t, "the cancelled task", cancelled.get("result", "id").Text()+cancelled.get("result", "status", "state").Text(), id+"canceled")
 	equal(t, "the messages at the peer", w.messagesAtPeer(), 1)
 
-	w.send(rpc("message/send", `{"message":{"parts":[],"taskId":"`+id+`"}}`)).ok()
+	later := w.hold(rpc("message/send", `{"message":{"parts":[],"taskId":"`+id+`"}}`)) // it is a refund too
+	w.decide(ops.link(), "approve", "")
+	(<-later).ok()
 	equal(t, "a continuation's task at the peer", w.peer.last().body.Get("params", "message", "taskId"), rawjson.String("t"))
 }
 

@@ -192,5 +192,7 @@ func TestAMessageToAnApprovedTaskUsesThatTasksPlace(t *testing.T) {
 	w.eventually("the dispatch is in the ledger", func() bool {
 		return strings.Contains(w.do(http.MethodGet, "/ledger/roots/job", "").body, `"t"`)
 	})
-	w.send(enveloped(rpc("message/send", `{"message":{"parts":[],"taskId":`+id.String()+`}}`), envelope)).ok()
+	later := w.hold(enveloped(rpc("message/send", `{"message":{"parts":[],"taskId":`+id.String()+`}}`), envelope))
+	w.decide(ops.link(), "approve", "")
+	(<-later).ok()
 }

@@ -34,7 +34,7 @@ func (w *world) wantNoSecretIn(text string) {
 
 func TestAPlanShowsValuesAndChangesNothing(t *testing.T) {
 	w := worldWithSecrets(t)
-	contains(t, "an unchanged file", must(w.tryCLI("plan", w.save(w.file(withSecrets)), "--exit-code"))(t), "no change", "the rule no-deletes holds only for callers that name their skill")
+	contains(t, "an unchanged file", must(w.tryCLI("plan", w.save(w.file(withSecrets)), "--exit-code"))(t), "no change")
 
 	w.env["CREDENTIAL"], w.env["HOOK"] = credential+"-2", w.env["HOOK"]+"-2"
 	draft := w.file(strings.NewReplacer("DENY", "WARN", "hook-secret", "hook-secret-2", "protocol:", "timeout-seconds: 9, protocol:").Replace(withSecrets) +
@@ -111,11 +111,11 @@ func TestPolicyTestsRunOffline(t *testing.T) {
 func TestTheTesterAgreesWithTheGateway(t *testing.T) {
 	w := newWorld(t, refunds)
 	client := w.byContract()
-	for _, hop := range []trial.Hop{
+	for _, hop := range []trial.Call{
 		{Skill: "DELETE_all", Data: rawjson.EmptyObject}, {Skill: "refund", Data: rawjson.MustParse(`{"amount":501}`)}, {Skill: "refund", Data: rawjson.MustParse(`{"amount":5}`)}, {Skill: "refund", Data: rawjson.MustParse(`{"amount":"5"}`)},
 	} {
 		hop.Key, hop.Target = "planner", "researcher"
-		verdict := must(admin.TryPolicy.Call(t.Context(), client, admin.Trial{Workspace: w.workspace, Hop: hop}))(t)
+		verdict := must(admin.TryPolicy.Call(t.Context(), client, admin.Trial{Workspace: w.workspace, Call: hop}))(t)
 		code := w.send(sendParts(hop.Skill, `{"kind":"data","data":`+hop.Data.String()+`}`)).code()
 		equal(t, hop.Data.String(), verdict.Outcome, map[string]trial.Outcome{"": trial.Allow, "A2A_POLICY_DENIED": trial.Deny, "A2A_POLICY_ERROR": trial.Error}[code])
 	}

@@ -29,14 +29,15 @@ policies:
 	equal(t, "the denied hop's intent", trail.of(denied)[audit.HopIntent].Skill, "DELETE_all")
 }
 
-func TestTheSkillIsTheFirstOfItsThreePlaces(t *testing.T) {
+func TestASkillIsJudgedInEachOfItsThreePlaces(t *testing.T) {
 	w := newWorld(t, `policies: [{id: no, skill: bad, action: DENY}]`)
 	for _, c := range []struct{ metadata, message, params, code string }{
 		{"bad", "good", "good", "A2A_POLICY_DENIED"},
 		{"", "bad", "good", "A2A_POLICY_DENIED"},
 		{"", "", " bad ", "A2A_POLICY_DENIED"},
-		{"good", "bad", "bad", ""},
-		{"", "", "", ""},
+		{"good", "good", "bad", "A2A_POLICY_DENIED"},
+		{"good", "good", "", ""},
+		{"", "", "", "A2A_SKILL_REQUIRED"},
 	} {
 		params := fmt.Sprintf(`{"Metadata":{"SKILL":%q},"message":{"parts":[],"metadata":{"skill":%q}},"skill":%q}`, c.metadata, c.message, c.params)
 		equal(t, params, w.send(rpc("message/send", params)).code(), c.code)

@@ -22,7 +22,7 @@ func sdkWorld(t *testing.T) *world {
 	agent := httptest.NewServer(a2asrv.NewJSONRPCHandler(a2asrv.NewHandler(echoAgent{})))
 	t.Cleanup(agent.Close)
 	return newWorld(t, fmt.Sprintf(`
-agents: [{id: researcher, endpoint: %q}]
+agents: [{id: researcher, endpoint: %q, skills: [echo]}]
 policies: [{id: no-deletes, skill: "delete_*", action: DENY}]`, agent.URL))
 }
 

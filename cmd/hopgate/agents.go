@@ -64,7 +64,7 @@ func showSaved(w io.Writer, saved admin.SavedAgent) {
 }
 
 func checkAgent(cmd *cobra.Command, in admin.Named) error {
-	health, err := call(cmd, admin.CheckAgent, in)
+	health, err := request(cmd, admin.CheckAgent, in)
 	if err == nil {
 		err = output(cmd, health, showHealth)
 	}

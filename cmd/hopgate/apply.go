@@ -27,7 +27,7 @@ func applyCommand() *cobra.Command {
 func planCommand() *cobra.Command {
 	var exitCode bool
 	cmd := reconcileCommand("plan", "Show what applying a configuration file would change", func(cmd *cobra.Command, in admin.Application) error {
-		plan, err := call(cmd, admin.Plan, in)
+		plan, err := request(cmd, admin.Plan, in)
 		if err == nil {
 			err = output(cmd, plan, showPlan)
 		}

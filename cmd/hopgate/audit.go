@@ -50,7 +50,7 @@ func export(cmd *cobra.Command, in admin.Named) (err error) {
 // download writes a document to standard output, and returns where the next
 // page starts.
 func download[In any](cmd *cobra.Command, op admin.Operation[In, admin.Document], in In) (next string, err error) {
-	document, err := call(cmd, op, in)
+	document, err := request(cmd, op, in)
 	if err != nil {
 		return "", err
 	}

@@ -20,7 +20,7 @@ func completer[In, T any](op admin.Operation[In, admin.Page[T]], input func(work
 		defer cancel()
 		cmd.SetContext(ctx)
 		workspace, _ := cmd.Flags().GetString("workspace")
-		page, _ := call(cmd, op, input(workspace, typed)) // a failure only means no suggestions
+		page, _ := request(cmd, op, input(workspace, typed)) // a failure only means no suggestions
 		for _, item := range page.Items {
 			if strings.HasPrefix(name(item), typed) {
 				names = append(names, name(item))

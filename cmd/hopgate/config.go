@@ -12,7 +12,6 @@ import (
 	"github.com/hopgate/hopgate/shared/port/egress"
 	"github.com/hopgate/hopgate/shared/serve/admin"
 	"github.com/hopgate/hopgate/shared/workspace/config"
-	"github.com/hopgate/hopgate/shared/workspace/trial"
 )
 
 // anyDeployment allows every address that some deployer could, since a file
@@ -35,7 +34,6 @@ func readConfig(cmd *cobra.Command, path string, rules egress.Rules) (*config.Fi
 type validation struct {
 	Workspaces []string `json:"workspaces"`
 	Variables  []string `json:"variables"`
-	Warnings   []string `json:"warnings"`
 }
 
 func validateCommand() *cobra.Command {
@@ -54,9 +52,6 @@ func validateCommand() *cobra.Command {
 			found := validation{Variables: file.Variables()}
 			for _, w := range file.Workspaces {
 				found.Workspaces = append(found.Workspaces, w.ID)
-				for _, warning := range trial.Warnings(w.Settings) {
-					found.Warnings = append(found.Warnings, w.ID+": "+warning)
-				}
 			}
 			return output(cmd, found, showValidation)
 		},
@@ -70,7 +65,6 @@ func showValidation(w io.Writer, v validation) {
 	if len(v.Variables) > 0 {
 		fmt.Fprintln(w, "Applying it reads", strings.Join(v.Variables, ", "))
 	}
-	showWarnings(w, v.Warnings)
 }
 
 func exportCommand() *cobra.Command {
@@ -103,7 +97,7 @@ func exportConfig(cmd *cobra.Command, only string) (file config.File, err error)
 		}
 	}
 	for _, w := range workspaces {
-		declared, err := call(cmd, admin.ExportConfig, admin.InWorkspace{Workspace: w.ID})
+		declared, err := request(cmd, admin.ExportConfig, admin.InWorkspace{Workspace: w.ID})
 		if err != nil {
 			return file, err
 		}

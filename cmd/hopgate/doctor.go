@@ -31,7 +31,7 @@ func doctorCommand() *cobra.Command {
 
 func runDoctor(cmd *cobra.Command, _ []string) error {
 	findings := admin.Examine(cmd.Context(), probes(gatewayURL())...)
-	inside, err := call(cmd, admin.Doctor, struct{}{})
+	inside, err := request(cmd, admin.Doctor, struct{}{})
 	if err != nil {
 		inside = []admin.Finding{{Check: "admin API", Detail: err.Error()}}
 	}

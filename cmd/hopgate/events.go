@@ -31,7 +31,7 @@ func eventsCommand() *cobra.Command {
 
 func timeline(cmd *cobra.Command, named admin.Named) error {
 	return printList(cmd, 0, func(from string) (admin.Page[admin.Entry], error) {
-		page, err := call(cmd, admin.Timeline, admin.InSession{Paged: pagedFrom(named.Workspace, from), Session: named.ID, Wait: from == ""})
+		page, err := request(cmd, admin.Timeline, admin.InSession{Paged: pagedFrom(named.Workspace, from), Session: named.ID, Wait: from == ""})
 		return page.Page, err
 	}, showEvents)
 }
@@ -48,7 +48,7 @@ func showChain(w io.Writer, c admin.ChainStatus) {
 }
 
 func checkChain(cmd *cobra.Command, in admin.Named) error {
-	v, err := call(cmd, admin.VerifyChain, admin.InWorkspace{Workspace: in.Workspace})
+	v, err := request(cmd, admin.VerifyChain, admin.InWorkspace{Workspace: in.Workspace})
 	if err == nil && (v.Verified || wantsJSON(cmd)) {
 		err = output(cmd, v, func(w io.Writer, v admin.Verification) { showSummary(w, v.Summary) })
 	}

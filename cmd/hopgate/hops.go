@@ -97,10 +97,10 @@ func tailHopsCommand() *cobra.Command {
 
 func tail(cmd *cobra.Command, search admin.HopSearch) error {
 	search.Limit = tailBacklog
-	page, err := call(cmd, admin.ListHops, search)
+	page, err := request(cmd, admin.ListHops, search)
 	slices.Reverse(page.Items)
 	search.Limit, page.Next = defaults.MaxHistoryPage, ""
-	for pace := time.Tick(tailInterval); err == nil; page, err = call(cmd, admin.TailHops, search) {
+	for pace := time.Tick(tailInterval); err == nil; page, err = request(cmd, admin.TailHops, search) {
 		for _, entry := range page.Items {
 			if err := printTailed(cmd, entry); err != nil {
 				return err

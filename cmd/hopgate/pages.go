@@ -62,18 +62,18 @@ func limitFlag(cmd *cobra.Command, into *uint) *cobra.Command {
 }
 
 func workspacePages[T any](cmd *cobra.Command, op admin.Operation[admin.Paged, admin.Page[T]], workspace string) pager[T] {
-	return func(from string) (admin.Page[T], error) { return call(cmd, op, pagedFrom(workspace, from)) }
+	return func(from string) (admin.Page[T], error) { return request(cmd, op, pagedFrom(workspace, from)) }
 }
 
 func deploymentPages[T any](cmd *cobra.Command, op admin.Operation[admin.Paging, admin.Page[T]]) pager[T] {
-	return func(from string) (admin.Page[T], error) { return call(cmd, op, admin.Paging{From: from}) }
+	return func(from string) (admin.Page[T], error) { return request(cmd, op, admin.Paging{From: from}) }
 }
 
 // searchPages waits for the sealer before the first page. The search is part of in.
 func searchPages[In any](cmd *cobra.Command, op admin.Operation[In, admin.HistoryPage], in *In, search *admin.Search) pager[admin.Entry] {
 	return func(from string) (admin.Page[admin.Entry], error) {
 		search.From, search.Wait = from, from == ""
-		page, err := call(cmd, op, *in)
+		page, err := request(cmd, op, *in)
 		return page.Page, err
 	}
 }

@@ -35,19 +35,18 @@ func showPolicy(w io.Writer, info admin.SettingsInfo) {
 		return []string{r.ID, action, r.Source, r.Target, r.Skill, r.Operation, r.When}
 	})(w, info.Settings.Policies)
 	fmt.Fprintln(w, "When no rule decides:", cmp.Or(info.Settings.Default, policy.Allow))
-	showWarnings(w, info.Warnings)
 }
 
 func tryPolicyCommand() *cobra.Command {
-	var hop trial.Hop
+	var hop trial.Call
 	cmd := naming(agentNames, verb("try TARGET", "Say which rule in force would decide a hop, and why", func(cmd *cobra.Command, in admin.Named) error {
 		hop.Target = in.ID
-		return run(cmd, admin.TryPolicy, admin.Trial{Workspace: in.Workspace, Hop: hop}, showVerdict)
+		return run(cmd, admin.TryPolicy, admin.Trial{Workspace: in.Workspace, Call: hop}, showVerdict)
 	}))
 	cmd.Flags().StringVar(&hop.Source, "source", "", "the calling agent")
 	cmd.Flags().StringVar(&hop.Key, "key", "", "the ID of the caller's key, in place of --source")
 	cmd.Flags().StringVar(&hop.Skill, "skill", "", "the skill that the message names")
-	cmd.Flags().StringVar(&hop.Operation, "operation", "", "the A2A 0.3 method (default message/send)")
+	cmd.Flags().StringVar(&hop.Operation, "operation", "", "the A2A 0.3 method, or delegation/admit (default message/send)")
 	cmd.Flags().StringVar(&hop.Session, "session", "", "the session's ID")
 	jsonFlag(cmd, &hop.Data, "data", "a data part, or a list of them, as JSON")
 	jsonFlag(cmd, &hop.Metadata, "metadata", "the message's metadata, as JSON")
@@ -129,7 +128,7 @@ func (f policyTestFlags) runSuite(cmd *cobra.Command, path string) error {
 	if err != nil {
 		return err
 	}
-	bench, err := trial.New(workspace)
+	bench, err := trial.New(workspace, trial.Declared(workspace))
 	if err != nil {
 		return err
 	}

@@ -33,8 +33,8 @@ func unanswered(err error) error {
 	return err
 }
 
-// call runs an operation on the gateway that the environment names.
-func call[In, Out any](cmd *cobra.Command, op admin.Operation[In, Out], in In) (out Out, err error) {
+// request runs an operation on the gateway that the environment names.
+func request[In, Out any](cmd *cobra.Command, op admin.Operation[In, Out], in In) (out Out, err error) {
 	client := admin.Client{URL: gatewayURL(), Token: operatorToken()}
 	if client.Token == "" {
 		return out, errors.New("HOPGATE_TOKEN is not set; export the operator token that `hopgate dev` or the deploy printed")
@@ -46,7 +46,7 @@ func call[In, Out any](cmd *cobra.Command, op admin.Operation[In, Out], in In) (
 // run calls an operation and prints its output: as JSON under --json, and
 // otherwise with show.
 func run[In, Out any](cmd *cobra.Command, op admin.Operation[In, Out], in In, show func(io.Writer, Out)) error {
-	out, err := call(cmd, op, in)
+	out, err := request(cmd, op, in)
 	if err != nil {
 		return err
 	}

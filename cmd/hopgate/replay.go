@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hopgate/hopgate/shared/base/defaults"
+	"github.com/hopgate/hopgate/shared/protocol/call"
 	"github.com/hopgate/hopgate/shared/serve/admin"
 	"github.com/hopgate/hopgate/shared/workspace/trial"
 )
@@ -20,7 +21,19 @@ func (f policyTestFlags) runReplay(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	replay, err := trial.NewReplay(draft.Settings)
+	// An agent has the skills that the gateway knows of, and any that the draft adds.
+	offers := map[string]call.Offer{}
+	var unknown error
+	replay, err := trial.NewReplay(draft.Settings, func(agent string) call.Offer {
+		offer, ok := offers[agent]
+		if !ok && unknown == nil {
+			offer, unknown = request(cmd, admin.ShowSkills, admin.Named{Workspace: draft.ID, ID: agent})
+			declared := trial.Declared(draft)(agent)
+			offer.Skills, offer.Complete = append(offer.Skills, declared.Skills...), offer.Complete || declared.Complete
+			offers[agent] = offer
+		}
+		return offer
+	})
 	if err != nil {
 		return err
 	}
@@ -28,7 +41,7 @@ func (f policyTestFlags) runReplay(cmd *cobra.Command) error {
 	search.Workspace, search.Since, search.Limit = draft.ID, f.since, defaults.MaxHistoryPage
 	progress, hops := newProgress(cmd, "replayed"), 0
 	for entry, err := range each(searchPages(cmd, admin.ListHops, &search, &search.Search)) {
-		if err != nil {
+		if err = cmp.Or(err, unknown); err != nil {
 			progress.erase()
 			return err
 		}
@@ -36,7 +49,9 @@ func (f policyTestFlags) runReplay(cmd *cobra.Command) error {
 		hops++
 		progress.report("%d hops", hops)
 	}
-	progress.erase()
+	if progress.erase(); unknown != nil {
+		return unknown
+	}
 	return output(cmd, replay.Report(), showReplay)
 }
 

@@ -9,7 +9,7 @@ workspaces:
       - id: researcher # callers reach it at /a2a/researcher
         endpoint: http://127.0.0.1:9001/
         # auth: {scheme: HTTP, credential-env: RESEARCHER_TOKEN}
-    # require-skill: true # refuses a message that names no skill, so that none slips past a skill rule
+    # require-skill: true # refuses a message that names no skill
     policies: # the first ALLOW or DENY that matches decides; with none, the call is allowed
       - {id: no-deletes, skill: "delete_*", action: DENY}
     pii:

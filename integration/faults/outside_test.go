@@ -28,8 +28,8 @@ func (m message) skill() string { return m.params.Get("metadata", "skill").Text(
 func (w *world) outside() http.Handler {
 	return http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {
 		data, _ := io.ReadAll(r.Body)
-		body := rawjson.MustParse(string(data))
-		w.wantNone("a post to "+r.URL.Path, body.String(), callersPII, peersPII)
+		body, _ := rawjson.AdoptOwn(data) // absent unless it is JSON
+		w.wantNone("a post to "+r.URL.Path, string(data), callersPII, peersPII)
 		switch {
 		case r.Method == http.MethodGet: // for a card
 			http.NotFound(rw, r)

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hopgate/hopgate/shared/audit/search"
 	"github.com/hopgate/hopgate/shared/audit/signedlog"
 	"github.com/hopgate/hopgate/shared/deploy/embedded"
 	"github.com/hopgate/hopgate/shared/deploy/gateway"
@@ -42,7 +43,7 @@ func serve(t *testing.T, dir string, o *outside) (handler http.Handler, stop fun
 	must(t, err)
 	store, err := pebblestore.Open(filepath.Join(dir, "store"))
 	must(t, err)
-	timers, sealer := storetimers.New(store), signedlog.NewSealer(store, keys, signedlog.Hooks{})
+	timers, sealer := storetimers.New(store), signedlog.NewSealer(store, keys, search.NewIndexer(store), signedlog.Hooks{})
 	g := gateway.New(gateway.Options{
 		Store: store, Wrapper: keys, Blobs: blobs, Timers: timers, PublicURL: publicURL,
 		Egress: &egress.Guard{Rules: egress.Rules{AllowHTTP: true, AllowLoopback: true}, Resolve: toLoopback, Dial: o.dial},

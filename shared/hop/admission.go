@@ -1,6 +1,7 @@
 package hop
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -8,52 +9,76 @@ import (
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/control/delegation"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
+	"github.com/hopgate/hopgate/shared/protocol/call"
 	"github.com/hopgate/hopgate/shared/workspace/registry"
 )
 
-// admissionControls govern a hop that the gateway does not carry.
-var admissionControls = []step{
-	{"authenticate", (*Hop).authenticate},
-	{"request", (*Hop).checkRequest},
-	{"delegate", (*Hop).resolveDelegate},
-	{"intent", (*Hop).recordIntent},
-	{"policy", (*Hop).applyPolicy},
-	{"delegation", (*Hop).guardDelegation},
-	{"session", (*Hop).checkSession},
+// Admit governs a hop that the gateway does not carry. The result in the reply is
+// a [delegation.AdmitResponse]. Of the request, only the header and Malformed are read.
+func (p *Pipeline) Admit(ctx context.Context, r Request, asked delegation.AdmitRequest) Response {
+	r.Agent, r.Body.Op = asked.Delegate, a2a.Send
+	in := p.arrive(r, call.Admission)
+	in.admission, in.Body = &asked, standIn(asked, in.id)
+	if in.Malformed == nil {
+		in.Malformed = cmp.Or(in.Body.Validate(), asked.Validate())
+	}
+	response, _ := p.run(ctx, in)
+	return response
 }
 
-// AdmissionCall returns the message that stands for a hop which travels
-// another way, such as an MCP call.
-func AdmissionCall(r delegation.AdmitRequest) a2a.Request {
-	params := rawjson.EmptyObject.With(rawjson.Array(), "message", "parts").With(rawjson.String(r.Skill), "metadata", "skill").With(r.Envelope, "metadata", "delegation")
-	return a2a.NewRequest(a2a.Send, a2a.V03, rawjson.Null, params)
+// standIn returns the message that stands for an admission before the rules and
+// the approver. One with no request ID is like no other.
+func standIn(asked delegation.AdmitRequest, hop string) a2a.Request {
+	params := rawjson.EmptyObject.With(rawjson.Array(), "message", "parts").
+		With(rawjson.String(asked.Skill), "metadata", "skill").With(asked.Envelope, "metadata", "delegation")
+	if asked.Protocol != "" {
+		params = params.With(rawjson.String(asked.Protocol), "protocol")
+	}
+	return a2a.NewRequest(a2a.Send, a2a.V03, rawjson.String(cmp.Or(asked.RequestID, hop)), params)
 }
 
-// Admit is Call for a hop begun with AdmissionCall. The reply's result is a
-// [delegation.AdmitResponse].
-func (h *Hop) Admit(ctx context.Context, r delegation.AdmitRequest) (a2a.Reply, *refusal.Error) {
-	h.admission = &r
-	err := h.admit(ctx, admissionControls)
-	if err == nil {
-		err = h.answerRetry(ctx)
-	}
-	if err == nil && h.prior == nil {
-		var terms delegation.AdmitResponse
-		terms, err = h.step.Admitted(ctx)
-		h.answer, h.reached = a2a.NewResult(rawjson.Null, rawjson.Marshal(terms)), err == nil
-	}
-	return h.answer, h.recordOutcome(ctx, err)
+// admissionContent is the content of an admission's stand-in.
+type admissionContent struct{ *a2a.Request }
+
+// Payload implements [call.Content]. The envelope is all that an admission carries.
+func (a admissionContent) Payload() rawjson.Value {
+	return rawjson.EmptyObject.With(a.Envelope(), "metadata", "delegation")
 }
 
-// resolveDelegate takes a delegate that is not a registered agent at its name.
-func (h *Hop) resolveDelegate(ctx context.Context) (err error) {
-	h.event.Operation = "delegation/admit"
-	if !registry.IsID(h.call.Agent) || h.event.Target != h.call.Agent {
-		return refusal.InvalidParams.New("delegate must be a name such as an agent's ID")
+func (in *arrival) content() call.Content {
+	if in.kind == call.Admission {
+		return admissionContent{&in.Body}
 	}
-	if h.agent, err = h.caller.Agent(ctx, h.call.Agent); errors.Is(err, refusal.AgentNotFound) {
-		err = nil
+	return &in.Body
+}
+
+func (in *arrival) operation() string {
+	if in.kind == call.Admission {
+		return call.AdmitOperation
 	}
-	h.agent = registry.Agent{ID: h.call.Agent, Delegation: h.agent.Delegation}
-	return err
+	return string(in.Body.Op)
+}
+
+// findDelegate takes a delegate that is not a registered agent at its name. The
+// gateway will not call it, so only its delegation settings matter.
+func (c *resolved) findDelegate(ctx context.Context) (registry.Agent, error) {
+	if !registry.IsID(c.Agent) || c.recordedTarget != c.Agent {
+		return registry.Agent{}, refusal.InvalidParams.New("delegate must be a name such as an agent's ID")
+	}
+	agent, err := c.caller.Agent(ctx, c.Agent)
+	if err != nil && !errors.Is(err, refusal.AgentNotFound) {
+		return registry.Agent{}, err
+	}
+	return registry.Agent{ID: c.Agent, Delegation: agent.Delegation}, nil
+}
+
+// grantAdmission answers with the terms on which the caller may make its hop.
+// From then on the delegate may have the work.
+func (x *exchange) grantAdmission(ctx context.Context) (a2a.Reply, error) {
+	terms, err := x.call.step.Admitted(ctx)
+	if err != nil {
+		return a2a.Reply{}, err
+	}
+	x.delivery, x.last = call.Delivered, a2a.NewResult(rawjson.Null, rawjson.Marshal(terms))
+	return x.last, nil
 }

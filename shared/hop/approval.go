@@ -11,137 +11,127 @@ import (
 	"github.com/hopgate/hopgate/shared/base/rawjson"
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/control/approval"
-	"github.com/hopgate/hopgate/shared/control/policy"
+	"github.com/hopgate/hopgate/shared/control/push"
 	"github.com/hopgate/hopgate/shared/port/store"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
-	"github.com/hopgate/hopgate/shared/protocol/peer"
+	"github.com/hopgate/hopgate/shared/protocol/call"
 )
 
-// A hold is a message's need for approval.
-type hold struct {
-	rule     string
-	sameness store.Key // shared by every retry of the message
-	async    bool
+// consent is what came of a call's need for approval.
+type consent struct {
+	record  *approval.Record // that the call asked for, rejoined or was dispatched under
+	claimed bool             // this hop has, or may have, the one right to dispatch it
+	waiting bool             // this hop has, or may have, left its message to be dispatched later
+	answer  answer           // if another hop sent the message, or is to
 }
 
-// matchApproval notes that a message will need approval, before the controls
-// that must know: a retry is no loop, and a hold occupies a Lambda.
-func (h *Hop) matchApproval(ctx context.Context) (err error) {
-	request := h.call.Request
-	if !request.Op.CarriesMessage() || h.deferred != nil {
+// awaitConsent lets a call through once it is approved and this hop has the one
+// right to dispatch it. Any other try of the call gets what that hop got.
+func (p *Pipeline) awaitConsent(ctx context.Context, h *hop) error {
+	if h.call.Kind == call.Deferred {
+		return p.claim(ctx, h, h.call.approval)
+	} else if h.reserved.approval == (store.Key{}) {
 		return nil
 	}
-	rule := h.caller.Approval.Rule(h.agent.ID, h.skill)
-	if h.event.PolicyDecision == string(policy.RequireApproval) {
-		rule = "policy: " + h.event.PolicyRule
-	}
-	if rule == "" {
-		return nil
-	}
-	// A delegated token is never stored, and a continuation already has a task.
-	canDefer := h.agent.Auth.Mode != peer.Delegated && request.TaskID() == ""
-	h.hold = &hold{rule: rule, async: canDefer && (!request.Blocks() || h.caller.Approval.Timeout() > defaults.LongestHold)}
-	h.hold.sameness, err = h.Approvals.Sameness(ctx, request, h.caller.Workspace, h.caller.Key.Identity(), h.agent.ID, h.call.delegatedToken())
-	return err
-}
 
-// awaitApproval lets a message through once it is approved and this hop has
-// the one right to dispatch it. Any other try of it gets what that hop got.
-func (h *Hop) awaitApproval(ctx context.Context) error {
-	if h.deferred != nil && h.request.Op.CarriesMessage() {
-		return h.claimApproval(ctx, h.deferred.record)
-	} else if h.hold == nil {
-		return nil
-	}
-	r, err := h.Approvals.Rejoin(ctx, h.hold.sameness)
+	r, err := p.Approvals.Rejoin(ctx, h.reserved.approval)
 	if errors.Is(err, approval.ErrNotFound) {
-		if h.waived {
+		if h.reserved.rejoins {
 			return refusal.ApprovalPending.New("the call's earlier approval has just expired, and the next try asks for another")
 		}
-		r, err = h.askApproval(ctx)
+		var q approval.Request
+		if q, err = p.approvalRequest(ctx, h.call, &h.decision, h.route.push); err == nil {
+			q.RetryKey = h.reserved.approval
+			r, err = p.Approvals.Ask(ctx, q)
+			h.consent.waiting = h.decision.deferred && err != nil // the write may have landed
+		}
 	}
 	if err != nil {
 		return storeFailure(err)
 	}
-	h.event.Approval = audit.Approval{ApprovalID: r.ID, ApprovalRule: r.Rule}
-	if r.Async() {
-		return h.answerDeferred(ctx, r)
+	if h.consent.record = r; !r.Async() {
+		return p.hold(ctx, h, r)
 	}
+	if err := r.Outcome.Refusal.Err(); errors.Is(err, refusal.ApprovalUnavailable) {
+		return err
+	}
+	h.consent.waiting = r.Hop.HopID == h.call.ID
+	h.consent.answer, err = p.deferredAnswer(ctx, h.call, r)
+	return err
+}
 
-	if !h.request.Op.Streams() { // a stream is watched already
-		var stop func()
-		ctx, stop = h.watch(ctx)
-		defer stop()
+func (p *Pipeline) approvalRequest(ctx context.Context, c *resolved, d *decision, webhook *push.Exchange) (q approval.Request, err error) {
+	content := a2a.NewRequest(a2a.Send, c.Body.Version, rawjson.Int(0), approval.Content(c.Body.Params))
+	masked, err := p.Screen.Request(ctx, c.caller.Mask(), c.screenScope(d.pii.Issued), content.Body)
+	if err != nil {
+		return q, err
+	}
+	q = approval.Request{
+		ID: audit.NewID(c.Time), Workspace: c.Caller.Workspace, Hop: c.names(), Place: c.step.Ref(), Rule: d.approvalRule,
+		Settings: c.caller.Approval, Timeout: c.caller.Approval.Timeout(), Preview: approval.NewPreview(masked.Body.Get("params")),
+	}
+	if d.deferred {
+		return p.withMessage(ctx, c, webhook, q)
+	}
+	q.Timeout = min(q.Timeout, cmp.Or(p.LongestHold, defaults.LongestHold))
+	return q, nil
+}
+
+// hold keeps the caller waiting until the approval has ended, or until this hop
+// may dispatch the call.
+func (p *Pipeline) hold(ctx context.Context, h *hop, r *approval.Record) (err error) {
+	if !h.call.Kind.Streams() { // a stream is watched already
+		var w *watcher
+		ctx, w = p.watch(ctx, h.call)
+		defer w.stop()
+	}
+	// A try that already has its place in a tree, and its room under the call
+	// cap, gets a head start on one that has only rejoined.
+	const headStart = 3 * time.Second
+	ready := func(r *approval.Record) bool {
+		return r.State.Ended() || r.State == approval.Approved && (!h.reserved.rejoins || time.Until(r.Until) < defaults.ApprovalClaim-headStart)
 	}
 	for {
-		r, err = h.Approvals.Await(ctx, r, h.turnHasCome)
+		r, err = p.Approvals.Await(ctx, r, ready)
 		if err == nil && r.State.Ended() {
-			return h.answerStored(ctx, r)
+			h.consent.record = r
+			h.consent.answer, err = p.storedAnswer(ctx, h.call, r)
+			return err
 		}
 		if err == nil {
-			err = h.recheck(ctx)
+			err = p.recheckHeld(ctx, h)
 		}
 		if err != nil {
-			return h.abandon(ctx, r, err)
+			return p.abandon(ctx, r, err)
 		}
-		if err = h.claimApproval(ctx, r); !errors.Is(err, approval.ErrTaken) {
+		if err = p.claim(ctx, h, r); !errors.Is(err, approval.ErrTaken) {
 			return err
 		}
 		r.State = approval.Dispatching
 	}
 }
 
-// turnHasCome lets a try go first that already has its place in a tree, and its
-// room under the call cap.
-func (h *Hop) turnHasCome(r *approval.Record) bool {
-	const precedence = 3 * time.Second
-	return r.State.Ended() || r.State == approval.Approved && (!h.waived || time.Until(r.Until) < defaults.ApprovalClaim-precedence)
-}
-
-func (h *Hop) askApproval(ctx context.Context) (*approval.Record, error) {
-	request := h.call.Request
-	content := a2a.NewRequest(a2a.Send, request.Version, rawjson.Int(0), approval.Content(request.Params))
-	masked, err := h.Screen.Request(ctx, h.caller.Mask(), h.screenScope(), content.Body)
-	if err != nil {
-		return nil, err
-	}
-	q := approval.Request{
-		ID: audit.NewID(h.began), Workspace: h.caller.Workspace, Hop: h.event.Hop, Place: h.step.Ref(), Rule: h.hold.rule, Sameness: h.hold.sameness,
-		Settings: h.caller.Approval, Timeout: min(h.caller.Approval.Timeout(), cmp.Or(h.LongestHold, defaults.LongestHold)),
-		Preview: approval.NewPreview(masked.Body.Get("params")),
-	}
-	if h.hold.async {
-		if err := h.deferMessage(ctx, &q); err != nil {
-			return nil, err
-		}
-	}
-	r, err := h.Approvals.Ask(ctx, q)
-	if err != nil && h.hold.async {
-		h.undo = nil // the message may be waiting all the same, and is not counted again
-	}
-	return r, err
-}
-
-// recheck holds an approved message to the newest configuration.
-func (h *Hop) recheck(ctx context.Context) error {
-	w := h.watcher()
-	if err := w.look(ctx, time.Now()); err != nil {
+// recheckHeld holds an approved call to the newest configuration. If that has
+// changed, the call is screened and routed afresh.
+func (p *Pipeline) recheckHeld(ctx context.Context, h *hop) error {
+	c, d, err := p.recheck(ctx, h.call, call.Held)
+	if d == nil {
 		return err
 	}
-	changed := w.caller.Version() != h.caller.Version()
-	if h.caller = w.caller; !changed {
-		return h.applyPolicy(ctx)
-	}
-	h.request, h.trip, h.event.ConfigVersion = h.call.Request, nil, h.caller.Version()
-	if err := h.run(ctx, heldControls); err != nil {
+	d.approvalRule = h.decision.approvalRule
+	if h.call, h.decision = c, *d; err != nil {
 		return err
 	}
-	return h.write(ctx, h.trip)
+	if err := p.write(ctx, d.pii.Ops); err != nil {
+		return err
+	}
+	h.route, err = p.findRoute(ctx, c, d.request, nil)
+	return err
 }
 
 // abandon ends a wait that was cut short. If the call lost its permission the
 // approval is denied; otherwise it stays open, for a retry to rejoin.
-func (h *Hop) abandon(ctx context.Context, r *approval.Record, cause error) error {
+func (p *Pipeline) abandon(ctx context.Context, r *approval.Record, cause error) error {
 	switch refused := refusal.From(cause); {
 	case errors.Is(cause, context.Canceled):
 		return refusal.CallerGone.New("the caller left while the call was held for approval")
@@ -150,27 +140,25 @@ func (h *Hop) abandon(ctx context.Context, r *approval.Record, cause error) erro
 	default:
 		ctx, cancel := store.Detach(ctx)
 		defer cancel()
-		_, err := h.Approvals.Deny(ctx, r, refused)
+		_, err := p.Approvals.Deny(ctx, r, refused)
 		return refused.Because(errors.Join(refused.Cause, err))
 	}
 }
 
-// claimApproval takes the right to dispatch, and with it the message's place in
-// its tree.
-func (h *Hop) claimApproval(ctx context.Context, r *approval.Record) error {
+// claim takes the right to dispatch, and with it the call's place in its tree.
+func (p *Pipeline) claim(ctx context.Context, h *hop, r *approval.Record) error {
 	ctx, cancel := store.Detach(ctx)
 	defer cancel()
-	err := h.Approvals.Claim(ctx, r.ID, h.ID)
+	err := p.Approvals.Claim(ctx, r.ID, h.call.ID)
 	if errors.Is(err, approval.ErrTaken) {
 		return refusal.ApprovalPending.New("another try of the call is dispatching it").Because(err)
 	}
-	h.event.Approval = audit.Approval{ApprovalID: r.ID, ApprovalRule: r.Rule}
-	h.approved, h.committed = r, true // a claim that failed may have landed
-	if err == nil && h.waived {
-		err = h.catchUp(ctx)
+	h.consent.record, h.consent.claimed = r, true // a claim that failed may have landed
+	if err == nil && h.reserved.rejoins {
+		err = p.catchUp(ctx, h.call, &h.reserved)
 	}
 	if err == nil {
-		err = h.step.Secure(ctx, r.Hop.HopID)
+		err = h.call.step.Secure(ctx, r.Hop.HopID)
 	}
 	if err != nil {
 		return storeFailure(err)
@@ -178,73 +166,73 @@ func (h *Hop) claimApproval(ctx context.Context, r *approval.Record) error {
 	return nil
 }
 
-// catchUp applies the limits that were waived for a try which is now to dispatch.
-func (h *Hop) catchUp(ctx context.Context) error {
-	if err := h.countRejoined(ctx); err != nil {
-		return err
+// catchUp applies the limits that a try was spared when it rejoined an approval.
+func (p *Pipeline) catchUp(ctx context.Context, c *resolved, r *reserved) error {
+	if c.capped() {
+		charge := p.charge(c, time.Now())
+		r.reservations = append(r.reservations, charge)
+		if err := p.ask(ctx, []call.Reservation{charge}); err != nil {
+			return err
+		}
 	}
-	h.waived = false
-	return h.step.CheckLate(ctx)
+	r.rejoins = false
+	return c.step.CheckLate(ctx)
 }
 
-// finishApproval records how the hop's dispatch of an approved message went.
-func (h *Hop) finishApproval(ctx context.Context, refused *refusal.Error) (err error) {
-	r := h.approved
+// finishApproval records how the hop's dispatch of an approved call went.
+func (p *Pipeline) finishApproval(ctx context.Context, h *hop, o call.Outcome) (err error) {
+	r, last := h.consent.record, h.result.last.Body
 	switch {
-	case r == nil:
+	case !h.consent.claimed:
 		return nil
-	case h.unsent(refused):
-		return h.Approvals.Unclaim(ctx, r.ID, h.ID, r.Until)
-	case !h.reached && refused != nil:
-		return h.Approvals.Withdraw(ctx, r.ID, refused)
+	case o.CanRetry():
+		return p.Approvals.Unclaim(ctx, r.ID, h.call.ID, r.Until)
+	case !o.Delivered() && o.Refusal != nil:
+		return p.Approvals.Withdraw(ctx, r.ID, o.Refusal)
 	}
-	outcome := approval.Outcome{Version: h.request.Version}
-	if outcome.PeerTask, err = h.encryptID(ctx, r.Workspace, h.peerTask()); err != nil {
+	outcome := approval.Outcome{Version: h.call.Body.Version}
+	if outcome.PeerTask, err = p.encryptID(ctx, r.Workspace, h.result.peerTask); err != nil {
 		return err
 	}
 	switch {
-	case outcome.PeerTask != "" && (r.Async() || h.request.Op.Streams()): // later callers read the peer's task
-	case refused != nil && !refused.Passing():
-		outcome.Refusal = refused.Store()
-	case h.last.Body.IsZero() && refused != nil: // it invites a retry, and no retry will be sent
-		outcome.Refusal = refusal.OutcomeUnknown.New("the approved call was dispatched, and ended in %s", refused.Code).Store()
+	case outcome.PeerTask != "" && (r.Async() || h.call.Kind.Streams()): // later callers read the peer's task
+	case o.Refusal != nil && !o.Refusal.Passing():
+		outcome.Refusal = o.Refusal.Store()
+	case o.Refusal != nil && last.IsZero(): // that refusal invites a retry, and no retry will be sent
+		outcome.Refusal = refusal.OutcomeUnknown.New("the approved call was dispatched, and ended in %s", o.Refusal.Code).Store()
 	default:
-		outcome.Reply, err = h.Approvals.Pack(ctx, approval.HeldPurpose, r.ID, []byte(h.last.Body.String()))
+		outcome.Reply, err = p.Approvals.Pack(ctx, approval.HeldPurpose, r.ID, []byte(last.String()))
 	}
 	if err != nil {
 		return err
 	}
-	return h.Approvals.Finish(ctx, r.ID, outcome)
+	return p.Approvals.Finish(ctx, r.ID, outcome)
 }
 
-// answerStored gives a retry the outcome of the approval that it has rejoined.
-func (h *Hop) answerStored(ctx context.Context, r *approval.Record) error {
-	h.event.ApprovalState = string(r.State)
+// storedAnswer returns the outcome of an approval that has ended, for a retry.
+func (p *Pipeline) storedAnswer(ctx context.Context, c *resolved, r *approval.Record) (a answer, err error) {
 	if err := r.Outcome.Refusal.Err(); err != nil {
-		return err
+		return a, err
 	}
-	reply, err := h.storedReply(ctx, r)
-	if err != nil {
-		return err
+	if a.reply, err = p.storedReply(ctx, r); err != nil {
+		return a, err
 	}
-	if !reply.Body.IsZero() {
-		reply = a2a.ReplyOf(reply.Body.With(h.request.ID, "id"))
+	if !a.reply.Body.IsZero() {
+		a.reply = a2a.ReplyOf(a.reply.Body.With(c.Body.ID, "id"))
 	}
-	peerTask, err := h.decryptID(ctx, r.Workspace, r.Outcome.PeerTask)
-	if err != nil {
-		return err
-	}
-	return h.answerAs(ctx, r.Dispatcher, reply, peerTask)
+	a.hop = r.Dispatcher
+	a.peerTask, err = p.decryptID(ctx, r.Workspace, r.Outcome.PeerTask)
+	return a, err
 }
 
 func (p *Pipeline) storedReply(ctx context.Context, r *approval.Record) (a2a.Reply, error) {
 	if r.Outcome.Reply.IsZero() {
 		return a2a.Reply{}, nil
 	}
-	body, err := p.Approvals.Depot.Open(ctx, approval.HeldPurpose, r.Outcome.Reply, r.ID)
-	if err != nil || len(body) == 0 {
+	data, err := p.Approvals.Depot.Open(ctx, approval.HeldPurpose, r.Outcome.Reply, r.ID)
+	if err != nil || len(data) == 0 {
 		return a2a.Reply{}, err
 	}
-	envelope, err := rawjson.AdoptOwn(body)
-	return a2a.ReplyOf(envelope), err
+	body, err := rawjson.AdoptOwn(data)
+	return a2a.ReplyOf(body), err
 }

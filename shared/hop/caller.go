@@ -11,10 +11,9 @@ import (
 	"github.com/hopgate/hopgate/shared/workspace/registry"
 )
 
-// Caller authenticates a request that is not a hop, and so has no trip for the
-// configuration's check to join. An empty scope lets any key in.
+// Caller authenticates a request that is not a hop. An empty scope lets any key in.
 func (p *Pipeline) Caller(ctx context.Context, header http.Header, scope registry.Scope) (registry.Caller, error) {
-	key := Call{Header: header}.key()
+	key := Bearer(header.Get("Authorization"))
 	caller, err := p.Registry.Identify(ctx, key)
 	if err == nil && caller.Check(time.Now()) != nil {
 		if _, err = p.Registry.View(ctx, caller.Workspace); err == nil {

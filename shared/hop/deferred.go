@@ -1,7 +1,6 @@
 package hop
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -17,111 +16,105 @@ import (
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/control/approval"
 	"github.com/hopgate/hopgate/shared/control/delegation"
+	"github.com/hopgate/hopgate/shared/control/push"
 	"github.com/hopgate/hopgate/shared/control/task"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
 	"github.com/hopgate/hopgate/shared/protocol/a2a/translate"
+	"github.com/hopgate/hopgate/shared/protocol/call"
 )
 
-// A deferred message waits for approval with nothing running. It is kept as the
+// A deferredMessage waits for approval with nothing running. It is kept as the
 // caller sent it, and passes the pipeline again when it is dispatched.
-type deferred struct {
+type deferredMessage struct {
 	Header http.Header      `json:"header"` // no credential is among them
 	Body   rawjson.Value    `json:"body"`
 	Step   delegation.State `json:"step"`
-
-	record *approval.Record
 }
 
-// deferMessage gives the approval the message, and the caller a task to follow.
-func (h *Hop) deferMessage(ctx context.Context, q *approval.Request) (err error) {
-	request := h.call.Request.Detached()
-	conversation := cmp.Or(request.Message().Get("contextId").Text(), rand.Text())
-	if !a2a.IsIdentifier(conversation) {
-		return refusal.InvalidParams.New("params.message.contextId must be at most %d bytes, without control characters", defaults.MaxIdentifierBytes)
-	}
-	q.Timeout = h.caller.Approval.Timeout()
-	q.Task = approval.Task{ID: "approval-" + q.ID, Owner: h.caller.Key.Identity(), Key: string(h.caller.Key.SHA256)}
-	if q.Task.ContextID, err = h.encryptID(ctx, q.Workspace, conversation); err != nil {
-		return err
-	}
-	if h.exchanged != nil { // the webhook waits under the task, where the caller can still change it
-		if q.With, err = h.exchanged.Hold(ctx, q.Task.ID); err != nil {
-			return err
+// withMessage adds to a request for approval all that it takes to send the
+// message later, and the task that its caller follows meanwhile.
+func (p *Pipeline) withMessage(ctx context.Context, c *resolved, webhook *push.Exchange, q approval.Request) (_ approval.Request, err error) {
+	q.Task = approval.Task{ID: "approval-" + q.ID, Owner: c.Caller.Identity, Key: string(c.caller.Key.SHA256)}
+	if webhook != nil { // it waits under the task, where the caller can still change it
+		if q.With, err = webhook.Hold(ctx, q.Task.ID); err != nil {
+			return q, err
 		}
 	}
-	header := h.forwardedHeader()
-	translate.Extensions(header, h.call.Header, request.Version)
-	message, _ := json.Marshal(deferred{ // plain data
-		Header: header, Step: h.step.State, Body: request.WithParam(rawjson.String(conversation), "message", "contextId").Body,
-	}, jsontext.AllowInvalidUTF8(true))
-	q.Task.Message, err = h.Approvals.Pack(ctx, approval.HeldPurpose, q.ID, message)
-	q.With = append(q.With, h.tasks().Assign(q.Task.ID, h.newOrigin(task.Origin{Approval: q.ID}), h.began))
-	return err
+
+	contextID := c.Body.ContextID()
+	if contextID == "" {
+		contextID = rand.Text()
+		q.With = append(q.With, c.owner().ClaimContext(contextID, c.Time))
+	} else if !a2a.IsIdentifier(contextID) {
+		return q, refusal.InvalidParams.New("params.message.contextId must be at most %d bytes, without control characters", defaults.MaxIdentifierBytes)
+	}
+	if q.Task.ContextID, err = p.encryptID(ctx, q.Workspace, contextID); err != nil {
+		return q, err
+	}
+	origin := c.newOrigin().In(contextID)
+	origin.Approval = q.ID
+	q.With = append(q.With, c.owner().Assign(q.Task.ID, origin, c.Time))
+
+	header := c.forwardedHeader()
+	translate.Extensions(header, c.Header, c.Body.Version)
+	body := c.Body.Detached().WithParam(rawjson.String(contextID), "message", "contextId").Body
+	message, _ := json.Marshal(deferredMessage{header, body, c.step.State}, jsontext.AllowInvalidUTF8(true)) // plain data
+	q.Task.Message, err = p.Approvals.Pack(ctx, approval.HeldPurpose, q.ID, message)
+	return q, err
 }
 
-// answerDeferred gives the caller of an asynchronous approval its task.
-func (h *Hop) answerDeferred(ctx context.Context, r *approval.Record) error {
-	h.event.TaskID, h.event.ApprovalState = r.Task.ID, string(r.State)
-	if err := r.Outcome.Refusal.Err(); errors.Is(err, refusal.ApprovalUnavailable) {
-		return err
+func (p *Pipeline) openMessage(ctx context.Context, r *approval.Record) (m deferredMessage, err error) {
+	data, err := p.Approvals.Depot.Open(ctx, approval.HeldPurpose, r.Task.Message, r.ID)
+	if err == nil && json.Unmarshal(data, &m) != nil {
+		err = errors.New("a held message cannot be read") // the cause could quote it
 	}
-	if h.handedOver = r.Hop.HopID == h.ID; h.handedOver {
-		h.undo = nil // the call counts now, and not again when it is dispatched
-	}
-	return h.answerApproved(ctx, r)
+	return m, err
 }
 
-// Dispatch sends an approved asynchronous message to its peer, unless its key,
-// policy or session now forbids it.
-func (p *Pipeline) Dispatch(ctx context.Context, r *approval.Record) error {
-	d, err := p.openDeferred(ctx, r)
+// dispatchAgain is the wait after a deferred message's peer could not be reached.
+const dispatchAgain = 30 * time.Second
+
+// ApprovalStep is the [timers.Step] of approvals. It acts on the decision about a
+// deferred message, whose caller is not there to.
+func (p *Pipeline) ApprovalStep(ctx context.Context, timer string) (again time.Time, err error) {
+	r, again, err := p.Approvals.Step(ctx, timer)
+	if r == nil {
+		return again, err
+	}
+	if r.State == approval.Approved {
+		if r, err = p.Approvals.Tried(ctx, r.ID, p.dispatch(ctx, r)); err != nil {
+			return time.Time{}, err
+		}
+	}
+	if !r.State.Ended() {
+		return time.Now().Add(dispatchAgain), nil
+	}
+	if err := p.afterApproval(ctx, r); err != nil {
+		return time.Time{}, err
+	}
+	return time.Time{}, p.Approvals.Close(ctx, r.ID)
+}
+
+// dispatch sends an approved message to its peer. It returns an error only if the
+// message was stopped before any hop had the right to send it.
+func (p *Pipeline) dispatch(ctx context.Context, r *approval.Record) error {
+	m, err := p.openMessage(ctx, r)
 	if err != nil {
 		return err
 	}
-	request, malformed := a2a.ParseRequest([]byte(d.Body.String()), a2a.Send)
-	h := p.Begin(Call{Agent: r.Hop.Target, Header: d.Header, Request: request, Malformed: malformed})
-	h.deferred = d
+	body, malformed := a2a.ParseRequest([]byte(m.Body.String()), a2a.Send)
+	in := p.arrive(Request{Agent: r.Hop.Target, Header: m.Header, Body: body, Malformed: malformed}, call.Deferred)
+	in.approval, in.place = r, m.Step
 
-	if _, refused := h.Call(ctx); refused != nil && h.approved == nil && !errors.Is(refused, approval.ErrTaken) {
-		return refused
+	if response, h := p.run(ctx, in); response.Refusal != nil && !h.consent.claimed && !errors.Is(response.Refusal, approval.ErrTaken) {
+		return response.Refusal
 	}
 	return nil
 }
 
-func (p *Pipeline) openDeferred(ctx context.Context, r *approval.Record) (*deferred, error) {
-	data, err := p.Approvals.Depot.Open(ctx, approval.HeldPurpose, r.Task.Message, r.ID)
-	if err != nil {
-		return nil, err
-	}
-	d := &deferred{record: r}
-	if json.Unmarshal(data, d) != nil {
-		return nil, errors.New("a held message cannot be read") // the cause could quote it
-	}
-	return d, nil
-}
-
-// linkTasks ties the gateway's task to the peer's, if the hop that dispatched
-// the message did not live to.
-func (p *Pipeline) linkTasks(ctx context.Context, r *approval.Record, peerTask string) error {
-	if peerTask == "" {
-		return nil
-	}
-	caller := task.Caller{Workspace: r.Workspace, Agent: r.Hop.Target, Identity: r.Task.Owner}
-	lookup := caller.Lookup(r.Task.ID)
-	if err := p.write(ctx, lookup.Ops()); err != nil {
-		return err
-	}
-	origin, _ := lookup.Find(r.Task.ID)
-	origin.PeerTask = r.Outcome.PeerTask
-	return p.write(ctx, caller.Link(r.Task.ID, peerTask, origin, time.Now()))
-}
-
-// Ended does what is left when an asynchronous approval ends.
-func (p *Pipeline) Ended(ctx context.Context, r *approval.Record) error {
-	view, err := p.Registry.View(ctx, r.Workspace)
-	if err != nil {
-		return err
-	}
+// afterApproval does what is left when a deferred message's approval has ended.
+// It can run more than once.
+func (p *Pipeline) afterApproval(ctx context.Context, r *approval.Record) error {
 	peerTask, err := p.decryptID(ctx, r.Workspace, r.Outcome.PeerTask)
 	if err != nil {
 		return err
@@ -129,19 +122,64 @@ func (p *Pipeline) Ended(ctx context.Context, r *approval.Record) error {
 	if err := p.linkTasks(ctx, r, peerTask); err != nil {
 		return err
 	}
-	if err := p.tellWebhooks(ctx, view, r, peerTask); err != nil || r.Task.Message.IsZero() {
+	if err := p.tellWebhooks(ctx, r, peerTask); err != nil || r.Task.Message.IsZero() {
 		return err
 	}
 
 	// No hop saw the message to its end, so its place in a tree is still open.
-	d, err := p.openDeferred(ctx, r)
+	m, err := p.openMessage(ctx, r)
 	if err != nil {
 		return err
 	}
-	step := p.Guard.Resume(d.Step)
-	settled, err := step.Close(ctx, new(delegation.Report), r.State == approval.Done, refusal.From(r.Outcome.Refusal.Err()))
+	step, outcome := p.Guard.Resume(m.Step, ""), call.Outcome{Time: time.Now(), Refusal: refusal.From(r.Outcome.Refusal.Err())}
+	if r.State == approval.Done {
+		outcome.Delivery = call.Delivered
+	}
+	settled, err := step.Close(ctx, new(delegation.Report), outcome)
 	if err != nil || len(settled.Ops) == 0 {
 		return err
 	}
-	return p.write(ctx, settled.Audited(audit.Event{Hop: r.Hop, Delegation: step.Facts()}))
+	return p.write(ctx, settled.Audited(audit.Event{Hop: r.Hop, Delegation: step.Audit()}))
+}
+
+// linkTasks ties the gateway's task to the peer's, in case the hop that
+// dispatched the message did not live to.
+func (p *Pipeline) linkTasks(ctx context.Context, r *approval.Record, peerTask string) error {
+	if peerTask == "" {
+		return nil
+	}
+	owner := task.Caller{Workspace: r.Workspace, Agent: r.Hop.Target, Identity: r.Task.Owner}
+	lookup := owner.Lookup("", r.Task.ID)
+	if err := p.write(ctx, lookup.Ops()); err != nil {
+		return err
+	}
+	origin, _ := owner.Find(lookup, r.Task.ID)
+	origin.PeerTask = r.Outcome.PeerTask
+	return p.write(ctx, owner.Link(r.Task.ID, peerTask, origin, time.Now()))
+}
+
+// tellWebhooks tells a deferred message's webhooks how its approval ended or, if
+// the peer has begun a task, hands them over to the peer.
+func (p *Pipeline) tellWebhooks(ctx context.Context, r *approval.Record, peerTask string) error {
+	view, err := p.Registry.View(ctx, r.Workspace)
+	if err != nil {
+		return err
+	}
+	scope := push.Scope{Workspace: r.Workspace, Agent: r.Hop.Target, Caller: r.Task.Owner, Settings: view.Push, Hop: r.Hop, Alias: r.Task.ID}
+	if peerTask == "" {
+		task, err := p.heldTask(ctx, r)
+		if err != nil {
+			return err
+		}
+		return p.Push.Notify(ctx, scope, task)
+	}
+	calls, err := p.Push.Handover(ctx, scope, peerTask)
+	for _, body := range calls {
+		in := p.arrive(Request{Agent: r.Hop.Target, Header: http.Header{TraceHeader: {r.Hop.TraceID}}, Body: body}, call.Handover)
+		in.approval = r
+		if response, _ := p.run(ctx, in); response.Refusal != nil && response.Refusal.Passing() && time.Now().Before(r.Until) {
+			err = errors.Join(err, response.Refusal)
+		}
+	}
+	return err
 }

@@ -6,32 +6,38 @@ import (
 	"github.com/hopgate/hopgate/shared/base/rawjson"
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
+	"github.com/hopgate/hopgate/shared/protocol/call"
 	"github.com/hopgate/hopgate/shared/protocol/card"
 )
 
 // discover answers with the governed card: the peer's extended card where
 // there is one to be had, and otherwise its public card.
-func (h *Hop) discover(ctx context.Context) (a2a.Reply, error) {
-	agent, err := h.Peer(ctx, h.caller.View, h.agent)
+func (x *exchange) discover(ctx context.Context) (a2a.Reply, error) {
+	c := x.call
+	agent, err := x.Peer(ctx, c.caller.View, c.agent)
 	if err != nil {
 		return a2a.Reply{}, err
 	}
-	h.reached = true
-	found, err := h.Cards.Discover(ctx, agent, card.Options{Refresh: h.call.Refresh, DelegatedToken: h.call.delegatedToken()})
-	if h.event.Card = found.Facts; err != nil {
+	x.delivery = call.Delivered
+	found, err := x.Cards.Discover(ctx, agent, card.Options{Refresh: c.Refresh, DelegatedToken: c.Caller.DelegatedToken})
+	if x.card = found.Facts; err != nil {
 		return a2a.Reply{}, err
 	}
 	// A GET of the card has no id; the protocol's call for an extended one has.
-	if h.request.ID != rawjson.Null && !found.Facts.ExtendedDeclared {
+	if c.Body.ID != rawjson.Null && !found.Facts.ExtendedDeclared {
 		return a2a.Reply{}, refusal.Unsupported.New("the agent has no extended card; GET its URL for the public one")
 	}
 	served, err := found.Serve(ctx, card.Gateway{
-		BaseURL: h.PublicURL, Streaming: h.streams(), Push: true, Signer: h.Signer,
+		BaseURL: x.PublicURL, Streaming: !x.NoStreaming && c.caller.Streaming.On(), Push: true, Signer: x.Signer,
 		Screen: func(text rawjson.Value) (rawjson.Value, error) {
-			result, err := h.Screen.Card(ctx, h.caller.Screen, text)
-			h.noteReplyPII(result.Counts, result.Action, result.Unscanned)
-			return result.Body, err
+			l := checklist{kind: c.Kind, trace: c.trace}
+			l.check(replyPII, func() error {
+				screened, err := x.Screen.Card(ctx, c.caller.Screen, text)
+				text, x.pii = screened.Body, screened.Findings
+				return err
+			})
+			return text, l.err
 		},
 	})
-	return a2a.NewResult(h.request.ID, served), err
+	return a2a.NewResult(c.Body.ID, served), err
 }

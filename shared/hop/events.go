@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"iter"
+	"slices"
 	"strings"
 
 	"github.com/hopgate/hopgate/shared/base/refusal"
@@ -13,11 +14,51 @@ import (
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
 )
 
-// events sends the request and yields the peer's events. A peer that answers
-// with one whole reply, as some do with an error, gives a stream of one.
-func (l *link) events(ctx context.Context) iter.Seq2[a2a.Reply, error] {
+// events yields the answer to a stream that has been let through.
+func (x *exchange) events(ctx context.Context) iter.Seq2[a2a.Reply, error] {
 	return func(yield func(a2a.Reply, error) bool) {
-		response, err := l.open(ctx, l.request.Complete(l.ID))
+		if a := x.route.answer; !a.isZero() {
+			if reply, err := x.give(ctx, a); !yield(reply, err) || a.awaits == nil || x.awaitHeldTask(ctx, yield) {
+				return
+			}
+		}
+		l, err := x.link(ctx)
+		if err != nil {
+			yield(a2a.Reply{}, err)
+			return
+		}
+		for event, err := range l.openStream(ctx) {
+			if err == nil {
+				event, err = x.receiveEvent(ctx, event)
+			}
+			if !yield(event, err) {
+				return
+			}
+		}
+	}
+}
+
+// receiveEvent makes a new task known, to all that may need to find it, before
+// the caller can learn its ID.
+func (x *exchange) receiveEvent(ctx context.Context, event a2a.Reply) (a2a.Reply, error) {
+	event, ops, err := x.receive(ctx, event)
+	if err != nil || len(ops) == 0 {
+		return event, err
+	}
+	started, startErr := x.call.step.Started(ctx, &x.report)
+	kept, keepErr := x.claim.Started(ctx, x.peerTask)
+	if err := errors.Join(startErr, keepErr, x.send(ctx, slices.Concat(ops, started.Ops, kept))); err != nil {
+		return a2a.Reply{}, refusal.OutcomeLost.New("the task's owner cannot be recorded").Because(err)
+	}
+	x.followUp(ctx, x.call.Caller.Workspace, started, true)
+	return event, nil
+}
+
+// read sends the request and yields the peer's events. A peer that answers
+// with one whole reply, as some do with an error, gives a stream of one.
+func (l *link) read(ctx context.Context) iter.Seq2[a2a.Reply, error] {
+	return func(yield func(a2a.Reply, error) bool) {
+		response, err := l.open(ctx, l.route.request.Complete(l.call.ID))
 		if err != nil {
 			yield(a2a.Reply{}, err)
 			return
@@ -27,7 +68,7 @@ func (l *link) events(ctx context.Context) iter.Seq2[a2a.Reply, error] {
 			yield(l.readWhole(response))
 			return
 		}
-		for event, err := range sse.Read(counter{response.Body, &l.event.ResponseBytes}) {
+		for event, err := range sse.Read(counter{response.Body, &l.peer.received}) {
 			reply, unreadable := l.decode(response.Status, bytes.Clone(event.Data))
 			switch {
 			case err == nil, errors.Is(err, sse.ErrCutOff) && unreadable == nil: // only its blank line is missing

@@ -1,79 +1,113 @@
 package hop
 
 import (
-	"cmp"
 	"context"
-	"iter"
+	"net/http"
 	"slices"
+	"time"
 
-	"github.com/hopgate/hopgate/shared/base/refusal"
+	"github.com/hopgate/hopgate/shared/audit"
 	"github.com/hopgate/hopgate/shared/control/delegation"
 	"github.com/hopgate/hopgate/shared/control/push"
+	"github.com/hopgate/hopgate/shared/control/replay"
+	"github.com/hopgate/hopgate/shared/control/screen"
 	"github.com/hopgate/hopgate/shared/port/store"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
+	"github.com/hopgate/hopgate/shared/protocol/call"
 )
 
-// exchange gets the whole answer to a call that has been let through.
-func (h *Hop) exchange(ctx context.Context) (reply a2a.Reply, err error) {
-	if h.request.Op == a2a.ExtendedCard {
-		return h.discover(ctx)
-	}
-	if reply = h.answer; reply.Body.IsZero() {
-		if reply, err = h.callPeer(ctx); err != nil {
-			return a2a.Reply{}, err
-		}
-	}
-	return h.screenReply(ctx, reply)
+// An exchange gets the answer to a call that has been let through.
+type exchange struct {
+	*Pipeline
+	call   *resolved
+	route  route
+	claim  *replay.Claim
+	issued screen.Tokens // that stand for the request's PII
+
+	// committed means that the call to the peer must finish even if the caller
+	// leaves, because a retry will come back for the answer.
+	committed bool
+
+	result
 }
 
-func (h *Hop) callPeer(ctx context.Context) (reply a2a.Reply, err error) {
-	if h.committed {
+// A result is what came of an exchange.
+type result struct {
+	delivery call.Delivery
+	peer     peerFacts
+	header   http.Header // what the caller is told of the peer's
+
+	last   a2a.Reply // the peer's answer or latest event, unscreened
+	answer a2a.Reply // or the gateway's, in its place
+	report delegation.Report
+
+	peerTask     string   // that the peer has for the message
+	recordedTask string   // the latest that it began
+	claimed      []string // the tasks and contexts that it began
+	writes       []store.Op
+
+	pii    screen.Findings
+	card   audit.Card
+	stream *audit.Stream
+}
+
+func (p *Pipeline) newExchange(h *hop) *exchange {
+	x := &exchange{
+		Pipeline: p, call: h.call, route: h.route, claim: h.reserved.claim, issued: h.decision.pii.Issued,
+		committed: h.reserved.claim != nil || h.consent.claimed,
+	}
+	if !h.consent.answer.isZero() {
+		x.route.answer = h.consent.answer
+	}
+	return x
+}
+
+// exchange gets the whole answer to a call, and screens it.
+func (p *Pipeline) exchange(ctx context.Context, h *hop) (reply a2a.Reply, _ result, err error) {
+	x := p.newExchange(h)
+	switch {
+	case !x.route.answer.isZero():
+		reply, err = x.give(ctx, x.route.answer)
+	case x.call.Kind == call.Admission:
+		reply, err = x.grantAdmission(ctx)
+	case x.call.Kind == call.Card: // it is screened as it is put together, before it is signed
+		reply, err = x.discover(ctx)
+		return reply, x.result, err
+	default:
+		reply, err = x.callPeer(ctx)
+	}
+	l := checklist{kind: x.call.Kind, trace: x.call.trace, err: err}
+	l.check(replyPII, func() error {
+		screened, err := x.Screen.Reply(ctx, x.call.caller.Screen, x.screenScope(), reply.Body)
+		if x.pii = screened.Findings; err == nil && screened.Body != reply.Body {
+			reply = a2a.ReplyOf(screened.Body)
+		}
+		return err
+	})
+	return reply, x.result, l.err
+}
+
+func (x *exchange) screenScope() screen.Scope { return x.call.screenScope(x.issued) }
+
+func (x *exchange) callPeer(ctx context.Context) (reply a2a.Reply, err error) {
+	if x.committed {
 		var cancel context.CancelFunc
 		ctx, cancel = outlast(ctx)
 		defer cancel()
 	}
-	l, err := h.link(ctx)
+	l, err := x.link(ctx)
 	if err != nil {
 		return a2a.Reply{}, err
 	}
-	if h.request.Op == a2a.ListTasks {
+	if x.call.Kind == call.List {
 		reply, err = l.listTasks(ctx)
 		return push.Conceal(reply), err
 	}
-	if reply, err = l.roundTrip(ctx, h.request.Complete(h.ID)); err != nil {
+	if reply, err = l.roundTrip(ctx, x.route.request.Complete(x.call.ID)); err != nil {
 		return a2a.Reply{}, err
 	}
-	reply, ops, err := h.receive(ctx, reply)
-	h.after = append(h.after, ops...)
+	reply, x.writes, err = x.receive(ctx, reply)
 	return reply, err
-}
-
-// receive takes in the peer's answer, or one event of it, before the screen
-// does. It returns it in the caller's names, with the writes that must land
-// before the caller sees it.
-func (h *Hop) receive(ctx context.Context, reply a2a.Reply) (_ a2a.Reply, ops []store.Op, err error) {
-	if h.exchanged != nil {
-		if reply, ops, err = h.exchanged.Reply(ctx, reply); err != nil {
-			return a2a.Reply{}, nil, err
-		}
-	}
-	if h.ref() != (delegation.Ref{}) {
-		h.report.Observe(reply)
-	}
-	h.last = h.present(reply)
-	claim, err := h.claimTask(ctx, h.last)
-	return h.last, append(ops, claim...), err
-}
-
-// present hides the gateway's callbacks, and gives its own tasks their names back.
-func (h *Hop) present(reply a2a.Reply) a2a.Reply {
-	reply = push.Conceal(reply)
-	for id, peerTask := range h.aliases {
-		if !reply.Result.IsZero() && peerTask != "" {
-			reply = a2a.NewResult(h.request.ID, a2a.RenameTask(reply.Result, peerTask, id))
-		}
-	}
-	return reply
 }
 
 // outlast returns a context with the deadline of ctx that does not end when
@@ -85,57 +119,114 @@ func outlast(ctx context.Context) (context.Context, context.CancelFunc) {
 	return context.WithCancel(context.WithoutCancel(ctx))
 }
 
-// events yields the answer to a stream that has been let through.
-func (h *Hop) events(ctx context.Context) iter.Seq2[a2a.Reply, error] {
-	return func(yield func(a2a.Reply, error) bool) {
-		if !h.answer.Body.IsZero() && (!yield(h.answer, nil) || h.pending == nil) {
-			return
-		}
-		if h.pending != nil && h.awaitHeldTask(ctx, yield) {
-			return
-		}
-		l, err := h.link(ctx)
-		if err != nil {
-			yield(a2a.Reply{}, err)
-			return
-		}
-		for event, err := range l.stream(ctx) {
-			if err == nil {
-				event, err = h.receiveEvent(ctx, event)
-			}
-			if !yield(event, err) {
-				return
-			}
+// receive takes in the peer's answer, or one event of it, before the screen
+// does. It returns it in the caller's names, with the writes that must land
+// before the caller sees it.
+func (x *exchange) receive(ctx context.Context, reply a2a.Reply) (_ a2a.Reply, ops []store.Op, err error) {
+	if x.route.push != nil {
+		if reply, ops, err = x.route.push.Reply(ctx, reply); err != nil {
+			return a2a.Reply{}, nil, err
 		}
 	}
+	if x.call.ref() != (delegation.Ref{}) {
+		x.report.Observe(reply)
+	}
+	if x.last = x.present(reply); !x.call.Kind.AsksForWork() || x.last.Result.IsZero() {
+		return x.last, ops, nil
+	}
+	claims, err := x.claimWork(ctx, a2a.EventOf(x.last.Result))
+	return x.last, append(ops, claims...), err
 }
 
-// receiveEvent makes a new task known, to all that may need to find it, before
-// the caller can learn its ID.
-func (h *Hop) receiveEvent(ctx context.Context, event a2a.Reply) (a2a.Reply, error) {
-	event, ops, err := h.receive(ctx, event)
-	if err != nil || len(ops) == 0 {
-		return event, err
+// present hides the gateway's callbacks, and gives its own tasks their names back.
+func (x *exchange) present(reply a2a.Reply) a2a.Reply {
+	reply = push.Conceal(reply)
+	for id, peerTask := range x.route.aliases {
+		if !reply.Result.IsZero() && peerTask != "" {
+			reply = a2a.NewResult(x.call.Body.ID, a2a.RenameTask(reply.Result, peerTask, id))
+		}
 	}
-	started, startErr := h.step.Started(ctx, &h.report)
-	kept, keepErr := h.claim.Started(ctx, h.peerTask())
-	if err := cmp.Or(startErr, keepErr, h.send(ctx, slices.Concat(ops, started.Ops, kept))); err != nil {
-		return a2a.Reply{}, refusal.OutcomeLost.New("the task's owner cannot be recorded").Because(err)
-	}
-	h.followUp(ctx, h.caller.View, started)
-	return event, nil
+	return reply
 }
 
-// answerFromPeerTask answers a retry with the task that its first try began,
-// as the peer has it now.
-func (h *Hop) answerFromPeerTask(ctx context.Context, id string) error {
-	l, err := h.link(ctx)
+// claimWork returns the writes, if any, that make the caller the owner of a task
+// or a context that the peer has begun. A task whose reply is then withheld can
+// still be cancelled.
+func (x *exchange) claimWork(ctx context.Context, event a2a.Event) (ops []store.Op, err error) {
+	c, owner, now := x.call, x.call.owner(), time.Now()
+	if continued := c.Body.TaskID(); continued != "" && x.peerTask == "" {
+		x.peerTask = continued
+		ops = owner.Join(c.lookup, continued, c.newOrigin(), now)
+	}
+	contextID, id := event.ContextID(), event.TaskID()
+	if contextID != "" && contextID != c.lookup.Context() && x.isNew("context "+contextID) {
+		ops = append(ops, owner.ClaimContext(contextID, now))
+	}
+	if id == "" || c.lookup.Names(id) || !x.isNew("task "+id) {
+		return ops, nil
+	}
+
+	if x.recordedTask == "" {
+		x.peerTask = id
+	}
+	if x.recordedTask, err = x.recordable(ctx, c, id); err != nil {
+		return ops, err
+	}
+	origin := c.newOrigin().In(contextID)
+	if c.Kind != call.Deferred {
+		return append(ops, owner.Claim(id, origin, now)), nil
+	}
+	origin.Approval = c.approval.ID
+	origin.PeerTask, err = x.encryptID(ctx, c.Caller.Workspace, id)
+	return append(ops, owner.Link(c.approval.Task.ID, id, origin, now)...), err
+}
+
+// isNew reports whether a name has yet to be claimed, and notes that it now is.
+func (x *exchange) isNew(name string) bool {
+	const most = 16 // a stream is about one task, so a peer that names many costs no more writes
+	if len(x.claimed) == most || slices.Contains(x.claimed, name) {
+		return false
+	}
+	x.claimed = append(x.claimed, name)
+	return true
+}
+
+// give returns the reply for an answer of the gateway's own.
+func (x *exchange) give(ctx context.Context, a answer) (reply a2a.Reply, err error) {
+	if reply = a.reply; reply.Body.IsZero() {
+		if reply, err = x.currentTask(ctx, a); err != nil {
+			return reply, err
+		}
+	}
+	x.answer = reply
+	event := a2a.EventOf(reply.Result)
+	if a.hop == "" || event.TaskID() == "" || x.call.Kind == call.Admission {
+		return reply, nil
+	}
+
+	// The earlier try may not have lived to make its task the caller's.
+	origin := x.call.newOrigin()
+	if origin.Root == x.call.ID { // a root that has no name takes its first hop's
+		origin.Root = a.hop
+	}
+	if origin.Root != "" {
+		origin.Hop = a.hop
+	}
+	return reply, x.write(ctx, x.call.owner().ClaimBoth(event.TaskID(), event.ContextID(), origin, time.Now()))
+}
+
+// currentTask asks the peer for the task that an answer names.
+func (x *exchange) currentTask(ctx context.Context, a answer) (a2a.Reply, error) {
+	if a.alias != "" {
+		x.route.aliases = map[string]string{a.alias: a.peerTask}
+	}
+	l, err := x.link(ctx)
 	if err != nil {
-		return err
+		return a2a.Reply{}, err
 	}
-	reply, err := l.getTask(ctx, id)
-	if h.answer = h.present(reply); !h.answer.Result.IsZero() {
-		h.answer = h.request.TaskResult(h.answer.Result)
+	reply, err := l.getTask(ctx, a.peerTask)
+	if reply = x.present(reply); !reply.Result.IsZero() {
+		reply = x.call.Body.TaskResult(reply.Result)
 	}
-	return err
+	return reply, err
 }

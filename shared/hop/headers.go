@@ -1,7 +1,6 @@
 package hop
 
 import (
-	"cmp"
 	"crypto/rand"
 	"encoding/hex"
 	"net/http"
@@ -35,17 +34,14 @@ func Bearer(authorization string) string {
 	return strings.TrimSpace(token)
 }
 
-func (c Call) key() string { return Bearer(c.Header.Get("Authorization")) }
-
-func (c Call) delegatedToken() string {
-	return Bearer(cmp.Or(c.Header.Get(DelegatedHeader), c.Header.Get(dvaraDelegatedHeader)))
-}
-
 var traceparentPattern = regexp.MustCompile(`^[0-9a-f]{2}-([0-9a-f]{32})-[0-9a-f]{16}-[0-9a-f]{2}$`)
 
 // traceID returns the caller's trace ID, or that of its W3C trace, or a new one.
-func traceID(header http.Header) string {
+func traceID(header http.Header, trace hopTrace) string {
 	if id := header.Get(TraceHeader); id != "" && a2a.IsIdentifier(id) {
+		return id
+	}
+	if id := trace.id(); id != "" {
 		return id
 	}
 	if parent := traceparentPattern.FindStringSubmatch(header.Get(traceparentHeader)); parent != nil {
@@ -73,37 +69,39 @@ func checkHeaders(header http.Header) error {
 
 // forwardedHeader returns all that the peer is told besides the body and its own
 // authentication. Identifiers go as they were recorded, free of PII.
-func (h *Hop) forwardedHeader() http.Header {
+func (c *resolved) forwardedHeader() http.Header {
 	header := http.Header{
 		"Content-Type": {"application/json"},
 		"Accept":       {"application/json"},
-		TraceHeader:    {h.event.TraceID},
+		TraceHeader:    {c.recordedTrace},
 	}
-	if h.event.SessionID != "" {
-		header[SessionHeader] = []string{h.event.SessionID}
+	if c.Session.Recorded != "" && !c.agent.Delegation.IsForeign(c.caller.Delegation, c.Caller.Workspace) {
+		header[SessionHeader] = []string{c.Session.Recorded}
 	}
-	if parent := h.call.Header.Get(traceparentHeader); traceparentPattern.MatchString(parent) {
+	if parent := c.Header.Get(traceparentHeader); traceparentPattern.MatchString(parent) {
 		header[traceparentHeader] = []string{parent}
 	}
-	for _, name := range h.agent.ForwardHeaders {
-		for _, value := range h.call.Header.Values(name) {
+	for _, name := range c.agent.ForwardHeaders {
+		for _, value := range c.Header.Values(name) {
 			header.Add(name, value)
 		}
 	}
 	return header
 }
 
-// ReplyHeader adds what the caller is told of the peer's headers: the
+// replyHeader returns what the caller is told of the peer's headers: the
 // extensions that it activated.
-func (h *Hop) ReplyHeader(header http.Header) {
-	for name, uris := range h.extensions(h.peerHeader) {
-		header[name] = slices.DeleteFunc(uris, func(uri string) bool { return h.caller.Screen.CheckIdentifiers(uri) != nil })
+func (c *resolved) replyHeader(peer http.Header) http.Header {
+	header := extensions(peer, c.Body.Version)
+	for name, uris := range header {
+		header[name] = slices.DeleteFunc(uris, func(uri string) bool { return c.caller.Screen.CheckIdentifiers(uri) != nil })
 	}
+	return header
 }
 
-// extensions returns the extensions that a header lists, as the caller's version does.
-func (h *Hop) extensions(header http.Header) http.Header {
+// extensions returns the extensions that a header lists, as the given version does.
+func extensions(header http.Header, version a2a.Version) http.Header {
 	listed := http.Header{}
-	translate.Extensions(listed, header, h.request.Version)
+	translate.Extensions(listed, header, version)
 	return listed
 }

@@ -10,62 +10,67 @@ import (
 	"github.com/hopgate/hopgate/shared/control/approval"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
 	"github.com/hopgate/hopgate/shared/protocol/a2a/translate"
+	"github.com/hopgate/hopgate/shared/protocol/call"
 )
 
 // followHeldTask stands in for the peer on a task that waits for approval.
 // Once the peer has a task, the gateway's is only another name for that.
-func (h *Hop) followHeldTask(ctx context.Context) error {
-	if h.prior != nil || h.origin.Approval == "" || h.origin.PeerTask != "" {
-		return nil
-	}
-	r, err := h.Approvals.Get(ctx, h.origin.Approval)
+func (p *Pipeline) followHeldTask(ctx context.Context, c *resolved, to route) (route, error) {
+	r, err := p.Approvals.Get(ctx, c.origin.Approval)
 	if errors.Is(err, approval.ErrNotFound) {
-		return refusal.TaskNotFound.New("the task's approval ended too long ago")
+		return to, refusal.TaskNotFound.New("the task's approval ended too long ago")
 	}
-	if err == nil && h.request.Op == a2a.CancelTask {
-		r, err = h.Approvals.Cancel(ctx, r)
+	if err == nil && c.Kind == call.Cancel {
+		r, err = p.Approvals.Cancel(ctx, r)
 	}
 	if err != nil {
-		return storeFailure(err)
+		return to, storeFailure(err)
 	}
-	h.event.ApprovalID, h.event.ApprovalState = r.ID, string(r.State)
 
-	switch op := h.request.Op; {
+	switch to.held = r; {
 	case r.Outcome.PeerTask != "":
-		return h.alias(ctx, r.Task.ID, r.Outcome.PeerTask)
-	case op.ConfiguresPush():
-		return nil
-	case op.CarriesMessage():
-		return refusal.Unsupported.New("the task has not reached the agent, so it takes no messages")
-	case op == a2a.CancelTask && r.State != approval.Cancelled:
-		return refusal.TaskNotCancelable.New("the task is %s", r.State)
-	case op == a2a.Resubscribe && !r.State.Ended():
-		h.pending = r
+		to.aliases[r.Task.ID], err = p.decryptID(ctx, r.Workspace, r.Outcome.PeerTask)
+		return to, err
+	case c.Kind == call.Webhook:
+		return to, nil
+	case c.Kind.AsksForWork():
+		return to, refusal.Unsupported.New("the task has not reached the agent, so it takes no messages")
+	case c.Kind == call.Cancel && r.State != approval.Cancelled:
+		return to, refusal.TaskNotCancelable.New("the task is %s", r.State)
 	}
-	return h.answerHeld(ctx, r)
+	to.answer, err = p.deferredAnswer(ctx, c, r)
+	if c.Kind == call.Subscribe && !r.State.Ended() {
+		to.answer.awaits = r
+	}
+	return to, err
 }
 
-func (h *Hop) answerHeld(ctx context.Context, r *approval.Record) error {
-	task, err := h.heldTask(ctx, r)
-	if err != nil {
-		return err
+// deferredAnswer answers with a deferred message's task, wherever it now lives.
+func (p *Pipeline) deferredAnswer(ctx context.Context, c *resolved, r *approval.Record) (answer, error) {
+	if r.Outcome.PeerTask != "" {
+		peerTask, err := p.decryptID(ctx, r.Workspace, r.Outcome.PeerTask)
+		return answer{peerTask: peerTask, alias: r.Task.ID}, err
 	}
-	h.answer, err = translate.Reply(h.request.Op, a2a.NewResult(h.request.ID, task), a2a.V03, h.request.Version)
-	return err
+	task, err := p.heldTask(ctx, r)
+	if err != nil {
+		return answer{}, err
+	}
+	reply, err := translate.Reply(c.Body.Op, a2a.NewResult(c.Body.ID, task), a2a.V03, c.Body.Version)
+	return answer{reply: reply}, err
 }
 
 // heldTask describes, in 0.3, an approval whose message has no task at the peer.
-func (p *Pipeline) heldTask(ctx context.Context, r *approval.Record) (rawjson.Value, error) {
+func (p *Pipeline) heldTask(ctx context.Context, r *approval.Record) (task rawjson.Value, err error) {
 	reply, err := p.storedReply(ctx, r)
 	if err == nil && !reply.Body.IsZero() {
 		reply, err = translate.Reply(a2a.Send, reply, r.Outcome.Version, a2a.V03)
 	}
 	if err != nil {
-		return rawjson.Value{}, err
+		return task, err
 	}
-	conversation, err := p.decryptID(ctx, r.Workspace, r.Task.ContextID)
+	contextID, err := p.decryptID(ctx, r.Workspace, r.Task.ContextID)
 	if err != nil {
-		return rawjson.Value{}, err
+		return task, err
 	}
 	state, text := "working", "The call is approved, and on its way to the agent."
 	switch why := r.Outcome.Refusal.Err(); {
@@ -80,50 +85,38 @@ func (p *Pipeline) heldTask(ctx context.Context, r *approval.Record) (rawjson.Va
 	case !reply.Error.IsZero():
 		state, text = "failed", reply.Error.Get("message").Text()
 	}
-	var task, status, message, part, artifact rawjson.Object
-	parts, artifacts := rawjson.Array(part.Add("kind", rawjson.String("text")).Add("text", rawjson.String(text)).Value()), rawjson.Value{}
+	parts, artifacts := a2a.TextParts(text), rawjson.Value{}
 	if answer := reply.Result.Get("parts"); answer.IsArray() { // the peer answered with a message, not a task
-		state, parts = "completed", answer
-		artifacts = rawjson.Array(artifact.Add("artifactId", rawjson.String("answer")).Add("parts", answer).Value())
+		artifact := new(rawjson.Object).Add("artifactId", rawjson.String("answer")).Add("parts", answer).Value()
+		state, parts, artifacts = "completed", answer, rawjson.Array(artifact)
 	}
-	id, contextID := rawjson.String(r.Task.ID), rawjson.String(conversation)
-	message.Add("kind", rawjson.String("message")).Add("messageId", rawjson.String(r.ID+"-"+state)).
-		Add("taskId", id).Add("contextId", contextID).Add("role", rawjson.String("agent")).Add("parts", parts)
-	status.Add("state", rawjson.String(state)).Add("message", message.Value())
-	return task.Add("kind", rawjson.String("task")).Add("id", id).Add("contextId", contextID).
-		Add("status", status.Value()).Add("artifacts", artifacts).Value(), nil
+	return a2a.NewTask(r.Task.ID, contextID, state, r.ID+"-"+state, parts).With(artifacts, "artifacts"), nil
 }
 
-// awaitHeldTask carries a resubscription across the approval. It reports
+// awaitHeldTask carries a subscription across its task's approval. It reports
 // whether it has ended the stream; if not, the peer's own stream takes over.
-func (h *Hop) awaitHeldTask(ctx context.Context, yield func(a2a.Reply, error) bool) (ended bool) {
-	r, err := h.Approvals.Await(ctx, h.pending, func(r *approval.Record) bool { return r.State.Ended() })
+func (x *exchange) awaitHeldTask(ctx context.Context, yield func(a2a.Reply, error) bool) (ended bool) {
+	var a answer
+	var reply a2a.Reply
+	r, err := x.Approvals.Await(ctx, x.route.answer.awaits, func(r *approval.Record) bool { return r.State.Ended() })
 	if err == nil {
-		err = h.answerApproved(ctx, r)
+		a, err = x.deferredAnswer(ctx, x.call, r)
 	}
-	if err != nil || !h.answer.Error.IsZero() {
-		yield(h.answer, err)
+	if err == nil {
+		reply, err = x.give(ctx, a)
+	}
+	if err != nil || !reply.Error.IsZero() {
+		yield(reply, err)
 		return true
 	}
-	task := a2a.EventOf(h.answer.Result)
+	task := a2a.EventOf(reply.Result)
 	if a2a.IsActive(task.State()) {
 		return false
 	}
-	for _, event := range h.request.UpdatesTo(task.Body) {
+	for _, event := range x.call.Body.UpdatesTo(task.Body) {
 		if !yield(event, nil) {
 			break
 		}
 	}
 	return true
-}
-
-// answerApproved answers with an asynchronous approval's task, wherever it now lives.
-func (h *Hop) answerApproved(ctx context.Context, r *approval.Record) error {
-	if r.Outcome.PeerTask == "" {
-		return h.answerHeld(ctx, r)
-	}
-	if err := h.alias(ctx, r.Task.ID, r.Outcome.PeerTask); err != nil {
-		return err
-	}
-	return h.answerFromPeerTask(ctx, h.aliases[r.Task.ID])
 }

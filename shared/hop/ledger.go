@@ -2,7 +2,6 @@ package hop
 
 import (
 	"context"
-	"net/http"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -12,8 +11,8 @@ import (
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/control/delegation"
 	"github.com/hopgate/hopgate/shared/control/delegation/ledger"
-	"github.com/hopgate/hopgate/shared/control/task"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
+	"github.com/hopgate/hopgate/shared/protocol/call"
 	"github.com/hopgate/hopgate/shared/workspace/registry"
 )
 
@@ -44,6 +43,10 @@ func (p *Pipeline) Search(ctx context.Context, caller registry.Caller, q ledger.
 	return p.Guard.Ledger.Search(ctx, caller.Workspace, delegator(caller).Reader(), q)
 }
 
+func delegator(caller registry.Caller) delegation.Caller {
+	return delegation.NewCaller(caller.Key.Facts(caller.Workspace), caller.Key.KeySettings)
+}
+
 func actor(caller registry.Caller) audit.Hop {
 	return audit.Hop{KeyID: caller.Key.ID, Source: caller.Key.Source()}
 }
@@ -57,7 +60,7 @@ func (p *Pipeline) Settle(ctx context.Context, caller registry.Caller, r delegat
 	if err := p.write(ctx, settled.Audited(audit.Event{Hop: actor(caller)})); err != nil {
 		return delegation.SettleResponse{}, err
 	}
-	p.followUp(ctx, caller.View, settled)
+	p.followUp(ctx, caller.Workspace, settled, true)
 	return response, nil
 }
 
@@ -77,7 +80,7 @@ func (p *Pipeline) CancelRoot(ctx context.Context, view *registry.View, id, iden
 	event.Root = root.ID
 	running, err := p.Guard.Cancel(ctx, root, identity, audit.Record(event))
 	response := delegation.CancelResponse{Root: root.ID}
-	for i, confirmed := range p.cancelTasks(ctx, view, running) {
+	for i, confirmed := range p.cancelTasks(ctx, view.Workspace, running) {
 		if confirmed {
 			response.Cancelled = append(response.Cancelled, running[i].Ref.Hop)
 		} else {
@@ -87,53 +90,46 @@ func (p *Pipeline) CancelRoot(ctx context.Context, view *registry.View, id, iden
 	return response, err
 }
 
-// An errand is a call that the gateway makes in its own name.
-type errand struct {
-	view *registry.View
-	task delegation.Task
+// followUp does what a settlement leaves once it has landed. It cancels the tasks
+// that the settlement has doomed, unless it comes of such a cancellation: the list
+// that led there had the descendants too.
+func (p *Pipeline) followUp(ctx context.Context, workspace string, settled delegation.Settlement, cancelDoomed bool) {
+	if settled.IsZero() {
+		return
+	}
+	_ = p.send(ctx, settled.Tidy()) // the next writer tries again
+	if !cancelDoomed {
+		return
+	}
+	if doomed, err := settled.Doomed(ctx); err == nil {
+		p.cancelTasks(ctx, workspace, doomed) // cancelling the root again finds what is left
+	}
+}
+
+// A cleanup names the work that the gateway is cancelling in its own name.
+type cleanup struct {
+	workspace string
+	ref       delegation.Ref
 }
 
 // cancelTasks asks peers to cancel tasks, each in an audited hop, and reports
 // which of them confirmed.
-func (p *Pipeline) cancelTasks(ctx context.Context, view *registry.View, tasks []delegation.Task) []bool {
+func (p *Pipeline) cancelTasks(ctx context.Context, workspace string, tasks []delegation.Task) []bool {
 	confirmed := make([]bool, len(tasks))
-	if len(tasks) == 0 || ctx.Value(errand{}) != nil { // the list that led here has the descendants too
-		return confirmed
-	}
-	ctx, cancel := context.WithTimeout(context.WithValue(context.WithoutCancel(ctx), errand{}, true), cancelPatience)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cancelPatience)
 	defer cancel()
 	var group errgroup.Group
 	group.SetLimit(16)
 	for i, doomed := range tasks {
 		group.Go(func() error {
-			params := new(rawjson.Object).Add("id", rawjson.String(doomed.ID)).Value()
-			h := p.Begin(Call{Agent: doomed.Agent, Header: http.Header{}, Request: a2a.NewRequest(a2a.CancelTask, a2a.V03, rawjson.Int(1), params)})
-			h.errand = &errand{view, doomed}
-			_, _ = h.Call(ctx) // a reply that the screen withholds still counts
-			confirmed[i] = h.report.Ended()
+			params := rawjson.EmptyObject.With(rawjson.String(doomed.ID), "id")
+			in := p.arrive(Request{Agent: doomed.Agent, Body: a2a.NewRequest(a2a.CancelTask, a2a.V03, rawjson.Int(1), params)}, call.Cleanup)
+			in.cleanup = cleanup{workspace, doomed.Ref}
+			_, h := p.run(ctx, in) // a reply that the screen withholds still counts
+			confirmed[i] = h.result.report.Ended()
 			return nil
 		})
 	}
 	_ = group.Wait()
 	return confirmed
-}
-
-// Notified settles a task's hop, if it has one in a tree, from a push
-// notification that says the task has ended. It calls no peer: the descendants
-// of a cancelled task are cancelled when a call next asks about it.
-func (p *Pipeline) Notified(ctx context.Context, workspace string, hop audit.Hop, origin task.Origin, body rawjson.Value) error {
-	if origin.Root == "" {
-		return nil
-	}
-	var report delegation.Report
-	report.Observe(a2a.Reply{Result: body})
-	settled, err := p.Guard.Update(ctx, workspace, delegation.Ref{Root: origin.Root, Hop: origin.Hop}, &report)
-	if err != nil || len(settled.Ops) == 0 {
-		return err
-	}
-	if err := p.send(ctx, settled.Audited(audit.Event{Hop: hop})); err != nil {
-		return err
-	}
-	_ = p.send(ctx, settled.Tidy()) // the next writer tries again
-	return nil
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
 	"github.com/hopgate/hopgate/shared/protocol/a2a/rest"
 	"github.com/hopgate/hopgate/shared/protocol/a2a/translate"
+	"github.com/hopgate/hopgate/shared/protocol/call"
 	"github.com/hopgate/hopgate/shared/protocol/card"
 	"github.com/hopgate/hopgate/shared/protocol/peer"
 	"github.com/hopgate/hopgate/shared/workspace/registry"
@@ -22,20 +23,28 @@ import (
 // A link is the way to a hop's peer. It takes and gives the caller's version
 // of the protocol, whatever the peer speaks, so no control has to care.
 type link struct {
-	*Hop
+	*exchange
 	target peer.Target
 	card.Interface
 	op a2a.Operation // of the request in flight
 }
 
-func (h *Hop) link(ctx context.Context) (*link, error) {
-	agent, err := h.Peer(ctx, h.caller.View, h.agent)
+// peerFacts are what a hop's ending says of its peer.
+type peerFacts struct {
+	protocol, auth string
+	status         int
+	errorCode      int64
+	sent, received int // bytes
+}
+
+func (x *exchange) link(ctx context.Context) (*link, error) {
+	agent, err := x.Peer(ctx, x.call.caller.View, x.call.agent)
 	if err != nil {
 		return nil, err
 	}
-	l := &link{Hop: h, target: agent.Target}
-	l.Interface, err = h.Cards.Interface(ctx, agent, h.request.Version)
-	h.event.PeerProtocol, h.event.AuthPresented = string(l.Version), agent.Auth.Presented()
+	l := &link{exchange: x, target: agent.Target}
+	l.Interface, err = x.Cards.Interface(ctx, agent, x.call.Body.Version)
+	x.peer.protocol, x.peer.auth = string(l.Version), agent.Auth.Presented()
 	return l, err
 }
 
@@ -54,61 +63,74 @@ func (p *Pipeline) Peer(ctx context.Context, view *registry.View, agent registry
 // open sends a request and returns the peer's response, unread.
 func (l *link) open(ctx context.Context, request a2a.Request) (*peer.Response, error) {
 	l.op = request.Op
-	call, err := l.encode(ctx, request.RenameTasks(l.aliases))
+	out, err := l.encode(ctx, request.RenameTasks(l.route.aliases))
 	if err != nil {
 		return nil, err
 	}
-	l.event.RequestBytes += len(call.Body)
-	span := l.peerSpan(call.Header)
-	response, err := l.Peers.Do(ctx, l.target, call)
-	if request.Op == l.request.Op { // and not a look at a task, on the way
-		l.reached = !errors.Is(err, peer.ErrNotSent) && !errors.Is(err, refusal.EgressDenied) && !errors.Is(err, refusal.EndpointNotHTTPS)
+	l.peer.sent += len(out.Body)
+	span := l.call.trace.peerSpan(out.Header)
+	response, err := l.Peers.Do(ctx, l.target, out)
+	if request.Op == l.route.request.Op { // and not a look at a task, on the way
+		l.delivery = max(l.delivery, delivery(err))
 	}
 	if span.end(err) != nil {
 		return nil, err
 	}
-	l.event.PeerStatus = response.Status
+	l.peer.status = response.Status
 	if status := response.Status; status == http.StatusUnauthorized || status == http.StatusForbidden {
 		response.Body.Close() // relayed, this would read as a verdict on the caller's key
-		return nil, refusal.PeerAuthFailed.New("the agent answered HTTP %d to the credential presented (%s)", status, l.event.AuthPresented)
+		return nil, refusal.PeerAuthFailed.New("the agent answered HTTP %d to the credential presented (%s)", status, l.peer.auth)
 	}
-	l.peerHeader = response.Header
+	l.header = l.call.replyHeader(response.Header)
 	return response, nil
 }
 
+// delivery says whether the peer got a request whose sending ended in err. This is
+// the one place that decides it.
+func delivery(err error) call.Delivery {
+	switch {
+	case errors.Is(err, peer.ErrNotSent), errors.Is(err, refusal.EgressDenied), errors.Is(err, refusal.EndpointNotHTTPS):
+		return call.NotSent
+	case errors.Is(err, refusal.PeerUnreachable):
+		return call.NotTaken
+	}
+	return call.Delivered
+}
+
 func (l *link) encode(ctx context.Context, request a2a.Request) (_ peer.Request, err error) {
-	header := l.forwardedHeader()
+	header := l.call.forwardedHeader()
 	if request.Op.CarriesMessage() {
-		request, err = l.step.Forward(ctx, request, header)
+		terms, err := l.call.step.Terms(ctx)
+		if err != nil {
+			return peer.Request{}, err
+		}
+		request = terms.Attach(request, header)
 	}
-	if err == nil {
-		request, err = translate.Request(request, l.Version)
-	}
-	if err != nil {
+	if request, err = translate.Request(request, l.Version); err != nil {
 		return peer.Request{}, err
 	}
 	request = translate.WithTenant(request, l.Tenant)
-	call := peer.Request{
+	out := peer.Request{
 		Method: http.MethodPost, URL: l.URL, Header: header, Body: request.Body.String(),
-		DelegatedToken: l.call.delegatedToken(), Timeout: l.agent.Timeout(), MaxBytes: l.caller.ResponseLimits.Body(),
+		DelegatedToken: l.call.Caller.DelegatedToken, Timeout: l.call.agent.Timeout(), MaxBytes: l.call.caller.ResponseLimits.Body(),
 	}
-	translate.RequestHeaders(call.Header, l.call.Header, l.Version)
+	translate.RequestHeaders(out.Header, l.call.Header, l.Version)
 	if request.Op.Streams() {
-		call.Header["Accept"] = []string{sse.ContentType}
-		call.Timeout, call.IdleTimeout, call.MaxBytes = 0, l.caller.Streaming.IdleTimeout(), l.caller.ResponseLimits.Stream()
+		out.Header["Accept"] = []string{sse.ContentType}
+		out.Timeout, out.IdleTimeout, out.MaxBytes = 0, l.call.caller.Streaming.IdleTimeout(), l.call.caller.ResponseLimits.Stream()
 	}
 	if request.Op.CarriesMessage() {
-		if deadline, ok := l.step.Deadline(); ok {
+		if deadline, ok := l.call.step.Deadline(); ok {
 			left := max(time.Until(deadline), time.Millisecond)
-			call.Timeout = min(left, cmp.Or(call.Timeout, left))
+			out.Timeout = min(left, cmp.Or(out.Timeout, left))
 		}
 	}
 	if l.Binding == a2a.REST {
 		route, err := rest.NewCall(l.URL, request)
-		call.Method, call.URL, call.Body = route.Method, route.URL, route.Body.String()
-		return call, err
+		out.Method, out.URL, out.Body = route.Method, route.URL, route.Body.String()
+		return out, err
 	}
-	return call, nil
+	return out, nil
 }
 
 // roundTrip sends a request and returns its whole reply.
@@ -123,12 +145,12 @@ func (l *link) roundTrip(ctx context.Context, request a2a.Request) (a2a.Reply, e
 // getTask asks for a task on a link of its own, since l may have a stream in flight.
 func (l *link) getTask(ctx context.Context, id string) (a2a.Reply, error) {
 	params := new(rawjson.Object).Add("id", rawjson.String(id)).Value()
-	return new(*l).roundTrip(ctx, a2a.NewRequest(a2a.GetTask, l.request.Version, l.request.ID, params))
+	return new(*l).roundTrip(ctx, a2a.NewRequest(a2a.GetTask, l.route.request.Version, l.route.request.ID, params))
 }
 
 func (l *link) readWhole(response *peer.Response) (a2a.Reply, error) {
 	data, err := response.ReadAll()
-	l.event.ResponseBytes += len(data)
+	l.peer.received += len(data)
 	if err != nil {
 		return a2a.Reply{}, err
 	}
@@ -139,9 +161,9 @@ func (l *link) readWhole(response *peer.Response) (a2a.Reply, error) {
 // reply under any status.
 func (l *link) decode(status int, data []byte) (reply a2a.Reply, err error) {
 	if l.Binding == a2a.REST {
-		reply, err = rest.ParseReply(status, data, l.request.ID)
+		reply, err = rest.ParseReply(status, data, l.route.request.ID)
 	} else {
-		reply, err = a2a.ParseReply(data, l.request.ID)
+		reply, err = a2a.ParseReply(data, l.route.request.ID)
 	}
 	code, isError := reply.Error.Get("code").Int()
 	switch {
@@ -150,12 +172,12 @@ func (l *link) decode(status int, data []byte) (reply a2a.Reply, err error) {
 	case err != nil:
 		return a2a.Reply{}, refusal.PeerInvalidReply.New("the agent's answer is not A2A JSON: %v", err)
 	case !reply.Error.IsZero():
-		l.event.PeerErrorCode = code
+		l.peer.errorCode = code
 		if reply, err = withoutSecret(reply, l.target.Credential); err != nil {
 			return a2a.Reply{}, err
 		}
 	}
-	return translate.Reply(l.op, reply, l.Version, l.request.Version)
+	return translate.Reply(l.op, reply, l.Version, l.route.request.Version)
 }
 
 // withoutSecret strikes the stored credential from an error that quotes it.

@@ -10,8 +10,8 @@ import (
 	"github.com/hopgate/hopgate/shared/base/defaults"
 	"github.com/hopgate/hopgate/shared/base/rawjson"
 	"github.com/hopgate/hopgate/shared/base/refusal"
-	"github.com/hopgate/hopgate/shared/control/policy"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
+	"github.com/hopgate/hopgate/shared/protocol/call"
 )
 
 // A peer lists the tasks of everyone who shares its credential. The gateway
@@ -27,16 +27,16 @@ type listCursor struct {
 }
 
 func (l *link) listTasks(ctx context.Context) (a2a.Reply, error) {
-	size, at, err := readListParams(l.request.Params)
+	size, at, err := readListParams(l.route.request.Params)
 	if err != nil {
 		return a2a.Reply{}, err
 	}
-	page := taskPage{size: size, room: int(l.caller.ResponseLimits.Body())}
+	page := taskPage{size: size, room: int(l.call.caller.ResponseLimits.Body())}
 	sizeName, tokenName := "pageSize", "pageToken"
-	if l.request.Version == a2a.V03 { // it defines no listing; its Go SDK has one, in snake_case
+	if l.route.request.Version == a2a.V03 { // it defines no listing; its Go SDK has one, in snake_case
 		sizeName, tokenName = "page_size", "page_token"
 	}
-	request := l.request.WithParam(rawjson.Int(defaults.MaxPageSize), sizeName)
+	request := l.route.request.WithParam(rawjson.Int(defaults.MaxPageSize), sizeName)
 	for range defaults.MaxListedPages {
 		var token rawjson.Value
 		if at.PeerToken != "" {
@@ -86,14 +86,20 @@ func (l *link) ownTasks(ctx context.Context, list rawjson.Value) ([]rawjson.Valu
 		}
 		tasks, ids = append(tasks, task), append(ids, task.Get("id").Text())
 	}
-	lookup := l.tasks().Lookup(ids...)
+	owner := l.call.owner()
+	lookup := owner.Lookup("", ids...)
 	if err := l.send(ctx, lookup.Ops()); err != nil {
 		return nil, refusal.Internal.New("the tasks' owners cannot be read").Because(err)
 	}
 	own := tasks[:0]
 	for i, task := range tasks {
-		origin, ok := lookup.Find(ids[i])
-		if decision, err := l.decide(a2a.GetTask, origin.Skill); !ok || err != nil || decision.Action == policy.Deny {
+		origin, ok := owner.Find(lookup, ids[i])
+		get := l.call.Facts
+		get.Kind, get.Operation, get.Skill = call.Get, string(a2a.GetTask), skillOf(origin)
+		if session := origin.Session; session != "" && session != get.Session.Recorded {
+			get.Session = call.Name{Text: session, Recorded: session}
+		}
+		if _, err := l.call.caller.Policy.Judge(&get); !ok || err != nil {
 			continue
 		}
 		if origin.Alias != "" {

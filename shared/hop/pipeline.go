@@ -1,112 +1,130 @@
 // Package hop is the pipeline that every call passes, whatever its route,
-// version or binding.
+// version or binding. It has four stages.
 //
-// A hop costs two store round trips: one before the peer and one after. The
-// controls therefore do not call the store. Each one that needs it adds its
-// operations to the hop's trip, with a verdict to run when they return.
+//   - Resolve builds the call's facts. It only reads.
+//   - Decide has the controls judge those facts. It writes nothing.
+//   - Reserve writes the intent, with what the stateful controls ask for, in one
+//     round trip. Approval and the peer come after it.
+//   - Finish records the outcome, in a second round trip.
+//
+// The table in controls.go says which controls govern which kind of call.
 package hop
 
 import (
 	"context"
-	"errors"
+	"net/http"
+	"time"
 
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/hopgate/hopgate/shared/audit"
 	"github.com/hopgate/hopgate/shared/base/refusal"
+	"github.com/hopgate/hopgate/shared/control/approval"
+	"github.com/hopgate/hopgate/shared/control/delegation"
+	"github.com/hopgate/hopgate/shared/control/lease"
+	"github.com/hopgate/hopgate/shared/control/push"
+	"github.com/hopgate/hopgate/shared/control/quota"
+	"github.com/hopgate/hopgate/shared/control/replay"
+	"github.com/hopgate/hopgate/shared/control/screen"
+	"github.com/hopgate/hopgate/shared/port/egress"
+	"github.com/hopgate/hopgate/shared/port/keyring"
+	"github.com/hopgate/hopgate/shared/port/signing"
+	"github.com/hopgate/hopgate/shared/port/store"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
+	"github.com/hopgate/hopgate/shared/protocol/card"
+	"github.com/hopgate/hopgate/shared/protocol/peer"
+	"github.com/hopgate/hopgate/shared/workspace/registry"
 )
 
-// controls decide whether a call may reach its peer. The first to refuse ends
-// the hop, and each passes over the operations it does not govern.
-var controls = []step{
-	{"authenticate", (*Hop).authenticate},
-	{"request", (*Hop).checkRequest},
-	{"agent", (*Hop).resolveAgent},
-	{"intent", (*Hop).recordIntent},
-	{"size limit", (*Hop).limitSize},
-	{"task ownership", (*Hop).checkTasks},
-	{"policy", (*Hop).applyPolicy},
-	{"pii", (*Hop).screenRequest},
-	{"approval rules", (*Hop).matchApproval},
-	{"delegation", (*Hop).guardDelegation},
-	{"session", (*Hop).checkSession},
-	{"call cap", (*Hop).countCall},
-	{"calls in flight", (*Hop).takeSlot},
+// A Pipeline holds what hops share.
+type Pipeline struct {
+	Store     store.Store
+	Keyring   *keyring.Keyring
+	Egress    *egress.Guard
+	Registry  *registry.Registry
+	Screen    *screen.Screen
+	Guard     *delegation.Guard
+	Replays   replay.Keeper
+	Approvals *approval.Service
+	Push      *push.Service
+	Peers     *peer.Client
+	Cards     *card.Resolver
+	Signer    *signing.Signer
+
+	// What the deployer decides; see gateway.Options.
+	PublicURL   string
+	NoStreaming bool
+	LongestHold time.Duration
+	Secret      func(ctx context.Context, workspace, reference string) (string, error)
+	Tracer      trace.Tracer
+	Observe     func(ctx context.Context, outcome *audit.Event, cause error)
+
+	meter   quota.Meter
+	sampler lease.Sampler
 }
 
-// gates come after the controls' trip. A gate can take its time, and can answer
-// in the peer's place.
-var gates = []step{
-	{"idempotency", (*Hop).answerRetry},
-	{"held task", (*Hop).followHeldTask},
-	{"push", (*Hop).swapPush},
-	{"approval", (*Hop).awaitApproval},
+// A Response is the answer to a call, or one event of a stream.
+type Response struct {
+	HopID   string
+	TraceID string
+	Header  http.Header // what the caller is told of the peer's headers
+
+	Reply   a2a.Reply      // the peer's result or error
+	Refusal *refusal.Error // why there is no reply
 }
 
-// heldControls run again on a message whose configuration changed during its hold.
-var heldControls = []step{
-	{"request", (*Hop).checkRequest},
-	{"agent", (*Hop).resolveAgent},
-	{"size limit", (*Hop).limitSize},
-	{"policy", (*Hop).applyPolicy},
-	{"pii", (*Hop).screenRequest},
-	{"push", (*Hop).swapPush},
+// A hop is what each stage has returned for one call. A stage that refuses the
+// call still returns what it has learnt, for Finish to record.
+type hop struct {
+	call     *resolved
+	decision decision
+	reserved reserved
+	route    route
+	consent  consent
+	result   result
 }
 
-type step struct {
-	name string
-	run  func(*Hop, context.Context) error
+// Call takes a request that is answered whole through the pipeline.
+func (p *Pipeline) Call(ctx context.Context, r Request) Response {
+	response, _ := p.run(ctx, p.arrive(r, r.Body.Op.Kind()))
+	return response
 }
 
-// Call runs the hop to its end. The reply is the peer's result or error; if
-// the gateway has none to give, the refusal says why.
-func (h *Hop) Call(ctx context.Context) (reply a2a.Reply, refused *refusal.Error) {
-	err := h.admit(ctx, controls)
+func (p *Pipeline) run(ctx context.Context, in *arrival) (Response, *hop) {
+	var reply a2a.Reply
+	h, err := p.admit(ctx, in)
 	if err == nil {
-		err = h.run(ctx, gates)
+		err = p.clear(ctx, h)
 	}
 	if err == nil {
-		reply, err = h.exchange(ctx)
+		reply, h.result, err = p.exchange(ctx, h)
 	}
-	if refused = h.recordOutcome(ctx, err); refused != nil {
-		if question, ok := h.step.InputRequired(refused); ok {
-			return question, nil
-		}
-		return a2a.Reply{}, refused
+
+	refused := p.finish(ctx, h, err)
+	if question, ok := h.call.step.InputRequired(refused); ok {
+		reply, refused = question, nil
 	}
-	return reply, nil
+	return in.respond(h.result.header, reply, refused), h
 }
 
-// errStale ends a pass that ran on configuration which has since changed.
-var errStale = errors.New("the configuration has changed")
-
-// admit runs the controls on cached configuration, and once more if their trip
-// finds that it was out of date.
-func (h *Hop) admit(ctx context.Context, controls []step) error {
-	err := h.runControls(ctx, controls, true)
-	if !errors.Is(err, errStale) {
-		return err
+// admit runs the first three stages. The first to refuse the call ends it.
+func (p *Pipeline) admit(ctx context.Context, in *arrival) (h *hop, err error) {
+	h = new(hop)
+	if h.call, err = p.resolve(ctx, in); err != nil {
+		return h, err
 	}
-	undo := append(h.givenBack(), h.step.Undo()...)
-	h.undo = nil // a refund whose fate is unknown must not be repeated
-	if err := h.write(ctx, undo); err != nil {
-		return err
+	if h.decision, err = p.decide(ctx, h.call, h.call.Kind); err != nil {
+		return h, err
 	}
-	return h.runControls(ctx, controls, false)
+	h.reserved, err = p.reserve(ctx, h.call, &h.decision)
+	return h, err
 }
 
-func (h *Hop) runControls(ctx context.Context, controls []step, revalidate bool) error {
-	h.pass = pass{request: h.call.Request}
-	refused := h.run(ctx, controls)
-	if err := h.span("store").end(h.makeTrip(ctx, revalidate)); err != nil {
+// clear does what stands between an admitted call and its peer. It can take
+// minutes, and it can find that the gateway is to answer in the peer's place.
+func (p *Pipeline) clear(ctx context.Context, h *hop) (err error) {
+	if h.route, err = p.findRoute(ctx, h.call, h.decision.request, h.reserved.prior); err != nil {
 		return err
 	}
-	return refused
-}
-
-func (h *Hop) run(ctx context.Context, steps []step) error {
-	for _, step := range steps {
-		if err := h.span(step.name).end(step.run(h, ctx)); err != nil {
-			return err
-		}
-	}
-	return nil
+	return h.call.trace.span("approval").end(p.awaitConsent(ctx, h))
 }

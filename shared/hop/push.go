@@ -2,72 +2,84 @@ package hop
 
 import (
 	"context"
-	"errors"
 	"net/http"
 	"time"
 
-	"github.com/hopgate/hopgate/shared/control/approval"
+	"github.com/hopgate/hopgate/shared/audit"
+	"github.com/hopgate/hopgate/shared/base/refusal"
+	"github.com/hopgate/hopgate/shared/control/delegation"
 	"github.com/hopgate/hopgate/shared/control/push"
-	"github.com/hopgate/hopgate/shared/control/task"
-	"github.com/hopgate/hopgate/shared/workspace/registry"
+	"github.com/hopgate/hopgate/shared/protocol/a2a"
+	"github.com/hopgate/hopgate/shared/protocol/call"
 )
 
-func (h *Hop) pushScope() push.Scope {
+// swapPush puts the gateway's callback in place of the caller's webhook. That is
+// durable before the peer is called, since a peer may notify before it answers.
+func (p *Pipeline) swapPush(ctx context.Context, c *resolved, r route) (_ route, err error) {
+	if c.Kind != call.Deferred && c.Kind != call.Webhook && !r.request.HasPushConfig() {
+		return r, nil
+	}
 	scope := push.Scope{
-		Workspace: h.caller.Workspace, Agent: h.agent.ID, Caller: h.caller.Key.Identity(), Settings: h.caller.Push, Hop: h.event.Hop,
-		Origin: h.newOrigin(task.Origin{}),
+		Workspace: c.Caller.Workspace, Agent: c.Target, Caller: c.Caller.Identity, Settings: c.caller.Push, Hop: c.names(), Origin: c.newOrigin(),
 	}
-	if h.deferred != nil {
-		scope.Alias = h.deferred.record.Task.ID
-	} else if h.origin.Approval != "" {
-		scope.Alias = h.request.TaskID()
+	if c.Kind == call.Deferred { // its webhooks have been waiting under its task
+		scope.Alias = c.approval.Task.ID
+		r.request, err = p.Push.Attach(ctx, scope, r.request)
+		return r, err
 	}
-	return scope
-}
-
-// swapPush puts the gateway's callback in place of the caller's webhook. It is
-// durable before the peer is called, which may notify before it answers.
-func (h *Hop) swapPush(ctx context.Context) (err error) {
-	switch {
-	case h.deferred != nil && h.request.Op.CarriesMessage():
-		h.request, err = h.Push.Attach(ctx, h.pushScope(), h.request)
-		return err
-	case h.deferred != nil, h.prior != nil, !h.request.Op.ConfiguresPush() && !h.request.HasPushConfig():
-		return nil
+	if c.origin.Approval != "" {
+		scope.Alias = c.Body.TaskID()
 	}
-	scope := h.pushScope()
-	exchange, err := h.Push.Begin(ctx, scope, h.request.RenameTasks(h.aliases))
+	exchange, err := p.Push.Begin(ctx, scope, r.request.RenameTasks(r.aliases))
 	if err != nil {
-		return err
+		return r, err
 	}
 	ops := exchange.Ops
-	if h.request.Op.ConfiguresPush() && scope.Alias != "" && h.aliases[scope.Alias] == "" { // the peer has no task yet
-		if h.answer, ops, err = exchange.Answer(ctx); err != nil {
-			return err
+	if c.Kind == call.Webhook && scope.Alias != "" && r.aliases[scope.Alias] == "" { // the peer has no task yet
+		if r.answer.reply, ops, err = exchange.Answer(ctx); err != nil {
+			return r, err
 		}
 	}
-	h.exchanged, h.request = &exchange, exchange.Request
-	return h.write(ctx, ops)
+	r.push, r.request = &exchange, exchange.Request
+	return r, p.write(ctx, ops)
 }
 
-// tellWebhooks tells an asynchronous approval's webhooks how it ended or, if
-// the peer has begun a task, hands them over to the peer.
-func (p *Pipeline) tellWebhooks(ctx context.Context, view *registry.View, r *approval.Record, peerTask string) error {
-	scope := push.Scope{Workspace: r.Workspace, Agent: r.Hop.Target, Caller: r.Task.Owner, Settings: view.Push, Hop: r.Hop, Alias: r.Task.ID}
-	if peerTask == "" {
-		task, err := p.heldTask(ctx, r)
-		if err != nil {
-			return err
-		}
-		return p.Push.Notify(ctx, scope, task)
+// notificationTimeout bounds the work on a notification, which outlasts its sender.
+const notificationTimeout = 25 * time.Second
+
+// Notify takes what a peer has posted to the callback with the given token. It
+// returns nil once the notification is delivered or sure to be retried.
+func (p *Pipeline) Notify(r *http.Request, token string) *refusal.Error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), notificationTimeout)
+	defer cancel()
+	n, err := p.Push.Receive(ctx, r, token)
+	if err == nil {
+		err = p.settleNotified(ctx, n.News())
 	}
-	calls, err := p.Push.Handover(ctx, scope, peerTask)
-	for _, request := range calls {
-		h := p.Begin(Call{Agent: r.Hop.Target, Header: http.Header{TraceHeader: {r.Hop.TraceID}}, Request: request})
-		h.deferred = &deferred{record: r}
-		if _, refused := h.Call(ctx); refused != nil && refused.Passing() && time.Now().Before(r.Until) {
-			err = errors.Join(err, refused)
-		}
+	if err == nil {
+		err = n.Accept(ctx)
 	}
-	return err
+	event, refused := n.Finish(ctx, err)
+	p.Observe(ctx, event, causeOf(refused))
+	return refused
+}
+
+// settleNotified settles a task's hop, if it has one in a tree, when a
+// notification says that the task has ended. It calls no peer: the descendants of
+// a cancelled task are cancelled when a call next asks about it.
+func (p *Pipeline) settleNotified(ctx context.Context, news push.News) error {
+	if news.Origin.Root == "" {
+		return nil
+	}
+	var report delegation.Report
+	report.Observe(a2a.Reply{Result: news.Body})
+	settled, err := p.Guard.Update(ctx, news.Workspace, delegation.Ref{Root: news.Origin.Root, Hop: news.Origin.Hop}, &report)
+	if err != nil || len(settled.Ops) == 0 {
+		return err
+	}
+	if err := p.send(ctx, settled.Audited(audit.Event{Hop: news.Hop})); err != nil {
+		return err
+	}
+	_ = p.send(ctx, settled.Tidy()) // the next writer tries again
+	return nil
 }

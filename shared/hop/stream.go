@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"reflect"
 	"sync"
 	"time"
 
@@ -13,58 +14,71 @@ import (
 	"github.com/hopgate/hopgate/shared/base/rawjson"
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/control/screen"
+	"github.com/hopgate/hopgate/shared/port/store"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
+	"github.com/hopgate/hopgate/shared/protocol/call"
 )
 
-// Events are what a stream gives its caller. A refusal is the last of them.
-type Events = iter.Seq2[a2a.Reply, *refusal.Error]
-
-// Stream is Call for an operation that streams. It returns once the hop is
-// admitted or refused. The caller must then range over the events, once: the
-// hop ends when they do.
-func (h *Hop) Stream(ctx context.Context) (Events, *refusal.Error) {
-	if err := h.admit(ctx, controls); err != nil {
-		return nil, h.recordOutcome(ctx, err)
+// Stream is Call for a request that is answered by events. It returns once the hop
+// is admitted, or with a refusal and no events. The caller must then range over
+// the events, once: the hop ends when they do, and a refusal is the last of them.
+func (p *Pipeline) Stream(ctx context.Context, r Request) (Response, iter.Seq[Response]) {
+	in := p.arrive(r, r.Body.Op.Kind())
+	h, err := p.admit(ctx, in)
+	if err != nil {
+		return in.respond(nil, a2a.Reply{}, p.finish(ctx, h, err)), nil
 	}
-	return func(yield func(a2a.Reply, *refusal.Error) bool) {
-		r := &relay{Hop: h, yield: yield}
-		watched, stop := h.watch(ctx)
-		err := context.Cause(watched)
+	return in.respond(nil, a2a.Reply{}, nil), func(yield func(Response) bool) {
+		watched, w := p.watch(ctx, h.call)
+		r := &relay{yield: yield, watcher: w}
+		err := p.clear(watched, h)
 		if err == nil {
-			err = h.run(watched, gates)
+			r.exchange = p.newExchange(h)
+			h.result, err = r.run(watched, h.reserved.carry)
 		}
-		if err == nil {
-			if err = r.carry(watched); err != nil && watched.Err() != nil {
-				err = whyEnded(watched)
-			}
-		}
-		stop()
+		w.stop()
 
 		// The last events wait for the outcome, so no stream ends well unrecorded.
-		refused := h.recordOutcome(ctx, r.close(err))
+		refused := p.finish(ctx, h, err)
 		if refused == nil || refused.Kind != refusal.OutcomeLost {
 			r.deliver()
 		}
 		if refused != nil && !r.left {
-			yield(a2a.Reply{}, refused)
+			yield(in.respond(nil, a2a.Reply{}, refused))
 		}
-	}, nil
+	}
 }
 
 // A relay carries one stream from the peer, through the screen, to the caller.
 type relay struct {
-	*Hop
-	yield    func(a2a.Reply, *refusal.Error) bool
-	screen   *screen.Stream // nil until the peer is about to be called
+	*exchange
+	yield    func(Response) bool
+	watcher  *watcher
+	screen   *screen.Stream
+	version  int64 // the latest of the configuration in which the screen's rules still hold
 	summary  audit.Stream
-	released []rawjson.Value // screened, and not yet delivered
-	left     bool            // the caller takes no more
+	released []Response // screened, and not yet delivered
+	left     bool       // the caller takes no more
 }
 
-func (r *relay) carry(ctx context.Context) (err error) {
-	if r.screen, err = r.screenStream(ctx); err != nil {
-		return err
+// run carries the stream to its end. What has been released by then may be undelivered.
+func (r *relay) run(ctx context.Context, carry *store.Get) (_ result, err error) {
+	rules := r.call.caller.Screen
+	r.version = r.call.caller.Version()
+	if carry == nil {
+		r.screen = r.Screen.Stream(ctx, rules, r.screenScope())
+	} else if r.screen, err = r.Screen.Resume(ctx, rules, r.screenScope(), carry); err != nil {
+		return r.result, err
 	}
+	if err = r.carry(ctx); err != nil && ctx.Err() != nil {
+		err = whyEnded(ctx)
+	}
+	err = r.close(err)
+	return r.result, err
+}
+
+func (r *relay) carry(ctx context.Context) error {
+	whole := !r.route.answer.isZero() && r.route.answer.awaits == nil // the gateway's answer is all there is
 	resume := func() {}
 	defer func() { resume() }()
 	for event, err := range r.events(ctx) {
@@ -72,7 +86,7 @@ func (r *relay) carry(ctx context.Context) (err error) {
 		if err == nil {
 			err = r.take(event)
 		}
-		if err != nil || event.EndsStream() || !r.answer.Body.IsZero() && r.pending == nil { // the gateway's answer is whole
+		if err != nil || event.EndsStream() || whole {
 			return err
 		}
 		if r.soundsFinal(event) {
@@ -114,23 +128,39 @@ func (r *relay) linger() (resume func()) {
 }
 
 func (r *relay) take(event a2a.Reply) error {
+	if err := r.checkRules(); err != nil {
+		return err
+	}
 	r.summary.Events++
 	released, err := r.screen.Push(event.Body)
 	r.release(released)
 	return err
 }
 
+// checkRules ends a stream whose PII settings have been replaced by ones that
+// withhold something. A screen cannot change its rules in the middle of a value.
+func (r *relay) checkRules() error {
+	latest := r.watcher.latest.Load().caller
+	if latest.Version() <= r.version || !replyPII.governs(r.call.Kind|call.Open) {
+		return nil
+	}
+	if r.version = latest.Version(); latest.Screen.OnlyCounts() || reflect.DeepEqual(latest.PII, r.call.caller.PII) {
+		return nil
+	}
+	return refusal.StreamRulesChanged.New("the workspace's PII settings changed while the stream was open").Because(errRevoked)
+}
+
 func (r *relay) release(envelopes []rawjson.Value) {
-	r.released = append(r.released, envelopes...)
 	for _, envelope := range envelopes {
+		r.released = append(r.released, r.call.respond(r.header, a2a.ReplyOf(envelope), nil))
 		r.summary.ReleasedEvents++
 		r.summary.ReleasedBytes += envelope.Len()
 	}
 }
 
 func (r *relay) deliver() {
-	for _, envelope := range r.released {
-		r.left = r.left || !r.yield(a2a.ReplyOf(envelope), nil)
+	for _, event := range r.released {
+		r.left = r.left || !r.yield(event)
 	}
 	clear(r.released)
 	r.released = r.released[:0]
@@ -138,23 +168,19 @@ func (r *relay) deliver() {
 
 // close ends screening, completes the summary, and returns the stream's error.
 func (r *relay) close(err error) error {
-	if r.screen == nil {
-		return err
-	}
 	r.summary.Interrupted = errors.Is(err, refusal.Interrupted)
 	r.summary.Truncated = errors.Is(err, refusal.UpstreamTruncated) || errors.Is(err, refusal.PeerTimeout) || errors.Is(err, refusal.ResponseTooLarge)
 	ending := screen.Ended
 	switch {
-	case r.summary.Interrupted, errors.Is(err, refusal.SessionKilled), errors.Is(err, errRevoked):
+	case r.summary.Interrupted, errors.Is(err, errRevoked):
 		ending = screen.CallerLeft
 	case err != nil:
 		ending = screen.Truncated
 	}
 	screened := r.screen.Close(ending)
 	r.release(screened.Release)
-	r.noteReplyPII(screened.Counts, screened.Action, screened.Unscanned)
-	r.summary.ScanIncomplete, r.summary.ScanFailed, r.summary.Held = screened.ScanIncomplete, screened.ScanFailed, r.caller.Screen.Holds()
-	r.after, r.event.Stream = append(r.after, screened.Ops...), &r.summary
+	r.summary.ScanIncomplete, r.summary.ScanFailed, r.summary.Held = screened.ScanIncomplete, screened.ScanFailed, r.call.caller.Screen.Holds()
+	r.pii, r.writes, r.stream = screened.Findings, screened.Ops, &r.summary
 	return cmp.Or(screened.Err, err)
 }
 

@@ -8,20 +8,20 @@ import (
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
 )
 
-// stream yields the peer's events as the caller's version promises them. A 1.0
+// openStream yields the peer's events as the caller's version promises them. A 1.0
 // subscription opens with the task, where a 0.3 peer may say nothing until its
 // next update, so the gateway gets the task first. It has only one task, so a
 // subscriber that waited through an approval gets the peer's as updates.
-func (l *link) stream(ctx context.Context) iter.Seq2[a2a.Reply, error] {
-	if l.request.Op != a2a.Resubscribe || l.request.Version != a2a.V10 || l.Version == a2a.V10 && l.pending == nil {
-		return l.events(ctx)
+func (l *link) openStream(ctx context.Context) iter.Seq2[a2a.Reply, error] {
+	if l.route.request.Op != a2a.Resubscribe || l.route.request.Version != a2a.V10 || l.Version == a2a.V10 && l.route.answer.awaits == nil {
+		return l.read(ctx)
 	}
 	task := l.snapshot(ctx)
 	if task.Body.IsZero() || a2a.IsTerminal(task.State()) { // what follows is the peer's to say
-		return l.events(ctx)
+		return l.read(ctx)
 	}
 	return func(yield func(a2a.Reply, error) bool) {
-		s := subscription{link: l, shown: a2a.Shown{}, opened: l.pending != nil}
+		s := subscription{link: l, shown: a2a.Shown{}, opened: l.route.answer.awaits != nil}
 		give := func(event a2a.Reply) bool {
 			for _, event := range s.restate(ctx, event) {
 				if s.shown.Note(a2a.EventOf(event.Result)); !yield(event, nil) {
@@ -30,11 +30,11 @@ func (l *link) stream(ctx context.Context) iter.Seq2[a2a.Reply, error] {
 			}
 			return true
 		}
-		if !give(l.request.TaskResult(task.Body)) {
+		if !give(l.route.request.TaskResult(task.Body)) {
 			return
 		}
 		s.gap = true
-		for event, err := range l.events(ctx) {
+		for event, err := range l.read(ctx) {
 			if err != nil {
 				yield(event, err)
 				return
@@ -47,7 +47,7 @@ func (l *link) stream(ctx context.Context) iter.Seq2[a2a.Reply, error] {
 
 // snapshot returns the task as the peer has it now, or nothing.
 func (l *link) snapshot(ctx context.Context) a2a.Event {
-	reply, _ := l.getTask(ctx, l.request.TaskID()) // the subscription can do without it
+	reply, _ := l.getTask(ctx, l.route.request.TaskID()) // the subscription can do without it
 	return a2a.Event{Kind: a2a.TaskEvent, Body: reply.Result}
 }
 
@@ -66,14 +66,14 @@ func (s *subscription) restate(ctx context.Context, reply a2a.Reply) []a2a.Reply
 	case event.Kind == a2a.TaskEvent:
 		events, status := []a2a.Reply{reply}, event.Body.Get("status")
 		if s.opened {
-			if events = s.request.UpdatesTo(s.shown.Rest(event.Body)); status == s.status {
+			if events = s.route.request.UpdatesTo(s.shown.Rest(event.Body)); status == s.status {
 				events = events[:len(events)-1]
 			}
 		}
 		s.status, s.opened, s.gap = status, true, false
 		return events
 	case event.Kind == a2a.StatusEvent && s.gap && !a2a.IsActive(event.State()):
-		events := s.request.UpdatesTo(s.shown.Rest(s.snapshot(ctx).Body))
+		events := s.route.request.UpdatesTo(s.shown.Rest(s.snapshot(ctx).Body))
 		events[len(events)-1], s.gap = reply, false
 		return events
 	}

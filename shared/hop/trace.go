@@ -9,31 +9,43 @@ import (
 	"go.opentelemetry.io/otel/propagation"
 	"go.opentelemetry.io/otel/trace"
 
+	"github.com/hopgate/hopgate/shared/audit"
 	"github.com/hopgate/hopgate/shared/base/refusal"
 )
 
-// A hop's spans hold only what its audit events do.
-
-// startTrace opens the hop's own span, beneath the caller's.
-func (h *Hop) startTrace() {
-	if h.Tracer == nil {
-		return
-	}
-	caller := propagation.TraceContext{}.Extract(context.Background(), propagation.HeaderCarrier{traceparentHeader: h.call.Header[traceparentHeader]})
-	h.trace, _ = h.Tracer.Start(caller, "hop "+string(h.call.Request.Op), trace.WithSpanKind(trace.SpanKindServer))
-	if h.call.Header.Get(TraceHeader) == "" {
-		h.TraceID = trace.SpanContextFromContext(h.trace).TraceID().String()
-	}
+// A hopTrace is a hop's own span. Its spans hold only what its audit events do.
+// The zero hopTrace, of a hop that is not traced, does nothing.
+type hopTrace struct {
+	tracer trace.Tracer
+	ctx    context.Context // holds the span
 }
 
-// A span is one step of a hop. The zero span, of a hop that is not traced, does nothing.
+// startTrace opens a hop's span, beneath the caller's.
+func startTrace(tracer trace.Tracer, r Request) hopTrace {
+	if tracer == nil {
+		return hopTrace{}
+	}
+	caller := propagation.TraceContext{}.Extract(context.Background(), propagation.HeaderCarrier{traceparentHeader: r.Header[traceparentHeader]})
+	ctx, _ := tracer.Start(caller, "hop "+string(r.Body.Op), trace.WithSpanKind(trace.SpanKindServer))
+	return hopTrace{tracer, ctx}
+}
+
+// id returns the trace's ID, or "".
+func (t hopTrace) id() string {
+	if t.tracer == nil {
+		return ""
+	}
+	return trace.SpanContextFromContext(t.ctx).TraceID().String()
+}
+
+// A span is one step of a hop. The zero span does nothing.
 type span struct{ trace.Span }
 
-func (h *Hop) span(name string, options ...trace.SpanStartOption) span {
-	if h.trace == nil {
+func (t hopTrace) span(name string, options ...trace.SpanStartOption) span {
+	if t.tracer == nil {
 		return span{}
 	}
-	_, started := h.Tracer.Start(h.trace, name, options...)
+	_, started := t.tracer.Start(t.ctx, name, options...)
 	return span{started}
 }
 
@@ -49,23 +61,24 @@ func (s span) end(err error) error {
 	return err
 }
 
-// peerSpan starts the span of a peer call, and makes it the peer's parent.
-func (h *Hop) peerSpan(header http.Header) span {
-	if h.trace == nil {
+// peerSpan starts the span of a call to the peer, and makes it the peer's parent.
+func (t hopTrace) peerSpan(header http.Header) span {
+	if t.tracer == nil {
 		return span{}
 	}
-	s := h.span("peer", trace.WithSpanKind(trace.SpanKindClient))
-	propagation.TraceContext{}.Inject(trace.ContextWithSpan(h.trace, s.Span), propagation.HeaderCarrier(header))
+	s := t.span("peer", trace.WithSpanKind(trace.SpanKindClient))
+	propagation.TraceContext{}.Inject(trace.ContextWithSpan(t.ctx, s.Span), propagation.HeaderCarrier(header))
 	return s
 }
 
-func (h *Hop) endTrace() {
-	if h.trace == nil {
+// end closes the hop's span with its ending.
+func (t hopTrace) end(e *audit.Event) {
+	if t.tracer == nil {
 		return
 	}
-	e, root := &h.event, trace.SpanFromContext(h.trace)
+	root := trace.SpanFromContext(t.ctx)
 	root.SetAttributes(
-		attribute.String("hopgate.hop_id", h.ID), attribute.String("hopgate.workspace", e.Workspace),
+		attribute.String("hopgate.hop_id", e.HopID), attribute.String("hopgate.workspace", e.Workspace),
 		attribute.String("hopgate.source_agent", e.Source), attribute.String("hopgate.target_agent", e.Target),
 		attribute.String("hopgate.skill", e.Skill), attribute.String("hopgate.session_id", e.SessionID),
 		attribute.String("hopgate.policy_decision", e.PolicyDecision), attribute.Int("hopgate.status", e.Status),

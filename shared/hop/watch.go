@@ -4,106 +4,95 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hopgate/hopgate/shared/base/defaults"
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/control/session"
 	"github.com/hopgate/hopgate/shared/port/store"
-	"github.com/hopgate/hopgate/shared/protocol/a2a"
-	"github.com/hopgate/hopgate/shared/workspace/registry"
+	"github.com/hopgate/hopgate/shared/protocol/call"
 )
 
 // errRevoked is the cause of a refusal that withdraws an open call's permission.
 var errRevoked = errors.New("permission was withdrawn while the call was open")
 
-// watch returns a context that ends, with a refusal as its cause, when the hop
-// loses its right to go on. Stop waits for the watcher, since nothing may run
-// once a Lambda has answered.
-func (h *Hop) watch(ctx context.Context) (watched context.Context, stop func()) {
-	watched, cancel := context.WithCancelCause(ctx)
-	w := h.watcher()
-	if h.request.Op == a2a.Resubscribe { // it takes no turn in a session, so nothing has looked yet
-		if err := w.look(ctx, time.Now()); err != nil {
-			cancel(err)
-		}
-	}
-	var running sync.WaitGroup
-	running.Go(func() {
+// A watcher rechecks an open call for as long as it lasts.
+type watcher struct {
+	latest  atomic.Pointer[resolved] // the call, under the newest configuration
+	cancel  context.CancelCauseFunc
+	running sync.WaitGroup
+}
+
+// watch returns a context that ends, with a refusal as its cause, when an open
+// call loses its right to go on.
+func (p *Pipeline) watch(ctx context.Context, c *resolved) (watched context.Context, w *watcher) {
+	w = new(watcher)
+	watched, w.cancel = context.WithCancelCause(ctx)
+	w.latest.Store(c)
+	w.running.Go(func() {
 		ticker := time.NewTicker(defaults.WatchInterval)
 		defer ticker.Stop()
 		for {
 			select {
 			case <-watched.Done():
 				return
-			case now := <-ticker.C:
-				if err := w.look(watched, now); err != nil {
-					cancel(err)
-				}
+			case <-ticker.C:
+			}
+			latest, _, err := p.recheck(watched, w.latest.Load(), call.Open)
+			if w.latest.Store(latest); err != nil {
+				refused := *refusal.From(err)
+				w.cancel(refused.Because(cmp.Or(refused.Cause, errRevoked)))
 			}
 		}
 	})
-	return watched, func() {
-		cancel(nil)
-		running.Wait()
-	}
+	return watched, w
 }
 
-// A watcher has its own copy of what it needs, as it runs beside the hop.
-type watcher struct {
-	*Pipeline
-	call     Call
-	caller   registry.Caller
-	sessions []session.Session
+// stop waits for the watcher to end, since nothing may run once a Lambda has answered.
+func (w *watcher) stop() {
+	w.cancel(nil)
+	w.running.Wait()
 }
 
-func (h *Hop) watcher() *watcher {
-	w := &watcher{Pipeline: h.Pipeline, call: h.call, caller: h.caller}
-	for _, id := range slices.Compact([]string{h.event.SessionID, h.origin.Session}) {
-		if id != "" {
-			w.sessions = append(w.sessions, session.Session{Workspace: h.caller.Workspace, ID: id})
+// recheck holds a call that has lasted to the sessions and the configuration as
+// they are now. If the configuration has changed, it returns the call as resolved
+// under the new one, and what Decide made of that. It leaves c as it is, so it can
+// run beside the hop.
+func (p *Pipeline) recheck(ctx context.Context, c *resolved, as call.Kind) (*resolved, *decision, error) {
+	var probes []*session.Probe
+	var reads []store.Op
+	if sessionKill.governs(c.Kind | as) {
+		for _, id := range c.sessions() {
+			probe := c.session(id).Probe()
+			probes, reads = append(probes, probe), append(reads, probe.Ops()...)
 		}
 	}
-	return w
-}
-
-func (w *watcher) look(ctx context.Context, now time.Time) (err error) {
-	var ops []store.Op
-	probes := make([]*session.Probe, len(w.sessions))
-	for i, s := range w.sessions {
-		probes[i] = s.Probe()
-		ops = append(ops, probes[i].Op())
-	}
-	check := w.caller.Check(now)
-	if check != nil {
-		ops = append(ops, check.Op())
-	}
-	if err := w.send(ctx, ops); err != nil {
-		return refusal.Internal.New("the gateway can no longer tell whether the call may go on").Because(err)
+	if err := p.confirm(ctx, c.caller.View, reads); err != nil && !errors.Is(err, errStale) {
+		return c, nil, refusal.Internal.New("the gateway can no longer tell whether the call may go on").Because(err)
 	}
 	for _, probe := range probes {
-		err = cmp.Or(err, probe.Verdict(now))
+		if err := probe.Verdict(ctx, p.Store); err != nil {
+			return c, nil, err
+		}
 	}
-	if check != nil && err == nil {
-		_, err = check.Current(ctx)
-	}
-	return cmp.Or(err, w.standing(ctx, now))
-}
 
-// standing checks the key, the workspace and the agent in the newest version.
-func (w *watcher) standing(ctx context.Context, now time.Time) (err error) {
-	caller, err := w.Registry.Identify(ctx, w.call.key())
-	if err == nil {
-		w.caller, err = caller, caller.Admit(now)
+	latest := new(*c)
+	if err := p.identify(ctx, latest); err != nil {
+		return c, nil, err
+	} else if latest.Caller.Workspace != c.Caller.Workspace {
+		return c, nil, refusal.Unauthenticated.New("the key has left the workspace")
+	} else if latest.caller.Version() == c.caller.Version() {
+		return c, nil, c.caller.Admit(time.Now()) // a key expires with no change of configuration
 	}
-	if err == nil {
-		_, err = caller.Agent(ctx, w.call.Agent)
+	if err := latest.findAgent(ctx, time.Now()); err != nil {
+		return c, nil, err
 	}
-	if err != nil {
-		refused := refusal.From(err)
-		return refused.Because(cmp.Or(refused.Cause, errRevoked))
+	if err := latest.checkFor(&latest.agent); err != nil {
+		return c, nil, err
 	}
-	return nil
+	latest.Skill = p.possibleSkills(ctx, latest)
+	d, err := p.decide(ctx, latest, c.Kind|as)
+	return latest, &d, err
 }

@@ -48,6 +48,7 @@ var (
 	AgentInactive          = define("A2A_AGENT_INACTIVE", 403, rpcForbidden, final, "Ask an operator to activate the agent.")
 	DelegatedTokenRequired = define("A2A_DELEGATED_TOKEN_REQUIRED", 401, rpcUnauthenticated, final, "Send the user's token as X-Delegated-Authorization: Bearer TOKEN.")
 	TaskNotFound           = define("A2A_TASK_NOT_FOUND", 404, rpcNoTask, final, "Use a task that this caller started through the gateway.")
+	ContextNotOwned        = define("A2A_CONTEXT_NOT_OWNED", 403, rpcForbidden, final, "Leave contextId out, or use one that this caller began.")
 )
 
 // The controls.
@@ -146,11 +147,12 @@ var (
 
 // Streams.
 var (
-	StreamingDisabled = define("A2A_STREAMING_DISABLED", 403, rpcUnsupported, final, "Send the message without streaming.")
-	StreamUnscannable = define("A2A_STREAM_UNSCANNABLE", 502, rpcServer, final, "Ask the agent for less, or an operator for higher hold limits.")
-	UpstreamTruncated = define("A2A_UPSTREAM_TRUNCATED", 502, rpcServer, retryable, "Resubscribe to the task.")
-	StreamTimeLimit   = define("A2A_STREAM_TIME_LIMIT", 504, rpcServer, retryable, "Resubscribe to the task.")
-	Interrupted       = define("A2A_STREAM_INTERRUPTED", 499, rpcServer, retryable, "Resubscribe to the task.")
+	StreamingDisabled  = define("A2A_STREAMING_DISABLED", 403, rpcUnsupported, final, "Send the message without streaming.")
+	StreamUnscannable  = define("A2A_STREAM_UNSCANNABLE", 502, rpcServer, final, "Ask the agent for less, or an operator for higher hold limits.")
+	UpstreamTruncated  = define("A2A_UPSTREAM_TRUNCATED", 502, rpcServer, retryable, "Resubscribe to the task.")
+	StreamTimeLimit    = define("A2A_STREAM_TIME_LIMIT", 504, rpcServer, retryable, "Resubscribe to the task.")
+	StreamRulesChanged = define("A2A_STREAM_RULES_CHANGED", 409, rpcServer, retryable, "Resubscribe to the task.")
+	Interrupted        = define("A2A_STREAM_INTERRUPTED", 499, rpcServer, retryable, "Resubscribe to the task.")
 )
 
 // Push configurations, as a caller meets them.

@@ -33,9 +33,7 @@ type rig struct {
 func newRig(t testing.TB) *rig {
 	r, s := &rig{t: t}, porttest.Store(t)
 	r.Service = &approval.Service{
-		Store: s, Depot: porttest.Depot(t, s), Timers: r, Mailer: r,
-		Approver: func(context.Context, string, string, bool) (approval.Approver, error) { return ops, nil },
-		Ended:    func(_ context.Context, ended *approval.Record) error { r.ended = append(r.ended, ended); return nil },
+		Store: s, Depot: porttest.Depot(t, s), Timers: r, Mailer: r, Directory: r,
 	}
 	return r
 }
@@ -50,6 +48,20 @@ func (r *rig) Mail(_ context.Context, _, _, text string) error {
 	return nil
 }
 
+func (*rig) Approver(context.Context, string, string, bool) (approval.Approver, error) {
+	return ops, nil
+}
+
+// step fires a timer, and closes its approval if that has ended.
+func (r *rig) step(timer string) time.Time {
+	decided, again, err := r.Step(r.t.Context(), timer)
+	if must(decided, err) != nil {
+		r.ended = append(r.ended, decided)
+		must(0, r.Close(r.t.Context(), decided.ID))
+	}
+	return again
+}
+
 func must[T any](value T, err error) T {
 	if err != nil {
 		panic(err)
@@ -62,7 +74,7 @@ func (r *rig) ask() *approval.Record {
 	id := audit.NewID(time.Now())
 	return must(r.Ask(r.t.Context(), approval.Request{
 		ID: id, Workspace: "acme", Hop: audit.Hop{SessionID: "s"}, Timeout: time.Hour, Task: approval.Task{ID: "approval-" + id},
-		Settings: approval.Settings{Approvers: []approval.Approver{ops}}, Sameness: approval.Space.Key("same#"+id, ""),
+		Settings: approval.Settings{Approvers: []approval.Approver{ops}}, RetryKey: approval.Space.Key("same#"+id, ""),
 	}))
 }
 
@@ -76,7 +88,7 @@ func TestATimerAsksNobodyAboutAKilledSession(t *testing.T) {
 		kill, _ := session.Session{Workspace: "acme", ID: "s"}.Kill(time.Now())
 		must(0, r.Store.Do(t.Context(), kill...))
 		for ; len(r.timers) > 0; r.timers = r.timers[1:] {
-			if again := must(r.Step(t.Context(), r.timers[0])); !again.IsZero() {
+			if again := r.step(r.timers[0]); !again.IsZero() {
 				t.Errorf("the timer goes on, at %v", again)
 			}
 		}
@@ -113,7 +125,7 @@ func TestOnlyOpenApprovalsAreListedOrVoided(t *testing.T) {
 // FuzzOnlyTheLinkThatWasSentOpens replaces a stretch of a real link's token.
 func FuzzOnlyTheLinkThatWasSentOpens(f *testing.F) {
 	r := newRig(f)
-	must(r.Step(f.Context(), r.ask().ID))
+	r.step(r.ask().ID)
 	sent := regexp.MustCompile(approval.LinkPath + `(\S+)`).FindStringSubmatch(r.mails[0])[1]
 	f.Add(uint8(0), uint8(0), "")
 	f.Add(uint8(0), uint8(1), "B")

@@ -40,7 +40,7 @@ func (s *Service) follow(ctx context.Context, token string) (r *Record, approver
 	if r, err = s.Get(ctx, id); err != nil {
 		return nil, "", err
 	}
-	if current, err := s.Approver(ctx, r.Workspace, approver, false); current.ID == "" {
+	if current, err := s.Directory.Approver(ctx, r.Workspace, approver, false); current.ID == "" {
 		return nil, "", cmp.Or(err, ErrNotFound)
 	}
 	return r, approver, nil

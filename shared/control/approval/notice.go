@@ -55,7 +55,7 @@ func (s *Service) notify(ctx context.Context, r *Record) (again time.Time, err e
 }
 
 func (s *Service) send(ctx context.Context, r *Record, id string) error {
-	approver, err := s.Approver(ctx, r.Workspace, id, true)
+	approver, err := s.Directory.Approver(ctx, r.Workspace, id, true)
 	if err != nil || approver.ID == "" {
 		return err
 	}

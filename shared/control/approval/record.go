@@ -60,7 +60,7 @@ type Record struct {
 	Unnotified []string `json:"unnotified,omitzero"` // approvers still owed their link
 	Tries      int      `json:"tries,omitzero"`      // rounds of notices so far
 
-	Closed bool `json:"closed,omitzero"` // Service.Ended has run
+	Closed bool `json:"closed,omitzero"` // all that follows its end has been done
 
 	Preview parcel.Parcel `json:"preview"`
 	Task    Task          `json:"task,omitzero"`

@@ -13,13 +13,12 @@ import (
 
 	"github.com/hopgate/hopgate/shared/audit"
 	"github.com/hopgate/hopgate/shared/base/defaults"
-	"github.com/hopgate/hopgate/shared/base/rawjson"
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/control/delegation"
 	"github.com/hopgate/hopgate/shared/port/keyring"
 	"github.com/hopgate/hopgate/shared/port/parcel"
 	"github.com/hopgate/hopgate/shared/port/store"
-	"github.com/hopgate/hopgate/shared/protocol/a2a"
+	"github.com/hopgate/hopgate/shared/protocol/call"
 )
 
 // A Request asks for approval of one message.
@@ -34,32 +33,30 @@ type Request struct {
 	Preview   Preview
 	Task      Task
 
-	Sameness store.Key    // from Sameness
+	RetryKey store.Key    // from Service.RetryKey
 	With     []*store.Put // written with a new approval, or not at all
 }
 
-// Sameness returns the key that every retry of one message shares. The message
-// is the same if its sender, its content and its messageId (or, with none, its
-// JSON-RPC id) are. How the caller would like to wait is no part of it.
-func (s *Service) Sameness(ctx context.Context, request a2a.Request, sender ...string) (store.Key, error) {
+// RetryKey returns the key that every try of one call shares. Two calls are the
+// same if their sender, their target and their content's identity are.
+func (s *Service) RetryKey(ctx context.Context, f *call.Facts) (store.Key, error) {
 	key, err := s.Depot.Keyring.Current(ctx, HeldPurpose)
 	if err != nil {
 		return store.Key{}, err
 	}
-	content, id := jsontext.Value(request.Params.With(rawjson.Value{}, "configuration").String()), ""
+	identity, id := f.Content.Identity()
+	content := jsontext.Value(identity.String())
 	if err := content.Format(jsontext.ReorderRawObjects(true)); err != nil {
 		return store.Key{}, err
 	}
-	if request.Message().Get("messageId").Text() == "" {
-		id = request.ID.String()
-	}
-	return Space.Key("same#"+hex.EncodeToString(key.MAC(append(sender, string(request.Version), id, string(content))...)), ""), nil
+	mac := key.MAC(f.Caller.Workspace, f.Caller.Identity, f.Target, f.Caller.DelegatedToken, f.Protocol, id, string(content))
+	return Space.Key("same#"+hex.EncodeToString(mac), ""), nil
 }
 
 // Rejoin returns the approval that an earlier try of the message began, or
 // [ErrNotFound].
-func (s *Service) Rejoin(ctx context.Context, sameness store.Key) (*Record, error) {
-	item, found, err := store.Read(ctx, s.Store, sameness)
+func (s *Service) Rejoin(ctx context.Context, retryKey store.Key) (*Record, error) {
+	item, found, err := store.Read(ctx, s.Store, retryKey)
 	if err != nil || !found {
 		return nil, cmp.Or(err, ErrNotFound)
 	}
@@ -79,12 +76,12 @@ func (s *Service) Ask(ctx context.Context, q Request) (*Record, error) {
 	if r.Preview, err = s.Pack(ctx, PreviewPurpose, r.ID, preview); err != nil {
 		return nil, err
 	}
-	same := &store.Put{Key: q.Sameness, Value: []byte(r.ID), Expires: r.Deadline.Add(defaults.ApprovalRejoin), If: store.IfAbsent}
+	same := &store.Put{Key: q.RetryKey, Value: []byte(r.ID), Expires: r.Deadline.Add(defaults.ApprovalRejoin), If: store.IfAbsent}
 	record := r.put(store.IfAbsent)
 	listed := &store.Put{Key: r.listing(), Expires: record.Expires}
 	puts := append([]*store.Put{record, listed, same, audit.Record(r.event(audit.ApprovalRequested, now))}, q.With...)
 	if err := s.Store.Transact(ctx, puts...); errors.Is(err, store.ErrConflict) {
-		return s.Rejoin(ctx, q.Sameness)
+		return s.Rejoin(ctx, q.RetryKey)
 	} else if err != nil {
 		return nil, err
 	}

@@ -37,16 +37,14 @@ type Service struct {
 	Webhooks  *webhook.Client
 	Mailer    Mailer // nil where the deployment cannot send mail
 	PublicURL string
+	Directory Directory
+}
 
-	// Approver returns a workspace's approver as it is configured now, with a
-	// secret webhook filled in if secrets is set. The ID is empty if there is none.
-	Approver func(ctx context.Context, workspace, id string, secrets bool) (Approver, error)
-
-	// Dispatch sends an approved asynchronous message, by Claim and Finish. A
-	// refusal that will not pass denies the message.
-	Dispatch func(context.Context, *Record) error
-	// Ended hears that an asynchronous approval has ended, at least once.
-	Ended func(context.Context, *Record) error
+// A Directory knows each workspace's approvers.
+type Directory interface {
+	// Approver returns an approver as it is configured now, with a secret webhook
+	// filled in if secrets is set. The ID is empty if there is none.
+	Approver(ctx context.Context, workspace, id string, secrets bool) (Approver, error)
 }
 
 // ErrNotFound is the error for an approval that does not exist, or no longer.
@@ -71,7 +69,7 @@ func (s *Service) Get(ctx context.Context, id string) (*Record, error) {
 // read returns an approval, and why it must be denied, if it must.
 func (s *Service) read(ctx context.Context, id string) (r *Record, why *refusal.Error, err error) {
 	if r, err = s.update(ctx, id, nil); err == nil {
-		why, err = s.overtaken(ctx, r)
+		why, err = s.whyStopped(ctx, r)
 	}
 	return r, why, err
 }

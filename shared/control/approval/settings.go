@@ -12,6 +12,7 @@ import (
 	"github.com/hopgate/hopgate/shared/base/field"
 	"github.com/hopgate/hopgate/shared/base/glob"
 	"github.com/hopgate/hopgate/shared/port/egress"
+	"github.com/hopgate/hopgate/shared/protocol/call"
 )
 
 // Settings are a workspace's approval rules.
@@ -90,16 +91,17 @@ func (s Settings) Timeout() time.Duration {
 	return cmp.Or(time.Duration(s.TimeoutSeconds)*time.Second, defaults.ApprovalTimeout)
 }
 
-// Rule returns the rule by which a message to the agent, for the skill, needs
-// approval, or "" if none does.
-func (s Settings) Rule(agent, skill string) string {
+// Rule returns the rule by which a call needs approval, under any skill that it
+// could be asking for, or "" if none does.
+func (s Settings) Rule(f *call.Facts) string {
 	for _, pattern := range s.RequiredAgents {
-		if glob.Match(pattern, agent) {
+		if glob.Match(pattern, f.Target) {
 			return "required-agents: " + pattern
 		}
 	}
 	for _, pattern := range s.RequiredSkills {
-		if glob.Match(pattern, skill) {
+		matches := func(skill string) bool { return glob.Match(pattern, skill) }
+		if f.Skill.Any || slices.ContainsFunc(f.Skill.Named(), matches) || slices.ContainsFunc(f.Skill.Implied, matches) {
 			return "required-skills: " + pattern
 		}
 	}

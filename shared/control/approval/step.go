@@ -22,69 +22,56 @@ const Timer timers.Kind = "approval"
 // decide an asynchronous approval starts a chaser, which waits briefly for the
 // decision to land and then acts on it.
 
-const (
-	chase         = 30 * time.Second
-	dispatchAgain = 30 * time.Second // after a peer could not be reached
-)
+const chase = 30 * time.Second
 
 func chaserID(id string, now time.Time) string {
 	return id + "-" + strconv.FormatInt(now.Add(chase).Unix(), 10) + "-" + rand.Text()[:8]
 }
 
-// Step is the [timers.Step] of approvals.
-func (s *Service) Step(ctx context.Context, timer string) (again time.Time, err error) {
+// Step does what is due when an approval's timer fires, and returns when it is to
+// fire again. If instead it returns an approval, that is an asynchronous one which
+// has been decided, and the caller acts on it: it sends an approved message and
+// tells Tried, and it calls Close once the approval has ended.
+func (s *Service) Step(ctx context.Context, timer string) (decided *Record, again time.Time, err error) {
 	id, chaser, _ := strings.Cut(timer, "-")
 	r, why, err := s.read(ctx, id)
 	if why != nil { // this timer acts on the denial, so it needs no chaser
 		r, err = evenIfDecided(s.update(ctx, id, denial(why)))
 	}
-	if errors.Is(err, ErrNotFound) {
-		return time.Time{}, nil
-	} else if err != nil {
-		return time.Time{}, err
-	}
 	switch {
+	case errors.Is(err, ErrNotFound):
+		return nil, time.Time{}, nil
+	case err != nil:
 	case r.State == Pending && chaser == "":
-		return s.notify(ctx, r)
+		again, err = s.notify(ctx, r)
 	case r.State == Pending:
 		giveUp, _, _ := strings.Cut(chaser, "-")
 		if unix, _ := strconv.ParseInt(giveUp, 10, 64); time.Now().Unix() < unix {
-			return time.Now().Add(time.Second), nil
+			again = time.Now().Add(time.Second)
 		}
-		return time.Time{}, nil
-	case r.Closed, !r.Async(): // a hold's caller, or a retry, does the rest
-		return time.Time{}, nil
+	case r.Async() && !r.Closed: // a hold's caller, or a retry, acts for itself
+		decided = r
 	}
-	return s.carryOut(ctx, r)
+	return decided, again, err
 }
 
-// carryOut acts on the decision of an asynchronous approval.
-func (s *Service) carryOut(ctx context.Context, r *Record) (again time.Time, err error) {
-	if r.State == Approved {
-		if r, err = s.dispatch(ctx, r); err != nil {
-			return time.Time{}, err
-		}
+// Tried returns an approval after an attempt to send its message. The failure is
+// what kept any hop from claiming it; a refusal that will not pass denies it.
+func (s *Service) Tried(ctx context.Context, id string, failure error) (*Record, error) {
+	if why, ok := errors.AsType[*refusal.Error](failure); ok && !why.Passing() {
+		return evenIfDecided(s.update(ctx, id, denial(why)))
+	} else if failure != nil {
+		return nil, failure
 	}
-	if !r.State.Ended() {
-		return time.Now().Add(dispatchAgain), nil
-	}
-	if err := s.Ended(ctx, r); err != nil {
-		return time.Time{}, err
-	}
-	_, err = s.update(ctx, r.ID, func(r *Record, _ time.Time) (audit.Type, error) {
+	return s.update(ctx, id, nil)
+}
+
+// Close records that nothing is left to do about an approval that has ended, and
+// drops its message.
+func (s *Service) Close(ctx context.Context, id string) error {
+	_, err := s.update(ctx, id, func(r *Record, _ time.Time) (audit.Type, error) {
 		r.Closed, r.Task.Message = true, parcel.Parcel{}
 		return "", nil
 	})
-	return time.Time{}, err
-}
-
-// dispatch tries an approved message once, and returns its approval afterwards.
-func (s *Service) dispatch(ctx context.Context, r *Record) (*Record, error) {
-	err := s.Dispatch(ctx, r)
-	if why, ok := errors.AsType[*refusal.Error](err); ok && !why.Passing() {
-		return evenIfDecided(s.update(ctx, r.ID, denial(why)))
-	} else if err != nil {
-		return nil, err
-	}
-	return s.update(ctx, r.ID, nil)
+	return err
 }

@@ -51,15 +51,15 @@ func (s *Service) VoidAll(ctx context.Context, workspace string) (voided int, er
 	return voided, nil
 }
 
-// overtaken returns why a waiting message has lost its purpose, if it has: its
+// whyStopped returns why a waiting message must not be sent, if it must not: its
 // session is killed, or the work that it belongs to is cancelled. Neither knows
 // which approvals it affects, so each look at an approval asks.
-func (s *Service) overtaken(ctx context.Context, r *Record) (why *refusal.Error, err error) {
+func (s *Service) whyStopped(ctx context.Context, r *Record) (why *refusal.Error, err error) {
 	probe := session.Session{Workspace: r.Workspace, ID: r.Hop.SessionID}.Probe()
 	root := &store.Get{Key: ledger.Root{Workspace: r.Workspace, ID: r.Place.Root}.Key()}
 	var reads []store.Op
 	if r.Hop.SessionID != "" {
-		reads = append(reads, probe.Op())
+		reads = append(reads, probe.Ops()...)
 	}
 	if r.Place.Root != "" {
 		reads = append(reads, root)
@@ -70,7 +70,7 @@ func (s *Service) overtaken(ctx context.Context, r *Record) (why *refusal.Error,
 	if err := s.Store.Do(ctx, reads...); err != nil {
 		return nil, err
 	}
-	if err := probe.Verdict(time.Now()); errors.Is(err, refusal.SessionKilled) {
+	if err := probe.Verdict(ctx, s.Store); errors.Is(err, refusal.SessionKilled) {
 		return refusal.From(err), nil
 	} else if err != nil {
 		return nil, err

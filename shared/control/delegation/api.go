@@ -1,10 +1,8 @@
 package delegation
 
 import (
-	"cmp"
 	"context"
 	"encoding/hex"
-	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -59,33 +57,19 @@ type CancelResponse struct {
 	Remaining []string `json:"remaining_hops"` // their peers did not confirm; cancel again to retry
 }
 
-// Call completes a call, whose hop, time, settings, caller, header and session
-// are set, so that it can go through the guard as a message would.
-func (g *Guard) Call(ctx context.Context, call Call, r AdmitRequest) (Call, error) {
-	if r.Delegate == "" || strings.Contains(r.Delegate, "/") {
-		return call, refusal.InvalidParams.New("delegate must name the agent or tool server, without /")
+// Validate checks what the request does not share with a message.
+func (r AdmitRequest) Validate() error {
+	if !a2a.IsIdentifier(r.Protocol) {
+		return refusal.InvalidParams.New("protocol must be at most %d bytes, without control characters", defaults.MaxIdentifierBytes)
 	}
-	for _, name := range []*string{&r.Delegate, &r.Skill, &r.Protocol} {
-		if !a2a.IsIdentifier(*name) {
-			return call, refusal.InvalidParams.New("delegate, skill and protocol must be at most %d bytes, without control characters", defaults.MaxIdentifierBytes)
-		}
-		var err error
-		if *name, err = g.record(ctx, call.Caller.Workspace, *name); err != nil {
-			return call, err
-		}
-	}
-	params := rawjson.EmptyObject.With(r.Envelope, "metadata", "delegation")
-	call.Request = a2a.NewRequest(a2a.Send, a2a.V03, rawjson.String(cmp.Or(r.RequestID, call.Hop)), params)
-	call.Agent, call.Skill, call.outside, call.protocol = r.Delegate, r.Skill, true, cmp.Or(r.Protocol, "other")
-	return call, nil
+	return nil
 }
 
-// Admitted takes the place of Forward for a call from [Guard.Call]. Close the
-// step as reached, with an empty report.
+// Admitted returns the terms of an admission. Close its step as delivered, with
+// an empty report.
 func (s *Step) Admitted(ctx context.Context) (AdmitResponse, error) {
-	header := http.Header{}
-	request, err := s.Forward(ctx, s.call.Request, header)
-	return AdmitResponse{s.Ref().Root, s.Hop, request.Params.Get("metadata", "delegation"), header.Get(ChainHeader), header.Get(EnvelopeHeader)}, err
+	t, err := s.Terms(ctx)
+	return AdmitResponse{s.Ref().Root, s.Hop, t.Envelope, t.Chain, t.Signed}, err
 }
 
 // Settle ends a hop that the same caller had admitted. A hop that passed

@@ -7,70 +7,86 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hopgate/hopgate/shared/base/rawjson"
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/control/delegation/chain"
 	"github.com/hopgate/hopgate/shared/control/delegation/partner"
 )
 
-// Begin learns where a call came from and reads its envelope. It returns a
-// step even with a refusal, so that Close can record the attempt.
-func (g *Guard) Begin(ctx context.Context, call Call) (*Step, error) {
-	s := &Step{guard: g, call: call, State: State{
-		Workspace: call.Caller.Workspace, Hop: call.Hop, Agent: call.Agent, Mode: call.Settings.Mode, Home: call.home(),
-		Chain: chain.Chain{Session: call.Session}, Lifetime: int64(call.Settings.chainLifetime() / time.Second),
+// Locate learns where a call came from, by its chain or its partner's signed
+// envelope. It returns a step even with a refusal.
+func (g *Guard) Locate(ctx context.Context, c Call) (*Step, error) {
+	s := &Step{guard: g, call: c, State: State{
+		Workspace: c.Caller.Workspace, Hop: c.ID, Agent: c.Target, Mode: c.Settings.Mode, Home: c.home(),
+		Lifetime: int64(c.Settings.chainLifetime() / time.Second),
 	}}
-	organisation, name := call.delegate()
-	if organisation != s.Home {
-		s.Abroad, s.Share = organisation, call.Target.ShareMetadata
+	if c.Agent.IsForeign(c.Settings, s.Workspace) {
+		s.Abroad, s.Share = c.Agent.Organisation, c.Agent.ShareMetadata
 	}
-	signed := call.Header.Get(EnvelopeHeader)
-	arrives := signed != "" || call.Caller.Partner != ""
-	if s.Mode == Off && (arrives || s.Abroad != "" || call.outside) {
-		s.Mode = Enforce // a border is guarded whatever the mode, and an admission was asked for
-	} else if s.Mode == Off {
-		return s, nil
-	}
-
-	metadata := call.Request.Params.Get("metadata")
-	text, token := metadata.Get("delegation"), ""
-	if !text.IsZero() && metadata.Ambiguous("delegation") != "" {
-		return s, refusal.InvalidParams.New("params.metadata holds delegation under two spellings")
-	}
-	if arrives {
-		claims, err := s.verifyPartner(ctx, signed)
-		if err != nil {
-			return s, err
-		}
-		text, token, s.Chain.Ancestry = claims.Envelope, claims.ID, claims.Ancestry
-	} else if err := s.judge(s.openChain(ctx)); err != nil {
-		return s, err
+	signed := c.Header.Get(EnvelopeHeader)
+	fromPartner := signed != "" || c.Key.Partner != ""
+	if s.Mode == Off && (fromPartner || s.Abroad != "" || c.Admission != nil) {
+		s.Mode = Enforce // a hop between organisations is guarded in any mode, and an admission was asked for
 	}
 
 	var err error
-	if text.IsSet() || arrives || s.Chain.Root != "" || s.Abroad != "" || call.outside {
-		err = s.enter(ctx, text, token)
+	switch {
+	case fromPartner:
+		s.signed, err = s.verifyPartner(ctx, signed)
+		s.Chain.Ancestry = s.signed.Ancestry
+	case s.Mode != Off:
+		err = s.judge(s.openChain(ctx))
 	}
-	if !text.IsSet() && s.Chain.Hop == "" && (call.Settings.RequireEnvelope || call.Target.RequireEnvelope) {
-		err = cmp.Or(err, s.judge(refusal.EnvelopeRequired.New("calls to %s need an envelope", call.Agent)))
-	}
-	next := chain.NewLink(organisation, name, call.Skill)
-	err = cmp.Or(err, s.judge(s.checkAncestry(next)))
-	s.Chain.Ancestry = s.Chain.Ancestry.With(next)
+	s.entered = s.Mode == Off || err != nil // there is nothing more to find out
 	return s, err
 }
 
+// Enter reads the call's envelope and holds it to its chain. Wait is the longest
+// that it may be held for approval. After a refusal, Close can still record the
+// attempt. A second Enter does nothing.
+func (s *Step) Enter(ctx context.Context, envelope rawjson.Value, wait time.Duration) (err error) {
+	if s.entered {
+		return nil
+	}
+	c := &s.call
+	s.entered, s.Chain.Session = true, c.Session.Recorded
+	if s.Partner != "" {
+		envelope = s.signed.Envelope
+	}
+	inherits := s.Chain.Hop != "" || c.Continues.Root != ""
+	if envelope.IsSet() || inherits || s.Partner != "" || s.Abroad != "" || c.Admission != nil || c.Settings.Ceiling != (Ceiling{}) {
+		err = s.makeNode(ctx, envelope, wait)
+	}
+	if err == nil && !envelope.IsSet() && !inherits && (c.Settings.RequireEnvelope || c.Agent.RequireEnvelope) {
+		err = s.judge(refusal.EnvelopeRequired.New("calls to %s need an envelope", c.Target))
+	}
+
+	organisation, name := c.delegate()
+	next := chain.NewLink(organisation, name, c.Skill.Recorded)
+	if err == nil {
+		err = s.judge(s.checkAncestry(next))
+	}
+	s.Chain.Ancestry = s.Chain.Ancestry.With(next)
+
+	// A later turn cannot shed its task's ancestors by leaving its chain out.
+	var inherited chain.Ancestry
+	if inherited.UnmarshalText([]byte(c.Continues.Ancestry)) == nil && len(inherited) > len(s.Chain.Ancestry) {
+		s.Chain.Ancestry = inherited
+	}
+	return err
+}
+
 func (s *Step) openChain(ctx context.Context) error {
-	caller, token := s.call.Caller, s.call.Header.Get(ChainHeader)
+	caller, token := s.call.caller(), s.call.Header.Get(ChainHeader)
 	var err error
 	switch {
-	case token == "" && caller.NeverRoot:
+	case token == "" && caller.NeverRoot && s.call.Continues == Place{}:
 		err = refusal.ChainRequired.New("this key only continues work that it was given")
 	case token != "" && caller.Agent == "":
 		err = refusal.ChainInvalid.New("the key speaks for no agent, so no chain was sent to it")
 	case token != "":
 		var c chain.Chain
 		if c, err = s.guard.mint.Decrypt(ctx, token, s.Workspace, caller.Agent, s.call.Time); err == nil {
-			c.Session = cmp.Or(c.Session, s.call.Session)
 			s.Chain, s.incoming = c, token
 			return nil
 		}
@@ -85,7 +101,7 @@ func (s *Step) openChain(ctx context.Context) error {
 
 func (s *Step) verifyPartner(ctx context.Context, token string) (partner.Claims, error) {
 	partners := s.call.Settings.Partners
-	i := slices.IndexFunc(partners, named(s.call.Caller.Partner))
+	i := slices.IndexFunc(partners, named(s.call.Key.Partner))
 	if i < 0 {
 		return partner.Claims{}, refusal.PartnerNotTrusted.New("the key does not belong to a partner of this workspace")
 	}

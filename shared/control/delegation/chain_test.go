@@ -60,7 +60,7 @@ func TestAChainServesOnlyItsHolder(t *testing.T) {
 	} {
 		for _, change := range changes {
 			call := g.call("b", "c", sent.header, message(""))
-			change(&call)
+			change(&call.Call)
 			g.admit(call).is(want)
 		}
 	}
@@ -70,7 +70,7 @@ func TestObserveRecordsAndOffDoesNothing(t *testing.T) {
 	g := newGateway(t, "")
 	g.settings.Mode = delegation.Observe
 	b := g.start("a", "b", `{"root_task_id":"r","budget":{"max_fanout":0}}`).ok()
-	equal(t, b.then("a", "").ok().Facts().Violation, refusal.DelegationLoop.Code)
+	equal(t, b.then("a", "").ok().Audit().Violation, refusal.DelegationLoop.Code)
 	c := b.then("c", "").ok()
 	c.answer(task("t", "completed", ""))
 	equal(t, g.view("r").Rows[0].Violation, refusal.FanoutExceeded.Code)
@@ -89,7 +89,7 @@ func FuzzOnlyAMintedChainOpens(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, token string) {
-		_, err := g.Begin(t.Context(), g.call("b", "c", http.Header{delegation.ChainHeader: {token}}, message("")))
+		_, err := g.begin(g.call("b", "c", http.Header{delegation.ChainHeader: {token}}, message("")))
 		if token != "" && token != minted {
 			refused(t, err, refusal.ChainInvalid)
 		}
@@ -103,9 +103,9 @@ func BenchmarkPlainHop(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			b.ReportAllocs()
 			for ctx := b.Context(); b.Loop(); {
-				step := must(g.Begin(ctx, call))
+				step := must(g.begin(call))
 				must(0, step.Check(ctx, 0))
-				must(step.Forward(ctx, call.Request, out))
+				must(step.Terms(ctx)).Attach(call.request, out)
 			}
 		})
 	}

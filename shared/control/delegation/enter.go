@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"strings"
+	"time"
 
 	"github.com/hopgate/hopgate/shared/base/defaults"
 	"github.com/hopgate/hopgate/shared/base/rawjson"
@@ -13,10 +14,11 @@ import (
 	"github.com/hopgate/hopgate/shared/control/delegation/ledger"
 )
 
-// enter makes the hop's node, from its envelope and what the gateway knows.
-func (s *Step) enter(ctx context.Context, text rawjson.Value, token string) error {
-	call := &s.call
-	if secret := call.DelegatedToken; len(secret) >= 16 && strings.Contains(text.String()+call.Request.ID.String(), secret) {
+// makeNode makes the hop's node, from its envelope and what the gateway knows. A
+// later turn's only stands in for its task's, until the tree has been read.
+func (s *Step) makeNode(ctx context.Context, text rawjson.Value, wait time.Duration) error {
+	c, token := &s.call, s.signed.ID
+	if secret := c.Caller.DelegatedToken; len(secret) >= 16 && strings.Contains(text.String()+c.RequestID.String(), secret) {
 		return refusal.EnvelopeInvalid.New("the envelope or the request's id holds the delegated token")
 	}
 	var e envelope.Envelope
@@ -25,6 +27,9 @@ func (s *Step) enter(ctx context.Context, text rawjson.Value, token string) erro
 		if e, malformed = envelope.Parse(text); malformed != nil {
 			e = envelope.Envelope{}
 		}
+	}
+	if c.Continues.Root != "" {
+		e, s.Chain.Root, s.Chain.Hop = envelope.Envelope{}, c.Continues.Root, ""
 	}
 	if malformed != nil && s.Chain.Root == "" && s.Mode != Observe {
 		return malformed // there is no root to record it under
@@ -36,8 +41,8 @@ func (s *Step) enter(ctx context.Context, text rawjson.Value, token string) erro
 	}
 	switch inherited, _, _ := strings.Cut(s.Chain.Root, "@"); {
 	case inherited != "":
-		if root != "" && root != inherited && e.Root != inherited {
-			mismatch = cmp.Or(mismatch, error(refusal.RootMismatch.New("the chain belongs to the root %q", inherited)))
+		if mismatch == nil && root != "" && root != inherited && e.Root != inherited {
+			mismatch = refusal.RootMismatch.New("the chain belongs to the root %q", inherited)
 		}
 		e.Root = inherited
 	case s.Partner != "": // a partner's names cannot collide with the workspace's
@@ -49,18 +54,23 @@ func (s *Step) enter(ctx context.Context, text rawjson.Value, token string) erro
 	}
 	e.Parent, e.IdempotencyKey = cmp.Or(e.Parent, s.Chain.Hop), cmp.Or(e.IdempotencyKey, s.Hop)
 	s.Node = &ledger.Node{
-		ID: s.Hop, Pass: newPass(), Parent: s.Chain.Hop, Caller: call.Caller.Identity(), Holder: agentPrefix + s.Agent,
-		Skill: call.Skill, Envelope: e, Began: call.Time.UTC(), Token: token, Abroad: s.Abroad != "", Outside: call.outside,
-		Held: call.Hold > 0, Due: call.Time.Add(call.Hold + defaults.LongestHop).UTC(),
+		ID: s.Hop, Pass: newPass(), Parent: s.Chain.Hop, Caller: c.caller().Identity(), Holder: agentPrefix + s.Agent,
+		Skill: c.Skill.Recorded, Envelope: e, Began: c.Time.UTC(), Token: token, Abroad: s.Abroad != "", Outside: c.Admission != nil,
+		Held: wait > 0, Due: c.Time.Add(wait + defaults.LongestHop).UTC(),
 	}
-	if call.outside {
-		s.Node.Holder = outsidePrefix + s.Agent
-	}
+
 	var err error
-	s.Protocol = cmp.Or(call.protocol, string(call.Request.Version))
-	s.RequestID, err = keep(cmp.Or(call.Request.ID.Text(), call.Request.ID.String()))
+	if s.Protocol = c.Protocol; c.Admission != nil {
+		s.Node.Holder = outsidePrefix + s.Agent
+		if s.Protocol, err = keep(cmp.Or(c.Admission.Protocol, "other")); err != nil {
+			return err
+		}
+	}
+	if s.RequestID, err = keep(cmp.Or(c.RequestID.Text(), c.RequestID.String())); err != nil {
+		return err
+	}
 	s.Node.Protocol, s.Node.RequestID = s.Protocol, s.RequestID
-	return cmp.Or(err, s.judge(cmp.Or(malformed, mismatch)))
+	return s.judge(cmp.Or(malformed, mismatch))
 }
 
 // identify states who delegates to whom and at what depth, and reports the

@@ -4,7 +4,7 @@
 // store. A hop with an envelope, and all its descendants, also have a place in
 // a tree in the ledger, which holds them to fan-out, budgets and deadlines.
 //
-// A hop's [Step] goes through Begin, Read, Check, Ask, Verdict, Forward and
+// A hop's [Step] goes through Locate, Enter, Read, Check, Ops, Verdict, Terms and
 // Close, in that order. For a hop outside any tree none of them needs the store.
 package delegation
 
@@ -12,7 +12,6 @@ import (
 	"cmp"
 	"context"
 	"net/http"
-	"time"
 
 	"github.com/hopgate/hopgate/forward"
 	"github.com/hopgate/hopgate/shared/control/delegation/chain"
@@ -22,6 +21,7 @@ import (
 	"github.com/hopgate/hopgate/shared/port/signing"
 	"github.com/hopgate/hopgate/shared/port/store"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
+	"github.com/hopgate/hopgate/shared/protocol/call"
 )
 
 // The headers that carry a hop's ancestry.
@@ -61,6 +61,11 @@ type Caller struct {
 	KeySettings
 }
 
+// NewCaller returns the caller with the given key.
+func NewCaller(c call.Caller, key KeySettings) Caller {
+	return Caller{c.Workspace, c.Key, c.Agent, key}
+}
+
 // Identity returns who owns the roots that the caller begins.
 func (c Caller) Identity() string {
 	switch {
@@ -77,32 +82,31 @@ const (
 	outsidePrefix = "outside:"
 )
 
-// A Call is a message on its way to an agent.
+// A Call is work on its way to an agent or a tool. Its session need not be known
+// until [Step.Enter].
 type Call struct {
-	Hop      string // from audit.NewID
-	Time     time.Time
+	*call.Facts
 	Settings Settings
-	Caller   Caller
-	Agent    string
-	Target   AgentSettings
-	Header   http.Header
-	Request  a2a.Request // after screening
-	Skill    string      // as they are recorded
-	Session  string
+	Key      KeySettings
+	Agent    AgentSettings // the target's
 
-	Hold time.Duration // the longest that it may wait for approval; zero if it needs none
-
-	DelegatedToken string // to be kept out of the ledger
-
-	outside  bool // the hop travels another way, by this protocol
-	protocol string
+	Continues Place         // of the task that the call is a later turn of
+	Admission *AdmitRequest // if the hop travels another way
 }
+
+// A Place is where a task began. The zero Place is at the start of a chain, in no tree.
+type Place struct {
+	Ref
+	Ancestry string // from [Step.Ancestry]
+}
+
+func (c *Call) caller() Caller { return NewCaller(c.Caller, c.Key) }
 
 func (c *Call) home() string { return cmp.Or(c.Settings.Organisation, c.Caller.Workspace) }
 
 // delegate returns the target's organisation, and its name there.
 func (c *Call) delegate() (organisation, name string) {
-	return cmp.Or(c.Target.Organisation, c.home()), cmp.Or(c.Target.RemoteID, c.Agent)
+	return cmp.Or(c.Agent.Organisation, c.home()), cmp.Or(c.Agent.RemoteID, c.Target)
 }
 
 func (g *Guard) record(ctx context.Context, workspace, name string) (string, error) {

@@ -10,7 +10,6 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/hopgate/hopgate/shared/audit"
-	"github.com/hopgate/hopgate/shared/base/rawjson"
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/control/delegation"
 	"github.com/hopgate/hopgate/shared/control/delegation/envelope"
@@ -63,7 +62,7 @@ func TestRootsAndSearchesArePagedNewestFirst(t *testing.T) {
 	g, ctx := newGateway(t, ""), t.Context()
 	for i := range 60 {
 		call := g.call("a", "b", nil, message(fmt.Sprintf(`{"root_task_id":"r%d","title":"Market Survey"}`, i)))
-		call.Hop = audit.NewID(call.Time.Add(time.Duration(i-60) * time.Minute))
+		call.ID = audit.NewID(call.Time.Add(time.Duration(i-60) * time.Minute))
 		g.admit(call).ok().answer(task("t", "completed", ""))
 	}
 	roots := must(g.Ledger.Roots(ctx, "acme", "", 500))
@@ -84,8 +83,10 @@ func TestRootsAndSearchesArePagedNewestFirst(t *testing.T) {
 func TestAHopThatTravelsAnotherWayHasTheSameLimits(t *testing.T) {
 	g, ctx := newGateway(t, ""), t.Context()
 	b := g.start("a", "b", `{"root_task_id":"r","budget":{"tokens":100}}`).ok()
-	call := func() delegation.Call {
-		return must(g.Call(ctx, g.call("b", "", b.header, message("")), delegation.AdmitRequest{Delegate: "search", Protocol: "mcp", Envelope: rawjson.MustParse(`{"budget":{"tokens":70}}`)}))
+	call := func() sending {
+		c := g.call("b", "search", b.header, message(`{"budget":{"tokens":70}}`))
+		c.Admission = &delegation.AdmitRequest{Protocol: "mcp"}
+		return c
 	}
 	tool := g.admit(call()).ok()
 	admitted := must(tool.Admitted(ctx))
@@ -96,7 +97,7 @@ func TestAHopThatTravelsAnotherWayHasTheSameLimits(t *testing.T) {
 	_, _, err := g.Settle(ctx, delegation.Caller{Workspace: "acme", Agent: "a"}, done)
 	refused(t, err, refusal.RootNotFound)
 	for _, done.Outcome = range []ledger.Outcome{ledger.Completed, ledger.Failed} {
-		response, settlement, err := g.Settle(ctx, call().Caller, done)
+		response, settlement, err := g.Settle(ctx, delegation.Caller{Workspace: "acme", Agent: "b"}, done)
 		g.settle(must(settlement, err))
 		equal(t, response.Outcome, ledger.Completed)
 	}

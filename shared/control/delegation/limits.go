@@ -12,6 +12,7 @@ import (
 	"github.com/hopgate/hopgate/shared/control/delegation/envelope"
 	"github.com/hopgate/hopgate/shared/control/delegation/ledger"
 	"github.com/hopgate/hopgate/shared/port/store"
+	"github.com/hopgate/hopgate/shared/protocol/call"
 )
 
 func (s *Step) root() ledger.Root { return ledger.Root{Workspace: s.Workspace, ID: s.Chain.Root} }
@@ -32,6 +33,12 @@ func (s *Step) load() (*ledger.Tree, error) {
 		return nil, err
 	}
 	s.item, s.loaded, s.Owner = s.read.Item, true, tree.Owner
+	if hop := s.call.Continues.Hop; hop != "" { // one more message for work that has its share
+		if s.Node = tree.Node(hop); s.Node == nil {
+			return nil, s.leave(refusal.RootNotFound.New("the task's tree is no longer kept"))
+		}
+		return tree, nil
+	}
 	if s.Node.Parent == "" {
 		s.Owner, s.Opens = s.Node.Caller, tree.Owner == "" || tree.First == s.Hop
 	}
@@ -63,12 +70,8 @@ func (s *Step) Check(ctx context.Context, retries int) error {
 	if tree, err = s.guard.Ledger.CloseDead(ctx, s.root(), tree); err != nil {
 		return err
 	}
-	task, err := s.guard.record(ctx, s.Workspace, s.call.Request.TaskID())
-	if err != nil {
-		return err
-	}
-	if n := tree.Continued(s.Node, task); n != nil { // one more message for work that has its share
-		if s.Node = n; tree.Stopped(n) {
+	if s.continues() {
+		if tree.Stopped(tree.Node(s.Node.ID)) {
 			return refusal.WorkCancelled.New("the task's work has been cancelled")
 		}
 	} else if err := s.judge(s.bound(tree.Node(s.Node.Parent))); err != nil {
@@ -133,7 +136,7 @@ func (s *Step) checkTime(now time.Time) error {
 }
 
 func (s *Step) checkAuthority() error {
-	for _, allowed := range []envelope.Scope{s.call.Settings.Authority, s.call.Target.Authority, s.from.Authority} {
+	for _, allowed := range []envelope.Scope{s.call.Settings.Authority, s.call.Agent.Authority, s.from.Authority} {
 		if excess := s.Node.Envelope.Authority.Excess(allowed); allowed != nil && excess != "" {
 			return refusal.AuthorityDenied.New("the workspace does not allow %q to be given to %s", excess, s.Agent)
 		}
@@ -148,9 +151,9 @@ func checkRetries(retries int, most int64) error {
 	return nil
 }
 
-// Ask returns the writes, if any, that ask for the hop's share of its parent's
+// Ops returns the writes, if any, that ask for the hop's share of its parent's
 // fan-out and budgets. Once they have been sent, Verdict gives the answer.
-func (s *Step) Ask() []store.Op { return s.admission(s.call.Time, "") }
+func (s *Step) Ops() []store.Op { return s.admission(s.call.Time, "") }
 
 func (s *Step) admission(now time.Time, instead string) []store.Op {
 	if s.Node == nil || s.continues() {
@@ -166,8 +169,8 @@ func (s *Step) admission(now time.Time, instead string) []store.Op {
 
 func (s *Step) continues() bool { return s.Node.ID != s.Hop }
 
-// Verdict says whether the hop got what Ask asked for.
-func (s *Step) Verdict() error {
+// Verdict says whether the hop got what Ops asked for.
+func (s *Step) Verdict(context.Context, store.Store) error {
 	if s.ask == nil {
 		return nil
 	}
@@ -188,14 +191,9 @@ func (s *Step) Verdict() error {
 	return s.judge(violation)
 }
 
-// Undo returns the write, if any, that gives back what Ask took, for a pass
-// that will be run again. Close gives it back for a hop that ends.
-func (s *Step) Undo() []store.Op {
-	if s == nil || s.Node == nil || !s.Asked {
-		return nil
-	}
-	return []store.Op{s.root().Append(ledger.Entry{Time: time.Now(), Hop: s.Hop, Owner: s.Owner, Release: s.Node.Pass})}
-}
+// Release returns nothing. A share goes back with the hop's row, from Close, and
+// that write must land.
+func (*Step) Release(call.Outcome) []store.Op { return nil }
 
 // Deadline returns when the call to the peer must end, if there is such a time.
 func (s *Step) Deadline() (deadline time.Time, ok bool) {
@@ -216,7 +214,7 @@ func (s *Step) Secure(ctx context.Context, instead string) error {
 	if !s.Checked {
 		return refusal.Internal.New("the hop was never held to its limits")
 	}
-	tree, err := s.locate(ctx)
+	tree, err := s.reread(ctx)
 	if err != nil {
 		return err
 	}
@@ -231,11 +229,11 @@ func (s *Step) Secure(ctx context.Context, instead string) error {
 	if err := s.guard.Ledger.Store.Do(ctx, s.admission(now, instead)...); err != nil {
 		return err
 	}
-	return s.Verdict()
+	return s.Verdict(ctx, s.guard.Ledger.Store)
 }
 
-// locate reads the tree, and learns under which pass the hop has its share, if it has.
-func (s *Step) locate(ctx context.Context) (*ledger.Tree, error) {
+// reread reads the tree, and learns under which pass the hop has its share, if it has.
+func (s *Step) reread(ctx context.Context) (*ledger.Tree, error) {
 	item, _, err := store.Read(ctx, s.guard.Ledger.Store, s.root().Key())
 	if err != nil {
 		return nil, err

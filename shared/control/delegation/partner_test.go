@@ -79,7 +79,7 @@ func TestASignedEnvelopeIsGoodOnceFromItsPartner(t *testing.T) {
 		func(c *delegation.Call) { c.Time = c.Time.Add(7 * time.Minute) },
 	} {
 		call := b.call("partner", "researcher", sent.header, sent.request)
-		change(&call)
+		change(&call.Call)
 		b.admit(call).is(refusal.SignatureInvalid)
 	}
 	b.receive(sent, "researcher").ok()

@@ -1,6 +1,7 @@
 package delegation_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,6 +19,7 @@ import (
 	"github.com/hopgate/hopgate/shared/port/signing"
 	"github.com/hopgate/hopgate/shared/port/store"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
+	"github.com/hopgate/hopgate/shared/protocol/call"
 )
 
 // A gateway drives a guard as the pipeline does, on a store and keys of its own.
@@ -82,34 +84,54 @@ func message(envelope string) a2a.Request {
 	return a2a.NewRequest(a2a.Send, a2a.V03, rawjson.String("request-1"), params)
 }
 
-// call takes its target as "agent" or "agent:skill".
-func (g *gateway) call(from, to string, header http.Header, request a2a.Request) delegation.Call {
-	agent, skill, _ := strings.Cut(to, ":")
-	now := time.Now()
-	return delegation.Call{
-		Hop: audit.NewID(now), Time: now, Settings: g.settings, Agent: agent, Skill: skill, Target: g.agents[agent],
-		Caller: delegation.Caller{Workspace: "acme", Key: "key", Agent: from, KeySettings: g.keys[from]},
-		Header: header, Request: request, Session: header.Get("X-Session-Id"),
-	}
+// A sending is a message, and the longest that it may be held.
+type sending struct {
+	delegation.Call
+	request a2a.Request
+	hold    time.Duration
 }
 
-func (g *gateway) admit(call delegation.Call) *hop {
-	h := &hop{g: g, header: http.Header{"X-Session-Id": {call.Session}}}
-	if h.Step, h.err = g.Begin(g.t.Context(), call); h.err == nil {
+// call takes its target as "agent" or "agent:skill".
+func (g *gateway) call(from, to string, header http.Header, request a2a.Request) sending {
+	agent, skill, _ := strings.Cut(to, ":")
+	now := time.Now()
+	return sending{request: request, Call: delegation.Call{Settings: g.settings, Key: g.keys[from], Agent: g.agents[agent], Facts: &call.Facts{
+		ID: audit.NewID(now), Time: now, Protocol: string(request.Version), RequestID: request.ID, Header: header,
+		Caller: call.Caller{Workspace: "acme", Key: "key", Agent: from}, Target: agent, Skill: call.Skill{Name: call.Name{Recorded: skill}},
+	}}}
+}
+
+func (g *gateway) begin(c sending) (*delegation.Step, error) {
+	step, err := g.Locate(context.Background(), c.Call)
+	if c.Session.Recorded = cmp.Or(step.Session(), c.Header.Get("X-Session-Id")); err != nil {
+		return step, err
+	}
+	return step, step.Enter(context.Background(), c.request.Envelope(), c.hold)
+}
+
+func (g *gateway) admit(c sending) *hop {
+	h := &hop{g: g, header: http.Header{}}
+	if h.Step, h.err = g.begin(c); h.err == nil {
 		g.do(h.Read())
 		h.err = h.Check(g.t.Context(), 0)
 	}
 	if h.err == nil {
-		g.do(h.Ask())
-		h.err = h.Verdict()
+		g.do(h.Ops())
+		h.err = h.Verdict(g.t.Context(), g.store)
 	}
 	if h.err == nil {
-		h.request, h.err = h.Forward(g.t.Context(), call.Request, h.header)
+		h.forward(c.request)
 	}
 	if h.err != nil {
 		h.end("", false, refusal.From(h.err))
 	}
 	return h
+}
+
+func (h *hop) forward(request a2a.Request) {
+	var terms delegation.Terms
+	terms, h.err = h.Terms(h.g.t.Context())
+	h.request = terms.Attach(request, h.header)
 }
 
 func (g *gateway) start(from, to, envelope string) *hop {
@@ -136,7 +158,11 @@ func (h *hop) end(result string, reached bool, refused *refusal.Error) delegatio
 	if result != "" {
 		r = report(result)
 	}
-	return h.g.settle(must(h.Close(h.g.t.Context(), r, reached, refused)))
+	o := call.Outcome{Time: time.Now(), Refusal: refused}
+	if reached {
+		o.Delivery = call.Delivered
+	}
+	return h.g.settle(must(h.Close(h.g.t.Context(), r, o)))
 }
 
 func (h *hop) answer(result string) delegation.Settlement { return h.end(result, true, nil) }

@@ -114,6 +114,11 @@ func (a AgentSettings) Validate() error {
 	return checkOrganisation("organisation", a.Organisation)
 }
 
+// IsForeign reports whether the agent belongs to another organisation than its workspace.
+func (a AgentSettings) IsForeign(s Settings, workspace string) bool {
+	return a.Organisation != "" && a.Organisation != cmp.Or(s.Organisation, workspace)
+}
+
 func checkOrganisation(path, name string) error {
 	if len(name) > 64 || !a2a.IsIdentifier(name) || strings.ContainsAny(name, "/@ ") {
 		return field.Errorf(path, "must be at most 64 bytes, without spaces, / or @")

@@ -10,6 +10,7 @@ import (
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/control/delegation/ledger"
 	"github.com/hopgate/hopgate/shared/port/store"
+	"github.com/hopgate/hopgate/shared/protocol/call"
 )
 
 // A Ref names a hop in a tree. Kept with the hop's task, it lets a later call
@@ -44,15 +45,15 @@ type Settlement struct {
 // IsZero reports whether the settlement leaves nothing to send or to follow up.
 func (s Settlement) IsZero() bool { return s.guard == nil }
 
-// Close ends the step. Reached says whether the peer may have the call; if it
-// has not, the hop's share is given back. Close makes a round trip only for a
+// Close ends the step. If the peer did not get the call, the hop's share is given
+// back. Close makes a round trip only for a
 // hop in a tree that was refused before Check, or resumed and not secured.
-func (s *Step) Close(ctx context.Context, report *Report, reached bool, refused *refusal.Error) (Settlement, error) {
+func (s *Step) Close(ctx context.Context, report *Report, o call.Outcome) (Settlement, error) {
 	if s == nil || s.Node == nil {
 		return Settlement{}, nil
 	}
 	if s.resumed { // another process may have asked for its share again
-		if _, err := s.locate(ctx); err != nil {
+		if _, err := s.reread(ctx); err != nil {
 			return Settlement{}, err
 		}
 	} else if !s.loaded {
@@ -66,16 +67,16 @@ func (s *Step) Close(ctx context.Context, report *Report, reached bool, refused 
 	if s.Node == nil { // the root is another's
 		return Settlement{}, nil
 	}
-	now := time.Now()
+	now := o.Time
 	entry := ledger.Entry{Time: now, Hop: s.Node.ID, Owner: s.Owner}
 	row := s.Node.Row(s.Owner, now)
 	row.Protocol, row.RequestID, row.Violation = s.Protocol, s.RequestID, s.Violation
-	if refused != nil {
-		row.Code, reached = refused.Code, reached && !errors.Is(refused, refusal.PeerUnreachable)
+	if o.Refusal != nil {
+		row.Code = o.Refusal.Code
 	}
 	out := Settlement{guard: s.guard, ref: s.Ref(), root: s.root(), item: s.item}
-	if reached {
-		result, err := s.guard.result(ctx, s.Workspace, report, s.outcome(report, refused), &row)
+	if o.Delivered() {
+		result, err := s.guard.result(ctx, s.Workspace, report, s.outcome(report, o.Refusal), &row)
 		if entry.Settle, result.Alias = &result, s.Alias; err != nil {
 			return Settlement{}, err
 		}
@@ -88,7 +89,7 @@ func (s *Step) Close(ctx context.Context, report *Report, reached bool, refused 
 	if s.Opens {
 		out.Ops = append(out.Ops, out.root.List(s.Hop, now))
 	}
-	if reached || s.Asked || s.Opens {
+	if o.Delivered() || s.Asked || s.Opens {
 		out.append(entry)
 	}
 	out.add(row)

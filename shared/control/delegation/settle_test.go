@@ -71,7 +71,7 @@ func TestACallerCannotPlantUsageForItsPeerToEcho(t *testing.T) {
 // longAgo admits a child of h whose process has had time to die.
 func (h *hop) longAgo(terms string, hold time.Duration) *hop {
 	call := h.g.call(h.Agent, "c", h.header, message(terms))
-	call.Time, call.Hold = call.Time.Add(-hold-defaults.LongestHop), hold
+	call.Time, call.hold = call.Time.Add(-hold-defaults.LongestHop), hold
 	return h.g.admit(call).ok()
 }
 
@@ -133,7 +133,7 @@ func TestAHopThatEndedWhileAnotherWaitedIsNotTakenForDead(t *testing.T) {
 	g := newGateway(t, "")
 	b := g.start("a", "b", `{}`).ok()
 	slow := b.longAgo(`{}`, 0)
-	waiting := must(g.Begin(t.Context(), g.call("b", "d", b.header, message(`{}`))))
+	waiting := must(g.begin(g.call("b", "d", b.header, message(`{}`))))
 	g.do(waiting.Read())
 	slow.answer(task("t", "completed", ""))
 	must(0, waiting.CheckLate(t.Context()))
@@ -180,7 +180,7 @@ func TestALapseThatRacesAnEndingDoesNotUndoIt(t *testing.T) {
 	g := newGateway(t, "")
 	b := g.start("a", "b", `{}`).ok()
 	slow := b.longAgo(`{}`, 0)
-	racing := must(g.Begin(t.Context(), g.call("b", "d", b.header, message(`{}`))))
+	racing := must(g.begin(g.call("b", "d", b.header, message(`{}`))))
 	g.do(racing.Read())
 	slow.answer(artifact)
 	must(0, racing.Check(t.Context(), 0))

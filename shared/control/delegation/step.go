@@ -12,8 +12,9 @@ import (
 	"github.com/hopgate/hopgate/shared/port/store"
 )
 
-// A Step is one hop's passage through the guard. Its State is all that Forward
-// and Close need.
+// A Step is one hop's way through the guard, and its [call.Reservation] in a tree.
+// Its State is all that Terms and Close need. A nil Step, of a call that asks for
+// no work, has no place and no terms.
 type Step struct {
 	State
 
@@ -21,6 +22,8 @@ type Step struct {
 	call     Call
 	incoming string // the chain's token, once verified
 	from     partner.Partner
+	signed   partner.Claims // that the partner sent
+	entered  bool
 	read     *store.Get
 	loaded   bool
 	resumed  bool       // and the tree not read since
@@ -54,13 +57,16 @@ type State struct {
 	Opens     bool         `json:"opens,omitzero"`   // the root was not there before
 }
 
-// Resume returns the step that had the given state.
-func (g *Guard) Resume(state State) *Step {
-	return &Step{State: state, guard: g, loaded: true, resumed: true}
+// Resume returns the step that had the given state. Alias is the gateway's own ID
+// for the hop's task, if it has one.
+func (g *Guard) Resume(state State, alias string) *Step {
+	state.Alias = alias
+	return &Step{State: state, guard: g, entered: true, loaded: true, resumed: true}
 }
 
-// judge lets a violation pass in observe mode, and remembers the first. A
-// cancellation is an order, a replayed signature a forgery, and a fault no violation.
+// judge lets a violation of a limit pass in observe mode, and remembers the first.
+// Even that mode refuses cancelled work and a signed envelope that is used twice,
+// and it does not hide a failure of the gateway's own.
 func (s *Step) judge(err error) error {
 	violation, ok := errors.AsType[*refusal.Error](err)
 	if !ok || s.Mode != Observe || violation.Retryable || violation.Kind == refusal.WorkCancelled || violation.Kind == refusal.EnvelopeReplayed {
@@ -70,17 +76,38 @@ func (s *Step) judge(err error) error {
 	return nil
 }
 
-// Session returns the hop's session. A chain's wins over the caller's header.
-func (s *Step) Session() string { return s.Chain.Session }
+// Session returns the session that the call's chain belongs to, or "".
+func (s *Step) Session() string {
+	if s == nil {
+		return ""
+	}
+	return s.Chain.Session
+}
 
 // Incoming returns the verified chain that the call came with, or "".
 func (s *Step) Incoming() string { return s.incoming }
 
-// Facts returns what the hop's audit event says of it.
-func (s *Step) Facts() audit.Delegation {
-	facts := audit.Delegation{Depth: max(len(s.Chain.Ancestry)-1, 0), Partner: cmp.Or(s.Partner, s.Abroad), Violation: s.Violation}
-	if s.Node != nil {
-		facts.Root, facts.ParentHop = s.Chain.Root, s.Node.Parent
+// InTree reports whether the hop has a place in a tree, or has asked for one.
+func (s *Step) InTree() bool { return s != nil && s.Node != nil }
+
+// Ancestry returns who has held the work, for later turns of its task to inherit.
+// It is empty if that is only the caller and the delegate.
+func (s *Step) Ancestry() string {
+	if s == nil || len(s.Chain.Ancestry) <= 2 {
+		return ""
 	}
-	return facts
+	text, _ := s.Chain.Ancestry.MarshalText() // it cannot fail
+	return string(text)
+}
+
+// Audit returns what the hop's audit event says of it.
+func (s *Step) Audit() (d audit.Delegation) {
+	if s == nil {
+		return d
+	}
+	d = audit.Delegation{Depth: max(len(s.Chain.Ancestry)-1, 0), Partner: cmp.Or(s.Partner, s.Abroad), Violation: s.Violation}
+	if s.Node != nil {
+		d.Root, d.ParentHop = s.Chain.Root, s.Node.Parent
+	}
+	return d
 }

@@ -14,7 +14,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/port/store"
+	"github.com/hopgate/hopgate/shared/protocol/call"
 )
 
 // Space holds each workspace's leases.
@@ -25,41 +27,37 @@ const (
 	renewEvery = term / 3
 )
 
-// A Slot is one call's claim to be in flight.
-type Slot interface {
-	// Ask returns what to send, if anything, before Granted can answer.
-	Ask(now time.Time) []store.Op
-	// Granted reports whether the call may go on. Whatever the slot has yet to
-	// do, it does in s beside the call.
-	Granted(ctx context.Context, s store.Store) bool
-	// Release ends that work, and returns what to send with the call's outcome.
-	// It follows every Ask, even one whose fate is unknown.
-	Release(now time.Time) []store.Op
+// Open returns the reservation of a stream or a hold. Their count is exact.
+func Open(workspace string, limit int, now time.Time) call.Reservation {
+	l := newLease(Space.Key(workspace, "open"), limit, now)
+	l.full = func() error { return errFull(refusal.TooManyStreams, "limits.max-open-calls", limit) }
+	return l
 }
 
-// Open returns the slot of a stream or a hold. Their count is exact.
-func Open(workspace string, limit int) Slot { return newLease(Space.Key(workspace, "open"), limit) }
+func errFull(kind *refusal.Kind, setting string, limit int) error {
+	return kind.New("the workspace has as many calls in flight as its %s of %d allows", setting, limit).After(time.Second)
+}
 
-// A lease is a slot with an entry in the log.
+// A lease is a call with an entry in the log.
 type lease struct {
 	key     store.Key
 	id      uint64
-	limit   int
 	asked   *store.Append
+	full    func() error // makes the refusal
 	refused bool
 	stop    func()
 }
 
-func newLease(key store.Key, limit int) *lease {
-	return &lease{key: key, id: rand.Uint64(), limit: limit, stop: func() {}}
+func newLease(key store.Key, limit int, now time.Time) *lease {
+	l := &lease{key: key, id: rand.Uint64(), stop: func() {}}
+	l.asked = l.write(now, uint32(limit))
+	return l
 }
 
-func (l *lease) Ask(now time.Time) []store.Op {
-	l.asked = l.write(now, uint32(l.limit))
-	return []store.Op{l.asked}
-}
+func (l *lease) Ops() []store.Op { return []store.Op{l.asked} }
 
-func (l *lease) Granted(ctx context.Context, s store.Store) bool {
+// Verdict also starts the work of keeping the lease, which Release ends.
+func (l *lease) Verdict(ctx context.Context, s store.Store) error {
 	l.refused = !slices.ContainsFunc(holders(l.asked.Item), func(e entry) bool { return e.id == l.id })
 	stopping, stopped := make(chan struct{}), make(chan struct{})
 	go func() {
@@ -71,14 +69,17 @@ func (l *lease) Granted(ctx context.Context, s store.Store) bool {
 		<-stopped
 		l.stop = func() {}
 	}
-	return !l.refused
+	if l.refused {
+		return l.full()
+	}
+	return nil
 }
 
-func (l *lease) Release(now time.Time) []store.Op {
+func (l *lease) Release(o call.Outcome) []store.Op {
 	if l.stop(); l.refused {
 		return nil
 	}
-	return []store.Op{l.write(now, 0)}
+	return []store.Op{l.write(o.Time, 0)}
 }
 
 // keep renews the lease, and folds the log after each write. A failure leaves

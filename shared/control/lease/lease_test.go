@@ -11,6 +11,7 @@ import (
 	"github.com/hopgate/hopgate/shared/control/lease"
 	"github.com/hopgate/hopgate/shared/port/porttest"
 	"github.com/hopgate/hopgate/shared/port/store"
+	"github.com/hopgate/hopgate/shared/protocol/call"
 )
 
 type fixture struct {
@@ -29,16 +30,16 @@ func (f fixture) do(ops []store.Op) {
 }
 
 // take asks for a slot, and leaves it held until the test ends.
-func (f fixture) take(slot lease.Slot) bool {
-	f.do(slot.Ask(time.Now()))
-	f.Cleanup(func() { slot.Release(time.Now()) })
-	return slot.Granted(f.Context(), f.store)
+func (f fixture) take(slot call.Reservation) bool {
+	f.do(slot.Ops())
+	f.Cleanup(func() { slot.Release(call.Outcome{Time: time.Now()}) })
+	return slot.Verdict(f.Context(), f.store) == nil
 }
 
 func TestRacersGetExactlyTheLimit(t *testing.T) {
-	for name, slot := range map[string]func() lease.Slot{
-		"streams":           func() lease.Slot { return lease.Open("acme", 17) },
-		"a few plain calls": func() lease.Slot { return new(lease.Sampler).Plain("acme", 17) },
+	for name, slot := range map[string]func() call.Reservation{
+		"streams":           func() call.Reservation { return lease.Open("acme", 17, time.Now()) },
+		"a few plain calls": func() call.Reservation { return new(lease.Sampler).Plain("acme", 17, time.Now()) },
 	} {
 		f := start(t)
 		var held atomic.Int64
@@ -59,8 +60,8 @@ func TestRacersGetExactlyTheLimit(t *testing.T) {
 func TestASlotLastsUntilItIsReleasedOrItsProcessDies(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := start(t)
-		want := func(when string, free bool) lease.Slot {
-			slot := lease.Open("acme", 1)
+		want := func(when string, free bool) call.Reservation {
+			slot := lease.Open("acme", 1, time.Now())
 			if f.take(slot) != free {
 				t.Errorf("%s: free is %t", when, !free)
 			}
@@ -72,8 +73,8 @@ func TestASlotLastsUntilItIsReleasedOrItsProcessDies(t *testing.T) {
 			t.Errorf("renewals have left a log of %d entries", len(item.Log))
 		}
 		want("while it is renewed", false)
-		f.do(first.Release(time.Now()))
-		want("after its release", true).Release(time.Now()) // which is never sent
+		f.do(first.Release(call.Outcome{Time: time.Now()}))
+		want("after its release", true).Release(call.Outcome{Time: time.Now()}) // which is never sent
 		want("just after its holder has died", false)
 		time.Sleep(30 * time.Second)
 		want("once it has lapsed", true)
@@ -82,22 +83,22 @@ func TestASlotLastsUntilItIsReleasedOrItsProcessDies(t *testing.T) {
 
 func TestASlotThatIsNeverReleasedLapsesAfterItsRequest(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		f, forgotten := start(t), lease.Open("acme", 1)
+		f, forgotten := start(t), lease.Open("acme", 1, time.Now())
 		request, end := context.WithCancel(t.Context())
-		f.do(forgotten.Ask(time.Now()))
-		forgotten.Granted(request, f.store)
+		f.do(forgotten.Ops())
+		_ = forgotten.Verdict(request, f.store)
 		end()
-		if time.Sleep(30 * time.Second); !f.take(lease.Open("acme", 1)) {
+		if time.Sleep(30 * time.Second); !f.take(lease.Open("acme", 1, time.Now())) {
 			t.Error("the slot is still held")
 		}
 	})
 }
 
 func TestASlotWhoseAnswerWasLostIsReleased(t *testing.T) {
-	f, lost := start(t), lease.Open("acme", 1)
-	f.do(lost.Ask(time.Now()))
-	f.do(lost.Release(time.Now()))
-	if !f.take(lease.Open("acme", 1)) {
+	f, lost := start(t), lease.Open("acme", 1, time.Now())
+	f.do(lost.Ops())
+	f.do(lost.Release(call.Outcome{Time: time.Now()}))
+	if !f.take(lease.Open("acme", 1, time.Now())) {
 		t.Error("the slot is still held")
 	}
 }
@@ -106,9 +107,9 @@ func TestASlotWhoseAnswerWasLostIsReleased(t *testing.T) {
 func TestAFloodOfPlainCallsStopsNearTheLimitAndOnlyInItsWorkspace(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := start(t)
-		var open []lease.Slot
+		var open []call.Reservation
 		for range 2000 {
-			if slot := new(lease.Sampler).Plain("acme", 500); f.take(slot) { // each on an instance of its own
+			if slot := new(lease.Sampler).Plain("acme", 500, time.Now()); f.take(slot) { // each on an instance of its own
 				open = append(open, slot)
 			}
 		}
@@ -116,13 +117,13 @@ func TestAFloodOfPlainCallsStopsNearTheLimitAndOnlyInItsWorkspace(t *testing.T) 
 			t.Errorf("%d calls are in flight; want about 500", len(open))
 		}
 		var instance lease.Sampler
-		if f.take(instance.Plain("acme", 500)) || !f.take(instance.Plain("other", 500)) {
+		if f.take(instance.Plain("acme", 500, time.Now())) || !f.take(instance.Plain("other", 500, time.Now())) {
 			t.Error("the flood's workspace should be full, and no other")
 		}
 		for _, slot := range open {
-			f.do(slot.Release(time.Now()))
+			f.do(slot.Release(call.Outcome{Time: time.Now()}))
 		}
-		if time.Sleep(time.Second); !f.take(instance.Plain("acme", 500)) {
+		if time.Sleep(time.Second); !f.take(instance.Plain("acme", 500, time.Now())) {
 			t.Error("the workspace is still full once its calls have ended")
 		}
 	})
@@ -133,12 +134,12 @@ func TestMostPlainCallsOfABusyProcessAskNothingOfTheStore(t *testing.T) {
 	var sampler lease.Sampler
 	ops := 0
 	for range 1000 {
-		slot := sampler.Plain("acme", 500)
-		ask := slot.Ask(now)
-		if f.do(ask); !slot.Granted(t.Context(), f.store) {
+		slot := sampler.Plain("acme", 500, now)
+		ask := slot.Ops()
+		if f.do(ask); slot.Verdict(t.Context(), f.store) != nil {
 			t.Fatal("a lone call was refused")
 		}
-		release := slot.Release(now)
+		release := slot.Release(call.Outcome{Time: now})
 		f.do(release)
 		ops += len(ask) + len(release)
 	}

@@ -8,7 +8,9 @@ import (
 	"time"
 
 	"github.com/hopgate/hopgate/shared/base/defaults"
+	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/port/store"
+	"github.com/hopgate/hopgate/shared/protocol/call"
 )
 
 // A Sampler caps plain calls, which are too many and too cheap for each to take
@@ -25,61 +27,69 @@ type look struct {
 	held int
 }
 
-// Plain returns the slot of a call that is neither a stream nor a hold.
-func (s *Sampler) Plain(workspace string, limit int) Slot {
-	o := onlooker{sampler: s, workspace: workspace, leases: min(limit, defaults.SampledCalls)}
-	if rand.N(limit) < o.leases {
-		return &sampled{newLease(o.key(), o.leases), o}
+// Plain returns the reservation of a call that is neither a stream nor a hold.
+func (s *Sampler) Plain(workspace string, limit int, now time.Time) call.Reservation {
+	u := unsampled{sampler: s, workspace: workspace, limit: limit, now: now.Round(0)}
+	if rand.N(limit) >= u.leases() {
+		return &u
 	}
-	return &o
+	l := newLease(u.key(), u.leases(), now)
+	l.full = u.full
+	return &sampled{l, &u}
 }
 
-// An onlooker is a call outside the sample.
-type onlooker struct {
+// An unsampled call takes no lease, and goes by how many are held.
+type unsampled struct {
 	sampler   *Sampler
 	workspace string
-	leases    int
-	look      look
+	limit     int
+	now       time.Time
+	held      int
 	get       *store.Get // nil if the process's last look will do
 }
 
-func (o *onlooker) key() store.Key { return Space.Key(o.workspace, "plain") }
+func (u *unsampled) leases() int { return min(u.limit, defaults.SampledCalls) }
 
-func (o *onlooker) Ask(now time.Time) []store.Op {
-	last, _ := o.sampler.looks.Load(o.workspace)
-	if o.look, _ = last.(look); now.Sub(o.look.at).Abs() < defaults.ConfigFreshness {
+func (u *unsampled) key() store.Key { return Space.Key(u.workspace, "plain") }
+
+func (u *unsampled) full() error {
+	return errFull(refusal.WorkspaceBusy, "limits.max-plain-calls", u.limit)
+}
+
+func (u *unsampled) Ops() []store.Op {
+	stored, _ := u.sampler.looks.Load(u.workspace)
+	if last, _ := stored.(look); u.now.Sub(last.at).Abs() < defaults.ConfigFreshness {
+		u.held = last.held
 		return nil
 	}
-	o.look.at, o.get = now.Round(0), &store.Get{Key: o.key()}
-	return []store.Op{o.get}
+	u.get = &store.Get{Key: u.key()}
+	return []store.Op{u.get}
 }
 
-func (o *onlooker) Granted(context.Context, store.Store) bool {
-	if o.get != nil {
-		o.see(o.get.Item)
+func (u *unsampled) Verdict(context.Context, store.Store) error {
+	if u.get != nil {
+		u.see(u.get.Item)
 	}
-	return o.look.held < o.leases
+	if u.held >= u.leases() {
+		return u.full()
+	}
+	return nil
 }
 
-func (*onlooker) Release(time.Time) []store.Op { return nil }
+func (*unsampled) Release(call.Outcome) []store.Op { return nil }
 
-func (o *onlooker) see(item store.Item) {
-	o.look.held = len(slices.DeleteFunc(holders(item), func(e entry) bool { return e.lapsedBy(uint32(o.look.at.Unix())) }))
-	o.sampler.looks.Store(o.workspace, o.look)
+func (u *unsampled) see(item store.Item) {
+	u.held = len(slices.DeleteFunc(holders(item), func(e entry) bool { return e.lapsedBy(uint32(u.now.Unix())) }))
+	u.sampler.looks.Store(u.workspace, look{u.now, u.held})
 }
 
 // A sampled call takes a lease, and tells its process what it saw on the way.
 type sampled struct {
 	*lease
-	onlooker onlooker
+	process *unsampled
 }
 
-func (s *sampled) Ask(now time.Time) []store.Op {
-	s.onlooker.look.at = now.Round(0)
-	return s.lease.Ask(now)
-}
-
-func (s *sampled) Granted(ctx context.Context, in store.Store) bool {
-	s.onlooker.see(s.asked.Item)
-	return s.lease.Granted(ctx, in)
+func (s *sampled) Verdict(ctx context.Context, in store.Store) error {
+	s.process.see(s.asked.Item)
+	return s.lease.Verdict(ctx, in)
 }

@@ -14,6 +14,8 @@ import (
 	"github.com/hopgate/hopgate/shared/base/rawjson"
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/control/policy"
+	"github.com/hopgate/hopgate/shared/protocol/a2a"
+	"github.com/hopgate/hopgate/shared/protocol/call"
 )
 
 // What a condition comes to: yes, no, or these words in its error.
@@ -34,7 +36,7 @@ func denyWhen(t testing.TB, when string) *policy.Set {
 	return compile(t, policy.Settings{Policies: rules{{ID: "r", When: when, Action: policy.Deny}}})
 }
 
-func outcome(set *policy.Set, hop policy.Hop) string {
+func outcome(set *policy.Set, hop *call.Facts) string {
 	decision, err := set.Evaluate(hop)
 	if err != nil {
 		return err.Error()
@@ -193,7 +195,7 @@ func TestConditionsSeeTheHop(t *testing.T) {
 	set := denyWhen(t, `[workspace, key, source, target, skill, operation, session] ==
 		['acme', 'k1', 'planner', 'payments', 'refund', 'message/send', 's1']`)
 	hop := refund()
-	hop.Data = func() []rawjson.Value { t.Error("the data was read for nothing"); return nil }
+	hop.Content = content{data: func() []rawjson.Value { t.Error("the data was read for nothing"); return nil }}
 	if got := outcome(set, hop); got != yes {
 		t.Errorf("got %s", got)
 	}
@@ -210,7 +212,7 @@ func TestMetadataJoinsTheCallsAndTheMessages(t *testing.T) {
 		rawjson.Value{}:                                                                          missing,
 	} {
 		hop := refund()
-		hop.Params = params
+		hop.Content = a2a.Request{Params: params}
 		if got := outcome(set, hop); !strings.Contains(got, want) {
 			t.Errorf("%s: got %q, want %q", params, got, want)
 		}
@@ -219,7 +221,7 @@ func TestMetadataJoinsTheCallsAndTheMessages(t *testing.T) {
 
 func TestARuleAboutDataPassesOverTaskCalls(t *testing.T) {
 	hop := refund()
-	hop.Operation = "tasks/cancel"
+	hop.Kind, hop.Operation = call.Cancel, "tasks/cancel"
 	for when, want := range map[string]string{
 		"data.exists(d, d.amount > 500)": no,
 		"!data.all(d, d.amount <= 500)":  no,
@@ -285,7 +287,7 @@ func FuzzAConditionFailsClosedAndQuotesNothing(f *testing.F) {
 			return
 		}
 		hop := refund(part)
-		hop.Params = rawjson.MustParse(`{"metadata":{"who":"s3cret"}}`)
+		hop.Content = content{a2a.Request{Params: rawjson.MustParse(`{"metadata":{"who":"s3cret"}}`)}, hop.Content.Data}
 		decision, err := set.Evaluate(hop)
 		if (err != nil) != (decision.Action == policy.Deny) || err != nil && (!errors.Is(err, refusal.PolicyError) || strings.Contains(err.Error(), "s3cret")) {
 			t.Fatalf("got %+v, %v", decision, err)

@@ -1,22 +1,59 @@
 package policy
 
 import (
+	"errors"
+
 	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/common/types/ref"
 	"cel.dev/cel-go/common/types/traits"
 	"cel.dev/cel-go/interpreter"
 
 	"github.com/hopgate/hopgate/shared/base/rawjson"
-	"github.com/hopgate/hopgate/shared/protocol/a2a"
+	"github.com/hopgate/hopgate/shared/protocol/call"
 )
 
 // An input gives conditions their variables, reading no more of the message
 // than they ask for.
 type input struct {
-	hop            Hop
+	facts          *call.Facts
 	data, metadata ref.Val
 	// fault fails the current condition even where CEL would pass over an error.
 	fault error
+
+	skill     ref.Val
+	readSkill bool                  // the current condition has
+	known     map[*condition]answer // of the conditions that did not, for the call's other skills
+}
+
+type answer struct {
+	holds bool
+	err   error
+}
+
+// errOpenSkill is the result of a condition that depends on a skill left open.
+var errOpenSkill = errors.New("the skill could be any")
+
+// holds evaluates a condition under one skill, or under a skill left open. CEL
+// passes over an error where the other side of && or || decides, so as an error
+// an open skill comes out only if it matters.
+func (in *input) holds(c *condition, skill string, open bool) (bool, error) {
+	if a, ok := in.known[c]; ok {
+		return a.holds, a.err
+	}
+	if in.skill, in.readSkill = types.String(skill), false; open {
+		in.skill = types.WrapErr(errOpenSkill)
+	}
+	holds, err := c.holds(in)
+	switch others := &in.facts.Skill; {
+	case in.readSkill && open && err != nil:
+		return false, errOpenSkill
+	case !in.readSkill && (others.Any || len(others.Others)+len(others.Implied) > 0):
+		if in.known == nil {
+			in.known = map[*condition]answer{}
+		}
+		in.known[c] = answer{holds, err}
+	}
+	return holds, err
 }
 
 func (*input) Parent() interpreter.Activation { return nil }
@@ -24,19 +61,20 @@ func (*input) Parent() interpreter.Activation { return nil }
 func (in *input) ResolveName(name string) (any, bool) {
 	switch name {
 	case "workspace":
-		return types.String(in.hop.Workspace), true
+		return types.String(in.facts.Caller.Workspace), true
 	case "key":
-		return types.String(in.hop.Key), true
+		return types.String(in.facts.Caller.Key), true
 	case "source":
-		return types.String(in.hop.Source), true
+		return types.String(in.facts.Caller.Source()), true
 	case "target":
-		return types.String(in.hop.Target), true
+		return types.String(in.facts.Target), true
 	case "skill":
-		return types.String(in.hop.Skill), true
+		in.readSkill = true
+		return in.skill, true
 	case "operation":
-		return types.String(in.hop.Operation), true
+		return types.String(operation(in.facts)), true
 	case "session":
-		return types.String(in.hop.Session), true
+		return types.String(in.facts.Session.Text), true
 	case "data":
 		if in.data == nil {
 			in.data = in.readData()
@@ -44,8 +82,8 @@ func (in *input) ResolveName(name string) (any, bool) {
 		return in.data, true
 	case "metadata":
 		if in.metadata == nil {
-			params := in.hop.Params
-			in.metadata = &object{in: in, text: params.Get("metadata"), more: params.Get("message", "metadata")}
+			ofCall, ofMessage := in.facts.Content.Metadata()
+			in.metadata = &object{in: in, text: ofCall, more: ofMessage}
 		}
 		return in.metadata, true
 	}
@@ -53,13 +91,10 @@ func (in *input) ResolveName(name string) (any, bool) {
 }
 
 func (in *input) readData() ref.Val {
-	if !a2a.Operation(in.hop.Operation).CarriesMessage() {
+	if !in.facts.Kind.AsksForWork() {
 		return types.WrapErr(errNoMessage)
 	}
-	var contents []rawjson.Value
-	if in.hop.Data != nil {
-		contents = in.hop.Data()
-	}
+	contents := in.facts.Content.Data()
 	if len(contents) == 0 {
 		return parts{Lister: list([]ref.Val{in.value(rawjson.EmptyObject)}), none: true}
 	}

@@ -16,6 +16,8 @@ import (
 	"github.com/hopgate/hopgate/shared/base/rawjson"
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/control/policy"
+	"github.com/hopgate/hopgate/shared/protocol/a2a"
+	"github.com/hopgate/hopgate/shared/protocol/call"
 )
 
 type rules = []policy.Rule
@@ -30,13 +32,21 @@ func compile(t testing.TB, settings policy.Settings) *policy.Set {
 }
 
 // refund is a message from planner to payments, with the given data parts.
-func refund(data ...rawjson.Value) policy.Hop {
-	return policy.Hop{
-		Workspace: "acme", Key: "k1", Source: "planner", Target: "payments", Skill: "refund",
-		Operation: "message/send", Session: "s1",
-		Data: func() []rawjson.Value { return data },
+func refund(data ...rawjson.Value) *call.Facts {
+	return &call.Facts{
+		Kind: call.Send, Operation: "message/send", Caller: call.Caller{Workspace: "acme", Key: "k1", Agent: "planner"}, Target: "payments",
+		Skill: named("refund"), Session: call.Name{Text: "s1"}, Content: content{data: func() []rawjson.Value { return data }},
 	}
 }
+
+func named(skill string) call.Skill { return call.Skill{Name: call.Name{Text: skill}} }
+
+type content struct {
+	a2a.Request
+	data func() []rawjson.Value
+}
+
+func (c content) Data() []rawjson.Value { return c.data() }
 
 func TestRulesApplyInOrder(t *testing.T) {
 	const broken = "data.exists(d, d.absent > 1)"
@@ -88,6 +98,9 @@ func TestRulesApplyInOrder(t *testing.T) {
 			policy.Decision{Action: policy.Allow, Shadow: []string{"e:ERROR"}},
 		},
 	} {
+		if !c.settings.Shadow {
+			c.want.Skill = "refund"
+		}
 		if got, err := compile(t, c.settings).Evaluate(refund()); err != nil || !reflect.DeepEqual(got, c.want) {
 			t.Errorf("%s: got %+v, %v; want %+v", name, got, err, c.want)
 		}
@@ -96,7 +109,7 @@ func TestRulesApplyInOrder(t *testing.T) {
 
 func TestAHopWithoutASkillMatchesOnlyRulesForAnySkill(t *testing.T) {
 	hop := refund()
-	hop.Skill = ""
+	hop.Skill = named("")
 	for skill, want := range map[string]policy.Action{"": policy.Deny, "*": policy.Deny, "?*": policy.Allow, "refund*": policy.Allow} {
 		set := compile(t, policy.Settings{Policies: rules{{ID: "r", Skill: skill, Action: policy.Deny}}})
 		if got, _ := set.Evaluate(hop); got.Action != want {
@@ -116,7 +129,7 @@ func TestARuleMatchesExactlyWhenItsGlobDoes(t *testing.T) {
 	for range 5000 {
 		pattern, name := word(), word()
 		set := compile(t, policy.Settings{Policies: rules{{ID: "r", Source: pattern, Target: pattern, Skill: pattern, Action: policy.Deny}}})
-		if got, _ := set.Evaluate(policy.Hop{Source: name, Target: name, Skill: name}); (got.Action == policy.Deny) != glob.Match(pattern, name) {
+		if got, _ := set.Evaluate(&call.Facts{Caller: call.Caller{Agent: name}, Target: name, Skill: named(name)}); (got.Action == policy.Deny) != glob.Match(pattern, name) {
 			t.Fatalf("%q on %q: got %s", pattern, name, got.Action)
 		}
 	}

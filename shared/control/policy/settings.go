@@ -12,6 +12,7 @@ import (
 	"github.com/hopgate/hopgate/shared/base/field"
 	"github.com/hopgate/hopgate/shared/base/glob"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
+	"github.com/hopgate/hopgate/shared/protocol/call"
 )
 
 // An Action is what a rule does to a hop that it matches.
@@ -51,6 +52,8 @@ type Settings struct {
 	Policies []Rule `json:"policies,omitzero"`
 	Default  Action `json:"default-policy,omitzero"` // Allow, the default, or Deny
 	Shadow   bool   `json:"policy-shadow,omitzero"`  // only record what the whole set would do
+
+	RequireSkill bool `json:"require-skill,omitzero"` // refuse a message that names none
 }
 
 // DefaultRule stands for the default in [Decision.Shadow].
@@ -58,7 +61,7 @@ const DefaultRule = "default-policy"
 
 // Compile checks settings and prepares them for evaluation.
 func Compile(settings Settings) (*Set, error) {
-	set := &Set{fallback: cmp.Or(settings.Default, Allow), shadow: settings.Shadow}
+	set := &Set{fallback: cmp.Or(settings.Default, Allow), shadow: settings.Shadow, requireSkill: settings.RequireSkill}
 	if set.fallback != Allow && set.fallback != Deny {
 		return nil, field.Errorf("default-policy", "must be ALLOW or DENY")
 	}
@@ -73,13 +76,16 @@ func Compile(settings Settings) (*Set, error) {
 		}
 		taken[r.ID] = true
 		set.rules = append(set.rules, compiled)
+		if compiled.skillMatters() {
+			set.bySkill = append(set.bySkill, compiled)
+		}
 	}
 	return set, nil
 }
 
 // Operations are the calls that rules judge. Discovery is not among them.
 var Operations = []a2a.Operation{
-	a2a.Send, a2a.Stream, a2a.GetTask, a2a.ListTasks, a2a.CancelTask, a2a.Resubscribe, a2a.SetPush, a2a.GetPush, a2a.ListPush, a2a.DeletePush,
+	a2a.Send, a2a.Stream, call.AdmitOperation, a2a.GetTask, a2a.ListTasks, a2a.CancelTask, a2a.Resubscribe, a2a.SetPush, a2a.GetPush, a2a.ListPush, a2a.DeletePush,
 }
 
 func compileRule(r Rule) (compiled rule, err error) {

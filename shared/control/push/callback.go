@@ -17,25 +17,77 @@ import (
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
 )
 
-// acceptTimeout bounds the work on a notification, which outlasts its sender.
-const acceptTimeout = 25 * time.Second
+// A Notification is what a peer has posted to a callback. After Receive, its
+// taker may act on its News and Accept it, and always calls Finish.
+type Notification struct {
+	arrival  *arrival // nil if the callback is not known
+	standing Standing
+	body     rawjson.Value
+}
 
-// ServeHTTP is the callback, to be served at [Route]. It answers 200 once the
-// notification is delivered or sure to be retried.
-func (s *Service) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), acceptTimeout)
-	defer cancel()
-	opened, c, err := s.findCallback(ctx, r.PathValue("token"))
-	if err != nil { // with no workspace, there is no chain to be recorded in
-		s.respond(ctx, w, &audit.Event{Type: audit.PushNotification, Time: time.Now()}, refusalOf(err))
-		return
+// Receive reads a notification, and checks that it is authentic and about its
+// configuration's task. It returns a notification even with an error.
+func (s *Service) Receive(ctx context.Context, r *http.Request, token string) (*Notification, error) {
+	opened, c, err := s.findCallback(ctx, token)
+	if err != nil {
+		return new(Notification), err
 	}
-	a := s.newArrival(c, fromAgent)
-	var refused *refusal.Error
-	if err := a.receive(ctx, opened, r); err != nil {
-		refused = a.refuse(ctx, err)
+	n := &Notification{arrival: s.newArrival(c, fromAgent)}
+	if !hasToken(r.Header, opened.token()) {
+		return n, refusal.PushUnauthenticated.New("the notification does not carry the configuration's token")
 	}
-	s.respond(ctx, w, &a.event, refused)
+	if n.standing, err = s.Directory.Standing(ctx, c.Workspace, c.Agent); err != nil {
+		return n, err
+	}
+	n.body, err = n.arrival.read(ctx, n.standing, r)
+	return n, err
+}
+
+// News is what a notification says of a task, before it is screened.
+type News struct {
+	Workspace string
+	Hop       audit.Hop // that asked for notifications
+	Origin    task.Origin
+	Body      rawjson.Value
+}
+
+// News returns the news in a notification that Receive has passed.
+func (n *Notification) News() News {
+	c := n.arrival.config
+	return News{c.Workspace, c.Hop, c.Origin, conceal(n.body)}
+}
+
+// Accept screens the notification, and returns once it is delivered or sure to
+// be retried.
+func (n *Notification) Accept(ctx context.Context) error {
+	return n.arrival.admit(ctx, n.standing, n.body)
+}
+
+// Finish records the error, if one has stopped the notification. It returns the
+// notification's event, and the refusal for its sender.
+func (n *Notification) Finish(ctx context.Context, err error) (event *audit.Event, refused *refusal.Error) {
+	switch {
+	case err == nil:
+		return &n.arrival.event, nil
+	case n.arrival == nil: // with no workspace, there is no chain to be recorded in
+		event, refused = &audit.Event{Type: audit.PushNotification, Time: time.Now()}, refusalOf(err)
+	default:
+		event, refused = &n.arrival.event, n.arrival.refuse(ctx, err)
+	}
+	event.Status, event.ErrorCode = refused.Status, refused.Code
+	return event, refused
+}
+
+// Respond answers a notification's sender.
+func Respond(w http.ResponseWriter, refused *refusal.Error) {
+	status, body := http.StatusOK, rawjson.EmptyObject
+	if refused != nil {
+		failure := new(rawjson.Object).Add("code", rawjson.String(refused.Code)).Add("message", rawjson.String(refused.Error()))
+		status, body = refused.Status, body.With(failure.Value(), "error")
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_, _ = io.WriteString(w, body.String()) // a sender that has gone sends again
 }
 
 func (s *Service) findCallback(ctx context.Context, path string) (address, *config, error) {
@@ -55,56 +107,25 @@ func (s *Service) loadOne(ctx context.Context, callback string) (*config, error)
 	return configs[0], nil
 }
 
-func (s *Service) respond(ctx context.Context, w http.ResponseWriter, outcome *audit.Event, refused *refusal.Error) {
-	body, cause := rawjson.EmptyObject, error(nil)
-	if refused != nil {
-		outcome.Status, outcome.ErrorCode, cause = refused.Status, refused.Code, refused.Cause
-		failure := new(rawjson.Object).Add("code", rawjson.String(refused.Code)).Add("message", rawjson.String(refused.Error()))
-		body = body.With(failure.Value(), "error")
-	}
-	if s.Observe != nil {
-		s.Observe(ctx, outcome, cause)
-	}
-	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(outcome.Status)
-	_, _ = io.WriteString(w, body.String()) // a sender that has gone sends again
-}
-
-func (a *arrival) receive(ctx context.Context, opened address, r *http.Request) error {
-	if !hasToken(r.Header, opened.token()) {
-		return refusal.PushUnauthenticated.New("the notification does not carry the configuration's token")
-	}
-	standing, err := a.Standing(ctx, a.config.Workspace, a.config.Agent)
-	if err != nil {
-		return err
-	}
+func (a *arrival) read(ctx context.Context, standing Standing, r *http.Request) (body rawjson.Value, err error) {
 	data, err := readBody(r, standing.Settings.bodyLimit())
 	if err != nil {
-		return err
+		return body, err
 	}
 	a.event.RequestBytes = len(data)
-	body, err := a2a.ParseJSON(data)
-	if err != nil {
-		return err
+	if body, err = a2a.ParseJSON(data); err != nil {
+		return body, err
 	}
 	taskID, err := taskOf(body)
 	if err != nil {
-		return err
+		return body, err
 	}
 	if standing.PinnedKey != nil {
 		if problem := checkSigned(r.Header, standing.PinnedKey, data, taskID, time.Now()); problem != "" {
-			return refusal.PushUnauthenticated.New("the agent's key is pinned, and %s", problem)
+			return body, refusal.PushUnauthenticated.New("the agent's key is pinned, and %s", problem)
 		}
 	}
-	if err := a.bind(ctx, taskID); err != nil {
-		return err
-	}
-	if c := a.config; a.Notified != nil {
-		if err := a.Notified(ctx, c.Workspace, c.Hop, c.Origin, conceal(body)); err != nil {
-			return err
-		}
-	}
-	return a.admit(ctx, standing, body)
+	return body, a.bind(ctx, taskID, a2a.EventOf(body).ContextID())
 }
 
 func readBody(r *http.Request, limit int64) (data []byte, err error) {
@@ -126,7 +147,7 @@ func errWrongTask() error {
 
 // bind checks the notification's task. One that arrives before the peer's
 // answer to the call, or in place of it, does what the answer would have done.
-func (a *arrival) bind(ctx context.Context, taskID string) (err error) {
+func (a *arrival) bind(ctx context.Context, taskID, contextID string) (err error) {
 	for {
 		c := a.config
 		switch {
@@ -137,7 +158,7 @@ func (a *arrival) bind(ctx context.Context, taskID string) (err error) {
 		case c.Task != "" && c.Enrolled && time.Until(c.item.Expires) > defaults.TaskOwnership/2:
 			return nil
 		case c.Task == "" && c.Alias == "": // under an alias, the caller never learns the peer's ID
-			if err := a.claim(ctx, taskID); err != nil {
+			if err := a.claim(ctx, taskID, contextID); err != nil {
 				return err
 			}
 		}
@@ -158,18 +179,17 @@ func (a *arrival) bind(ctx context.Context, taskID string) (err error) {
 }
 
 // claim makes a new task the caller's, who may ask for it as soon as it is notified.
-func (a *arrival) claim(ctx context.Context, taskID string) error {
+func (a *arrival) claim(ctx context.Context, taskID, contextID string) error {
 	c := a.config
 	caller := task.Caller{Workspace: c.Workspace, Agent: c.Agent, Identity: c.Caller}
-	claim := caller.Claim(taskID, c.Origin, time.Now())
-	if err := a.Store.Do(ctx, claim); err != nil || !claim.Conflict {
+	if err := a.Store.Do(ctx, caller.ClaimBoth(taskID, contextID, c.Origin, time.Now())...); err != nil {
 		return err
 	}
-	lookup := caller.Lookup(taskID)
+	lookup := caller.Lookup("", taskID)
 	if err := a.Store.Do(ctx, lookup.Ops()...); err != nil {
 		return err
 	}
-	if _, ok := lookup.Find(taskID); !ok {
+	if _, ok := caller.Find(lookup, taskID); !ok {
 		return errWrongTask()
 	}
 	return nil

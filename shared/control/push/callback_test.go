@@ -90,9 +90,10 @@ func TestANotificationCanArriveBeforeTheSendReturns(t *testing.T) {
 	equal(t, "early", r.post(held, update("t1", 1)), 200)
 	equal(t, "a second task", r.post(held, update("t2", 1)), 403)
 
-	lookup := task.Caller{Workspace: "acme", Agent: "billing", Identity: "agent:shop"}.Lookup("t1")
+	caller := task.Caller{Workspace: "acme", Agent: "billing", Identity: "agent:shop"}
+	lookup := caller.Lookup("", "t1")
 	r.do(lookup.Ops())
-	_, owned := lookup.Find("t1")
+	_, owned := caller.Find(lookup, "t1")
 	equal(t, "the caller can ask for the task", owned, true)
 
 	r.remove("c1")

@@ -67,7 +67,7 @@ func (s *Service) Replay(ctx context.Context, workspace, id, operator string) er
 	if err != nil {
 		return err
 	}
-	if _, err := s.Standing(ctx, workspace, l.Agent); err != nil {
+	if _, err := s.Directory.Standing(ctx, workspace, l.Agent); err != nil {
 		return err
 	}
 	c, body, err := s.reopen(ctx, &l)

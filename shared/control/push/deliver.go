@@ -65,7 +65,7 @@ func (s *Service) turn(ctx context.Context, q *queue) (*queue, error) {
 
 // retry delivers a letter under the configuration as it is now.
 func (s *Service) retry(ctx context.Context, l *letter) webhook.Result {
-	if _, err := s.Standing(ctx, l.Workspace, l.Agent); err != nil {
+	if _, err := s.Directory.Standing(ctx, l.Workspace, l.Agent); err != nil {
 		return unsent(ctx, l, err)
 	}
 	c, body, err := s.reopen(ctx, l)

@@ -120,7 +120,7 @@ func (s *Service) Notify(ctx context.Context, scope Scope, event rawjson.Value) 
 	configs, err := s.loadHeld(ctx, scope)
 	for _, c := range configs {
 		a := s.newArrival(c, fromGateway)
-		standing, failure := s.Standing(ctx, c.Workspace, c.Agent)
+		standing, failure := s.Directory.Standing(ctx, c.Workspace, c.Agent)
 		if failure == nil {
 			failure = a.admit(ctx, standing, event)
 		}

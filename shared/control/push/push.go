@@ -14,7 +14,6 @@ import (
 	"time"
 
 	"github.com/hopgate/hopgate/shared/audit"
-	"github.com/hopgate/hopgate/shared/base/rawjson"
 	"github.com/hopgate/hopgate/shared/control/screen"
 	"github.com/hopgate/hopgate/shared/control/task"
 	"github.com/hopgate/hopgate/shared/port/egress"
@@ -43,9 +42,6 @@ const (
 // Timer is the kind of timer that runs [Service.Step].
 const Timer timers.Kind = "push"
 
-// Route is the callback's pattern, for an [net/http.ServeMux].
-const Route = "POST /push/{token}"
-
 // A Service is push notifications for every workspace. It is safe for
 // concurrent use, and any number of them can share a store.
 type Service struct {
@@ -56,18 +52,14 @@ type Service struct {
 	Webhooks  *webhook.Client
 	Egress    egress.Rules
 	PublicURL string // where peers reach the deployment
+	Directory Directory
+}
 
+// A Directory knows each workspace's configuration.
+type Directory interface {
 	// Standing returns what holds now for an agent's notifications, or the
 	// refusal for a suspended workspace or an inactive agent.
-	Standing func(ctx context.Context, workspace, agent string) (Standing, error)
-
-	// Notified, if set, hears of each authentic notification before it is
-	// screened. An error refuses it.
-	Notified func(ctx context.Context, workspace string, hop audit.Hop, origin task.Origin, body rawjson.Value) error
-
-	// Observe, if set, hears of each notification that a peer posts, with the
-	// refusal's cause if any.
-	Observe func(ctx context.Context, outcome *audit.Event, cause error)
+	Standing(ctx context.Context, workspace, agent string) (Standing, error)
 }
 
 // A Standing is the part of a workspace's configuration that governs one

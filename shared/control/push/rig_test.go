@@ -75,7 +75,7 @@ func newRig(t testing.TB) *rig {
 	r.Service = &push.Service{
 		Store: r.spy, Depot: depot, Timers: r, Screen: screen.New(r.spy, depot.Keyring), Webhooks: webhook.New(guard),
 		Egress: guard.Rules, PublicURL: "https://gateway.example",
-		Standing: func(context.Context, string, string) (push.Standing, error) { return r.standing, r.refused },
+		Directory: r,
 	}
 	t.Cleanup(func() { r.Webhooks.Close(); server.Close() })
 	return r
@@ -219,9 +219,21 @@ func (r *rig) remove(id string) {
 	r.finish(r.begin(request(a2a.DeletePush, a2a.V03, `{"id":"t1","pushNotificationConfigId":"`+id+`"}`)), result(rawjson.Null))
 }
 
+func (r *rig) Standing(context.Context, string, string) (push.Standing, error) {
+	return r.standing, r.refused
+}
+
 func (r *rig) handler() http.Handler {
 	mux := http.NewServeMux()
-	mux.Handle(push.Route, r.Service)
+	mux.HandleFunc("POST /push/{token}", func(w http.ResponseWriter, posted *http.Request) {
+		ctx := context.WithoutCancel(posted.Context())
+		n, err := r.Receive(ctx, posted, posted.PathValue("token"))
+		if err == nil {
+			err = n.Accept(ctx)
+		}
+		_, refused := n.Finish(ctx, err)
+		push.Respond(w, refused)
+	})
 	return mux
 }
 

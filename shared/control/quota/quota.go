@@ -8,6 +8,7 @@ package quota
 
 import (
 	"cmp"
+	"context"
 	"math/rand/v2"
 	"strconv"
 	"sync"
@@ -16,6 +17,7 @@ import (
 	"github.com/hopgate/hopgate/shared/base/field"
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/port/store"
+	"github.com/hopgate/hopgate/shared/protocol/call"
 )
 
 // Space holds the counts.
@@ -64,11 +66,12 @@ func (c *count) total() (total int64) {
 	return total
 }
 
-// A Charge is one call's claim on the caps that cover it.
+// A Charge is one call's [call.Reservation] under the caps that cover it.
 type Charge struct {
 	meter  *Meter
 	now    time.Time
 	claims []*claim
+	landed bool // a count whose fate is unknown cannot be taken back
 }
 
 type claim struct {
@@ -81,13 +84,8 @@ type claim struct {
 	reads map[int]*store.Get // by shard
 }
 
-var uncapped = new(Charge)
-
 // Charge begins a call's claim. The caller sends Ops, then asks for the Verdict.
 func (m *Meter) Charge(workspace string, workspaceCaps Caps, key string, keyCaps Caps, now time.Time) *Charge {
-	if workspaceCaps == (Caps{}) && keyCaps == (Caps{}) {
-		return uncapped
-	}
 	c := &Charge{meter: m, now: now}
 	c.claim(workspace, "workspace", workspaceCaps)
 	c.claim(workspace+"#"+key, "key", keyCaps)
@@ -148,10 +146,8 @@ func (c *Charge) Ops() (ops []store.Op) {
 }
 
 // Verdict returns nil if every cap has room for the call.
-func (c *Charge) Verdict() error {
-	if len(c.claims) == 0 {
-		return nil
-	}
+func (c *Charge) Verdict(context.Context, store.Store) error {
+	c.landed = true
 	c.meter.mu.Lock()
 	defer c.meter.mu.Unlock()
 	var full *claim
@@ -171,9 +167,11 @@ func (c *Charge) Verdict() error {
 		After(full.ends.Sub(c.now))
 }
 
-// Refund returns the operations that take the count back, for a call that
-// never reached its peer.
-func (c *Charge) Refund() (ops []store.Op) {
+// Release takes back the count of a call that never reached its peer.
+func (c *Charge) Release(o call.Outcome) (ops []store.Op) {
+	if !c.landed || o.Counts() {
+		return nil
+	}
 	for _, cl := range c.claims {
 		ops = append(ops, &store.Add{Key: cl.add.Key, Delta: -1, Expires: cl.add.Expires})
 	}

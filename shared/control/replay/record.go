@@ -18,7 +18,8 @@ import (
 // A Record says who holds a key.
 type Record struct {
 	Hop     string    `json:"hop"`
-	Payload string    `json:"payload"` // a digest
+	Payload string    `json:"payload"`        // a digest
+	Skill   string    `json:"skill,omitzero"` // of an admission, whose payload lacks it
 	Until   time.Time `json:"until"`
 	Retries int       `json:"retries,omitzero"`
 	Ended   bool      `json:"ended,omitzero"`

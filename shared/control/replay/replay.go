@@ -7,9 +7,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
-	"errors"
 	"fmt"
-	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -23,6 +21,7 @@ import (
 	"github.com/hopgate/hopgate/shared/port/parcel"
 	"github.com/hopgate/hopgate/shared/port/store"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
+	"github.com/hopgate/hopgate/shared/protocol/call"
 )
 
 // Where outcomes are kept, and under which data key.
@@ -40,22 +39,6 @@ type Keeper struct {
 	Depot parcel.Depot
 }
 
-// A Call is a message as it arrived, before any redaction.
-type Call struct {
-	Hop            string
-	Workspace      string
-	Caller         string // its identity
-	Agent          string
-	DelegatedToken string
-	Header         http.Header
-	Request        a2a.Request
-	// Until is the latest that the hop could end. A claim with no outcome by
-	// then belongs to a process that has died.
-	Until time.Time
-	// Approval names the approval that the message needs, if any.
-	Approval string
-}
-
 // A Claim is one hop's bid for a key. A nil Claim, of a call with no key, does
 // nothing.
 type Claim struct {
@@ -69,26 +52,32 @@ type Claim struct {
 	lost   bool
 }
 
-// Claim returns the call's claim, or nil if it has no key.
-func (k Keeper) Claim(call Call) (*Claim, error) {
-	key, err := keyOf(call)
+// Claim returns a call's claim, or nil if it has no key. A claim with no outcome
+// by until belongs to a process that has died. Approval names the approval that
+// the call needs, if any.
+func (k Keeper) Claim(f *call.Facts, until time.Time, approval string) (*Claim, error) {
+	key, err := keyOf(f)
 	if key == "" || err != nil {
 		return nil, err
 	}
-	payload := jsontext.Value(call.Request.Params.With(rawjson.Value{}, "message", "messageId").String())
+	payload := jsontext.Value(f.Content.Payload().String())
 	if err := payload.Format(jsontext.ReorderRawObjects(true)); err != nil {
 		return nil, err
 	}
-	return &Claim{
-		keeper: k, id: call.Request.ID,
-		Name:   call.Workspace + "/" + digest(nil, call.Caller, call.Agent, call.DelegatedToken, key),
-		Record: Record{Hop: call.Hop, Payload: digest(payload, key, string(call.Request.Version)), Until: call.Until, Approval: call.Approval},
-	}, nil
+	c := &Claim{
+		keeper: k, id: f.RequestID,
+		Name:   f.Caller.Workspace + "/" + digest(nil, f.Caller.Identity, f.Target, f.Caller.DelegatedToken, key),
+		Record: Record{Hop: f.ID, Payload: digest(payload, key, f.Protocol), Until: until, Approval: approval},
+	}
+	if f.Kind == call.Admission {
+		c.Record.Skill = f.Skill.Recorded
+	}
+	return c, nil
 }
 
-func keyOf(call Call) (string, error) {
-	keys := []string{call.Request.Params.Get("metadata", "delegation", "idempotency_key").Text()}
-	for _, value := range call.Header[Header] {
+func keyOf(f *call.Facts) (string, error) {
+	keys := []string{f.Content.Envelope().Get("idempotency_key").Text()}
+	for _, value := range f.Header[Header] {
 		keys = append(keys, strings.Trim(value, `"`)) // the header's standard form is quoted
 	}
 	switch keys = slices.Compact(slices.DeleteFunc(keys, func(key string) bool { return key == "" })); {
@@ -111,10 +100,9 @@ func digest(data []byte, names ...string) string {
 
 func (c *Claim) key() store.Key { return Space.Key(c.Name, "") }
 
-// Bid returns the write, if any, that must return before Resolve. A claim that
-// has won needs none, so a hop can keep it from one pass to the next.
+// Bid returns the write, if any, that must return before Resolve.
 func (c *Claim) Bid() []store.Op {
-	if c == nil || c.Won {
+	if c == nil {
 		return nil
 	}
 	c.bid, c.lost = c.put(store.IfAbsent), false
@@ -134,7 +122,7 @@ type Prior struct {
 // Resolve returns nil if the hop holds the key and may go on. Only a claim
 // that is not the first makes round trips here.
 func (c *Claim) Resolve(ctx context.Context) (prior *Prior, err error) {
-	if c == nil || c.Won {
+	if c == nil {
 		return prior, nil
 	}
 	for c.bid.Conflict {
@@ -144,7 +132,7 @@ func (c *Claim) Resolve(ctx context.Context) (prior *Prior, err error) {
 		case err != nil:
 			return nil, err
 		case item.Revision == "": // it has just expired
-		case held.Payload != c.Record.Payload:
+		case held.Payload != c.Record.Payload, held.Skill != "" && held.Skill != c.Record.Skill:
 			return nil, refusal.IdempotencyMismatch.New("the key was first used with another payload")
 		case held.Hop == c.Record.Hop && !held.Ended:
 			c.Record.Retries = held.Retries
@@ -182,16 +170,9 @@ func (c *Claim) Approval() string {
 	return c.Record.Approval
 }
 
-// An Outcome is how a hop ended, or how it stands.
-type Outcome struct {
-	Reply   a2a.Reply // as the caller got it; none for a stream about a task
-	Refusal *refusal.Error
-	Task    string // at the peer, if it is known
-	Reached bool   // the peer may have the call
-}
-
-// Finish returns the write, if any, that gives later calls the outcome.
-func (c *Claim) Finish(ctx context.Context, o Outcome) ([]store.Op, error) {
+// Finish returns the write, if any, that gives later calls the outcome. A stream
+// about a task has no reply, and the task is the peer's, if it is known.
+func (c *Claim) Finish(ctx context.Context, o call.Outcome, reply a2a.Reply, task string) ([]store.Op, error) {
 	if c == nil || c.lost || !c.Won && c.bid == nil {
 		return nil, nil
 	}
@@ -200,15 +181,14 @@ func (c *Claim) Finish(ctx context.Context, o Outcome) ([]store.Op, error) {
 			return nil, err
 		}
 	}
-	kept := outcome{Task: o.Task}
-	reached := o.Reached && (o.Refusal == nil || !errors.Is(o.Refusal, refusal.PeerUnreachable))
+	kept := outcome{Task: task}
 	switch r := o.Refusal; {
 	case r == nil:
-		kept.Reply = o.Reply.Body
+		kept.Reply = reply.Body
 	case !r.Passing():
 		kept.Refusal = r.Store()
-	case reached:
-		kept.Reply = o.Reply.Body // if it came, and only passing it on failed
+	case o.Delivered():
+		kept.Reply = reply.Body // if it came, and only passing it on failed
 	default:
 		c.Record.Free, c.Record.Ended, c.Record.Outcome = true, true, parcel.Parcel{}
 		return []store.Op{c.put(store.Condition{})}, nil

@@ -1,6 +1,7 @@
 package replay_test
 
 import (
+	"context"
 	"errors"
 	"net/http"
 	"strings"
@@ -19,6 +20,7 @@ import (
 	"github.com/hopgate/hopgate/shared/port/porttest"
 	"github.com/hopgate/hopgate/shared/port/store"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
+	"github.com/hopgate/hopgate/shared/protocol/call"
 )
 
 type rig struct {
@@ -39,11 +41,31 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func call(id, params rawjson.Value) replay.Call {
-	return replay.Call{
-		Hop: audit.NewID(time.Now()), Workspace: "acme", Caller: "agent:a", Agent: "b", Until: time.Now().Add(time.Hour),
-		Header: http.Header{replay.Header: {`"k"`}}, Request: a2a.NewRequest(a2a.Send, a2a.V03, id, params),
+func message(id, params rawjson.Value) call.Facts {
+	return call.Facts{
+		ID: audit.NewID(time.Now()), Time: time.Now(), Caller: call.Caller{Workspace: "acme", Identity: "agent:a"}, Target: "b", RequestID: id,
+		Header: http.Header{replay.Header: {`"k"`}}, Content: a2a.NewRequest(a2a.Send, a2a.V03, id, params),
 	}
+}
+
+func (r rig) claim(f call.Facts) (*replay.Claim, error) {
+	return r.Claim(&f, f.Time.Add(time.Hour), "")
+}
+
+// An ending is how a try ends.
+type ending struct {
+	Reply   a2a.Reply
+	Refusal *refusal.Error
+	Task    string
+	Reached bool
+}
+
+func finish(ctx context.Context, c *replay.Claim, e ending) ([]store.Op, error) {
+	o := call.Outcome{Refusal: e.Refusal}
+	if e.Reached {
+		o.Delivery = call.Delivered
+	}
+	return c.Finish(ctx, o, e.Reply, e.Task)
 }
 
 const params = `{"message":{"messageId":"m1","role":"user","parts":[{"data":9007199254740993}]}}`
@@ -54,14 +76,14 @@ func (r rig) do(ops []store.Op) {
 	}
 }
 
-func (r rig) try(c replay.Call) (*replay.Claim, *replay.Prior, error) {
-	claim := must(r.Claim(c))
+func (r rig) try(c call.Facts) (*replay.Claim, *replay.Prior, error) {
+	claim := must(r.claim(c))
 	r.do(claim.Bid())
 	prior, err := claim.Resolve(r.t.Context())
 	return claim, prior, err
 }
 
-func (r rig) win(c replay.Call) *replay.Claim {
+func (r rig) win(c call.Facts) *replay.Claim {
 	r.t.Helper()
 	claim, prior, err := r.try(c)
 	if prior != nil || err != nil {
@@ -71,8 +93,8 @@ func (r rig) win(c replay.Call) *replay.Claim {
 }
 
 func (r rig) retry() *replay.Prior {
-	claim, prior, err := r.try(call(rawjson.Int(2), rawjson.MustParse(params)))
-	r.do(must(claim.Finish(r.t.Context(), replay.Outcome{Refusal: refusal.InFlight.New("a loser's outcome is not kept")})))
+	claim, prior, err := r.try(message(rawjson.Int(2), rawjson.MustParse(params)))
+	r.do(must(finish(r.t.Context(), claim, ending{Refusal: refusal.InFlight.New("a loser's outcome is not kept")})))
 	return must(prior, err)
 }
 
@@ -83,7 +105,7 @@ func TestFiftyConcurrentRetriesReachThePeerOnce(t *testing.T) {
 		var wg sync.WaitGroup
 		for range 50 {
 			wg.Go(func() {
-				if claim, prior, err := r.try(call(rawjson.Int(1), rawjson.MustParse(params))); must(prior, err) == nil && winner.Swap(claim) != nil {
+				if claim, prior, err := r.try(message(rawjson.Int(1), rawjson.MustParse(params))); must(prior, err) == nil && winner.Swap(claim) != nil {
 					t.Error("two hops hold the key")
 				} else if prior != nil && !errors.Is(prior.Refusal, refusal.InFlight) {
 					t.Error(prior.Refusal)
@@ -94,28 +116,28 @@ func TestFiftyConcurrentRetriesReachThePeerOnce(t *testing.T) {
 		if got := winner.Load().Retries(); got != retries {
 			t.Fatalf("counted %d retries, want %d", got, retries)
 		}
-		r.do(must(winner.Load().Finish(t.Context(), replay.Outcome{Refusal: refusal.PeerUnreachable.New("down"), Reached: true})))
+		r.do(must(finish(t.Context(), winner.Load(), ending{Refusal: refusal.PeerUnreachable.New("down")})))
 	}
 }
 
 func TestTheSamePayloadGetsTheFirstReply(t *testing.T) {
 	r := newRig(t)
-	first := r.win(call(rawjson.Int(1), rawjson.MustParse(params)))
+	first := r.win(message(rawjson.Int(1), rawjson.MustParse(params)))
 	result := rawjson.String(strings.Repeat("private ", 100_000))
-	r.do(must(first.Finish(t.Context(), replay.Outcome{Reply: a2a.NewResult(rawjson.Int(1), result), Reached: true})))
+	r.do(must(finish(t.Context(), first, ending{Reply: a2a.NewResult(rawjson.Int(1), result), Reached: true})))
 
-	_, prior, err := r.try(call(rawjson.Int(2), rawjson.MustParse(`{"message":{"parts":[ {"data":9007199254740993} ],"role":"user","messageId":"m2"}}`)))
+	_, prior, err := r.try(message(rawjson.Int(2), rawjson.MustParse(`{"message":{"parts":[ {"data":9007199254740993} ],"role":"user","messageId":"m2"}}`)))
 	if must(prior, err).Reply.Body != a2a.NewResult(rawjson.Int(2), result).Body || prior.Hop != first.Record.Hop {
 		t.Error("the retry did not get the first reply under its own id")
 	}
-	if _, _, err := r.try(call(rawjson.Int(1), rawjson.MustParse(strings.Replace(params, "993", "992", 1)))); !errors.Is(err, refusal.IdempotencyMismatch) {
+	if _, _, err := r.try(message(rawjson.Int(1), rawjson.MustParse(strings.Replace(params, "993", "992", 1)))); !errors.Is(err, refusal.IdempotencyMismatch) {
 		t.Errorf("a changed payload got %v", err)
 	}
-	for _, change := range []func(*replay.Call){
-		func(c *replay.Call) { c.Workspace = "x" }, func(c *replay.Call) { c.Caller = "x" },
-		func(c *replay.Call) { c.Agent = "x" }, func(c *replay.Call) { c.DelegatedToken = "x" },
+	for _, change := range []func(*call.Facts){
+		func(c *call.Facts) { c.Caller.Workspace = "x" }, func(c *call.Facts) { c.Caller.Identity = "x" },
+		func(c *call.Facts) { c.Target = "x" }, func(c *call.Facts) { c.Caller.DelegatedToken = "x" },
 	} {
-		other := call(rawjson.Int(1), rawjson.MustParse(params))
+		other := message(rawjson.Int(1), rawjson.MustParse(params))
 		change(&other)
 		r.win(other)
 	}
@@ -123,13 +145,13 @@ func TestTheSamePayloadGetsTheFirstReply(t *testing.T) {
 
 func TestARetryLearnsHowTheFirstAttemptEnded(t *testing.T) {
 	timeout := refusal.PeerTimeout.New("slow")
-	for want, outcome := range map[string]replay.Outcome{
+	for want, outcome := range map[string]ending{
 		refusal.FanoutExceeded.Code: {Refusal: refusal.FanoutExceeded.New("full")},
 		refusal.OutcomeUnknown.Code: {Refusal: timeout, Reached: true},
 		"task-1":                    {Refusal: timeout, Reached: true, Task: "task-1"},
 	} {
 		r := newRig(t)
-		r.do(must(r.win(call(rawjson.Int(1), rawjson.MustParse(params))).Finish(t.Context(), outcome)))
+		r.do(must(finish(t.Context(), r.win(message(rawjson.Int(1), rawjson.MustParse(params))), outcome)))
 		for range 2 {
 			if prior := r.retry(); prior.Task != want && prior.Refusal.Code != want {
 				t.Errorf("got %+v, want %s", prior, want)
@@ -139,8 +161,8 @@ func TestARetryLearnsHowTheFirstAttemptEnded(t *testing.T) {
 }
 
 func TestADeadProcessLeavesTheOutcomeUnknown(t *testing.T) {
-	r, first := newRig(t), call(rawjson.Int(1), rawjson.MustParse(params))
-	first.Until = time.Now().Add(-time.Second)
+	r, first := newRig(t), message(rawjson.Int(1), rawjson.MustParse(params))
+	first.Time = first.Time.Add(-2 * time.Hour)
 	claim := r.win(first)
 	if prior := r.retry(); !errors.Is(prior.Refusal, refusal.OutcomeUnknown) {
 		t.Errorf("got %+v", prior)
@@ -153,22 +175,22 @@ func TestADeadProcessLeavesTheOutcomeUnknown(t *testing.T) {
 
 func TestABidWhoseTripFailedFreesTheKey(t *testing.T) {
 	r := newRig(t)
-	claim := must(r.Claim(call(rawjson.Int(1), rawjson.MustParse(params))))
+	claim := must(r.claim(message(rawjson.Int(1), rawjson.MustParse(params))))
 	r.do(claim.Bid())
-	r.do(must(claim.Finish(t.Context(), replay.Outcome{Refusal: refusal.StoreUnavailable.New("lost")})))
-	r.win(call(rawjson.Int(1), rawjson.MustParse(params)))
+	r.do(must(finish(t.Context(), claim, ending{Refusal: refusal.StoreUnavailable.New("lost")})))
+	r.win(message(rawjson.Int(1), rawjson.MustParse(params)))
 }
 
 func TestACallHasAtMostOneKey(t *testing.T) {
-	r, c := newRig(t), call(rawjson.Int(1), rawjson.MustParse(`{"metadata":{"delegation":{"idempotency_key":"other"}}}`))
-	if _, err := r.Claim(c); !errors.Is(err, refusal.InvalidRequest) {
+	r, c := newRig(t), message(rawjson.Int(1), rawjson.MustParse(`{"metadata":{"delegation":{"idempotency_key":"other"}}}`))
+	if _, err := r.claim(c); !errors.Is(err, refusal.InvalidRequest) {
 		t.Errorf("two keys got %v", err)
 	}
 	c.Header = nil
 	if r.win(c) == nil {
 		t.Error("the envelope's key was ignored")
 	}
-	if c.Request = call(rawjson.Int(1), rawjson.MustParse(params)).Request; r.win(c) != nil {
+	if c.Content = message(rawjson.Int(1), rawjson.MustParse(params)).Content; r.win(c) != nil {
 		t.Error("a call with no key made a claim")
 	}
 }
@@ -184,7 +206,7 @@ func FuzzARetryGetsWhatWasKept(f *testing.F) {
 			t.Skip("no hop ends in it")
 		}
 		r := rig{keeper, t}
-		outcome := replay.Outcome{Reply: a2a.NewResult(rawjson.Int(1), result), Reached: true}
+		outcome := ending{Reply: a2a.NewResult(rawjson.Int(1), result), Reached: true}
 		compact := jsontext.Value(result.String())
 		must(0, compact.Compact())
 		want := a2a.NewResult(rawjson.Int(2), rawjson.MustParse(string(compact))).Body.String()
@@ -192,9 +214,9 @@ func FuzzARetryGetsWhatWasKept(f *testing.F) {
 			outcome.Refusal = refusal.PolicyDenied.New("%s", detail)
 			want = outcome.Refusal.Error()
 		}
-		first, retry := call(rawjson.Int(1), rawjson.MustParse(`{"data":`+result.String()+`}`)), call(rawjson.Int(2), rawjson.MustParse(`{"data":`+string(compact)+`}`))
-		first.Caller, retry.Caller = first.Hop, first.Hop
-		r.do(must(r.win(first).Finish(t.Context(), outcome)))
+		first, retry := message(rawjson.Int(1), rawjson.MustParse(`{"data":`+result.String()+`}`)), message(rawjson.Int(2), rawjson.MustParse(`{"data":`+string(compact)+`}`))
+		first.Caller.Identity, retry.Caller.Identity = first.ID, first.ID
+		r.do(must(finish(t.Context(), r.win(first), outcome)))
 		_, prior, err := r.try(retry)
 		got := must(prior, err).Reply.Body.String()
 		if prior.Refusal != nil {

@@ -84,7 +84,7 @@ func (st *Stream) carry() carry {
 			continue
 		}
 		room -= need
-		if st.rules.watches() {
+		if st.rules.OnlyCounts() {
 			text.Sent = len(text.Tail)
 		}
 		texts[name] = text.body

@@ -3,6 +3,7 @@ package screen
 import (
 	"context"
 	"encoding/hex"
+	"strings"
 
 	"github.com/hopgate/hopgate/shared/control/pii"
 )
@@ -26,8 +27,13 @@ func (s *Screen) Identifier(ctx context.Context, workspace, id string) (string, 
 	if err != nil {
 		return "", err
 	}
-	return "pii:" + hex.EncodeToString(key.MAC(workspace, id)[:16]), nil
+	return hashPrefix + hex.EncodeToString(key.MAC(workspace, id)[:16]), nil
 }
+
+const hashPrefix = "pii:"
+
+// IsHashed reports whether [Screen.Identifier] gave a hash in place of an identifier.
+func IsHashed(recorded string) bool { return strings.HasPrefix(recorded, hashPrefix) }
 
 // CheckIdentifiers refuses protocol identifiers that travel outside a document,
 // such as the extensions that a header lists, as a request's would be.

@@ -42,14 +42,19 @@ type Scope struct {
 	Issued Tokens
 }
 
-// A Result is a screened document. After an error it has no Body or Ops.
-type Result struct {
-	Body      rawjson.Value
+// Findings are what screening found and did.
+type Findings struct {
 	Counts    map[string]int // values found, by type; nil if none
 	Action    Action         // the strongest applied; empty if none
 	Unscanned int            // binary files let through
-	Ops       []store.Op     // must land before Body is sent
-	Issued    Tokens
+}
+
+// A Result is a screened document. After an error it has no Body or Ops.
+type Result struct {
+	Findings
+	Body   rawjson.Value
+	Ops    []store.Op // must land before Body is sent
+	Issued Tokens
 }
 
 // Request screens a call's JSON-RPC envelope on its way to the peer. Its
@@ -84,7 +89,7 @@ func (s *Screen) document(ctx context.Context, rules *Rules, scope Scope, doc ra
 	j := &w.own
 	j.prefetch(doc.String())
 	body := w.rewrite(j, doc, root)
-	result := Result{Counts: j.counts, Action: j.action, Unscanned: j.unscanned}
+	result := Result{Findings: Findings{j.counts, j.action, j.unscanned}}
 	if err := j.verdict(); err != nil {
 		return result, err
 	}

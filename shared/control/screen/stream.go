@@ -35,9 +35,9 @@ func (s *Screen) Stream(ctx context.Context, rules *Rules, scope Scope) *Stream 
 // Holds reports whether streams are released only once they have ended.
 func (r *Rules) Holds() bool { return r.holds }
 
-// watches reports whether the rules only count, so that a stream can go out as
+// OnlyCounts reports whether the rules only count, so that a stream can go out as
 // it comes in.
-func (r *Rules) watches() bool { return !r.withholds && !r.blockBinary && !r.holds }
+func (r *Rules) OnlyCounts() bool { return !r.withholds && !r.blockBinary && !r.holds }
 
 // Push takes the JSON-RPC envelope of the next event, and returns the envelopes
 // to release now, in order. After an error the stream is over: stop reading,
@@ -56,7 +56,7 @@ func (st *Stream) Push(envelope rawjson.Value) ([]rawjson.Value, error) {
 	st.checkBounds()
 	released := st.out
 	st.out = nil
-	if st.rules.watches() {
+	if st.rules.OnlyCounts() {
 		st.failed, st.failure = st.failed || st.failure != nil, nil
 		return []rawjson.Value{envelope}, nil
 	}
@@ -79,7 +79,7 @@ func (st *Stream) hold(e event) {
 // starts afresh, and says so.
 func (st *Stream) checkBounds() {
 	limit, texts := st.rules.hold, st.rules.hold.events
-	if st.rules.watches() {
+	if st.rules.OnlyCounts() {
 		limit.events, texts = defaults.LoggedStreamTexts, defaults.LoggedStreamTexts
 	}
 	var what string
@@ -98,7 +98,7 @@ func (st *Stream) checkBounds() {
 	default:
 		return
 	}
-	if st.rules.watches() {
+	if st.rules.OnlyCounts() {
 		st.flush()
 		st.texts, st.incomplete = openTexts{}, true
 		return
@@ -119,10 +119,8 @@ const (
 
 // A Summary is the outcome of screening a stream.
 type Summary struct {
-	Release   []rawjson.Value // to send before the stream's end or its error event
-	Counts    map[string]int
-	Action    Action
-	Unscanned int
+	Release []rawjson.Value // to send before the stream's end or its error event
+	Findings
 
 	ScanIncomplete bool // a value may have gone uncounted, or may span a reconnect unseen
 	ScanFailed     bool // scanning failed where that does not stop the stream
@@ -138,7 +136,7 @@ type Summary struct {
 func (st *Stream) Close(how Ending) Summary {
 	var summary Summary
 	if st.verdict() == nil {
-		if how == CallerLeft && !st.rules.watches() {
+		if how == CallerLeft && !st.rules.OnlyCounts() {
 			summary.Ops = st.saveCarry() // as it stands: the caller gets no more
 			st.flush()
 		} else {
@@ -146,7 +144,7 @@ func (st *Stream) Close(how Ending) Summary {
 			summary.Ops = st.saveCarry()
 		}
 	}
-	if st.rules.watches() {
+	if st.rules.OnlyCounts() {
 		st.failed, st.failure, st.out = st.failed || st.failure != nil, nil, nil
 	}
 	if summary.Err = st.verdict(); summary.Err != nil {
@@ -154,7 +152,7 @@ func (st *Stream) Close(how Ending) Summary {
 	} else if how != CallerLeft {
 		summary.Release = st.out
 	}
-	summary.Counts, summary.Action, summary.Unscanned = st.counts, st.action, st.unscanned
+	summary.Findings = Findings{st.counts, st.action, st.unscanned}
 	summary.ScanIncomplete, summary.ScanFailed = st.incomplete, st.failed
 	st.out = nil
 	return summary

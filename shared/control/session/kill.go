@@ -10,6 +10,7 @@ import (
 
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/port/store"
+	"github.com/hopgate/hopgate/shared/protocol/call"
 )
 
 // Status is whether a session is killed, and why.
@@ -33,17 +34,21 @@ func (s Status) refusal() error {
 	return refusal.SessionKilled.New("the session was killed (%s) and stays so until %s", s.Cause, s.KilledUntil.Format(time.RFC3339))
 }
 
-// A Probe reads a session's status without adding a hop to it.
+// A Probe reads a session's status without adding a hop to it. As a
+// [call.Reservation], it refuses a call whose session is killed.
 type Probe struct {
 	id  string
 	get store.Get
 }
 
-// Probe begins a read. The caller sends Op, then asks for Status or Verdict.
+// Probe begins a read. The caller sends Ops, then asks for Status or Verdict.
 func (s Session) Probe() *Probe { return &Probe{id: s.ID, get: store.Get{Key: s.key()}} }
 
-// Op returns the read.
-func (p *Probe) Op() store.Op { return &p.get }
+// Ops returns the read.
+func (p *Probe) Ops() []store.Op { return []store.Op{&p.get} }
+
+// Release returns nothing, since a probe holds nothing.
+func (*Probe) Release(call.Outcome) []store.Op { return nil }
 
 // Status returns what the read found.
 func (p *Probe) Status(now time.Time) (Status, error) {
@@ -52,8 +57,8 @@ func (p *Probe) Status(now time.Time) (Status, error) {
 }
 
 // Verdict returns nil unless the session is killed.
-func (p *Probe) Verdict(now time.Time) error {
-	status, err := p.Status(now)
+func (p *Probe) Verdict(context.Context, store.Store) error {
+	status, err := p.Status(time.Now())
 	if err == nil && status.Killed {
 		return status.refusal()
 	}

@@ -2,6 +2,7 @@ package session_test
 
 import (
 	"bytes"
+	"context"
 	"math/rand/v2"
 	"slices"
 	"strconv"
@@ -69,16 +70,16 @@ func play(t *testing.T, script []byte) map[string]bool {
 			now = now.Add(58 * time.Second)
 		default:
 			agent := string('a' + rune(what%3))
-			turn := s.Enter(session.Hop{ID: strconv.Itoa(i), Agent: agent}, now)
+			turn := enter(s, hop{ID: strconv.Itoa(i), Agent: agent}, now)
 			for range 1 + noise&1 {
-				write(&item, turn.Op())
+				write(&item, turn.Ops()...)
 			}
-			got, want := letter(turn.Verdict()), m.hop(agent, now)
+			got, want := letter(turn.Verdict(context.Background(), oneItem{item: &item})), m.hop(agent, now)
 			if met[got] = true; got != want {
 				t.Fatalf("event %d: %s; want %s", i/2, got, want)
 			}
 			if noise&2 == 0 {
-				write(&item, turn.After()...)
+				write(&item, turn.Release(delivered)...)
 			}
 		}
 	}
@@ -103,10 +104,10 @@ func FuzzADamagedSessionIsAnErrorOrCompactsToTheSameStatus(f *testing.F) {
 	s, now := session.Session{}, time.Unix(2e9, 0)
 	var item store.Item
 	for i := range 20 {
-		turn := s.Enter(session.Hop{ID: strconv.Itoa(i), Agent: strconv.Itoa(i % 7), Chain: strconv.Itoa(i)}, now)
-		write(&item, turn.Op())
-		_ = turn.Verdict()
-		write(&item, turn.After()...)
+		turn := enter(s, hop{ID: strconv.Itoa(i), Agent: strconv.Itoa(i % 7), Chain: strconv.Itoa(i)}, now)
+		write(&item, turn.Ops()...)
+		_ = turn.Verdict(context.Background(), oneItem{item: &item})
+		write(&item, turn.Release(delivered)...)
 	}
 	f.Add(item.Value, item.Log[0])
 	f.Add(item.Value[:40], []byte{1})
@@ -114,14 +115,14 @@ func FuzzADamagedSessionIsAnErrorOrCompactsToTheSameStatus(f *testing.F) {
 		item := store.Item{Value: snapshot, Log: slices.Repeat([][]byte{entry}, 16)}
 		status := func() (session.Status, error) {
 			probe := s.Probe()
-			probe.Op().(*store.Get).Item = item
+			probe.Ops()[0].(*store.Get).Item = item
 			return probe.Status(now)
 		}
-		turn := s.Enter(session.Hop{ID: "next", Agent: "a"}, now)
-		write(&item, turn.Op())
-		_ = turn.Verdict()
+		turn := enter(s, hop{ID: "next", Agent: "a"}, now)
+		write(&item, turn.Ops()...)
+		_ = turn.Verdict(context.Background(), oneItem{item: &item})
 		before, unreadable := status()
-		write(&item, turn.After()...)
+		write(&item, turn.Release(delivered)...)
 		if after, err := status(); unreadable == nil && (err != nil || after != before) {
 			t.Fatalf("%+v was compacted to %+v, %v", before, after, err)
 		}

@@ -9,12 +9,14 @@
 package session
 
 import (
+	"context"
 	"hash/fnv"
 	"strings"
 	"time"
 
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/port/store"
+	"github.com/hopgate/hopgate/shared/protocol/call"
 )
 
 // Space holds sessions, and each workspace's list of killed ones.
@@ -29,15 +31,7 @@ type Session struct {
 	Settings  Settings
 }
 
-// A Hop is what loop detection knows of a call.
-type Hop struct {
-	ID    string // unique
-	Agent string
-	Skill string
-	Chain string // the delegation chain that the call came with, if any
-}
-
-// A Turn is one hop's passage through its session.
+// A Turn is one hop's [call.Reservation] in its session.
 type Turn struct {
 	session Session
 	entry   entry
@@ -45,42 +39,47 @@ type Turn struct {
 	counted bool // as a step of its own, toward a loop; presumed until the verdict
 
 	upkeep  []store.Op // of the item, which takes one write in a round trip
-	listing []store.Op
+	listing []store.Op // of the session, if this hop has killed it
 
 	// Pattern is "repetition" or "cycle" once Verdict has found that this hop
 	// completed a loop.
 	Pattern string
 }
 
-// Enter begins a hop's turn. The caller sends Op, then asks for the Verdict.
-func (s Session) Enter(hop Hop, now time.Time) *Turn {
-	skill := strings.ToLower(hop.Skill) // as policy matches it
-	e := entry{kind: hopEntry, id: fingerprint(hop.ID), step: fingerprint(hop.Agent, skill) >> 4}
-	if hop.Chain != "" {
-		e.call = fingerprint(hop.Agent, skill, hop.Chain)>>4 | 1
+// Enter begins a hop's turn. Hops with the same group, such as those that came
+// with one chain, count once toward a loop.
+func (s Session) Enter(f *call.Facts, group string) *Turn {
+	skill := strings.ToLower(f.Skill.Recorded) // as policy matches it
+	e := entry{kind: hopEntry, id: fingerprint(f.ID), step: fingerprint(f.Target, skill) >> 4}
+	if group != "" {
+		e.call = fingerprint(f.Target, skill, group)>>4 | 1
 	}
-	return &Turn{session: s, entry: e, append: *s.write(e, now), counted: e.call == 0}
+	return &Turn{session: s, entry: e, append: *s.write(e, f.Time), counted: e.call == 0}
 }
 
-// Op returns the write that adds the hop to the session.
-func (t *Turn) Op() store.Op { return &t.append }
+// Ops returns the write that adds the hop to the session.
+func (t *Turn) Ops() []store.Op { return []store.Op{&t.append} }
 
 // Verdict returns nil if the hop may go on.
-func (t *Turn) Verdict() error {
+func (t *Turn) Verdict(ctx context.Context, in store.Store) error {
 	item := t.append.Item
 	s, v, err := replay(item, len(item.Log))
 	if err != nil {
 		return err
 	}
-	t.counted = t.counted && v == admitted
-	if compactionPays(item) {
+	t.counted = v == admitted
+	if len(item.Log) >= overdueAt { // so many hops are in flight that the log could outgrow its item
+		ctx, cancel := store.Detach(ctx)
+		defer cancel()
+		_ = in.Do(ctx, compact(item, s)) // the next hop tries again
+	} else if compactionPays(item) {
 		t.upkeep = []store.Op{compact(item, s)}
 	}
 	switch status := s.status(t.session.ID, time.Unix(s.latest, 0)); {
 	case v == tooFast:
 		limit := t.session.Settings.limits().perMinute
 		return refusal.SessionRateLimited.New("the session is limited to %d hops a minute", limit).After(s.untilRoom())
-	case v == admitted, !status.Killed: // a release can come between a write and its repeat
+	case v == admitted, v == grouped, !status.Killed: // a release can come between a write and its repeat
 		return nil
 	case v == killed:
 		return status.refusal()
@@ -90,24 +89,12 @@ func (t *Turn) Verdict() error {
 	}
 }
 
-// After returns housekeeping to send with the hop's outcome.
-func (t *Turn) After() []store.Op { return append(t.upkeep, t.listing...) }
-
-// Overdue takes from After what cannot wait for the peer's answer, when so many
-// hops are in flight that the log would outgrow its item.
-func (t *Turn) Overdue() (ops []store.Op) {
-	if len(t.append.Item.Log) >= overdueAt {
-		ops, t.upkeep = t.upkeep, nil
+// Release keeps a hop that never reached its peer from counting toward a loop.
+func (t *Turn) Release(o call.Outcome) []store.Op {
+	if t.counted && !o.Counts() {
+		t.upkeep = []store.Op{t.session.write(entry{kind: withdrawEntry, id: ^t.entry.id, step: t.entry.step, call: t.entry.call}, o.Time)}
 	}
-	return ops
-}
-
-// Withdraw has After keep the hop from counting toward a loop, for one that the
-// gateway has told to come back later. It needs no verdict.
-func (t *Turn) Withdraw(now time.Time) {
-	if t.counted {
-		t.upkeep = []store.Op{t.session.write(entry{kind: withdrawEntry, id: ^t.entry.id, step: t.entry.step}, now)}
-	}
+	return append(t.upkeep, t.listing...)
 }
 
 func (s Session) key() store.Key { return Space.Key(s.Workspace+"#"+s.ID, "") }

@@ -1,6 +1,7 @@
 package session_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -14,6 +15,7 @@ import (
 	"github.com/hopgate/hopgate/shared/control/session"
 	"github.com/hopgate/hopgate/shared/port/porttest"
 	"github.com/hopgate/hopgate/shared/port/store"
+	"github.com/hopgate/hopgate/shared/protocol/call"
 )
 
 type fixture struct {
@@ -35,13 +37,32 @@ func (f *fixture) do(ops ...store.Op) {
 	}
 }
 
-func (f *fixture) take(hop session.Hop) error {
-	hop.ID = fmt.Sprint("hop", f.hops.Add(1))
-	turn := f.Enter(hop, f.now)
-	f.do(turn.Op())
-	err := turn.Verdict()
-	f.do(turn.After()...)
+func (f *fixture) take(h hop) error {
+	h.ID = fmt.Sprint("hop", f.hops.Add(1))
+	turn := enter(f.Session, h, f.now)
+	f.do(turn.Ops()...)
+	err := turn.Verdict(f.Context(), f.store)
+	f.do(turn.Release(delivered)...)
 	return err
+}
+
+type hop struct{ ID, Agent, Skill, Chain string }
+
+var delivered = call.Outcome{Delivery: call.Delivered}
+
+func enter(s session.Session, h hop, now time.Time) *session.Turn {
+	return s.Enter(&call.Facts{ID: h.ID, Time: now, Target: h.Agent, Skill: call.Skill{Name: call.Name{Recorded: h.Skill}}}, h.Chain)
+}
+
+// oneItem is a store that holds a session and nothing else.
+type oneItem struct {
+	store.Store
+	item *store.Item
+}
+
+func (s oneItem) Do(_ context.Context, ops ...store.Op) error {
+	write(s.item, ops...)
+	return nil
 }
 
 func letter(err error) string {
@@ -58,7 +79,7 @@ func (f *fixture) want(agents, verdicts string) {
 	f.Helper()
 	var got strings.Builder
 	for _, agent := range agents {
-		got.WriteString(letter(f.take(session.Hop{Agent: string(agent)})))
+		got.WriteString(letter(f.take(hop{Agent: string(agent)})))
 	}
 	if got.String() != verdicts {
 		f.Errorf("hops to %s\n  gave %s\n  want %s", agents, &got, verdicts)
@@ -93,7 +114,7 @@ func TestTheRateRefusesWithoutKilling(t *testing.T) {
 	f.want("abc", "...")
 	f.now = f.now.Add(59 * time.Second)
 	f.want("dddddd", "RRRRRR")
-	wait := refusal.From(f.take(session.Hop{})).RetryAfter
+	wait := refusal.From(f.take(hop{})).RetryAfter
 	if wait != 2*time.Second {
 		t.Errorf("RetryAfter = %v; want 2s", wait)
 	}
@@ -126,8 +147,8 @@ func TestAnOperatorKillsAndReleases(t *testing.T) {
 	f.do(ops...)
 	f.want("b", "K")
 	probe := f.Probe()
-	f.do(probe.Op())
-	if err := probe.Verdict(f.now); !errors.Is(err, refusal.SessionKilled) || fmt.Sprint(listed()) != "[s operator <nil>]" {
+	f.do(probe.Ops()...)
+	if err := probe.Verdict(f.Context(), f.store); !errors.Is(err, refusal.SessionKilled) || fmt.Sprint(listed()) != "[s operator <nil>]" {
 		t.Errorf("after a kill: %v, listed %q", err, listed())
 	}
 	ops, _ = f.Release(f.now)
@@ -145,7 +166,7 @@ func TestCallsFromOneChainCountOnceForLoopsAndEachForRate(t *testing.T) {
 	f := start(t, session.Settings{HopsPerMinute: new(10)})
 	var got string
 	for range 11 {
-		got += letter(f.take(session.Hop{Agent: "a", Chain: "one"}))
+		got += letter(f.take(hop{Agent: "a", Chain: "one"}))
 	}
 	if got != "..........R" {
 		t.Errorf("verdicts %s", got)
@@ -163,7 +184,7 @@ func TestConcurrentHopsAreJudgedExactly(t *testing.T) {
 		got := map[string]int{}
 		for range 300 {
 			wg.Go(func() {
-				verdict := letter(f.take(session.Hop{Agent: "a"}))
+				verdict := letter(f.take(hop{Agent: "a"}))
 				mu.Lock()
 				defer mu.Unlock()
 				got[verdict]++
@@ -190,14 +211,14 @@ func TestAHopThatIsToldToComeBackIsNoLoop(t *testing.T) {
 	f := start(t, session.Settings{})
 	f.want("aaa", "...")
 	for i := range 10 {
-		turn := f.Enter(session.Hop{ID: fmt.Sprint("try", i), Agent: "a"}, f.now)
-		f.do(turn.Op())
-		if err := turn.Verdict(); err != nil {
+		turn := enter(f.Session, hop{ID: fmt.Sprint("try", i), Agent: "a"}, f.now)
+		f.do(turn.Ops()...)
+		if err := turn.Verdict(f.Context(), f.store); err != nil {
 			t.Fatalf("try %d: %v", i, err)
 		}
-		turn.Withdraw(f.now)
-		f.do(turn.After()...)
-		f.do(turn.After()...)
+		withdrawal := turn.Release(call.Outcome{Time: f.now})
+		f.do(withdrawal...)
+		f.do(withdrawal...)
 	}
 	f.want("aa", ".L")
 }
@@ -211,13 +232,13 @@ func TestASessionAtItsDefaultRateStaysWithinOneWriteUnit(t *testing.T) {
 	s, now := session.Session{Workspace: "customer-support", ID: "0b54f6a2-7c1e-4c59-9a55-3f1d2e8b7a10"}, time.Now()
 	var item store.Item
 	for i := range 1000 {
-		hop := session.Hop{ID: fmt.Sprint("hop", i), Agent: fmt.Sprint(i % 7), Chain: fmt.Sprint("chain", i)}
-		turn := s.Enter(hop, now.Add(time.Duration(i)*1020*time.Millisecond))
-		write(&item, turn.Op())
-		if err := turn.Verdict(); err != nil || size(item) > 1<<10 {
+		h := hop{ID: fmt.Sprint("hop", i), Agent: fmt.Sprint(i % 7), Chain: fmt.Sprint("chain", i)}
+		turn := enter(s, h, now.Add(time.Duration(i)*1020*time.Millisecond))
+		write(&item, turn.Ops()...)
+		if err := turn.Verdict(context.Background(), oneItem{item: &item}); err != nil || size(item) > 1<<10 {
 			t.Fatalf("hop %d: %v, in %d bytes", i, err, size(item))
 		}
-		write(&item, turn.After()...)
+		write(&item, turn.Release(delivered)...)
 	}
 }
 
@@ -225,20 +246,19 @@ func TestHopsThatAreAllInFlightDoNotOutgrowTheirItem(t *testing.T) {
 	s, now := session.Session{Settings: session.Settings{HopsPerMinute: new(0)}}, time.Now()
 	var item store.Item
 	for i := range 1000 {
-		turn := s.Enter(session.Hop{ID: fmt.Sprint("hop", i), Agent: fmt.Sprint(i % 7)}, now)
-		write(&item, turn.Op())
-		if err := turn.Verdict(); err != nil || size(item) > 3<<10 {
+		turn := enter(s, hop{ID: fmt.Sprint("hop", i), Agent: fmt.Sprint(i % 7)}, now)
+		write(&item, turn.Ops()...)
+		if err := turn.Verdict(context.Background(), oneItem{item: &item}); err != nil || size(item) > 3<<10 {
 			t.Fatalf("hop %d: %v, in %d bytes", i, err, size(item))
 		}
-		write(&item, turn.Overdue()...)
 	}
 }
 
 func BenchmarkTurn(b *testing.B) {
 	s, now := session.Session{Workspace: "acme", ID: "s"}, time.Now()
-	hops := make([]session.Hop, 50)
+	hops := make([]hop, 50)
 	for i := range hops {
-		hops[i] = session.Hop{ID: fmt.Sprint("hop", i), Agent: "a", Skill: fmt.Sprint("skill", i%5)}
+		hops[i] = hop{ID: fmt.Sprint("hop", i), Agent: "a", Skill: fmt.Sprint("skill", i%5)}
 	}
 	b.ReportAllocs()
 	var item store.Item
@@ -246,12 +266,12 @@ func BenchmarkTurn(b *testing.B) {
 		if i%len(hops) == 0 {
 			item.Value, item.Log = nil, item.Log[:0]
 		}
-		turn := s.Enter(hops[i%len(hops)], now)
-		write(&item, turn.Op())
-		if err := turn.Verdict(); err != nil {
+		turn := enter(s, hops[i%len(hops)], now)
+		write(&item, turn.Ops()...)
+		if err := turn.Verdict(context.Background(), oneItem{item: &item}); err != nil {
 			b.Fatal(err)
 		}
-		write(&item, turn.After()...)
+		write(&item, turn.Release(delivered)...)
 	}
 }
 

@@ -36,6 +36,7 @@ const (
 	cycled
 	tooFast
 	killed
+	grouped // admitted, as part of a step that an earlier hop took
 )
 
 // A state is the sum of a session's entries. Its lists have the newest last.
@@ -83,6 +84,7 @@ func (s *state) apply(e entry) verdict {
 		s.killedUntil = 0
 	case withdrawEntry:
 		s.withdraw(e.step)
+		s.calls = slices.DeleteFunc(s.calls, func(call uint32) bool { return call == e.call })
 	}
 	s.recent = push(s.recent, judged{id: e.id, verdict: v}, remembered)
 	return v
@@ -123,7 +125,7 @@ func (s *state) judge(e entry) verdict {
 	}
 	if e.call != 0 {
 		if slices.Contains(s.calls, e.call) {
-			return admitted // fan-out from one chain is not recursion
+			return grouped // fan-out from one chain is not recursion
 		}
 		s.calls = push(s.calls, e.call, e.history)
 	}

@@ -1,10 +1,13 @@
-// Package task remembers which caller started each of a peer's tasks.
+// Package task remembers which caller started each of a peer's tasks and
+// contexts.
 //
 // Callers share the agent's stored credential, so the peer takes them for one
-// and would show each of them the others' tasks. The gateway keeps them apart.
+// and would show each of them the others' tasks and memories. The gateway keeps
+// them apart.
 package task
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"time"
@@ -15,29 +18,37 @@ import (
 	"github.com/hopgate/hopgate/shared/port/store"
 )
 
-// Space holds each task's owner.
+// Space holds the owner of each task and context.
 const Space store.Space = "task"
 
-// A Caller is one caller's standing with one agent's tasks.
+// A Caller is one caller's standing with one agent's tasks and contexts.
 type Caller struct {
 	Workspace string
 	Agent     string
 	Identity  string
-	Shared    bool // the agent's tasks are open to the whole workspace
+	Shared    bool // they are open to the whole workspace
 }
 
-// key hashes the ID, which the peer chose and which could be anything.
 func (c Caller) key(id string) store.Key {
+	return Space.Key(c.Workspace+"#"+c.Agent+"#"+digest(id), "")
+}
+
+func (c Caller) contextKey(id string) store.Key {
+	return Space.Key(c.Workspace+"#"+c.Agent+"#context#"+digest(id), "")
+}
+
+// digest stands for an ID, which a peer or a caller chose and which could be anything.
+func digest(id string) string {
 	sum := sha256.Sum256([]byte(id))
-	return Space.Key(c.Workspace+"#"+c.Agent+"#"+hex.EncodeToString(sum[:16]), "")
+	return hex.EncodeToString(sum[:16])
 }
 
 // Encrypted is the ID of a task or a context, encrypted. Callers and peers choose
 // those, so one can hold PII. The empty Encrypted is the empty ID.
 type Encrypted string
 
-// An Origin is how a task began. Calls about the task name no skill and often
-// no session, so policy and kills follow these.
+// An Origin is how a task began. A later call about the task takes its skill, its
+// session and its place from here, whatever it says itself.
 type Origin struct {
 	Owner   string `json:"owner"`
 	Skill   string `json:"skill,omitzero"`
@@ -46,6 +57,10 @@ type Origin struct {
 	// Its place in a delegation tree, which news of its end settles.
 	Root string `json:"root,omitzero"`
 	Hop  string `json:"hop,omitzero"`
+	// Ancestry is who held the work before, unless its owner was the first to.
+	Ancestry string `json:"ancestry,omitzero"`
+
+	Context string `json:"context,omitzero"` // a digest of its context's ID
 
 	// A message that waits for approval gets a task of the gateway's own, which
 	// leads to the approval and, after dispatch, to the peer's task.
@@ -53,6 +68,31 @@ type Origin struct {
 	PeerTask Encrypted `json:"peer-task,omitzero"`
 	// Alias, on the peer's task, leads back to the gateway's.
 	Alias string `json:"alias,omitzero"`
+}
+
+// In returns the origin of a task in the given context, if there is one.
+func (o Origin) In(contextID string) Origin {
+	if contextID != "" {
+		o.Context = digest(contextID)
+	}
+	return o
+}
+
+// ClaimContext returns the write that makes a context the caller's, unless it
+// already has an owner.
+func (c Caller) ClaimContext(id string, now time.Time) *store.Put {
+	put := c.put(c.contextKey(id), Origin{}, now)
+	put.If = store.IfAbsent
+	return put
+}
+
+// ClaimBoth is Claim, and ClaimContext if the task has a context.
+func (c Caller) ClaimBoth(id, contextID string, origin Origin, now time.Time) []store.Op {
+	ops := []store.Op{c.Claim(id, origin.In(contextID), now)}
+	if contextID != "" {
+		ops = append(ops, c.ClaimContext(contextID, now))
+	}
+	return ops
 }
 
 // Claim returns the write that makes a task the caller's, unless it already
@@ -65,9 +105,13 @@ func (c Caller) Claim(id string, origin Origin, now time.Time) *store.Put {
 
 // Assign is Claim for a task whose ID the gateway chose, and so can rewrite.
 func (c Caller) Assign(id string, origin Origin, now time.Time) *store.Put {
-	origin.Owner = c.Identity
+	return c.put(c.key(id), origin, now)
+}
+
+func (c Caller) put(key store.Key, origin Origin, now time.Time) *store.Put {
+	origin.Owner = cmp.Or(origin.Owner, c.Identity)
 	value, _ := json.Marshal(origin) // plain data
-	return &store.Put{Key: c.key(id), Value: value, Expires: now.Add(defaults.TaskOwnership)}
+	return &store.Put{Key: key, Value: value, Expires: now.Add(defaults.TaskOwnership)}
 }
 
 // Link returns the writes that make a task of the gateway's own another name
@@ -76,48 +120,4 @@ func (c Caller) Link(id, peerTask string, origin Origin, now time.Time) []store.
 	theirs := origin
 	theirs.Approval, theirs.PeerTask, theirs.Alias = "", "", id
 	return []store.Op{c.Assign(id, origin, now), c.Claim(peerTask, theirs, now)}
-}
-
-// A Lookup asks who owns some tasks.
-type Lookup struct {
-	caller Caller
-	gets   map[string]*store.Get
-}
-
-// Lookup begins the question. The caller sends Ops, then asks Find.
-func (c Caller) Lookup(ids ...string) Lookup {
-	l := Lookup{c, make(map[string]*store.Get, len(ids))}
-	for _, id := range ids {
-		l.gets[id] = &store.Get{Key: c.key(id)}
-	}
-	return l
-}
-
-// Ops returns the reads.
-func (l Lookup) Ops() (ops []store.Op) {
-	for _, get := range l.gets {
-		ops = append(ops, get)
-	}
-	return ops
-}
-
-// Find returns how a task began, if the caller may use it. One that nobody
-// started through this workspace is closed to all, since the peer may hold it
-// for another workspace under the same credential.
-func (l Lookup) Find(id string) (origin Origin, ok bool) {
-	get := l.gets[id]
-	if get == nil || !get.Found || json.Unmarshal(get.Item.Value, &origin) != nil {
-		return Origin{}, false
-	}
-	return origin, l.caller.Shared || origin.Owner == l.caller.Identity
-}
-
-// Renew returns the write that keeps an allowed task with its owner for another
-// term, or nil if the present one has hardly begun.
-func (l Lookup) Renew(id string, now time.Time) *store.Put {
-	item, expires := l.gets[id].Item, now.Add(defaults.TaskOwnership)
-	if expires.Sub(item.Expires) < 24*time.Hour {
-		return nil
-	}
-	return &store.Put{Key: item.Key, Value: item.Value, Expires: expires, If: store.IfUnchanged(item)}
 }

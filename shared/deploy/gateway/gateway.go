@@ -86,18 +86,18 @@ func New(o Options) *Gateway {
 	p.Replays = replay.Keeper{Store: o.Store, Depot: depot}
 	p.Approvals = &approval.Service{
 		Store: o.Store, Depot: depot, Timers: o.Timers, Webhooks: webhooks, Mailer: o.Mailer, PublicURL: o.PublicURL,
-		Approver: p.Registry.Approver, Dispatch: p.Dispatch, Ended: p.Ended,
+		Directory: p.Registry,
 	}
 	p.Push = &push.Service{
 		Store: o.Store, Depot: depot, Timers: o.Timers, Screen: p.Screen, Webhooks: webhooks, Egress: o.Egress.Rules,
-		PublicURL: o.PublicURL, Standing: p.Registry.Standing, Notified: p.Notified, Observe: o.Observe,
+		PublicURL: o.PublicURL, Directory: p.Registry,
 	}
 	return &Gateway{Options: o, Server: api.Server{Pipeline: p}}
 }
 
 // Steps returns what the timers of each kind run.
 func (g *Gateway) Steps() map[timers.Kind]timers.Step {
-	return map[timers.Kind]timers.Step{approval.Timer: g.Pipeline.Approvals.Step, push.Timer: g.Pipeline.Push.Step}
+	return map[timers.Kind]timers.Step{approval.Timer: g.Pipeline.ApprovalStep, push.Timer: g.Pipeline.Push.Step}
 }
 
 // LogHop writes one line for a hop. Like the event, it holds no message text,

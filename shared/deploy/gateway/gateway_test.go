@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -26,7 +27,7 @@ import (
 
 const (
 	secret = "the-planners-secret-key"
-	hello  = `{"jsonrpc":"2.0","id":1,"method":"message/send","params":{"message":{"parts":[{"kind":"text","text":"Hello"}]}}}`
+	hello  = `{"jsonrpc":"2.0","id":1,"method":"message/send","params":{"metadata":{"skill":"chat"},"message":{"parts":[{"kind":"text","text":"Hello"}]}}}`
 )
 
 type fixture struct {
@@ -73,10 +74,10 @@ func (f *fixture) apply(settings string) {
 	}
 }
 
-// failAt breaks the nth round trip from now.
+// failAt breaks the nth round trip from now, and every one after it.
 func (f *fixture) failAt(n int) {
 	f.store.Watch(func(trip int) error {
-		if trip == n {
+		if trip >= n {
 			return errors.New("the store is down")
 		}
 		return nil
@@ -101,21 +102,27 @@ func (f *fixture) want(g *gateway.Gateway, session string, status int, text stri
 // outliveCache waits out the time for which a process trusts its configuration.
 func outliveCache() { <-time.After(defaults.ConfigFreshness) }
 
-func TestAWarmHopMakesTwoRoundTrips(t *testing.T) {
-	t.Parallel()
-	f := start(t)
-	f.apply("caps: {daily: 100, monthly: 100}, pii: {action: REDACT},")
-	g := f.instance()
-	f.want(g, "", 200, "task")
-	for i, session := range []string{"", "s", "s"} {
-		if i == 2 {
-			outliveCache()
+func TestAWarmHopMakesTwoRoundTripsAndAnIdleOneThree(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.change(settings{"caps": "{daily: 100, monthly: 100}", "pii": "{action: REDACT}"})
+		spy := &porttest.Spy{Store: w.store}
+		w.store = spy
+		w.gateway = w.instance()
+		w.want("a cold hop", message("message/send", "cold", "work", ""), "")
+		trips := func(name, session string) int {
+			spy.Watch(nil)
+			w.want(name, message("message/send", name, name, session), "")
+			return spy.Trips()
 		}
-		f.store.Watch(nil)
-		if f.want(g, session, 200, "task"); f.store.Trips() != 2 {
-			t.Errorf("hop %d made %d round trips; want 2", i, f.store.Trips())
+		for i, session := range slices.Repeat([]string{"", "s"}, 3) {
+			if pass(defaults.ConfigFreshness * 3 / 5); trips(fmt.Sprint("warm-", i), session) != 2 {
+				w.Errorf("hop %d made %d round trips; want 2", i, spy.Trips())
+			}
 		}
-	}
+		if pass(defaults.ConfigFreshness); trips("idle", "s") != 3 {
+			w.Errorf("an idle instance's hop made %d round trips; want 3", spy.Trips())
+		}
+	})
 }
 
 func TestAStoreFailureFailsClosed(t *testing.T) {

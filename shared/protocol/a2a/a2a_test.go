@@ -103,7 +103,7 @@ func FuzzParseRequest(f *testing.F) {
 			return
 		}
 		again, err := a2a.ParseRequest([]byte(forwarded.String()), "")
-		if err != nil || again.Op != r.Op || again.Skill() != r.Skill() || again.TaskID() != r.TaskID() {
+		if err != nil || again.Op != r.Op || strings.Join(again.Skills(), ",") != strings.Join(r.Skills(), ",") || again.TaskID() != r.TaskID() {
 			t.Fatalf("%q was forwarded as %q (%v)", data, forwarded, err)
 		}
 	})
@@ -138,7 +138,7 @@ func BenchmarkReadAHop(b *testing.B) {
 			for b.Loop() {
 				r, err := a2a.ParseRequest(request, "")
 				answer, _ := a2a.ParseReply(reply, r.Complete("m").ID)
-				if err != nil || r.Skill() != "s" || len(r.TaskIDs()) > 0 || r.HasPushConfig() || a2a.EventOf(answer.Result).TaskID() != "t" {
+				if err != nil || strings.Join(r.Skills(), ",") != "s" || len(r.TaskIDs()) > 0 || r.HasPushConfig() || a2a.EventOf(answer.Result).TaskID() != "t" {
 					b.Fatal(r, err, answer)
 				}
 			}

@@ -3,7 +3,6 @@ package a2a
 import (
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
 
@@ -13,33 +12,25 @@ import (
 // Message returns the message of a send or stream call.
 func (r Request) Message() rawjson.Value { return r.Params.Get("message") }
 
-// Skill returns the skill that a message asks for, or "". A2A has no field for
-// it, so the first of three customary places that holds one decides.
-func (r Request) Skill() string {
-	for _, path := range [][]string{{"metadata", "skill"}, {"message", "metadata", "skill"}, {"skill"}} {
-		if skill := strings.TrimSpace(r.Params.Get(path...).Text()); skill != "" {
-			return norm.NFC.String(skill) // as rules are, so that no accent slips past one
+// Skills returns the skills that a call names, each once. A2A has no field for
+// one, so there are three customary places, and a peer may read any of them.
+func (r Request) Skills() (skills []string) {
+	params := pick(r.Params, ofParams)
+	for _, named := range [...]rawjson.Value{params.get("metadata").Get("skill"), params.get("message").Get("metadata", "skill"), params.get("skill")} {
+		skill := norm.NFC.String(strings.TrimSpace(named.Text())) // as rules are, so that no accent slips past one
+		if skill != "" && !slices.Contains(skills, skill) {
+			skills = append(skills, skill)
 		}
 	}
-	return ""
+	return skills
 }
 
-// TextLength returns the number of characters in the message's text parts.
-func (r Request) TextLength() (n int) {
-	for part := range r.Message().Get("parts").Elements() {
-		n += utf8.RuneCountInString(part.Get("text").Text())
+// ContextID returns the context that a message names, or "".
+func (r Request) ContextID() string {
+	if !r.Op.CarriesMessage() {
+		return ""
 	}
-	return n
-}
-
-// Data returns the content of the message's data parts.
-func (r Request) Data() (data []rawjson.Value) {
-	for part := range r.Message().Get("parts").Elements() {
-		if content := part.Get("data"); content.IsSet() {
-			data = append(data, content)
-		}
-	}
-	return data
+	return r.Message().Get("contextId").Text()
 }
 
 // TaskID returns the task that the call continues or acts on, or "".

@@ -140,6 +140,9 @@ func (e Event) TaskID() string {
 	return e.Body.Get("taskId").Text()
 }
 
+// ContextID returns the context that the event belongs to, or "".
+func (e Event) ContextID() string { return e.Body.Get("contextId").Text() }
+
 // State returns the state of a task or a status update, as 0.3 spells it.
 func (e Event) State() string {
 	state := strings.TrimPrefix(e.Body.Get("status", "state").Text(), "TASK_STATE_")

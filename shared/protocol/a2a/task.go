@@ -119,3 +119,18 @@ func (r Request) UpdatesTo(task rawjson.Value) (events []Reply) {
 	update(StatusEvent, "statusUpdate", "status", task.Get("status"))
 	return events
 }
+
+// NewTask returns a task of the gateway's own, in 0.3, whose status has a message.
+func NewTask(id, contextID, state, messageID string, parts rawjson.Value) rawjson.Value {
+	var task, status, message rawjson.Object
+	message.Add("kind", rawjson.String("message")).Add("messageId", rawjson.String(messageID)).Add("taskId", rawjson.String(id)).
+		Add("contextId", rawjson.String(contextID)).Add("role", rawjson.String("agent")).Add("parts", parts)
+	status.Add("state", rawjson.String(state)).Add("message", message.Value())
+	return task.Add("kind", rawjson.String("task")).Add("id", rawjson.String(id)).Add("contextId", rawjson.String(contextID)).
+		Add("status", status.Value()).Value()
+}
+
+// TextParts returns, in 0.3, the parts of a message that is one text.
+func TextParts(text string) rawjson.Value {
+	return rawjson.Array(new(rawjson.Object).Add("kind", rawjson.String("text")).Add("text", rawjson.String(text)).Value())
+}

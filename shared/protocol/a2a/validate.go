@@ -44,6 +44,8 @@ func (c *checker) send(params *members) {
 	c.metadata(message.get("metadata"), "params.message.metadata", "params.message.metadata.skill")
 	c.identifier(params.get("skill"), "params.skill")
 	c.identifier(message.get("taskId"), "params.message.taskId")
+	contextID := message.get("contextId")
+	c.require(!contextID.IsSet() || contextID.IsString(), "params.message.contextId must be a string")
 
 	references, count := message.get("referenceTaskIds"), 0
 	c.require(!references.IsSet() || references.IsArray(), "params.message.referenceTaskIds must be an array")

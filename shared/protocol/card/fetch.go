@@ -23,6 +23,10 @@ import (
 // errRejected is the cause of a failure in which the peer answered, and said no.
 var errRejected = errors.New("the agent refused the request")
 
+// errNoCard is the cause of a failure in which the peer answered at every place
+// where a card could be, and had none.
+var errNoCard = errors.New("the agent has no card")
+
 // locations returns where the agent's card may be, in the order to try.
 func (a *Agent) locations() []string {
 	if a.CardURL != "" {
@@ -62,7 +66,8 @@ func (r *Resolver) fetchPublic(ctx context.Context, a *Agent) (*Card, error) {
 		}
 		first = cmp.Or(first, err)
 	}
-	return nil, unavailable(cmp.Or(first, error(refusal.CardUnavailable.New("the agent has no card where one was sought"))))
+	refused := refusal.From(unavailable(cmp.Or(first, error(refusal.CardUnavailable.New("the agent has no card where one was sought")))))
+	return nil, refused.Because(errors.Join(refused.Cause, errNoCard))
 }
 
 // getCard asks without a credential first. One goes only to the endpoint's origin.

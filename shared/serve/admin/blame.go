@@ -14,7 +14,7 @@ func stoppedBy(control, code string) bool {
 func refusalsOf(control string) []*refusal.Kind {
 	switch control {
 	case "identity":
-		return []*refusal.Kind{refusal.ScopeDenied, refusal.WorkspaceSuspended, refusal.DelegatedTokenRequired}
+		return []*refusal.Kind{refusal.ScopeDenied, refusal.WorkspaceSuspended, refusal.DelegatedTokenRequired, refusal.ContextNotOwned}
 	case "agent":
 		return []*refusal.Kind{refusal.AgentNotFound, refusal.AgentInactive, refusal.CardNotTrusted}
 	case "size":

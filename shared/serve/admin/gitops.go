@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/hopgate/hopgate/shared/base/refusal"
+	"github.com/hopgate/hopgate/shared/protocol/call"
 	"github.com/hopgate/hopgate/shared/workspace/registry"
 	"github.com/hopgate/hopgate/shared/workspace/trial"
 )
@@ -34,7 +35,6 @@ func (s *Service) exportConfig(ctx context.Context, _ Operator, in InWorkspace) 
 type SettingsInfo struct {
 	WorkspaceInfo
 	Settings registry.Settings `json:"settings"`
-	Warnings []string          `json:"warnings"`
 }
 
 func (s *Service) showSettings(ctx context.Context, _ Operator, in InWorkspace) (SettingsInfo, error) {
@@ -42,13 +42,21 @@ func (s *Service) showSettings(ctx context.Context, _ Operator, in InWorkspace) 
 	if err != nil {
 		return SettingsInfo{}, err
 	}
-	return SettingsInfo{describeWorkspace(view), view.Concealed(), trial.Warnings(view.Settings)}, nil
+	return SettingsInfo{describeWorkspace(view), view.Concealed()}, nil
 }
 
-// A Trial is a hop to try the rules on.
+func (s *Service) showSkills(ctx context.Context, _ Operator, in Named) (call.Offer, error) {
+	view, err := s.registry.View(ctx, in.Workspace)
+	if err != nil {
+		return call.Offer{}, err
+	}
+	return s.pipeline.Offer(ctx, view, in.ID, ""), nil
+}
+
+// A Trial is a call to try the rules on.
 type Trial struct {
 	Workspace string `json:"workspace"`
-	trial.Hop
+	trial.Call
 }
 
 func (s *Service) tryPolicy(ctx context.Context, by Operator, in Trial) (verdict trial.Verdict, err error) {
@@ -56,11 +64,14 @@ func (s *Service) tryPolicy(ctx context.Context, by Operator, in Trial) (verdict
 	if err != nil {
 		return verdict, err
 	}
-	bench, err := trial.New(workspace)
+	bench, err := trial.New(workspace, func(agent string) call.Offer {
+		offer, _ := s.showSkills(ctx, by, Named{in.Workspace, agent}) // an agent that is not there has none that are known
+		return offer
+	})
 	if err != nil {
 		return verdict, err
 	}
-	if verdict, err = bench.Try(in.Hop); err != nil {
+	if verdict, err = bench.Try(in.Call); err != nil {
 		return verdict, refusal.InvalidParams.New("%v", err).Because(err)
 	}
 	return verdict, nil

@@ -13,7 +13,6 @@ import (
 
 	"github.com/hopgate/hopgate/shared/base/field"
 	"github.com/hopgate/hopgate/shared/workspace/registry"
-	"github.com/hopgate/hopgate/shared/workspace/trial"
 )
 
 // A merge brings one declared workspace into its stored contents.
@@ -32,9 +31,6 @@ func (m *merge) into(ctx context.Context, c *registry.Contents) (err error) {
 	m.warnings = nil // this may be a second attempt
 	if c.Settings, err = m.declared.Restored(c.Settings); err != nil {
 		return err
-	}
-	for _, warning := range trial.Warnings(c.Settings) {
-		m.warn("%s", warning)
 	}
 	if err := m.keys(ctx, c); err != nil {
 		return err

@@ -26,6 +26,8 @@ var (
 		"List agents")
 	ShowAgent = define("GET", "/workspaces/{workspace}/agents/{id}", members, (*Service).showAgent,
 		"Show an agent")
+	ShowSkills = define("GET", "/workspaces/{workspace}/agents/{id}/skills", auditors, (*Service).showSkills,
+		"List the skills by which a message to an agent is judged if it names none of them")
 	CheckAgent = define("POST", "/workspaces/{workspace}/agents/{id}/check", admins, (*Service).checkAgent,
 		"Call an agent as a hop would, and keep the result")
 	SuspendAgent = define("POST", "/workspaces/{workspace}/agents/{id}/suspend", admins, setAgentSuspended(true),

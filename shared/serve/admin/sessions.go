@@ -37,7 +37,7 @@ func (s *Service) showSession(ctx context.Context, _ Operator, in Named) (sessio
 		return session.Status{}, err
 	}
 	probe := target.Probe()
-	if err := s.pipeline.Store.Do(ctx, probe.Op()); err != nil {
+	if err := s.pipeline.Store.Do(ctx, probe.Ops()...); err != nil {
 		return session.Status{}, err
 	}
 	return probe.Status(time.Now())

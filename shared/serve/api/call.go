@@ -2,8 +2,8 @@ package api
 
 import (
 	"cmp"
+	"maps"
 	"net/http"
-	"runtime"
 
 	"github.com/hopgate/hopgate/shared/base/rawjson"
 	"github.com/hopgate/hopgate/shared/base/refusal"
@@ -26,49 +26,48 @@ type binding interface {
 type exchange struct {
 	binding
 	w       http.ResponseWriter
-	hop     *hop.Hop
 	request a2a.Request
 }
 
 // serve runs a call through the pipeline and writes its answer.
-func (s *Server) serve(w http.ResponseWriter, r *http.Request, b binding, request a2a.Request, malformed error) {
-	if x := s.begin(w, r, b, r.PathValue("agent"), request, malformed); request.Op.Streams() {
-		x.stream(r.Context())
-	} else if written := x.write(x.hop.Call(r.Context())); written >= largeReply {
-		runtime.GC()
+func (s *Server) serve(w http.ResponseWriter, r *http.Request, b binding, body a2a.Request, malformed error) {
+	x, request := exchange{b, w, body}, newRequest(r, body, malformed)
+	if body.Op.Streams() {
+		x.stream(s.Pipeline.Stream(r.Context(), request))
+	} else {
+		x.write(s.Pipeline.Call(r.Context(), request))
 	}
 }
 
-// largeReply is the size from which a reply is collected at once. A collection
-// that found it in use lets the heap grow to twice that, and the next large
-// reply would be read beside this one's remains.
-const largeReply = 4 << 20
-
-func (s *Server) begin(w http.ResponseWriter, r *http.Request, b binding, agent string, request a2a.Request, malformed error) exchange {
+func newRequest(r *http.Request, body a2a.Request, malformed error) hop.Request {
 	query := r.URL.Query()
-	h := s.Pipeline.Begin(hop.Call{
-		Agent: agent, Header: r.Header, Request: request, Refresh: query.Get("refresh") == "true",
+	return hop.Request{
+		Agent: r.PathValue("agent"), Header: r.Header, Body: body, Refresh: query.Get("refresh") == "true",
 		Malformed: cmp.Or(checkHeaderSize(r.Header), malformed, translate.CheckVersion(r.Header, query)),
-	})
-	w.Header()[hop.TraceHeader] = []string{h.TraceID}
-	w.Header()[hop.HopHeader] = []string{h.ID}
-	return exchange{b, w, h, request}
-}
-
-func (x exchange) write(reply a2a.Reply, refused *refusal.Error) (replyBytes int) {
-	if refused != nil {
-		x.writeRefusal(refused)
-		return 0
 	}
-	x.hop.ReplyHeader(x.w.Header())
-	status, body := x.reply(reply)
-	writeJSON(x.w, status, body)
-	return body.Len()
 }
 
-func (x exchange) writeRefusal(refused *refusal.Error) {
-	status, body := x.refuse(x.request, refused, x.hop.TraceID)
-	setRefusalHeaders(x.w, refused, status)
+// nameHop sets the headers by which the caller can find its hop.
+func (x exchange) nameHop(response hop.Response) {
+	x.w.Header()[hop.TraceHeader] = []string{response.TraceID}
+	x.w.Header()[hop.HopHeader] = []string{response.HopID}
+}
+
+// word returns a reply or a refusal in the caller's binding.
+func (x exchange) word(response hop.Response) (status int, body rawjson.Value) {
+	if response.Refusal != nil {
+		return x.refuse(x.request, response.Refusal, response.TraceID)
+	}
+	return x.reply(response.Reply)
+}
+
+func (x exchange) write(response hop.Response) {
+	x.nameHop(response)
+	maps.Copy(x.w.Header(), response.Header)
+	status, body := x.word(response)
+	if response.Refusal != nil {
+		setRefusalHeaders(x.w, response.Refusal, status)
+	}
 	writeJSON(x.w, status, body)
 }
 

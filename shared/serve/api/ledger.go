@@ -1,14 +1,12 @@
 package api
 
 import (
-	"cmp"
 	"net/http"
 	"time"
 
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/control/delegation"
 	"github.com/hopgate/hopgate/shared/control/delegation/ledger"
-	"github.com/hopgate/hopgate/shared/hop"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
 	"github.com/hopgate/hopgate/shared/workspace/registry"
 )
@@ -16,9 +14,8 @@ import (
 func (s *Server) serveAdmit(w http.ResponseWriter, r *http.Request) {
 	var in delegation.AdmitRequest
 	unread := readInto(w, r, &in)
-	request := hop.AdmissionCall(in)
-	x := s.begin(w, r, bareBinding{jsonRPC{a2a.Send}}, in.Delegate, request, cmp.Or(unread, request.Validate()))
-	x.write(x.hop.Admit(r.Context(), in))
+	x := exchange{binding: bareBinding{jsonRPC{a2a.Send}}, w: w}
+	x.write(s.Pipeline.Admit(r.Context(), newRequest(r, a2a.Request{}, unread), in))
 }
 
 func (s *Server) settle(w http.ResponseWriter, r *http.Request, caller registry.Caller) (delegation.SettleResponse, error) {

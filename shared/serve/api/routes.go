@@ -9,6 +9,7 @@ import (
 	"github.com/hopgate/hopgate/shared/base/rawjson"
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/control/approval"
+	"github.com/hopgate/hopgate/shared/control/push"
 	"github.com/hopgate/hopgate/shared/hop"
 	"github.com/hopgate/hopgate/shared/port/signing"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
@@ -116,7 +117,7 @@ func (s *Server) serveApproval(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s *Server) serveCallback(w http.ResponseWriter, r *http.Request) {
-	s.Pipeline.Push.ServeHTTP(w, r)
+	push.Respond(w, s.Pipeline.Notify(r, r.PathValue("token")))
 }
 
 func (*Server) serveHealth(w http.ResponseWriter, _ *http.Request) {

@@ -1,7 +1,8 @@
 package api
 
 import (
-	"context"
+	"iter"
+	"maps"
 	"net/http"
 	"sync"
 	"time"
@@ -10,44 +11,41 @@ import (
 	"github.com/hopgate/hopgate/shared/base/rawjson"
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/base/sse"
+	"github.com/hopgate/hopgate/shared/hop"
 )
 
 const errorEvent = "error"
 
-func (x exchange) stream(ctx context.Context) {
-	events, refused := x.hop.Stream(ctx)
-	if refused != nil {
-		x.refuseStream(refused)
+func (x exchange) stream(admitted hop.Response, events iter.Seq[hop.Response]) {
+	if x.nameHop(admitted); admitted.Refusal != nil {
+		x.refuseStream(admitted)
 		return
 	}
 	out := newOutlet(x.w)
 	defer out.close()
-	for reply, refused := range events {
+	for event := range events {
 		name := ""
-		status, body := x.reply(reply)
-		if refused != nil {
-			status, body = x.refuse(x.request, refused, x.hop.TraceID)
-		}
-		if refused != nil || !reply.Error.IsZero() {
+		status, body := x.word(event)
+		if event.Refusal != nil || !event.Reply.Error.IsZero() {
 			name = errorEvent
 			if x.failsByStatus() && out.forgo() {
 				writeJSON(x.w, status, body)
 				return
 			}
 		}
-		if out.send(name, body, x.hop.ReplyHeader) != nil {
+		if out.send(name, body, event.Header) != nil {
 			return
 		}
 	}
 }
 
-func (x exchange) refuseStream(refused *refusal.Error) {
-	if x.failsByStatus() || refused.Kind == refusal.Unauthenticated {
-		x.writeRefusal(refused)
+func (x exchange) refuseStream(response hop.Response) {
+	if x.failsByStatus() || response.Refusal.Kind == refusal.Unauthenticated {
+		x.write(response)
 		return
 	}
-	status, body := x.refuse(x.request, refused, x.hop.TraceID)
-	setRefusalHeaders(x.w, refused, status)
+	status, body := x.word(response)
+	setRefusalHeaders(x.w, response.Refusal, status)
 	if events, err := sse.Start(x.w, status); err == nil {
 		_ = events.Event(errorEvent, body) // a caller that has left is told nothing
 	}
@@ -74,11 +72,11 @@ func newOutlet(w http.ResponseWriter) *outlet {
 	return o
 }
 
-func (o *outlet) send(name string, data rawjson.Value, addHeaders func(http.Header)) error {
-	return o.write(addHeaders, func(events *sse.Writer) error { return events.Event(name, data) })
+func (o *outlet) send(name string, data rawjson.Value, header http.Header) error {
+	return o.write(header, func(events *sse.Writer) error { return events.Event(name, data) })
 }
 
-func (o *outlet) write(addHeaders func(http.Header), frame func(*sse.Writer) error) (err error) {
+func (o *outlet) write(header http.Header, frame func(*sse.Writer) error) (err error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.closed {
@@ -86,9 +84,7 @@ func (o *outlet) write(addHeaders func(http.Header), frame func(*sse.Writer) err
 	}
 	limitWrite(o.w)
 	if o.events == nil {
-		if addHeaders != nil {
-			addHeaders(o.w.Header())
-		}
+		maps.Copy(o.w.Header(), header)
 		if o.events, err = sse.Start(o.w, http.StatusOK); err != nil {
 			return err
 		}

@@ -2,7 +2,6 @@ package console
 
 import (
 	"github.com/hopgate/hopgate/shared/control/policy"
-	"github.com/hopgate/hopgate/shared/protocol/a2a"
 	"github.com/hopgate/hopgate/shared/serve/admin"
 	"github.com/hopgate/hopgate/shared/workspace/registry"
 	"github.com/hopgate/hopgate/shared/workspace/trial"
@@ -20,11 +19,10 @@ func policies(v *visit) (err error) {
 		return err
 	}
 	data.Controls = data.Settings
-	data.Controls.Settings = policy.Settings{}
+	data.Controls.Settings = policy.Settings{RequireSkill: data.Settings.RequireSkill}
 
 	in := admin.Trial{Workspace: v.Workspace}
-	operations := choices(string(a2a.Send), a2a.Stream, a2a.GetTask, a2a.ListTasks, a2a.CancelTask, a2a.Resubscribe,
-		a2a.SetPush, a2a.GetPush, a2a.ListPush, a2a.DeletePush)
+	operations := choices(string(policy.Operations[0]), policy.Operations[1:]...)
 	data.Form = form{
 		{Name: "source", Label: "From", into: &in.Source},
 		{Name: "target", Label: "To", Required: true, into: &in.Target},

@@ -13,6 +13,7 @@ import (
 	"github.com/hopgate/hopgate/shared/base/field"
 	"github.com/hopgate/hopgate/shared/control/delegation"
 	"github.com/hopgate/hopgate/shared/control/quota"
+	"github.com/hopgate/hopgate/shared/protocol/call"
 )
 
 // A Key lets a caller into a workspace. Only its secret's hash is kept.
@@ -46,6 +47,11 @@ func (k Key) Identity() string {
 		return "agent:" + k.Agent
 	}
 	return "key:" + k.ID
+}
+
+// Facts returns what the controls know of a caller with the key.
+func (k Key) Facts(workspace string) call.Caller {
+	return call.Caller{Workspace: workspace, Key: k.ID, Agent: k.Agent, Identity: k.Identity()}
 }
 
 // Allows reports whether the key has the scope.

@@ -6,6 +6,8 @@ import (
 
 	"github.com/hopgate/hopgate/shared/base/defaults"
 	"github.com/hopgate/hopgate/shared/base/field"
+	"github.com/hopgate/hopgate/shared/base/refusal"
+	"github.com/hopgate/hopgate/shared/protocol/call"
 )
 
 // Limits bound what a caller can send.
@@ -24,6 +26,18 @@ func (l Limits) OpenCalls() int { return cmp.Or(l.MaxOpenCalls, defaults.MaxOpen
 
 // MessageLength returns the most characters of text in a message, or zero.
 func (l Limits) MessageLength() int { return field.Or(l.MaxMessageLength, defaults.MaxMessageLength) }
+
+// CheckSize refuses a message that has too much text.
+func (l Limits) CheckSize(content call.Content) error {
+	limit := l.MessageLength()
+	if limit == 0 || content.Size() <= limit { // a character takes at least a byte
+		return nil
+	}
+	if length := content.TextLength(); length > limit {
+		return refusal.MessageTooLarge.New("the message has %d characters of text, and the limit is %d", length, limit)
+	}
+	return nil
+}
 
 // ResponseLimits bound what a peer can answer.
 type ResponseLimits struct {

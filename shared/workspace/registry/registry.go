@@ -37,6 +37,14 @@ func (r *Registry) View(ctx context.Context, workspace string) (*View, error) {
 	return view, err
 }
 
+// Recent is View, but may answer from a version that can still be trusted.
+func (r *Registry) Recent(ctx context.Context, workspace string) (*View, error) {
+	if view := r.cached(workspace); view != nil && view.fresh(time.Now()) {
+		return view, nil
+	}
+	return r.View(ctx, workspace)
+}
+
 func noWorkspace(id string) error { return refusal.NotFound.New("there is no workspace %q", id) }
 
 // Workspaces returns the current version of every workspace, by ID.

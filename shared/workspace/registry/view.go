@@ -79,10 +79,16 @@ func (v *View) page(ctx context.Context, bucket int) (*Entries, error) {
 	return page, nil
 }
 
-// fresh goes by the wall clock, which keeps running while Lambda is frozen.
-func (v *View) fresh(now time.Time) bool {
-	return time.Duration(now.UnixNano()-v.asOf.Load()).Abs() < defaults.ConfigFreshness
+// age goes by the wall clock, which keeps running while Lambda is frozen.
+func (v *View) age(now time.Time) time.Duration {
+	return time.Duration(now.UnixNano() - v.asOf.Load()).Abs()
 }
+
+func (v *View) fresh(now time.Time) bool { return v.age(now) < defaults.ConfigFreshness }
+
+// Overdue reports whether the view could have been replaced so long ago that
+// nothing may be decided under it.
+func (v *View) Overdue(now time.Time) bool { return v.age(now) >= 2*defaults.ConfigFreshness }
 
 // A Check finds out whether a view is still the current version.
 type Check struct {
@@ -93,8 +99,13 @@ type Check struct {
 
 // Check returns nil if the view can be trusted as it is. Otherwise the caller
 // sends the check's Op, then asks whether the view is Current.
-func (v *View) Check(now time.Time) *Check {
-	if v.fresh(now) {
+func (v *View) Check(now time.Time) *Check { return v.checkAfter(defaults.ConfigFreshness, now) }
+
+// CheckAhead is Check for a view that is halfway to needing one.
+func (v *View) CheckAhead(now time.Time) *Check { return v.checkAfter(defaults.ConfigFreshness/2, now) }
+
+func (v *View) checkAfter(age time.Duration, now time.Time) *Check {
+	if v.age(now) < age {
 		return nil
 	}
 	return &Check{view: v, began: now, get: store.Get{Key: pointerKey(v.Workspace)}}

@@ -3,8 +3,8 @@
 // A workspace's configuration is a set of immutable pages behind one small
 // pointer. A change of any size writes its pages and then moves the pointer,
 // so it is atomic. A process reads only the pages that its hops need, keeps
-// them for as long as the pointer names them, and checks the pointer alongside
-// a hop's first write.
+// them for as long as the pointer names them, and checks the pointer before it
+// acts on pages that it has not confirmed in the last half second.
 package registry
 
 import (
@@ -24,6 +24,7 @@ import (
 	"github.com/hopgate/hopgate/shared/control/screen"
 	"github.com/hopgate/hopgate/shared/control/session"
 	"github.com/hopgate/hopgate/shared/port/egress"
+	"github.com/hopgate/hopgate/shared/protocol/call"
 	"github.com/hopgate/hopgate/shared/protocol/card"
 )
 
@@ -39,7 +40,6 @@ type Workspace struct {
 // Settings are what a workspace tells the controls.
 type Settings struct {
 	policy.Settings
-	RequireSkill   bool                `json:"require-skill,omitzero"`
 	PII            screen.Settings     `json:"pii,omitzero"`
 	Sessions       session.Settings    `json:"sessions,omitzero"`
 	Caps           quota.Caps          `json:"caps,omitzero"`
@@ -60,6 +60,21 @@ type Rules struct {
 	Screen *screen.Rules
 	// Mask returns rules that redact every type, whatever the workspace's actions.
 	Mask func() *screen.Rules
+}
+
+// TellsSkillsApart reports whether any rule could treat two messages from source
+// to target differently for their skill.
+func (r *Rules) TellsSkillsApart(source, target string) bool {
+	return len(r.Approval.RequiredSkills) > 0 || r.Policy.TellsSkillsApart(source, target)
+}
+
+// ApprovalRule returns the rule by which a call needs approval, given what policy
+// made of it, or "" if it needs none.
+func (r *Rules) ApprovalRule(f *call.Facts, decision policy.Decision) string {
+	if decision.Action == policy.RequireApproval {
+		return "policy: " + decision.Rule
+	}
+	return r.Approval.Rule(f)
 }
 
 // Compile validates the settings and prepares them.

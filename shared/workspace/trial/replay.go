@@ -4,10 +4,15 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
+
+	"cel.dev/cel-go/cel"
+	"cel.dev/cel-go/common/ast"
 
 	"github.com/hopgate/hopgate/shared/audit"
 	"github.com/hopgate/hopgate/shared/control/policy"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
+	"github.com/hopgate/hopgate/shared/protocol/call"
 	"github.com/hopgate/hopgate/shared/workspace/registry"
 )
 
@@ -43,10 +48,10 @@ type Kind struct {
 
 // A Replay judges recorded hops by a draft policy.
 type Replay struct {
-	requireSkill bool
+	offers Offers
 	// In these sets a rule that cannot be replayed has no condition, so it
 	// decides every hop that gets as far as to need one.
-	messages, taskCalls blindSet
+	messages, others blindSet
 
 	report Report
 	groups map[Kind]Group
@@ -58,13 +63,13 @@ type blindSet struct {
 }
 
 // NewReplay prepares a draft.
-func NewReplay(draft registry.Settings) (r *Replay, err error) {
-	r = &Replay{requireSkill: draft.RequireSkill, groups: map[Kind]Group{}}
+func NewReplay(draft registry.Settings, offers Offers) (r *Replay, err error) {
+	r = &Replay{offers: offers, groups: map[Kind]Group{}}
 	if r.messages, err = blindTo(draft.Settings, "data", "metadata"); err != nil {
 		return nil, err
 	}
 	r.report.Unreplayable = r.messages.blind
-	r.taskCalls, err = blindTo(draft.Settings, "metadata") // they are known to have no data
+	r.others, err = blindTo(draft.Settings, "metadata") // task calls and admissions are known to have no data
 	return r, err
 }
 
@@ -80,6 +85,21 @@ func blindTo(settings policy.Settings, variables ...string) (set blindSet, err e
 	}
 	set.Set, err = policy.Compile(settings)
 	return set, err
+}
+
+// reads reports whether a rule's condition, which has compiled, mentions a variable.
+func reads(rule policy.Rule, variable string) bool {
+	if !strings.Contains(rule.When, variable) {
+		return false
+	}
+	env, err := cel.NewEnv()
+	if err != nil {
+		return true
+	}
+	parsed, issues := env.Parse(rule.When)
+	return issues.Err() != nil || len(ast.MatchDescendants(ast.NavigateAST(parsed.NativeRep()), func(e ast.NavigableExpr) bool {
+		return e.Kind() == ast.IdentKind && strings.TrimPrefix(e.AsIdent(), ".") == variable
+	})) > 0
 }
 
 // Add replays the event that ended a hop.
@@ -98,19 +118,25 @@ func (r *Replay) Add(e audit.Event) {
 }
 
 func (r *Replay) judge(e audit.Event) (_ Outcome, rule string) {
-	set := r.taskCalls
-	if a2a.Operation(e.Operation).CarriesMessage() {
-		if set = r.messages; r.requireSkill && e.Skill == "" {
-			return Deny, "require-skill"
-		}
+	f := &call.Facts{
+		Kind: kindOf(e.Operation), Operation: e.Operation, Caller: call.Caller{Workspace: e.Workspace, Key: e.KeyID, Agent: e.Source},
+		Target: e.Target, Skill: call.Skill{Name: call.Name{Text: e.Skill}}, Session: call.Name{Text: e.SessionID}, Content: a2a.Request{},
 	}
-	d, err := decide(set.Set, policy.Hop{
-		Workspace: e.Workspace, Key: e.KeyID, Source: e.Source, Target: e.Target, Skill: e.Skill, Operation: e.Operation, Session: e.SessionID,
-	})
+	set := r.others
+	if f.Kind.In(call.Messages) {
+		set = r.messages
+	}
+	if set.LacksSkill(f) {
+		return Deny, "require-skill"
+	}
+	if f.Kind.AsksForWork() && set.TellsSkillsApart(e.Source, e.Target) {
+		f.Skill = f.Skill.Among(r.offers(e.Target))
+	}
+	d, err := set.Evaluate(f)
 	switch {
 	case slices.Contains(set.blind, d.Rule):
 		return "", d.Rule
-	case err != nil:
+	case err != nil && !d.Implied:
 		return Error, d.Rule
 	}
 	return Outcome(d.Action), cmp.Or(d.Rule, policy.DefaultRule)

@@ -21,7 +21,7 @@ type Suite struct {
 // A Test is one expectation.
 type Test struct {
 	Name string `json:"name,omitzero"`
-	Hop
+	Call
 	Expect Outcome `json:"expect"`
 	Rule   string  `json:"rule,omitzero"` // the one that must decide
 }
@@ -48,7 +48,7 @@ func (s Suite) Run(b *Bench) ([]Result, error) {
 	results := make([]Result, len(s.Tests))
 	for i, test := range s.Tests {
 		path := field.Index("tests", i)
-		verdict, err := b.Try(test.Hop)
+		verdict, err := b.Try(test.Call)
 		if test.Expect == "" {
 			err = field.Errorf("expect", "give ALLOW, DENY, REQUIRE_APPROVAL or ERROR")
 		}

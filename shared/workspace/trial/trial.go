@@ -12,7 +12,7 @@ import (
 	"github.com/hopgate/hopgate/shared/base/glob"
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/control/policy"
-	"github.com/hopgate/hopgate/shared/protocol/a2a"
+	"github.com/hopgate/hopgate/shared/protocol/call"
 	"github.com/hopgate/hopgate/shared/workspace/registry"
 )
 
@@ -51,42 +51,49 @@ type Step struct {
 // A Bench is a workspace's rules, ready to be tried.
 type Bench struct {
 	workspace registry.Workspace
+	offers    Offers
 	enforced  *policy.Set // as if policy-shadow were off
 }
 
 // New prepares a workspace's rules.
-func New(w registry.Workspace) (*Bench, error) {
-	enforced, err := policy.Compile(policy.Settings{Policies: w.Policies, Default: w.Default})
-	return &Bench{w, enforced}, err
+func New(w registry.Workspace, offers Offers) (*Bench, error) {
+	settings := w.Settings.Settings
+	settings.Shadow = false
+	enforced, err := policy.Compile(settings)
+	return &Bench{w, offers, enforced}, err
 }
 
-// Try says what the policy and the approval rules would do to a hop. Its
-// error, a [field.Error], is about how the hop was described.
-func (b *Bench) Try(described Hop) (Verdict, error) {
-	hop, err := described.resolve(b.workspace)
+// Try says what the policy and the approval rules would do to a call. Its
+// error, a [field.Error], is about how the call was described.
+func (b *Bench) Try(described Call) (Verdict, error) {
+	f, err := described.facts(b.workspace)
 	if err != nil {
 		return Verdict{}, err
 	}
-	isMessage := a2a.Operation(hop.Operation).CarriesMessage()
-	if isMessage && hop.Skill == "" && b.workspace.RequireSkill {
+	if b.enforced.LacksSkill(f) {
 		return Verdict{Outcome: Deny, Rule: "require-skill", Reason: "the message names no skill, and the workspace requires one"}, nil
 	}
-	v := b.judge(hop)
+	if described.Offers != nil && f.Kind.AsksForWork() {
+		f.Skill = f.Skill.Among(offerOf(described.Offers))
+	} else if f.Kind.AsksForWork() {
+		f.Skill = f.Skill.Among(b.offers(f.Target))
+	}
+	v := b.judge(f)
 	if b.workspace.Shadow && v.Outcome != Allow {
 		v.Outcome, v.Rule, v.Reason = Allow, "policy-shadow", "the policy is only recorded; if it were enforced, "+v.Reason
 	}
-	if rule := b.workspace.Approval.Rule(hop.Target, hop.Skill); isMessage && v.Outcome == Allow && rule != "" {
+	if rule := b.workspace.Approval.Rule(f); f.Kind.AsksForWork() && v.Outcome == Allow && rule != "" {
 		setting, _, _ := strings.Cut(rule, ":")
-		v.Outcome, v.Rule, v.Reason = RequireApproval, "approval."+setting, "the policy allows the message, but it matches approval."+rule
+		v.Outcome, v.Rule, v.Reason = RequireApproval, "approval."+setting, "the policy allows the call, but it matches approval."+rule
 	}
 	return v, nil
 }
 
-func (b *Bench) judge(hop policy.Hop) Verdict {
-	d, err := decide(b.enforced, hop)
+func (b *Bench) judge(f *call.Facts) Verdict {
+	d, err := b.enforced.Evaluate(f)
 	v := Verdict{Outcome: Outcome(d.Action), Rule: cmp.Or(d.Rule, policy.DefaultRule), Reason: "no rule decides, so the default applies"}
 	for _, rule := range b.workspace.Policies {
-		step := explain(rule, hop, d)
+		step := explain(rule, f, d)
 		if rule.ID != d.Rule {
 			v.Steps = append(v.Steps, step)
 			continue
@@ -99,29 +106,31 @@ func (b *Bench) judge(hop policy.Hop) Verdict {
 		v.Steps = append(v.Steps, step)
 		break
 	}
-	return v
-}
-
-// decide evaluates the rules as the pipeline does, which lets a list of tasks
-// past the default and then judges each task in it.
-func decide(set *policy.Set, hop policy.Hop) (policy.Decision, error) {
-	d, err := set.Evaluate(hop)
-	if hop.Operation == string(a2a.ListTasks) && d.Rule == "" && set.Reaches(hop.Source, hop.Target) {
-		d.Action = policy.Allow
+	switch {
+	case d.Implied && d.Skill == policy.AnySkill:
+		v.Reason = "the message names no skill and the agent's are not known, so it could be asking for one under which " + v.Reason
+	case d.Implied:
+		v.Reason = fmt.Sprintf("the message could be asking for the skill %q, under which %s", d.Skill, v.Reason)
 	}
-	return d, err
+	if d.Implied && v.Outcome == Error { // the caller is asked for its skill, as after any denial
+		v.Outcome = Deny
+	}
+	return v
 }
 
 // explain reads what became of a rule that was reached from the decision, so
 // that it cannot disagree with it.
-func explain(rule policy.Rule, hop policy.Hop, d policy.Decision) Step {
-	for _, g := range [][3]string{
-		{"source", rule.Source, hop.Source}, {"target", rule.Target, hop.Target},
-		{"skill", rule.Skill, hop.Skill}, {"operation", rule.Operation, hop.Operation},
-	} {
-		if pattern := strings.TrimSpace(g[1]); !glob.Match(pattern, g[2]) {
-			return Step{rule.ID, false, fmt.Sprintf("the %s %q does not match %q", g[0], g[2], pattern)}
+func explain(rule policy.Rule, f *call.Facts, d policy.Decision) Step {
+	mismatch := func(what, value, pattern string) Step {
+		return Step{rule.ID, false, fmt.Sprintf("the %s %q does not match %q", what, value, pattern)}
+	}
+	for _, g := range [][3]string{{"source", f.Caller.Source(), rule.Source}, {"target", f.Target, rule.Target}, {"skill", d.Skill, rule.Skill}} {
+		if pattern := strings.TrimSpace(g[2]); rule.ID != d.Rule && !glob.Match(pattern, g[1]) {
+			return mismatch(g[0], g[1], pattern)
 		}
+	}
+	if rule.Operation = strings.TrimSpace(rule.Operation); !rule.CoversOperation(f) {
+		return mismatch("operation", f.Operation, rule.Operation)
 	}
 	switch {
 	case rule.ID == d.Rule:

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/hopgate/hopgate/shared/audit"
+	"github.com/hopgate/hopgate/shared/protocol/call"
 	"github.com/hopgate/hopgate/shared/workspace/config"
 	"github.com/hopgate/hopgate/shared/workspace/registry"
 	"github.com/hopgate/hopgate/shared/workspace/trial"
@@ -21,7 +22,8 @@ func workspace(t *testing.T, settings string) (w registry.Workspace) {
 
 func run(t *testing.T, settings, tests string) ([]trial.Result, error) {
 	t.Helper()
-	bench, err := trial.New(workspace(t, settings))
+	w := workspace(t, settings)
+	bench, err := trial.New(w, trial.Declared(w))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -91,28 +93,52 @@ func TestAMalformedTestNamesItsLine(t *testing.T) {
 	}
 }
 
-func TestRulesThatACallerCanSidestepAreWarnedOf(t *testing.T) {
-	for settings, want := range map[string]int{
-		"policies: [{id: a, skill: x, action: DENY}]":                                                   1,
-		"policies: [{id: a, when: 'skill == \"x\"', action: REQUIRE_APPROVAL}]":                         1,
-		"approval: {required-skills: [x]}":                                                              1,
-		"{default-policy: DENY, policies: [{id: a, skill: x, action: DENY}, {id: b, action: ALLOW}]}":   1,
-		"{default-policy: DENY, policies: [{id: a, skill: x, action: DENY}]}":                           0,
-		"{require-skill: true, approval: {required-skills: [x]}, policies: [{skill: x, action: DENY}]}": 0,
-		"policies: [{id: a, skill: '*', when: 'metadata.skill == 1', action: DENY}]":                    0,
-		"policies: [{id: a, skill: x, action: ALLOW}]":                                                  0,
-		"policies: [{id: a, skill: x, action: ALLOW}, {id: b, action: DENY}]":                           0,
+func TestACallIsTriedUnderEachSkillThatItCouldBeAskingFor(t *testing.T) {
+	const settings = `
+agents: [{id: pay, skills: [chat, refund]}, {id: docs, skills: [search]}, {id: new}]
+approval: {required-skills: [wire]}
+policies: [{id: no-refunds, skill: refund, action: DENY}, {id: no-tools, target: tools, operation: delegation/admit, action: DENY}]`
+	for hop, want := range map[string]string{
+		"target: pay":               "DENY no-refunds",
+		"target: pay, skill: other": "DENY no-refunds",
+		"target: pay, skill: chat":  "ALLOW default-policy",
+		"target: pay, skill: chat, metadata: {skill: refund}":   "DENY no-refunds",
+		"target: pay, operation: tasks/get":                     "ALLOW default-policy",
+		"target: docs":                                          "ALLOW default-policy",
+		"target: new":                                           "DENY no-refunds",
+		"target: new, offers: [wire]":                           "REQUIRE_APPROVAL approval.required-skills",
+		"target: new, skill: wire, operation: delegation/admit": "REQUIRE_APPROVAL approval.required-skills",
+		"target: tools, skill: a, operation: delegation/admit":  "DENY no-tools",
+		"target: tools, skill: a":                               "ALLOW default-policy",
 	} {
-		if got := trial.Warnings(workspace(t, settings).Settings); len(got) != want {
-			t.Errorf("%s: got %q; want %d warnings", settings, got, want)
+		results, err := run(t, settings, "tests: [{source: a, expect: ALLOW, "+hop+"}]")
+		if err != nil {
+			t.Fatal(err)
 		}
+		if v := results[0].Verdict; string(v.Outcome)+" "+v.Rule != want {
+			t.Errorf("%s: got %+v; want %s", hop, v, want)
+		}
+	}
+}
+
+func TestAReplayJudgesAdmissions(t *testing.T) {
+	draft := workspace(t, `policies: [{id: tools, operation: "message/*", skill: "delete_*", action: REQUIRE_APPROVAL}]`)
+	replay, err := trial.NewReplay(draft.Settings, trial.Declared(draft))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, skill := range []string{"delete_all", "", "search"} {
+		replay.Add(audit.Event{Hop: audit.Hop{Operation: "delegation/admit", Skill: skill}, Outcome: audit.Outcome{PolicyDecision: "ALLOW"}})
+	}
+	if r := replay.Report(); len(r.Changed) != 2 || r.Changed[0].Now != trial.RequireApproval || r.Unchanged != 1 {
+		t.Errorf("got %+v", r)
 	}
 }
 
 func TestAReplayNeverGuessesAtMessageData(t *testing.T) {
 	replay, err := trial.NewReplay(workspace(t, `policies:
   - {id: by-session, when: 'session == "data"', action: DENY}
-  - {id: by-data, skill: refund, when: "data.exists(d, d.amount > 5)", action: WARN}`).Settings)
+  - {id: by-data, skill: refund, when: "data.exists(d, d.amount > 5)", action: WARN}`).Settings, func(string) call.Offer { return call.Offer{Complete: true} })
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -46,14 +46,6 @@ type Tree struct {
 // Node returns the node with the given ID, or nil.
 func (t *Tree) Node(id string) *Node { return find(t.Nodes, func(n *Node) bool { return n.ID == id }) }
 
-// Continued returns the open node, if any, to whose task a message from the
-// same caller under the same parent belongs.
-func (t *Tree) Continued(message *Node, task string) *Node {
-	return find(t.Nodes, func(n *Node) bool {
-		return n.names(task) && n.Outcome.Open() && n.Parent == message.Parent && n.Caller == message.Caller && n.Holder == message.Holder
-	})
-}
-
 // Verdict returns the node of a hop whose admission is in the replayed log, or
 // nil, and the limit that the hop passed. Observe mode can give both.
 func (t *Tree) Verdict(hop string) (admitted *Node, violation error) {

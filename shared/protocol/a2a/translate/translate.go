@@ -47,8 +47,8 @@ func Request(r a2a.Request, to a2a.Version) (a2a.Request, error) {
 	}
 	out := a2a.NewRequest(r.Op, to, r.ID, params)
 	// 1.0 has no room for params.skill, and policy may have relied on it.
-	if r.Op.CarriesMessage() && r.Params.Get("skill").IsSet() && out.Skill() != r.Skill() {
-		out = out.WithParam(rawjson.String(r.Skill()), "metadata", "skill")
+	if r.Op.CarriesMessage() && r.Params.Get("skill").IsSet() && out.Skills() == nil && r.Skills() != nil {
+		out = out.WithParam(rawjson.String(r.Skills()[0]), "metadata", "skill")
 	}
 	return out, nil
 }

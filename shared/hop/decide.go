@@ -1,0 +1,86 @@
+package hop
+
+import (
+	"context"
+	"time"
+
+	"github.com/hopgate/hopgate/shared/base/defaults"
+	"github.com/hopgate/hopgate/shared/control/policy"
+	"github.com/hopgate/hopgate/shared/control/screen"
+	"github.com/hopgate/hopgate/shared/protocol/a2a"
+	"github.com/hopgate/hopgate/shared/protocol/call"
+	"github.com/hopgate/hopgate/shared/protocol/peer"
+)
+
+// A decision is what the controls that keep no state made of a call.
+type decision struct {
+	policy  policy.Decision
+	pii     screen.Result // its writes go out with the intent
+	request a2a.Request   // as the peer is to get it
+
+	approvalRule string // by which the call needs approval, if it does
+	deferred     bool   // its caller gets a task instead of waiting for that
+}
+
+// decide judges a call as the given kind, and writes nothing.
+func (p *Pipeline) decide(ctx context.Context, c *resolved, kind call.Kind) (d decision, err error) {
+	d.request = c.Body
+	l := checklist{kind: kind, trace: c.trace}
+	l.check(sizeLimit, func() error {
+		return c.caller.Limits.CheckSize(c.Content)
+	})
+	l.check(ownership, func() error {
+		return c.owner().Verdict(c.lookup)
+	})
+	l.check(policyRules, func() (err error) {
+		d.policy, err = c.caller.Policy.Judge(&c.Facts)
+		return err
+	})
+	l.check(requestPII, func() (err error) {
+		d.request, d.pii, err = p.screenRequest(ctx, c)
+		return err
+	})
+	l.check(approvalRules, func() error {
+		d.approvalRule = c.caller.ApprovalRule(&c.Facts, d.policy)
+		d.deferred = d.approvalRule != "" && c.canDefer()
+		return nil
+	})
+	l.check(chainLimits, func() error {
+		var wait time.Duration
+		if d.approvalRule != "" {
+			wait = c.caller.Approval.Timeout()
+		}
+		return c.step.Enter(ctx, d.request.Envelope(), wait) // screened, since the ledger keeps it
+	})
+	return d, l.err
+}
+
+// canDefer reports whether a call that needs approval is answered with a task. A
+// delegated token is never stored, a later turn already has a task, and an
+// admission has nothing for the gateway to send.
+func (c *resolved) canDefer() bool {
+	if c.Kind == call.Admission || c.agent.Auth.Mode == peer.Delegated || c.Body.TaskID() != "" {
+		return false
+	}
+	return !c.Body.Blocks() || c.caller.Approval.Timeout() > defaults.LongestHold
+}
+
+func (c *resolved) screenScope(issued screen.Tokens) screen.Scope {
+	return screen.Scope{Workspace: c.Caller.Workspace, Caller: c.Caller.Identity, Agent: c.Target, Issued: issued}
+}
+
+func (p *Pipeline) screenRequest(ctx context.Context, c *resolved) (a2a.Request, screen.Result, error) {
+	result, err := p.Screen.Request(ctx, c.caller.Screen, c.screenScope(screen.Tokens{}), c.Body.Body)
+	if err != nil {
+		return c.Body, result, err
+	}
+	for _, uris := range extensions(c.Header, c.Body.Version) {
+		if err := c.caller.Screen.CheckIdentifiers(uris...); err != nil {
+			return c.Body, result, err
+		}
+	}
+	if result.Body == c.Body.Body {
+		return c.Body, result, nil
+	}
+	return c.Body.WithBody(result.Body), result, nil
+}

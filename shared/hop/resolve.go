@@ -1,0 +1,275 @@
+package hop
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/hopgate/hopgate/shared/audit"
+	"github.com/hopgate/hopgate/shared/base/refusal"
+	"github.com/hopgate/hopgate/shared/control/delegation"
+	"github.com/hopgate/hopgate/shared/control/screen"
+	"github.com/hopgate/hopgate/shared/control/task"
+	"github.com/hopgate/hopgate/shared/port/store"
+	"github.com/hopgate/hopgate/shared/protocol/a2a"
+	"github.com/hopgate/hopgate/shared/protocol/call"
+	"github.com/hopgate/hopgate/shared/protocol/peer"
+	"github.com/hopgate/hopgate/shared/workspace/registry"
+)
+
+// A resolved call is its facts, and what they were built from.
+type resolved struct {
+	call.Facts
+	*arrival
+
+	caller registry.Caller // with the version of the configuration that governs the call
+	agent  registry.Agent  // zero until it has been found
+
+	recordedTrace, recordedTarget, recordedTask string
+
+	lookup task.Lookup      // of the tasks and the context that the call names
+	origin task.Origin      // of the task that the call is about, if it is the caller's
+	step   *delegation.Step // nil unless the call asks for work
+
+	// claimedSession is the session of the call's chain or header. It differs
+	// from Session only if the call is about a task of another session.
+	claimedSession string
+}
+
+// errStale ends a reading of configuration that has since been replaced.
+var errStale = errors.New("the configuration has changed")
+
+// resolve builds a call's facts, under configuration that is current. With an
+// error it returns those that it has.
+func (p *Pipeline) resolve(ctx context.Context, in *arrival) (c *resolved, err error) {
+	const most = 3 // readings, however often the configuration changes or however slow a card is
+	span := in.trace.span("authenticate")
+	for range most {
+		c, err = p.resolveOnce(ctx, in)
+		if !errors.Is(err, errStale) && (err != nil || !c.caller.Overdue(time.Now())) {
+			break
+		}
+	}
+	if errors.Is(err, errStale) {
+		err = refusal.StoreUnavailable.New("the configuration keeps changing")
+	}
+	return c, span.end(err)
+}
+
+func (p *Pipeline) resolveOnce(ctx context.Context, in *arrival) (*resolved, error) {
+	c := &resolved{arrival: in, Facts: call.Facts{
+		ID: in.id, Time: in.time, Kind: in.kind, Header: in.Header, Content: in.content(),
+		Operation: in.operation(), Protocol: string(in.Body.Version), RequestID: in.Body.ID,
+	}}
+	if p.NoStreaming && in.kind.Streams() { // no key could change this answer
+		return c, errNoStreaming()
+	}
+	if err := p.identify(ctx, c); err != nil {
+		return c, err
+	}
+	if err := p.recordNames(ctx, c); err != nil {
+		return c, err
+	}
+
+	// A refusal by cached configuration stands only once that is known to be current.
+	refused := c.findAgent(ctx, in.time)
+	if refused == nil && ownership.governs(in.kind) {
+		c.lookup = c.owner().Lookup(in.Body.ContextID(), in.Body.TaskIDs()...)
+	}
+	if err := p.confirm(ctx, c.caller.View, c.lookup.Ops()); err != nil {
+		return c, err
+	} else if refused != nil {
+		return c, refused
+	}
+
+	c.inherit()
+	if err := p.locate(ctx, c); err != nil {
+		return c, err
+	}
+	if err := in.checkFor(&c.agent); err != nil {
+		return c, err
+	}
+	c.Skill = p.possibleSkills(ctx, c)
+	return c, nil
+}
+
+// identify finds the call's key, in configuration that may be cached.
+func (p *Pipeline) identify(ctx context.Context, c *resolved) (err error) {
+	var caller registry.Caller
+	switch c.Kind {
+	case call.Deferred, call.Handover:
+		caller, err = p.Registry.IdentifyHash(ctx, registry.Hash(c.approval.Task.Key))
+	case call.Cleanup:
+		caller.Key.ID = "(hopgate)" // no real key has such an ID
+		caller.View, err = p.Registry.Recent(ctx, c.cleanup.workspace)
+	default:
+		caller, err = p.Registry.Identify(ctx, c.key())
+	}
+	if err != nil {
+		return err
+	}
+	c.caller = caller
+	c.Caller = caller.Key.Facts(caller.Workspace)
+	c.Caller.DelegatedToken = c.delegatedToken()
+	return nil
+}
+
+// recordNames takes the names that the caller chose, and finds the form in which
+// each is fit to keep.
+func (p *Pipeline) recordNames(ctx context.Context, c *resolved) (err error) {
+	if skills := c.Body.Skills(); len(skills) > 0 {
+		c.Skill.Text, c.Skill.Others = skills[0], skills[1:]
+	}
+	c.Session.Text = c.Header.Get(SessionHeader)
+	record := func(name string) (recorded string) {
+		if err == nil {
+			recorded, err = p.recordable(ctx, c, name)
+		}
+		return recorded
+	}
+	c.recordedTrace, c.recordedTarget, c.recordedTask = record(c.traceID), record(c.Agent), record(c.Body.TaskID())
+	c.Skill.Recorded, c.Session.Recorded = record(c.Skill.Text), record(c.Session.Text)
+	return err
+}
+
+// recordable returns a name that the caller or the peer chose, in a form that is
+// fit to keep. That is nothing for one which is malformed or holds a secret.
+func (p *Pipeline) recordable(ctx context.Context, c *resolved, name string) (string, error) {
+	if name == "" || !a2a.IsIdentifier(name) || c.holdsKey(name) || holdsSecret(name, c.Caller.DelegatedToken) {
+		return "", nil
+	}
+	return p.Screen.Identifier(ctx, c.Caller.Workspace, name)
+}
+
+// findAgent finds the call's target, if the key may make the call at all.
+func (c *resolved) findAgent(ctx context.Context, now time.Time) (err error) {
+	if err := c.caller.Admit(now); err != nil {
+		return err
+	}
+	if err := c.check(c.caller); err != nil {
+		return err
+	}
+	if c.Kind == call.Admission {
+		c.agent, err = c.findDelegate(ctx)
+	} else {
+		c.agent, err = c.caller.Agent(ctx, c.Agent)
+	}
+	c.Target = c.agent.ID
+	return err
+}
+
+// confirm makes Resolve's one round trip, if there is anything to read or the
+// view is too old to trust. It returns errStale if the view has been replaced.
+func (p *Pipeline) confirm(ctx context.Context, view *registry.View, reads []store.Op) error {
+	check := view.Check(time.Now())
+	if check == nil {
+		return p.write(ctx, reads)
+	}
+	if err := p.write(ctx, append(reads, check.Op())); err != nil {
+		return err
+	}
+	if current, err := check.Current(ctx); !current {
+		return cmp.Or(err, errStale)
+	}
+	return nil
+}
+
+func (c *resolved) owner() task.Caller {
+	return task.Caller{Workspace: c.Caller.Workspace, Agent: c.Target, Identity: c.Caller.Identity, Shared: c.agent.SharedTasks}
+}
+
+// inherit gives a call about a task that task's origin and skill. The skills that
+// the call names itself reach the peer too, so they are still judged.
+func (c *resolved) inherit() {
+	if c.Kind == call.Cleanup {
+		c.origin.Root, c.origin.Hop = c.cleanup.ref.Root, c.cleanup.ref.Hop
+		return
+	}
+	origin, own := c.owner().Find(c.lookup, c.Body.TaskID())
+	if !own {
+		return
+	}
+	c.origin, c.Skill = origin, skillOf(origin)
+	if c.Kind.AsksForWork() {
+		c.Skill.Others = slices.DeleteFunc(c.Body.Skills(), func(name string) bool { return name == c.Skill.Text })
+	}
+}
+
+func skillOf(origin task.Origin) call.Skill {
+	if screen.IsHashed(origin.Skill) { // a hash would match no rule, so it counts as no name
+		return call.Skill{Name: call.Name{Recorded: origin.Skill}}
+	}
+	return call.Skill{Name: call.Name{Text: origin.Skill, Recorded: origin.Skill}}
+}
+
+// locate finds where in its chain a call stands, and so which session it is in.
+func (p *Pipeline) locate(ctx context.Context, c *resolved) (err error) {
+	switch {
+	case c.Kind == call.Deferred: // it has had its place since it was sent
+		c.step = p.Guard.Resume(c.place, c.approval.Task.ID)
+	case chainLimits.governs(c.Kind):
+		c.step, err = p.Guard.Locate(ctx, delegation.Call{
+			Facts: &c.Facts, Settings: c.caller.Delegation, Key: c.caller.Key.KeySettings, Agent: c.agent.Delegation,
+			Continues: delegation.Place{Ref: c.taskRef(), Ancestry: c.origin.Ancestry}, Admission: c.admission,
+		})
+	}
+	c.claimedSession = cmp.Or(c.step.Session(), c.Session.Recorded)
+	if session := cmp.Or(c.origin.Session, c.claimedSession); session != c.Session.Recorded {
+		c.Session = call.Name{Text: session, Recorded: session}
+	}
+	return err
+}
+
+// possibleSkills adds the skills that a message could be asking for without
+// naming them. That can take the agent's card, so it is done only where a rule
+// would tell one skill from another.
+func (p *Pipeline) possibleSkills(ctx context.Context, c *resolved) call.Skill {
+	if !c.Kind.AsksForWork() || !c.caller.TellsSkillsApart(c.Caller.Source(), c.Target) {
+		return c.Skill
+	}
+	return c.Skill.Among(p.Offer(ctx, c.caller.View, c.Target, c.Skill.Text))
+}
+
+// Offer returns what is known of an agent's skills. It looks for a newer card if
+// the one that it has lacks the wanted skill.
+func (p *Pipeline) Offer(ctx context.Context, view *registry.View, id, wanted string) call.Offer {
+	agent, err := view.Agent(ctx, id)
+	if err != nil {
+		return call.Offer{}
+	}
+	described, err := p.Peer(ctx, view, agent)
+	if err != nil {
+		return call.Offer{Skills: agent.Skills, Listed: agent.Skills}
+	}
+	return p.Cards.Offer(ctx, described, wanted)
+}
+
+// names returns what every event of the hop says of it.
+func (c *resolved) names() audit.Hop {
+	names := audit.Hop{
+		HopID: c.ID, TraceID: c.recordedTrace, SessionID: c.Session.Recorded, KeyID: c.Caller.Key, Source: c.Caller.Source(),
+		Target: cmp.Or(c.Target, c.recordedTarget), Skill: c.Skill.Recorded, Operation: c.Operation, Protocol: c.Protocol,
+	}
+	if c.caller.View != nil {
+		names.ConfigVersion = c.caller.Version()
+	}
+	if c.Target != "" && c.Kind != call.Admission {
+		names.AuthMode = string(cmp.Or(c.agent.Auth.Mode, peer.Stored))
+	}
+	return names
+}
+
+// ref returns the hop's place in a tree, or else that of the task it is about.
+func (c *resolved) ref() delegation.Ref { return cmp.Or(c.step.Ref(), c.taskRef()) }
+
+func (c *resolved) taskRef() delegation.Ref {
+	return delegation.Ref{Root: c.origin.Root, Hop: c.origin.Hop}
+}
+
+// newOrigin returns the origin of a task that the call begins.
+func (c *resolved) newOrigin() task.Origin {
+	ref := c.ref()
+	return task.Origin{Skill: c.Skill.Recorded, Session: c.Session.Recorded, Root: ref.Root, Hop: ref.Hop, Ancestry: c.step.Ancestry()}
+}

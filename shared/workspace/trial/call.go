@@ -1,0 +1,103 @@
+package trial
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/hopgate/hopgate/shared/base/field"
+	"github.com/hopgate/hopgate/shared/base/rawjson"
+	"github.com/hopgate/hopgate/shared/control/policy"
+	"github.com/hopgate/hopgate/shared/protocol/a2a"
+	"github.com/hopgate/hopgate/shared/protocol/call"
+	"github.com/hopgate/hopgate/shared/workspace/registry"
+)
+
+// A Call describes a call. It names its source, or a key that speaks for one.
+type Call struct {
+	Source    string        `json:"source,omitzero"`
+	Key       string        `json:"key,omitzero"`
+	Target    string        `json:"target"`
+	Skill     string        `json:"skill,omitzero"`
+	Operation string        `json:"operation,omitzero"` // the default is message/send
+	Session   string        `json:"session,omitzero"`
+	Data      rawjson.Value `json:"data,omitzero"` // one data part, or a list of them
+	Metadata  rawjson.Value `json:"metadata,omitzero"`
+
+	// Offers are all of the target's skills, in place of what is known of them.
+	Offers []string `json:"offers,omitzero"`
+}
+
+// Offers returns what is known of an agent's skills.
+type Offers func(agent string) call.Offer
+
+// Declared returns the offers of a workspace whose agents' cards cannot be read.
+func Declared(w registry.Workspace) Offers {
+	return func(agent string) call.Offer {
+		i := slices.IndexFunc(w.Agents, func(a registry.Agent) bool { return a.ID == agent })
+		if i < 0 {
+			return call.Offer{}
+		}
+		return offerOf(w.Agents[i].Skills)
+	}
+}
+
+func offerOf(skills []string) call.Offer {
+	return call.Offer{Skills: skills, Listed: skills, Complete: len(skills) > 0}
+}
+
+func kindOf(operation string) call.Kind {
+	if operation == call.AdmitOperation {
+		return call.Admission
+	}
+	return a2a.Operation(operation).Kind()
+}
+
+// facts returns the facts of the call, but for the skills that it implies.
+func (c Call) facts(w registry.Workspace) (*call.Facts, error) {
+	var operation a2a.Operation
+	if err := field.OneOf(&operation, []byte(cmp.Or(c.Operation, string(a2a.Send))), policy.Operations...); err != nil {
+		return nil, field.Within("operation", err)
+	}
+	f := &call.Facts{
+		Kind: kindOf(string(operation)), Operation: string(operation), Target: strings.TrimSpace(c.Target), Session: call.Name{Text: c.Session},
+		Caller: call.Caller{Workspace: w.ID, Key: strings.TrimSpace(c.Key), Agent: strings.TrimSpace(c.Source)},
+	}
+	if i := slices.IndexFunc(w.Keys, func(k registry.Key) bool { return k.ID == f.Caller.Key }); i >= 0 {
+		f.Caller.Agent = cmp.Or(f.Caller.Agent, w.Keys[i].Source())
+	} else if i := slices.IndexFunc(w.Keys, func(k registry.Key) bool { return k.Source() == f.Caller.Agent }); i >= 0 {
+		f.Caller.Key = cmp.Or(f.Caller.Key, w.Keys[i].ID)
+	}
+	switch {
+	case f.Caller.Agent == "":
+		return nil, field.Errorf("source", "give the calling agent, or as key the ID of one of the workspace's keys")
+	case f.Target == "":
+		return nil, field.Errorf("target", "give the agent that is called")
+	case c.Metadata.IsSet() && !c.Metadata.IsObject():
+		return nil, field.Errorf("metadata", "must be an object")
+	case f.Kind == call.Admission && c.Data.IsSet():
+		return nil, field.Errorf("data", "an admission carries none")
+	}
+
+	message := c.message()
+	if f.Content = message; f.Kind == call.Admission { // whose metadata is its skill and its envelope
+		f.Content = message.WithParam(rawjson.String(c.Skill), "metadata", "skill")
+	}
+	if skills := message.Skills(); len(skills) > 0 {
+		f.Skill.Text, f.Skill.Others = skills[0], skills[1:]
+	}
+	return f, nil
+}
+
+// message returns a message that holds what the call does.
+func (c Call) message() a2a.Request {
+	data := slices.Collect(c.Data.Elements())
+	if c.Data.IsSet() && !c.Data.IsArray() {
+		data = []rawjson.Value{c.Data}
+	}
+	for i := range data {
+		data[i] = rawjson.EmptyObject.With(data[i], "data")
+	}
+	params := rawjson.EmptyObject.With(c.Metadata, "metadata").With(rawjson.String(c.Skill), "skill").With(rawjson.Array(data...), "message", "parts")
+	return a2a.NewRequest(a2a.Send, a2a.V03, rawjson.Null, params)
+}
