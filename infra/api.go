@@ -139,7 +139,7 @@ func (h *Hopgate) addRefusals() {
 	} {
 		options := &awsapigateway.GatewayResponseOptions{
 			Type: r.kind, StatusCode: new(fmt.Sprint(r.refused.Status)),
-			Templates: &map[string]*string{"application/json": new(string(a2a.Refuse(a2a.Request{}, r.refused, "").Body))},
+			Templates: &map[string]*string{"application/json": new(a2a.Refuse(a2a.Request{}, r.refused, "").Body.String())},
 		}
 		if r.refused.Retryable {
 			options.ResponseHeaders = &map[string]*string{"Retry-After": new("'1'")}
