@@ -81,7 +81,10 @@ func (bed *testbed) startProxy(args ...string) (url string, err error) {
 	cmd.Stderr = os.Stderr
 	stdin, inErr := cmd.StdinPipe()
 	stdout, outErr := cmd.StdoutPipe()
-	if err := cmp.Or(inErr, outErr, cmd.Start()); err != nil {
+	if err := cmp.Or(inErr, outErr); err != nil {
+		return "", err
+	}
+	if err := cmd.Start(); err != nil {
 		return "", err
 	}
 	bed.cleanups = append(bed.cleanups, func() {

@@ -44,11 +44,15 @@ func (l load) measure(ctx context.Context, agent string) (m measurement, err err
 
 	// The minute runs from one sweep to another, so it starts as it ends.
 	const warmUp, minute = 10, 60
-	err = l.run(ctx, d, minute-warmUp, minute)
+	if err := l.run(ctx, d, minute-warmUp, minute); err != nil {
+		return m, err
+	}
 	d.takeBill()
-	err = cmp.Or(err, l.run(ctx, d, minute, 2*minute))
+	if err := l.run(ctx, d, minute, 2*minute); err != nil {
+		return m, err
+	}
 	m.hops = d.takeBill()
-	err = cmp.Or(err, d.sweep(ctx))
+	err = d.sweep(ctx)
 	m.idleSweep = d.takeBill()
 	return m, err
 }
@@ -58,12 +62,12 @@ func (l load) run(ctx context.Context, d *deployment, from, until int) (err erro
 	for second := from; second < until && err == nil; second++ {
 		err = d.hop(ctx, second, l.inSession)
 		for shard := range streamShards {
-			if (second+shard*l.window/streamShards)%l.window == 0 {
-				err = cmp.Or(err, d.deliver(ctx, shard))
+			if err == nil && (second+shard*l.window/streamShards)%l.window == 0 {
+				err = d.deliver(ctx, shard)
 			}
 		}
-		if (second+1)%l.sweepEvery == 0 {
-			err = cmp.Or(err, d.sweep(ctx))
+		if err == nil && (second+1)%l.sweepEvery == 0 {
+			err = d.sweep(ctx)
 		}
 	}
 	return err

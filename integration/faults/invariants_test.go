@@ -2,7 +2,6 @@ package faults
 
 import (
 	"bytes"
-	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -159,7 +158,10 @@ func (w *world) checkOutcomes(s store.Store) {
 func warmChain(t *testing.T) {
 	s := porttest.Store(t)
 	event := audit.Record(audit.Event{Type: audit.HopIntent, Time: time.Now(), Workspace: "acme"})
-	if err := cmp.Or(s.Do(t.Context(), event), signedlog.NewSealer(s, porttest.Keys(t), search.NewIndexer(s), signedlog.Hooks{}).Sweep(t.Context())); err != nil {
+	if err := s.Do(t.Context(), event); err != nil {
+		t.Fatal(err)
+	}
+	if err := signedlog.NewSealer(s, porttest.Keys(t), search.NewIndexer(s), signedlog.Hooks{}).Sweep(t.Context()); err != nil {
 		t.Fatal(err)
 	}
 	logtest.Events(t, s, "acme")

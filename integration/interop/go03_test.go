@@ -3,7 +3,6 @@
 package interop
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -71,7 +70,10 @@ func (executor03) Execute(ctx context.Context, call *a2asrv.RequestContext, queu
 	}
 	// This server tells a new 0.3 subscriber nothing until there is an event.
 	for pace := time.Tick(20 * time.Millisecond); command.Text == "wait"; <-pace {
-		if err := cmp.Or(ctx.Err(), queue.Write(ctx, a2a.NewStatusUpdateEvent(call, a2a.TaskStateWorking, nil))); err != nil {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if err := queue.Write(ctx, a2a.NewStatusUpdateEvent(call, a2a.TaskStateWorking, nil)); err != nil {
 			return err
 		}
 	}

@@ -48,7 +48,10 @@ func (e *export) readAll(r io.Reader) error {
 	if errors.Is(lines.Err(), bufio.ErrTooLong) {
 		return fail(Unreadable, e.line+1, e.nextSeq(), "the line is longer than any record")
 	}
-	return cmp.Or(lines.Err(), e.finish())
+	if err := lines.Err(); err != nil {
+		return err
+	}
+	return e.finish()
 }
 
 func (e *export) read(line []byte) error {

@@ -94,6 +94,7 @@ func (s *Sealer) sweep(ctx context.Context, wanted func(store.Key) bool) error {
 		}
 		items = append(items, item)
 		if size += len(item.Sort) + len(item.Value); size >= sweepBytes {
+			// A batch that fails does not hold up those after it.
 			failed = cmp.Or(failed, s.sealItems(ctx, items, wholeBatch))
 			items, size = items[:0], 0
 		}

@@ -1,7 +1,6 @@
 package embedded
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -20,7 +19,10 @@ type outbox string
 func (o outbox) Mail(ctx context.Context, to, subject, text string) error {
 	path := filepath.Join(string(o), audit.NewID(time.Now())+".eml")
 	mail := fmt.Sprintf("To: %s\r\nSubject: %s\r\nContent-Type: text/plain; charset=utf-8\r\n\r\n%s", to, mime.QEncoding.Encode("utf-8", subject), text)
-	if err := cmp.Or(os.MkdirAll(string(o), 0o700), os.WriteFile(path, []byte(mail), 0o600)); err != nil {
+	if err := os.MkdirAll(string(o), 0o700); err != nil {
+		return err
+	}
+	if err := os.WriteFile(path, []byte(mail), 0o600); err != nil {
 		return err
 	}
 	slog.InfoContext(ctx, "a mail is in the outbox", "file", path)

@@ -1,7 +1,6 @@
 package a2a
 
 import (
-	"cmp"
 	"errors"
 
 	"github.com/hopgate/hopgate/shared/base/rawjson"
@@ -99,7 +98,10 @@ func ParseRequest(data []byte, path Operation) (Request, error) {
 	case r.ID.IsZero() && id.IsSet():
 		return r, refusal.InvalidRequest.New("id must be a string or a number")
 	}
-	if err := cmp.Or(call.unambiguous("the request"), r.Validate()); err != nil || !r.ID.IsZero() {
+	if err := call.unambiguous("the request"); err != nil {
+		return r, err
+	}
+	if err := r.Validate(); err != nil || !r.ID.IsZero() {
 		return r, err
 	}
 	return r, refusal.InvalidRequest.New("id must be a string or a number, since every A2A call has a reply")

@@ -113,7 +113,10 @@ func (d *decoder) mapEntry(p pair, into reflect.Value, path string) error {
 	if isNull(p.key) || isNull(resolve(p.value)) {
 		return at(p.key, path, errEmpty)
 	}
-	if err := cmp.Or(d.decode(p.key, key, path), d.decode(p.value, value, path)); err != nil {
+	if err := d.decode(p.key, key, path); err != nil {
+		return err
+	}
+	if err := d.decode(p.value, value, path); err != nil {
 		return err
 	}
 	into.SetMapIndex(key, value)
