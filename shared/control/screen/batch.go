@@ -18,18 +18,18 @@ type batch struct {
 
 // A stretch is what a batch adds to one text.
 type stretch struct {
-	name    string
-	before  body
-	texts   []string
-	ended   bool
-	passage passage
+	name   string
+	before body
+	texts  []string
+	ended  bool
+	joined joinedText
 }
 
 // screen returns a batch's envelopes, screened, and moves their texts on.
 func (st *Stream) screen(b batch) []rawjson.Value {
 	stretches, bindings := st.gather(b.events)
 	for _, s := range stretches {
-		s.passage.start(&st.rules.detector, s.before, strings.Join(s.texts, "")+b.ahead, b.withhold && !s.ended || b.ahead != "")
+		s.joined.start(&st.rules.detector, s.before, strings.Join(s.texts, "")+b.ahead, b.withhold && !s.ended || b.ahead != "")
 	}
 	w := newWalker()
 	defer w.free()
@@ -68,7 +68,7 @@ func (st *Stream) gather(events []event) (stretches []*stretch, bindings [][]bin
 			s.texts = append(s.texts, share.text)
 			s.ended = share.last
 			if share.n > 0 {
-				bindings[i] = append(bindings[i], binding{share.parts, &s.passage, share.n > 1 || e.kind != a2a.ArtifactEvent})
+				bindings[i] = append(bindings[i], binding{share.parts, &s.joined, share.n > 1 || e.kind != a2a.ArtifactEvent})
 			}
 		}
 	}
@@ -81,7 +81,7 @@ func (st *Stream) settle(s *stretch, withheld bool) {
 		st.texts.remove(s.name)
 		return
 	}
-	p := &s.passage
+	p := &s.joined
 	if !withheld { // it was scanned as if it ended here, but it may go on
 		p.text = p.text[:p.end]
 		p.scanner.Resume(&st.rules.detector, string(s.before.Context), p.text, true)

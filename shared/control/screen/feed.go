@@ -5,10 +5,10 @@ import (
 	"strings"
 )
 
-// longPassage is the most text that is joined at once, where there is a choice.
-const longPassage = 64 << 10
+// longText is the most text that is joined at once, where there is a choice.
+const longText = 64 << 10
 
-// A feed joins the parts of a long passage a window at a time, so that a reply
+// A feed joins the parts of a long joined text a window at a time, so that a reply
 // in several parts is copied no more than a reply in one.
 type feed struct {
 	next func() (string, bool)
@@ -17,18 +17,18 @@ type feed struct {
 }
 
 func newFeed(parts iter.Seq[string]) *feed {
-	next, _ := iter.Pull(parts) // a passage is always scanned to its end
+	next, _ := iter.Pull(parts) // a joined text is always scanned to its end
 	return &feed{next: next}
 }
 
 // after returns the undecided tail of the last window and some of what follows,
 // and reports whether there may be more.
 func (f *feed) after(tail string) (window string, more bool) {
-	if len(tail) <= f.used && len(f.part)-f.used > longPassage { // no seam: scan it where it lies
+	if len(tail) <= f.used && len(f.part)-f.used > longText { // no seam: scan it where it lies
 		window, f.used = f.part[f.used-len(tail):], len(f.part)
 		return window, true
 	}
-	size := max(longPassage, 2*len(tail))
+	size := max(longText, 2*len(tail))
 	var joined strings.Builder
 	joined.Grow(size)
 	joined.WriteString(tail)

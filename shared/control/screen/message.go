@@ -57,7 +57,7 @@ func (st *Stream) passMessage(e event) {
 // releaseDecided releases the held messages up to the one where doubt starts.
 func (st *Stream) releaseDecided(before body) {
 	text, ends := st.heldText()
-	var probe passage
+	var probe joinedText
 	probe.start(&st.rules.detector, before, text, true)
 	tail := probe.undecided().Tail
 	st.texts.longestTail = max(st.texts.longestTail, len(tail))

@@ -8,12 +8,12 @@ import (
 	"github.com/hopgate/hopgate/shared/control/pii"
 )
 
-// A piece is one part's text, as a stretch of its passage. It takes in what was
+// A piece is one part's text, as a stretch of its joined text. It takes in what was
 // withheld before it, and gives up what is still undecided. Offsets are the
-// passage's.
+// joined text's.
 type piece struct {
 	*walker
-	in    *passage
+	in    *joinedText
 	start int // of the part's own text
 	inDoc int // where that is in the document
 	done  int // what has been dealt with
@@ -29,7 +29,7 @@ type piece struct {
 
 // piece screens the text of one part, at [start, end) of the document.
 func (w *walker) piece(start, end int) {
-	in := w.passage
+	in := w.joined
 	p := piece{walker: w, in: in, start: in.end, inDoc: start, done: in.sent}
 	in.end += end - start
 	if in.several {

@@ -18,9 +18,9 @@ type walker struct {
 	doc     edit
 	cursor  rawjson.Cursor // in doc
 	alone   pii.Scanner    // for a string on its own
-	joined  passage        // for the parts of one message or artifact
-	passage *passage       // that of the parts being walked, if any
-	bound   []binding      // a stream's passages, in the document's order
+	whole   joinedText     // for the parts of one message or artifact
+	joined  *joinedText    // that of the parts being walked, if any
+	bound   []binding      // a stream's joined texts, in the document's order
 	scratch []byte         // for a replacement
 	keyLog  []byte         // for the edit of a key
 	name    bytes.Buffer   // for its result
@@ -33,8 +33,8 @@ func newWalker() *walker { return walkers.Get().(*walker) }
 // free returns the walker to the pool, with no hold on what it has read.
 func (w *walker) free() {
 	w.alone.Reset(&builtIn, "")
-	if w.joined.text != "" {
-		w.joined.start(&builtIn, body{}, "", false)
+	if w.whole.text != "" {
+		w.whole.start(&builtIn, body{}, "", false)
 	}
 	w.judge, w.own, w.doc, w.cursor, w.bound = nil, judge{}, edit{}, rawjson.Cursor{}, nil
 	walkers.Put(w)
@@ -77,7 +77,7 @@ func (w *walker) value(at place, under labels) rawjson.Value {
 
 func (w *walker) array(at place, under labels) {
 	if at == inParts {
-		w.passage = w.passageOf(w.cursor)
+		w.joined = w.joinedOf(w.cursor)
 	}
 	element := at.element()
 	for w.cursor.Next(); w.cursor.Peek() != ']'; {
@@ -85,7 +85,7 @@ func (w *walker) array(at place, under labels) {
 	}
 	w.cursor.Next()
 	if at == inParts {
-		w.passage = nil
+		w.joined = nil
 	}
 }
 
@@ -109,7 +109,7 @@ func (w *walker) string(start, end int, at place, under labels) {
 	case at == unscanned:
 	case at == inID:
 		w.identifier(text)
-	case at == inText && w.passage != nil:
+	case at == inText && w.joined != nil:
 		w.piece(start, end)
 	case at == inFile:
 		w.file(start, end, rawjson.Unescape(text))

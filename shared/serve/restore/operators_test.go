@@ -27,7 +27,7 @@ func TestAnOperatorRevokedSinceTheBackupIsListedAndRevokedAgain(t *testing.T) {
 				ok(err)
 			}
 		}
-		// A person's address is sealed under a key that a restore does not have.
+		// A person's address is encrypted under a key that a restore does not have.
 		ok(s.Do(ctx, &store.Put{Key: operator.Space.Key("accounts", "person"), Value: []byte(`{"name":"person","sealed-person":"AQID"}`)}))
 	}
 	check := func(r restore.Restore, want ...restore.Operator) {

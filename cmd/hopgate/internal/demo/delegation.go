@@ -23,7 +23,7 @@ type relay struct {
 }
 
 func (r relay) Execute(ctx context.Context, request *a2asrv.RequestContext, queue eventqueue.Queue) error {
-	answer, err := r.stage.send(ctx, errand{from: r.name, agent: r.next, skill: "polish", text: textOf(request.Message)})
+	answer, err := r.stage.send(ctx, outgoingMessage{from: r.name, agent: r.next, skill: "polish", text: textOf(request.Message)})
 	if err != nil {
 		answer = "Polished it myself."
 	}
@@ -34,7 +34,7 @@ func (r relay) Execute(ctx context.Context, request *a2asrv.RequestContext, queu
 
 func (s *stage) delegated(ctx context.Context) error {
 	const root = "q3-report"
-	e := errand{agent: "writer", skill: "polish", text: "Polish the report, for $2 at most."}
+	e := outgoingMessage{agent: "writer", skill: "polish", text: "Polish the report, for $2 at most."}
 	e.envelope = map[string]any{"root_task_id": root, "budget": map[string]any{"money_usd": 2}}
 	s.say("planner", "%s", e.text)
 	if _, err := s.send(ctx, e); err != nil {

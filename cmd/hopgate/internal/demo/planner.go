@@ -11,15 +11,15 @@ import (
 	"github.com/hopgate/hopgate/forward"
 )
 
-// An errand is one message, from the planner unless it says otherwise.
-type errand struct {
+// An outgoingMessage is from the planner unless it says otherwise.
+type outgoingMessage struct {
 	from, agent, session, skill, text, webhook string
 
 	envelope map[string]any
 }
 
 // client returns a stock client. Only its URL, headers and transport speak of the gateway.
-func (s *stage) client(ctx context.Context, e errand) (*a2aclient.Client, error) {
+func (s *stage) client(ctx context.Context, e outgoingMessage) (*a2aclient.Client, error) {
 	headers := a2aclient.CallMeta{}
 	headers.Append("Authorization", "Bearer "+s.keys[cmp.Or(e.from, "planner")])
 	if e.session != "" {
@@ -35,7 +35,7 @@ func (s *stage) client(ctx context.Context, e errand) (*a2aclient.Client, error)
 		a2aclient.WithInterceptors(a2aclient.NewStaticCallMetaInjector(headers)))
 }
 
-func (e errand) params() *a2a.MessageSendParams {
+func (e outgoingMessage) params() *a2a.MessageSendParams {
 	params := &a2a.MessageSendParams{
 		Message:  a2a.NewMessage(a2a.MessageRoleUser, a2a.TextPart{Text: e.text}),
 		Metadata: map[string]any{"skill": e.skill},
@@ -49,8 +49,8 @@ func (e errand) params() *a2a.MessageSendParams {
 	return params
 }
 
-// send runs an errand and returns the agent's answer.
-func (s *stage) send(ctx context.Context, e errand) (string, error) {
+// send sends a message and returns the agent's answer.
+func (s *stage) send(ctx context.Context, e outgoingMessage) (string, error) {
 	client, err := s.client(ctx, e)
 	if err != nil {
 		return "", err

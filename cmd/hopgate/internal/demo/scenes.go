@@ -28,7 +28,7 @@ var scenes = []struct {
 }
 
 func (s *stage) allowed(ctx context.Context) error {
-	e := errand{agent: "researcher", skill: "summarize", text: "Summarize last night's incident."}
+	e := outgoingMessage{agent: "researcher", skill: "summarize", text: "Summarize last night's incident."}
 	s.say("planner", "%s", e.text)
 	answer, err := s.send(ctx, e)
 	if err == nil {
@@ -38,14 +38,14 @@ func (s *stage) allowed(ctx context.Context) error {
 }
 
 func (s *stage) denied(ctx context.Context) error {
-	e := errand{agent: "researcher", skill: "delete_reports", text: "Delete last year's reports."}
+	e := outgoingMessage{agent: "researcher", skill: "delete_reports", text: "Delete last year's reports."}
 	s.say("planner", "%s (skill %s)", e.text, e.skill)
 	return s.refused(ctx, e, refusal.PolicyDenied)
 }
 
 func (s *stage) redacted(ctx context.Context) error {
 	const email, card = "customer@example.com", "4111 1111 1111 1111"
-	e := errand{agent: "researcher", skill: "summarize", text: "Summarize the complaint from " + email + " about card " + card + "."}
+	e := outgoingMessage{agent: "researcher", skill: "summarize", text: "Summarize the complaint from " + email + " about card " + card + "."}
 	s.say("planner", "%s", e.text)
 	if _, err := s.send(ctx, e); err != nil {
 		return err
@@ -59,7 +59,7 @@ func (s *stage) redacted(ctx context.Context) error {
 }
 
 func (s *stage) looped(ctx context.Context) error {
-	e := errand{agent: "researcher", session: "case-1042", skill: "summarize", text: "Summarize it again."}
+	e := outgoingMessage{agent: "researcher", session: "case-1042", skill: "summarize", text: "Summarize it again."}
 	for i := 1; i < defaults.LoopRepetitions; i++ {
 		if _, err := s.send(ctx, e); err != nil {
 			return err
@@ -74,8 +74,8 @@ func (s *stage) looped(ctx context.Context) error {
 	return s.refused(ctx, e, refusal.SessionKilled)
 }
 
-// refused runs an errand that the gateway must stop short of the agent.
-func (s *stage) refused(ctx context.Context, e errand, want *refusal.Kind) error {
+// refused sends a message that the gateway must stop short of the agent.
+func (s *stage) refused(ctx context.Context, e outgoingMessage, want *refusal.Kind) error {
 	s.agents.researcher.takeHeard()
 	_, err := s.send(ctx, e)
 	if err == nil || s.agents.researcher.takeHeard() != "" {

@@ -13,7 +13,7 @@ import (
 // The scenes in which something waits.
 
 func (s *stage) approved(ctx context.Context) error {
-	e := errand{agent: "payments", skill: "refund_order", text: "Refund order 7731 in full."}
+	e := outgoingMessage{agent: "payments", skill: "refund_order", text: "Refund order 7731 in full."}
 	s.say("planner", "%s (skill %s)", e.text, e.skill)
 	var answer string
 	both, ctx := errgroup.WithContext(ctx)
@@ -50,7 +50,7 @@ func (s *stage) approve(ctx context.Context) error {
 }
 
 func (s *stage) pushed(ctx context.Context) error {
-	e := errand{agent: "payments", skill: "pay_invoice", text: "Pay invoice 208, and notify me.", webhook: s.agents.URL + "/planner"}
+	e := outgoingMessage{agent: "payments", skill: "pay_invoice", text: "Pay invoice 208, and notify me.", webhook: s.agents.URL + "/planner"}
 	s.say("planner", "%s", e.text)
 	s.agents.planner.down.Store(true)
 	if _, err := s.send(ctx, e); err != nil {

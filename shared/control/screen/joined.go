@@ -20,9 +20,9 @@ type body struct {
 	Solos []pii.Span `json:"solos,omitzero"` // values in Tail that a part showed on its own
 }
 
-// A passage is the joined text of several parts, after a body's tail. It is
+// A joinedText is the text of several parts, after a body's tail. It is
 // scanned as one, and each value is replaced in the part where it starts.
-type passage struct {
+type joinedText struct {
 	detector *pii.Detector
 	scanner  pii.Scanner
 	text     string // all of it, or with a feed the window that holds next
@@ -39,7 +39,7 @@ type passage struct {
 	reported int // of the values counted
 }
 
-func (p *passage) start(d *pii.Detector, after body, text string, more bool) {
+func (p *joinedText) start(d *pii.Detector, after body, text string, more bool) {
 	p.detector, p.text, p.base = d, after.Tail+text, 0
 	p.end, p.sent, p.reported, p.solos = len(after.Tail), after.Sent, after.Reported, slices.Clip(after.Solos)
 	p.scanner.Resume(d, string(after.Context), p.text, more)
@@ -47,7 +47,7 @@ func (p *passage) start(d *pii.Detector, after body, text string, more bool) {
 }
 
 // advance finds the next value.
-func (p *passage) advance() {
+func (p *joinedText) advance() {
 	for p.next, p.found = p.scanner.Next(); !p.found && p.feed != nil; p.next, p.found = p.scanner.Next() {
 		offset, context := p.scanner.Rest()
 		window, more := p.feed.after(p.text[offset:])
@@ -59,10 +59,10 @@ func (p *passage) advance() {
 	p.next.Start, p.next.End = p.base+p.next.Start, p.base+p.next.End
 }
 
-func (p *passage) slice(start, end int) string { return p.text[start-p.base : end-p.base] }
+func (p *joinedText) slice(start, end int) string { return p.text[start-p.base : end-p.base] }
 
 // undecided scans on to the end, and returns what is left as a body.
-func (p *passage) undecided() body {
+func (p *joinedText) undecided() body {
 	for p.found {
 		p.advance()
 	}
@@ -74,10 +74,10 @@ func (p *passage) undecided() body {
 	return rest
 }
 
-// A binding ties the parts of a stream's event to the passage they continue.
+// A binding ties the parts of a stream's event to the joined text they continue.
 type binding struct {
 	parts   rawjson.Value
-	passage *passage
+	joined  *joinedText
 	several bool
 }
 
@@ -111,25 +111,25 @@ func joinTexts(parts rawjson.Cursor) (text string, n int) {
 	return strings.Join(all, ""), len(all)
 }
 
-// passageOf returns the passage for the array at the cursor, or nil if
+// joinedOf returns the joined text for the array at the cursor, or nil if
 // its text can be scanned where it lies.
-func (w *walker) passageOf(parts rawjson.Cursor) *passage {
+func (w *walker) joinedOf(parts rawjson.Cursor) *joinedText {
 	if len(w.bound) > 0 && strings.HasPrefix(w.doc.text[parts.Offset():], w.bound[0].parts.String()) {
 		b := w.bound[0]
-		w.bound, b.passage.several = w.bound[1:], b.several
-		return b.passage
+		w.bound, b.joined.several = w.bound[1:], b.several
+		return b.joined
 	}
 	length, n := measure(parts)
 	if n < 2 {
 		return nil
 	}
 	var text string
-	if length > longPassage {
-		w.joined.feed = newFeed(texts(parts))
+	if length > longText {
+		w.whole.feed = newFeed(texts(parts))
 	} else {
 		text, _ = joinTexts(parts)
 	}
-	w.joined.start(&w.rules.detector, body{}, text, false)
-	w.joined.several = true
-	return &w.joined
+	w.whole.start(&w.rules.detector, body{}, text, false)
+	w.whole.several = true
+	return &w.whole
 }
