@@ -95,3 +95,12 @@ func TestACallThatNamesTwoTasksIsJudgedUnderBoth(t *testing.T) {
 	equal(t, "it is refused", r.code() != "", true)
 	w.peer.wantCalls(2)
 }
+
+func TestAMessageThatNamesOnlyAContextIsInThatContextsSession(t *testing.T) {
+	w := newWorld(t, "")
+	inContext := rpc("message/send", `{"message":{"parts":[],"contextId":"talk"}}`)
+	w.send(inContext, inSession("s")).ok()
+	w.cli("sessions", "kill", "s")
+	w.send(inContext).refused(403, "A2A_SESSION_KILLED")
+	w.send(inContext, inSession("fresh")).ok()
+}

@@ -27,7 +27,8 @@ func (p *Pipeline) Admit(ctx context.Context, r Request, asked delegation.AdmitR
 }
 
 // standIn returns the message that stands for an admission before the rules and
-// the approver. One with no request ID is like no other.
+// the approver. If it has no request ID it takes the hop's, so that it is never
+// taken for a retry.
 func standIn(asked delegation.AdmitRequest, hop string) a2a.Request {
 	params := rawjson.EmptyObject.With(rawjson.Array(), "message", "parts").
 		With(rawjson.String(asked.Skill), "metadata", "skill").With(asked.Envelope, "metadata", "delegation")

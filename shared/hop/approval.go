@@ -1,7 +1,6 @@
 package hop
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -68,12 +67,11 @@ func (p *Pipeline) approvalRequest(ctx context.Context, c *resolved, d *decision
 	}
 	q = approval.Request{
 		ID: audit.NewID(c.Time), Workspace: c.Caller.Workspace, Hop: c.names(), Place: c.step.Ref(), Rule: d.approvalRule,
-		Settings: c.caller.Approval, Timeout: c.caller.Approval.Timeout(), Preview: approval.NewPreview(masked.Body.Get("params")),
+		Settings: c.caller.Approval, Timeout: d.wait, Preview: approval.NewPreview(masked.Body.Get("params")),
 	}
 	if d.deferred {
 		return p.withMessage(ctx, c, webhook, q)
 	}
-	q.Timeout = min(q.Timeout, cmp.Or(p.LongestHold, defaults.LongestHold))
 	return q, nil
 }
 

@@ -1,6 +1,7 @@
 package hop
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -18,8 +19,9 @@ type decision struct {
 	pii     screen.Result // its writes go out with the intent
 	request a2a.Request   // as the peer is to get it
 
-	approvalRule string // by which the call needs approval, if it does
-	deferred     bool   // its caller gets a task instead of waiting for that
+	approvalRule string        // by which the call needs approval, if it does
+	wait         time.Duration // for a decision, at the longest
+	deferred     bool          // its caller gets a task instead of waiting for that
 }
 
 // decide judges a call as the given kind, and writes nothing.
@@ -41,16 +43,16 @@ func (p *Pipeline) decide(ctx context.Context, c *resolved, kind call.Kind) (d d
 		return err
 	})
 	l.check(approvalRules, func() error {
-		d.approvalRule = c.caller.ApprovalRule(&c.Facts, d.policy)
-		d.deferred = d.approvalRule != "" && c.canDefer()
+		if d.approvalRule = c.caller.ApprovalRule(&c.Facts, d.policy); d.approvalRule == "" {
+			return nil
+		}
+		if d.deferred, d.wait = c.canDefer(), c.caller.Approval.Timeout(); !d.deferred {
+			d.wait = min(d.wait, cmp.Or(p.LongestHold, defaults.LongestHold))
+		}
 		return nil
 	})
 	l.check(chainLimits, func() error {
-		var wait time.Duration
-		if d.approvalRule != "" {
-			wait = c.caller.Approval.Timeout()
-		}
-		return c.step.Enter(ctx, d.request.Envelope(), wait) // screened, since the ledger keeps it
+		return c.step.Enter(ctx, d.request.Envelope(), d.wait) // screened, since the ledger keeps it
 	})
 	return d, l.err
 }

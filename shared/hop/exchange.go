@@ -154,13 +154,12 @@ func (x *exchange) present(reply a2a.Reply) a2a.Reply {
 // still be cancelled.
 func (x *exchange) claimWork(ctx context.Context, event a2a.Event) (ops []store.Op, err error) {
 	c, owner, now := x.call, x.call.owner(), time.Now()
-	if continued := c.Body.TaskID(); continued != "" && x.peerTask == "" {
-		x.peerTask = continued
-		ops = owner.Join(c.lookup, continued, c.newOrigin(), now)
+	if x.peerTask == "" {
+		x.peerTask = c.Body.TaskID()
 	}
 	contextID, id := event.ContextID(), event.TaskID()
 	if contextID != "" && contextID != c.lookup.Context() && x.isNew("context "+contextID) {
-		ops = append(ops, owner.ClaimContext(contextID, now))
+		ops = append(ops, owner.ClaimContext(contextID, c.Session.Recorded, now))
 	}
 	if id == "" || c.lookup.Names(id) || !x.isNew("task "+id) {
 		return ops, nil

@@ -87,7 +87,7 @@ func (p *Pipeline) close(ctx context.Context, h *hop, o call.Outcome) (c closing
 	c.settled, c.unsettled = p.settle(ctx, h, o)
 	kept, err := keepOutcome(ctx, h, o)
 	c.unkept = errors.Join(err, p.finishApproval(ctx, h, o))
-	c.writes = slices.Concat(h.result.writes, c.settled.Ops, kept)
+	c.writes = slices.Concat(h.result.writes, c.settled.Ops, kept, h.call.join(o))
 	return c
 }
 

@@ -45,7 +45,7 @@ func (p *Pipeline) reserve(ctx context.Context, c *resolved, d *decision) (r res
 			return nil
 		})
 	}
-	offer(ownership, sends && !c.lookup.IsZero(), func() call.Reservation { return c.owner().Keep(c.lookup, c.Time) })
+	offer(ownership, sends && !c.lookup.IsZero(), func() call.Reservation { return c.owner().Keep(c.lookup, c.Session.Recorded, c.Time) })
 	offer(treeLimits, counted && c.step.InTree(), func() call.Reservation { return c.step })
 	offer(sessionLimits, sends && c.Session.Recorded != "", func() call.Reservation {
 		r.turn = c.session(c.Session.Recorded).Enter(&c.Facts, cmp.Or(r.approval.Partition, c.step.Incoming()))

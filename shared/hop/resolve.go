@@ -4,13 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/hopgate/hopgate/shared/audit"
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/control/delegation"
-	"github.com/hopgate/hopgate/shared/control/screen"
 	"github.com/hopgate/hopgate/shared/control/task"
 	"github.com/hopgate/hopgate/shared/port/store"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
@@ -28,9 +26,11 @@ type resolved struct {
 	agent  registry.Agent  // zero until it has been found
 
 	recordedTrace, recordedTarget, recordedTask string
+	recordedSkills                              []string // besides the one that the call is known by
 
 	lookup task.Lookup      // of the tasks and the context that the call names
 	origin task.Origin      // of the task that the call is about, if it is the caller's
+	turn   turn             // of that task, if the call is a message to it
 	step   *delegation.Step // nil unless the call asks for work
 
 	// claimedSession is the session of the call's chain or header. It differs
@@ -84,7 +84,9 @@ func (p *Pipeline) resolveOnce(ctx context.Context, in *arrival) (*resolved, err
 		return c, refused
 	}
 
-	c.inherit()
+	if err := p.inherit(ctx, c); err != nil {
+		return c, err
+	}
 	if err := p.locate(ctx, c); err != nil {
 		return c, err
 	}
@@ -180,30 +182,6 @@ func (c *resolved) owner() task.Caller {
 	return task.Caller{Workspace: c.Caller.Workspace, Agent: c.Target, Identity: c.Caller.Identity, Shared: c.agent.SharedTasks}
 }
 
-// inherit gives a call about a task that task's origin and skill. The skills that
-// the call names itself reach the peer too, so they are still judged.
-func (c *resolved) inherit() {
-	if c.Kind == call.Cleanup {
-		c.origin.Root, c.origin.Hop = c.cleanup.ref.Root, c.cleanup.ref.Hop
-		return
-	}
-	origin, own := c.owner().Find(c.lookup, c.Body.TaskID())
-	if !own {
-		return
-	}
-	c.origin, c.Skill = origin, skillOf(origin)
-	if c.Kind.AsksForWork() {
-		c.Skill.Others = slices.DeleteFunc(c.Body.Skills(), func(name string) bool { return name == c.Skill.Text })
-	}
-}
-
-func skillOf(origin task.Origin) call.Skill {
-	if screen.IsHashed(origin.Skill) { // a hash would match no rule, so it counts as no name
-		return call.Skill{Name: call.Name{Recorded: origin.Skill}}
-	}
-	return call.Skill{Name: call.Name{Text: origin.Skill, Recorded: origin.Skill}}
-}
-
 // locate finds where in its chain a call stands, and so which session it is in.
 func (p *Pipeline) locate(ctx context.Context, c *resolved) (err error) {
 	switch {
@@ -216,34 +194,10 @@ func (p *Pipeline) locate(ctx context.Context, c *resolved) (err error) {
 		})
 	}
 	c.claimedSession = cmp.Or(c.step.Session(), c.Session.Recorded)
-	if session := cmp.Or(c.origin.Session, c.claimedSession); session != c.Session.Recorded {
+	if session := cmp.Or(c.origin.Session, c.claimedSession, c.owner().ContextSession(c.lookup)); session != c.Session.Recorded {
 		c.Session = call.Name{Text: session, Recorded: session}
 	}
 	return err
-}
-
-// possibleSkills adds the skills that a message could be asking for without
-// naming them. That can take the agent's card, so it is done only where a rule
-// would tell one skill from another.
-func (p *Pipeline) possibleSkills(ctx context.Context, c *resolved) call.Skill {
-	if !c.Kind.AsksForWork() || !c.caller.TellsSkillsApart(c.Caller.Source(), c.Target) {
-		return c.Skill
-	}
-	return c.Skill.Among(p.Offer(ctx, c.caller.View, c.Target, c.Skill.Text))
-}
-
-// Offer returns what is known of an agent's skills. It looks for a newer card if
-// the one that it has lacks the wanted skill.
-func (p *Pipeline) Offer(ctx context.Context, view *registry.View, id, wanted string) call.Offer {
-	agent, err := view.Agent(ctx, id)
-	if err != nil {
-		return call.Offer{}
-	}
-	described, err := p.Peer(ctx, view, agent)
-	if err != nil {
-		return call.Offer{Skills: agent.Skills, Listed: agent.Skills}
-	}
-	return p.Cards.Offer(ctx, described, wanted)
 }
 
 // names returns what every event of the hop says of it.
@@ -259,17 +213,4 @@ func (c *resolved) names() audit.Hop {
 		names.AuthMode = string(cmp.Or(c.agent.Auth.Mode, peer.Stored))
 	}
 	return names
-}
-
-// ref returns the hop's place in a tree, or else that of the task it is about.
-func (c *resolved) ref() delegation.Ref { return cmp.Or(c.step.Ref(), c.taskRef()) }
-
-func (c *resolved) taskRef() delegation.Ref {
-	return delegation.Ref{Root: c.origin.Root, Hop: c.origin.Hop}
-}
-
-// newOrigin returns the origin of a task that the call begins.
-func (c *resolved) newOrigin() task.Origin {
-	ref := c.ref()
-	return task.Origin{Skill: c.Skill.Recorded, Session: c.Session.Recorded, Root: ref.Root, Hop: ref.Hop, Ancestry: c.step.Ancestry()}
 }

@@ -21,8 +21,8 @@ type input struct {
 	fault error
 
 	skill     ref.Val
-	readSkill bool                  // the current condition has
-	known     map[*condition]answer // of the conditions that did not, for the call's other skills
+	readSkill bool                  // by the condition that is being evaluated
+	known     map[*condition]answer // of the conditions that do not read it, to reuse under the call's other skills
 }
 
 type answer struct {

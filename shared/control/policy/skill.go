@@ -55,7 +55,7 @@ func (e *evaluation) strictest() (Decision, error) {
 	for _, name := range skill.Implied {
 		weigh(name, true, false)
 	}
-	if skill.Any { // there is no end of skills, but the rules see only so many sorts
+	if skill.Any { // try one skill that no pattern matches, and one for each pattern
 		weigh(typical("*"), true, true)
 		for _, r := range e.set.bySkill {
 			weigh(typical(r.Skill), true, true)
@@ -80,6 +80,9 @@ func union(list, more []string) []string {
 // errSkillRequired tells a caller which skills it may name.
 func (s *Set) errSkillRequired(f *call.Facts) error {
 	const why, most = "the message could be asking for a skill that this caller may not use", 32
+	if f.Skill.Inherited {
+		return refusal.SkillRequired.New("the task could be one for a skill that this caller may not use, so begin a new one")
+	}
 	var allowed []string
 	e := evaluation{set: s, facts: f}
 	for _, skill := range f.Skill.Listed {

@@ -3,6 +3,8 @@ package task
 import (
 	"cmp"
 	"iter"
+	"reflect"
+	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -103,15 +105,38 @@ func (c Caller) Verdict(l Lookup) error {
 	return nil
 }
 
-// Join returns the write, if one is needed, by which a task that began in no
-// session or no tree takes those of a later turn, for the turns after it to inherit.
+// ContextSession returns the session in which the caller began the context, or "".
+func (c Caller) ContextSession(l Lookup) string {
+	if origin, _ := read(l.context); origin.Owner == c.Identity {
+		return origin.Session
+	}
+	return ""
+}
+
+// maxOthers bounds a task's further skills, so that its item stays small.
+const maxOthers = 8
+
+// Join returns the write, if one is needed, that adds what a later turn has brought
+// to its task, for the turns after it to inherit: its skills, and its session and
+// its tree if the task had none.
 func (c Caller) Join(l Lookup, id string, turn Origin, now time.Time) []store.Op {
 	before, ok := c.Find(l, id)
 	origin := before
 	if origin.Session = cmp.Or(origin.Session, turn.Session); origin.Root == "" {
 		origin.Root, origin.Hop = turn.Root, turn.Hop
 	}
-	if !ok || origin == before {
+	if len(turn.Ancestry) > len(origin.Ancestry) {
+		origin.Ancestry = turn.Ancestry
+	}
+	for _, skill := range turn.Others {
+		if !slices.Contains(origin.Others, skill) && len(origin.Others) >= maxOthers {
+			skill = ""
+		}
+		if !slices.Contains(origin.Others, skill) {
+			origin.Others = append(origin.Others, skill)
+		}
+	}
+	if !ok || reflect.DeepEqual(origin, before) {
 		return nil
 	}
 	put := c.Assign(id, origin, now)

@@ -54,6 +54,10 @@ type Origin struct {
 	Skill   string `json:"skill,omitzero"`
 	Session string `json:"session,omitzero"`
 
+	// Others are the further skills that its turns have named. An empty one stands
+	// for any that could not be kept.
+	Others []string `json:"others,omitzero"`
+
 	// Its place in a delegation tree, which news of its end settles.
 	Root string `json:"root,omitzero"`
 	Hop  string `json:"hop,omitzero"`
@@ -79,9 +83,9 @@ func (o Origin) In(contextID string) Origin {
 }
 
 // ClaimContext returns the write that makes a context the caller's, unless it
-// already has an owner.
-func (c Caller) ClaimContext(id string, now time.Time) *store.Put {
-	put := c.put(c.contextKey(id), Origin{}, now)
+// already has an owner. The session is that of the call which begins it.
+func (c Caller) ClaimContext(id, session string, now time.Time) *store.Put {
+	put := c.put(c.contextKey(id), Origin{Session: session}, now)
 	put.If = store.IfAbsent
 	return put
 }
@@ -90,7 +94,7 @@ func (c Caller) ClaimContext(id string, now time.Time) *store.Put {
 func (c Caller) ClaimBoth(id, contextID string, origin Origin, now time.Time) []store.Op {
 	ops := []store.Op{c.Claim(id, origin.In(contextID), now)}
 	if contextID != "" {
-		ops = append(ops, c.ClaimContext(contextID, now))
+		ops = append(ops, c.ClaimContext(contextID, origin.Session, now))
 	}
 	return ops
 }

@@ -22,6 +22,7 @@ func (r Request) Validate() error {
 		c.identifier(params.get("id"), "params.id")
 		c.identifier(params.get("taskId"), "params.taskId")
 		c.require(r.TaskID() != "", "params must name the task")
+		c.require(len(r.TaskIDs()) <= 1, "params.id and params.taskId name different tasks")
 		c.require(!params.get("name").IsSet(), "params.name is from a draft of the protocol; name the task by its ID alone")
 	}
 	return c.err

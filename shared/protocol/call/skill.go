@@ -12,8 +12,9 @@ type Skill struct {
 	// Name is the skill that the call is known by: the one that began its task,
 	// or else the first that it names. It is empty if there is none.
 	Name
+	Inherited bool // from a task
 
-	Others  []string // the further skills that the call names
+	Others  []string // the further skills that the call, or an earlier turn of its task, names
 	Implied []string // the agent's skills that it could be asking for without naming them
 	Any     bool     // it names none, and the agent may have skills that are not known
 
@@ -33,7 +34,7 @@ func (s Skill) Named() []string { return append([]string{s.Text}, s.Others...) }
 
 // Among returns the skill of a call to an agent with the given offer.
 func (s Skill) Among(offer Offer) Skill {
-	s.Implied, s.Any, s.Listed = nil, s.Text == "" && !offer.Complete, offer.Listed
+	s.Implied, s.Any, s.Listed = nil, slices.Contains(s.Named(), "") && !offer.Complete, offer.Listed
 	for _, name := range s.Named() {
 		spellings := offer.Matching(name)
 		if len(spellings) == 0 {

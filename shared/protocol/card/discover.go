@@ -19,6 +19,9 @@ const (
 	extendedKind = "EXTENDED"
 )
 
+// noDelegatedToken is why an extended card was skipped that takes a user's token.
+const noDelegatedToken = "NO_DELEGATED_TOKEN"
+
 // Options are what a caller can say when it asks for a card.
 type Options struct {
 	Refresh        bool
@@ -47,7 +50,7 @@ func (r *Resolver) Discover(ctx context.Context, a Agent, options Options) (foun
 	switch {
 	case !facts.ExtendedDeclared:
 	case a.Auth.Mode == peer.Delegated && options.DelegatedToken == "":
-		facts.ExtendedSkipped = "NO_DELEGATED_TOKEN"
+		facts.ExtendedSkipped = noDelegatedToken
 	case a.Auth.Mode != peer.Delegated && a.Credential == "" && a.Auth.Scheme != peer.SigV4:
 		facts.ExtendedSkipped = "NO_CREDENTIAL"
 	default:

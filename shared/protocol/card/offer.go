@@ -12,17 +12,17 @@ import (
 // Offer returns the skills that an agent is known to have: those on its cards,
 // hidden or not, and those in its settings. An agent may have gained a skill since
 // its card was cached, so if the wanted one is missing, only a recent card will do.
-func (r *Resolver) Offer(ctx context.Context, a Agent, wanted string) call.Offer {
-	offer := r.offer(ctx, &a)
+func (r *Resolver) Offer(ctx context.Context, a Agent, wanted, delegatedToken string) call.Offer {
+	offer := r.offer(ctx, &a, delegatedToken)
 	if wanted != "" && offer.Matching(wanted) == nil {
 		a.CacheSeconds = int(min(a.lifetime(), defaults.CardRetry).Seconds())
-		offer = r.offer(ctx, &a)
+		offer = r.offer(ctx, &a, delegatedToken)
 	}
 	return offer
 }
 
-func (r *Resolver) offer(ctx context.Context, a *Agent) call.Offer {
-	found, err := r.Discover(ctx, *a, Options{})
+func (r *Resolver) offer(ctx context.Context, a *Agent, delegatedToken string) call.Offer {
+	found, err := r.Discover(ctx, *a, Options{DelegatedToken: delegatedToken})
 	offer := call.Offer{Skills: slices.Clone(a.Skills), Listed: a.Skills}
 	for _, card := range slices.Compact([]*Card{found.public, found.card}) {
 		if card == nil {
@@ -40,8 +40,8 @@ func (r *Resolver) offer(ctx context.Context, a *Agent) call.Offer {
 	}
 
 	// An agent that says it has no card has nothing more to show. One that does
-	// not answer may have.
+	// not answer may have, and so may one whose extended card takes a user's token.
 	answered := err == nil || errors.Is(err, errNoCard) || found.public != nil && errors.Is(err, errRejected)
-	offer.Complete = answered && len(offer.Skills) > 0
+	offer.Complete = answered && found.Facts.ExtendedSkipped != noDelegatedToken && len(offer.Skills) > 0
 	return offer
 }

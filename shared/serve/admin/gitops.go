@@ -50,7 +50,7 @@ func (s *Service) showSkills(ctx context.Context, _ Operator, in Named) (call.Of
 	if err != nil {
 		return call.Offer{}, err
 	}
-	return s.pipeline.Offer(ctx, view, in.ID, ""), nil
+	return s.pipeline.Offer(ctx, view, in.ID, "", ""), nil
 }
 
 // A Trial is a call to try the rules on.
