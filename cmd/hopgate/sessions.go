@@ -13,8 +13,9 @@ import (
 func sessionsCommand() *cobra.Command {
 	return noun("sessions", "Inspect, kill and release sessions",
 		verb("list", "List a workspace's killed sessions", listing(admin.ListKilled, showKilled)),
+		verb("suspected", "List the sessions that are suspected of a loop", listing(admin.ListSuspected, showSuspected)),
 		verb("timeline ID", "List a session's events, oldest first", timeline),
-		verb("show ID", "Say whether a session is killed", onNamed(admin.ShowSession, showSession)),
+		verb("show ID", "Say whether a session is killed or suspected of a loop", onNamed(admin.ShowSession, showSession)),
 		verb("kill ID", "Refuse a session's hops", onNamed(admin.KillSession, showSession)),
 		verb("release ID", "Lift a session's kill and clear its history", onNamed(admin.ReleaseSession, showSession)),
 	)
@@ -24,10 +25,17 @@ var showKilled = table("No session is killed.", "ID\tCAUSE\tKILLED UNTIL", func(
 	return []string{s.ID, s.Cause, timestamp(s.KilledUntil)}
 })
 
+var showSuspected = table("No session is suspected of a loop.", "ID\tPATTERN", func(s session.Status) []string {
+	return []string{s.ID, s.Suspected}
+})
+
 func showSession(w io.Writer, s session.Status) {
 	if s.Killed {
 		fmt.Fprintf(w, "%s is killed (%s) until %s\n", s.ID, s.Cause, timestamp(s.KilledUntil))
 	} else {
 		fmt.Fprintf(w, "%s is not killed\n", s.ID)
+	}
+	if s.Suspected != "" {
+		fmt.Fprintf(w, "A loop is suspected: a %s of hops whose content differs\n", s.Suspected)
 	}
 }

@@ -94,9 +94,14 @@ var checks = []struct {
 		w.operate("/workspaces/acme/sessions/release", byID("killed"))
 		w.send(m).ok()
 	}},
-	{"a session's history counts toward a loop", func(w *world, _ kept) {
-		w.send(repeat(3)).ok()
-		w.send(repeat(4)).refused("A2A_LOOP_DETECTED")
+	{"a session's history counts toward a suspected loop", func(w *world, _ kept) {
+		// The first release kept no content, so its three hops share only an agent and a skill with later ones.
+		suspected := func() string { return w.operate("/workspaces/acme/sessions/show", byID("repeating")).get("suspected") }
+		for n, want := range []string{"", "repetition", "repetition", "repetition"} {
+			w.send(reworded(n)).ok()
+			w.equal("the suspicion", suspected(), want)
+		}
+		w.send(reworded(4)).refused("A2A_LOOP_DETECTED")
 	}},
 	{"the idempotency key replays its reply", func(w *world, _ kept) {
 		retry := order("retry")
@@ -254,4 +259,11 @@ func read(t *testing.T, path string) string {
 	content, err := os.ReadFile(path)
 	must(t, err)
 	return string(content)
+}
+
+// reworded is repeat with a text that no fixture's session has had.
+func reworded(n int) message {
+	m := repeat(3 + n)
+	m.text = "And once again"
+	return m
 }

@@ -14,6 +14,7 @@ const (
 	HopDenied          Type = "A2A_HOP_DENIED"
 	DelegationRecorded Type = "A2A_DELEGATION_RECORDED"
 	LoopDetected       Type = "A2A_LOOP_DETECTED"
+	LoopSuspected      Type = "A2A_LOOP_SUSPECTED"
 	StreamSummary      Type = "A2A_STREAM_SUMMARY"
 	TaskGet            Type = "A2A_TASK_GET"
 	TaskList           Type = "A2A_TASK_LIST"

@@ -59,6 +59,10 @@ func (h *hop) events(o call.Outcome, settled *delegation.Settlement) (events []a
 	if ending.LoopPattern != "" {
 		note(audit.LoopDetected)
 	}
+	if turn := h.reserved.turn; turn != nil && turn.Suspected != "" {
+		note(audit.LoopSuspected)
+		events[len(events)-1].LoopPattern = turn.Suspected
+	}
 	if ending.Violation != "" {
 		note(audit.DelegationObserved)
 	}

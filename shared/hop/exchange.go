@@ -27,6 +27,7 @@ type exchange struct {
 	// committed means that the call to the peer must finish even if the caller
 	// leaves, because a retry will come back for the answer.
 	committed bool
+	asking    bool // the task asked for input in its latest state
 
 	result
 }
@@ -131,10 +132,12 @@ func (x *exchange) receive(ctx context.Context, reply a2a.Reply) (_ a2a.Reply, o
 	if x.call.ref() != (delegation.Ref{}) {
 		x.report.Observe(reply)
 	}
-	if x.last = x.present(reply); !x.call.Kind.AsksForWork() || x.last.Result.IsZero() {
+	x.last = x.present(reply)
+	event := a2a.EventOf(x.last.Result)
+	if ops = append(ops, x.noteQuestion(event)...); !x.call.Kind.AsksForWork() || x.last.Result.IsZero() {
 		return x.last, ops, nil
 	}
-	claims, err := x.claimWork(ctx, a2a.EventOf(x.last.Result))
+	claims, err := x.claimWork(ctx, event)
 	return x.last, append(ops, claims...), err
 }
 

@@ -1,7 +1,6 @@
 package hop
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -36,6 +35,11 @@ func (p *Pipeline) reserve(ctx context.Context, c *resolved, d *decision) (r res
 	// A retry that is given an earlier try's outcome only takes up a Lambda.
 	// One that rejoins an approval is counted if it turns out to dispatch.
 	sends, counted := r.prior == nil, r.prior == nil && !r.rejoins
+	if sends && sessionLimits.governs(c.Kind) && c.canLoop() {
+		if r.turn, err = p.takeTurn(ctx, c, r.approval); err != nil {
+			return r, err
+		}
+	}
 	l := checklist{kind: c.Kind, trace: c.trace}
 	offer := func(control control, applies bool, reserve func() call.Reservation) {
 		l.check(control, func() error {
@@ -47,10 +51,7 @@ func (p *Pipeline) reserve(ctx context.Context, c *resolved, d *decision) (r res
 	}
 	offer(ownership, sends && !c.lookup.IsZero(), func() call.Reservation { return c.owner().Keep(c.lookup, c.Session.Recorded, c.Time) })
 	offer(treeLimits, counted && c.step.InTree(), func() call.Reservation { return c.step })
-	offer(sessionLimits, sends && c.Session.Recorded != "", func() call.Reservation {
-		r.turn = c.session(c.Session.Recorded).Enter(&c.Facts, cmp.Or(r.approval.Partition, c.step.Incoming()))
-		return r.turn
-	})
+	offer(sessionLimits, r.turn != nil, func() call.Reservation { return r.turn })
 	for _, id := range c.sessions() { // a turn finds a kill by itself
 		offer(sessionKill, sends && (r.turn == nil || id != c.Session.Recorded), func() call.Reservation { return c.session(id).Probe() })
 	}

@@ -33,6 +33,8 @@ type resolved struct {
 	turn   turn             // of that task, if the call is a message to it
 	step   *delegation.Step // nil unless the call asks for work
 
+	question *store.Get // the latest request for input of the task that a message continues
+
 	// claimedSession is the session of the call's chain or header. It differs
 	// from Session only if the call is about a task of another session.
 	claimedSession string
@@ -78,7 +80,12 @@ func (p *Pipeline) resolveOnce(ctx context.Context, in *arrival) (*resolved, err
 	if refused == nil && ownership.governs(in.kind) {
 		c.lookup = c.owner().Lookup(in.Body.ContextID(), in.Body.TaskIDs()...)
 	}
-	if err := p.confirm(ctx, c.caller.View, c.lookup.Ops()); err != nil {
+	reads := c.lookup.Ops()
+	if id := in.Body.TaskID(); refused == nil && id != "" && sessionLimits.governs(in.kind) {
+		c.question = c.owner().Question(id)
+		reads = append(reads, c.question)
+	}
+	if err := p.confirm(ctx, c.caller.View, reads); err != nil {
 		return c, err
 	} else if refused != nil {
 		return c, refused

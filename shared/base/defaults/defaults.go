@@ -71,10 +71,14 @@ const (
 	LoopRepetitions  = 5
 	CycleRepetitions = 3
 	MaxCycleLength   = 4
-	HopsPerMinute    = 60
+	ChainRepetitions = 20 // identical calls under one chain, which may be parallel attempts
+	HopsPerMinute    = 600
 	SessionHistory   = 100
 	SessionKill      = 24 * time.Hour
 )
+
+// LongestPeerWait is the longest Retry-After of a peer's that is passed on.
+const LongestPeerWait = 24 * time.Hour
 
 // Discovery.
 const (

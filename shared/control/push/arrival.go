@@ -11,7 +11,9 @@ import (
 	"github.com/hopgate/hopgate/shared/base/rawjson"
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/control/screen"
+	"github.com/hopgate/hopgate/shared/control/task"
 	"github.com/hopgate/hopgate/shared/port/store"
+	"github.com/hopgate/hopgate/shared/protocol/a2a"
 )
 
 // Operation is what a notification's hop is recorded as.
@@ -52,6 +54,12 @@ func (a *arrival) admit(ctx context.Context, standing Standing, body rawjson.Val
 	e := entry{config: c, digest: hex.EncodeToString(key.MAC(c.Callback, body.String())[:16]), recurrence: recurrenceOf(body)}
 	if e.body, err = a.govern(ctx, standing, body); err != nil {
 		return err
+	}
+	if a2a.AsksForInput(a2a.EventOf(body).State()) { // the caller's answer is then no repeat
+		owner := task.Caller{Workspace: c.Workspace, Agent: c.Agent}
+		if err := a.Store.Do(ctx, owner.NoteQuestion(c.shownTask(), time.Now())); err != nil {
+			return err
+		}
 	}
 	e.letter = letter{
 		ID: a.event.NotificationID, Workspace: c.Workspace, Agent: c.Agent, Caller: c.Caller, Hop: a.event.Hop,

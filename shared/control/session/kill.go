@@ -13,19 +13,23 @@ import (
 	"github.com/hopgate/hopgate/shared/protocol/call"
 )
 
-// Status is whether a session is killed, and why.
+// Status is whether a session is killed or suspected of a loop, and why.
 type Status struct {
 	ID          string    `json:"id"`
 	Killed      bool      `json:"killed"`
 	Cause       string    `json:"cause,omitzero"` // repetition, cycle or operator
 	KilledUntil time.Time `json:"killed_until,omitzero"`
+	Suspected   string    `json:"suspected,omitzero"` // repetition or cycle, of hops whose content differs
 }
 
 var causes = map[verdict]string{repeated: "repetition", cycled: "cycle", killed: "operator"}
 
 func (s *state) status(id string, now time.Time) Status {
 	if now.Unix() >= s.killedUntil {
-		return Status{ID: id}
+		if now.Unix()-s.latest > forgetAfter {
+			return Status{ID: id}
+		}
+		return Status{ID: id, Suspected: causes[s.suspicion]}
 	}
 	return Status{ID: id, Killed: true, Cause: causes[s.killedBy], KilledUntil: time.Unix(s.killedUntil, 0).UTC()}
 }
@@ -70,14 +74,14 @@ func (p *Probe) Verdict(context.Context, store.Store) error {
 func (s Session) Kill(now time.Time) ([]store.Op, Status) {
 	after := state{killedUntil: now.Unix() + int64(s.Settings.limits().killSeconds), killedBy: killed}
 	status := after.status(s.ID, now)
-	return []store.Op{s.write(entry{kind: killEntry, id: rand.Uint32()}, now), s.list(status)}, status
+	return append(s.listKilled(status), s.write(entry{kind: killEntry, id: rand.Uint32()}, now)), status
 }
 
 // Release returns the writes that lift a kill and clear the session's history,
 // and its status once they land.
 func (s Session) Release(now time.Time) ([]store.Op, Status) {
 	release := s.write(entry{kind: releaseEntry, id: rand.Uint32()}, now)
-	return []store.Op{release, &store.Delete{Key: s.listKey()}}, Status{ID: s.ID}
+	return []store.Op{release, &store.Delete{Key: s.killedKey()}, &store.Delete{Key: s.suspectedKey()}}, Status{ID: s.ID}
 }
 
 // Killed yields a workspace's killed sessions, by ID, starting at from.
@@ -85,9 +89,21 @@ func Killed(ctx context.Context, s store.Store, workspace, from string) iter.Seq
 	return store.Decode[Status](s.Query(ctx, store.Range{Partition: Space.Partition(workspace), From: from}))
 }
 
-func (s Session) listKey() store.Key { return Space.Key(s.Workspace, s.ID) }
+// Suspected yields the sessions that came under suspicion in the last day, by ID,
+// starting at from.
+func Suspected(ctx context.Context, s store.Store, workspace, from string) iter.Seq2[Status, error] {
+	return store.Decode[Status](s.Query(ctx, store.Range{Partition: Session{Workspace: workspace}.suspectedKey().Partition, From: from}))
+}
 
-func (s Session) list(status Status) store.Op {
+func (s Session) killedKey() store.Key    { return Space.Key(s.Workspace, s.ID) }
+func (s Session) suspectedKey() store.Key { return Space.Key(s.Workspace+"/suspected", s.ID) }
+
+func (s Session) listKilled(status Status) []store.Op {
 	value, _ := json.Marshal(status) // plain data
-	return &store.Put{Key: s.listKey(), Value: value, Expires: status.KilledUntil}
+	return []store.Op{&store.Put{Key: s.killedKey(), Value: value, Expires: status.KilledUntil}, &store.Delete{Key: s.suspectedKey()}}
+}
+
+func (s Session) listSuspected(status Status, now time.Time) store.Op {
+	value, _ := json.Marshal(status) // plain data
+	return &store.Put{Key: s.suspectedKey(), Value: value, Expires: now.Add(time.Duration(forgetAfter) * time.Second)}
 }

@@ -50,7 +50,7 @@ func (m *model) hop(agent string, now time.Time) string {
 // Writes land up to twice, and compactions land or are lost.
 func play(t *testing.T, script []byte) map[string]bool {
 	t.Helper()
-	s := session.Session{Settings: session.Settings{HopsPerMinute: new(modelRate), KillSeconds: modelKill}}
+	s := session.Session{ID: "s", Settings: session.Settings{HopsPerMinute: new(modelRate), KillSeconds: modelKill}}
 	var m model
 	var item store.Item
 	now, met := time.Unix(2e9, 0), map[string]bool{}
@@ -101,7 +101,7 @@ func FuzzAStoredSessionAgreesWithTheModel(f *testing.F) {
 }
 
 func FuzzADamagedSessionIsAnErrorOrCompactsToTheSameStatus(f *testing.F) {
-	s, now := session.Session{}, time.Unix(2e9, 0)
+	s, now := session.Session{ID: "s"}, time.Unix(2e9, 0)
 	var item store.Item
 	for i := range 20 {
 		turn := enter(s, hop{ID: strconv.Itoa(i), Agent: strconv.Itoa(i % 7), Chain: strconv.Itoa(i)}, now)

@@ -2,6 +2,7 @@ package session_test
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"slices"
@@ -11,6 +12,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hopgate/hopgate/shared/base/defaults"
+	"github.com/hopgate/hopgate/shared/base/rawjson"
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/control/session"
 	"github.com/hopgate/hopgate/shared/port/porttest"
@@ -46,12 +49,39 @@ func (f *fixture) take(h hop) error {
 	return err
 }
 
-type hop struct{ ID, Agent, Skill, Chain string }
+type hop struct {
+	ID, Caller, Agent, Skill, Text string
+	Chain, Approval, Question      string
+	Recurs                         bool
+}
 
 var delivered = call.Outcome{Delivery: call.Delivered}
 
+// text is content of which only the fingerprint can be read.
+type text struct {
+	call.Content
+	string
+}
+
+func (t text) Fingerprint() uint64 { return rawjson.String(t.string).Fingerprint() }
+
+type key string
+
+func (k key) MAC(fields ...string) []byte {
+	sum := sha256.Sum256([]byte(string(k) + strings.Join(fields, "\x00")))
+	return sum[:]
+}
+
+func enterUnder(k key, s session.Session, h hop, now time.Time) *session.Turn {
+	facts := call.Facts{
+		ID: h.ID, Time: now, Caller: call.Caller{Identity: h.Caller}, Target: h.Agent,
+		Skill: call.Skill{Name: call.Name{Recorded: h.Skill}}, Content: text{string: h.Text},
+	}
+	return s.Enter(&facts, session.Place{Chain: h.Chain, Recurs: h.Recurs, Approval: h.Approval, Question: h.Question}, k)
+}
+
 func enter(s session.Session, h hop, now time.Time) *session.Turn {
-	return s.Enter(&call.Facts{ID: h.ID, Time: now, Target: h.Agent, Skill: call.Skill{Name: call.Name{Recorded: h.Skill}}}, h.Chain)
+	return enterUnder("key", s, h, now)
 }
 
 // oneItem is a store that holds a session and nothing else.
@@ -162,7 +192,7 @@ func TestAnOperatorKillsAndReleases(t *testing.T) {
 	}
 }
 
-func TestCallsFromOneChainCountOnceForLoopsAndEachForRate(t *testing.T) {
+func TestCallsFromOneChainEachCountForRate(t *testing.T) {
 	f := start(t, session.Settings{HopsPerMinute: new(10)})
 	var got string
 	for range 11 {
@@ -176,7 +206,7 @@ func TestCallsFromOneChainCountOnceForLoopsAndEachForRate(t *testing.T) {
 func TestConcurrentHopsAreJudgedExactly(t *testing.T) {
 	for want, settings := range map[string]session.Settings{
 		"map[.:4 K:295 L:1]": {},
-		"map[.:60 R:240]":    {Repetitions: new(0)},
+		"map[.:60 R:240]":    {Repetitions: new(0), HopsPerMinute: new(60)},
 	} {
 		f := start(t, settings)
 		var mu sync.Mutex
@@ -231,9 +261,12 @@ func size(item store.Item) int {
 func TestASessionAtItsDefaultRateStaysWithinOneWriteUnit(t *testing.T) {
 	s, now := session.Session{Workspace: "customer-support", ID: "0b54f6a2-7c1e-4c59-9a55-3f1d2e8b7a10"}, time.Now()
 	var item store.Item
-	for i := range 1000 {
-		h := hop{ID: fmt.Sprint("hop", i), Agent: fmt.Sprint(i % 7), Chain: fmt.Sprint("chain", i)}
-		turn := enter(s, h, now.Add(time.Duration(i)*1020*time.Millisecond))
+	for i := range 3000 {
+		h := hop{ID: fmt.Sprint("hop", i), Agent: fmt.Sprint(i % 7), Text: fmt.Sprint(i)}
+		if i%3 != 0 {
+			h.Chain = fmt.Sprint("chain", i)
+		}
+		turn := enter(s, h, now.Add(time.Duration(i)*62*time.Second/defaults.HopsPerMinute))
 		write(&item, turn.Ops()...)
 		if err := turn.Verdict(context.Background(), oneItem{item: &item}); err != nil || size(item) > 1<<10 {
 			t.Fatalf("hop %d: %v, in %d bytes", i, err, size(item))

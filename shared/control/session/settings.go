@@ -10,12 +10,28 @@ import (
 
 // Settings are a workspace's thresholds. An explicit zero turns a rule off.
 type Settings struct {
-	Repetitions      *int `json:"repetitions,omitzero"`
-	CycleRepetitions *int `json:"cycle-repetitions,omitzero"`
-	HopsPerMinute    *int `json:"hops-per-minute,omitzero"`
-	History          int  `json:"history,omitzero"`
-	KillSeconds      int  `json:"kill-seconds,omitzero"`
+	Match            Match `json:"match,omitzero"`
+	Repetitions      *int  `json:"repetitions,omitzero"`
+	CycleRepetitions *int  `json:"cycle-repetitions,omitzero"`
+	HopsPerMinute    *int  `json:"hops-per-minute,omitzero"`
+	History          int   `json:"history,omitzero"`
+	KillSeconds      int   `json:"kill-seconds,omitzero"`
 }
+
+// A Match says what hops must share for a loop of them to kill their session.
+type Match string
+
+// The matches. The zero value is ByContent.
+const (
+	ByContent Match = "content" // caller, chain, agent, skill and content
+	BySkill   Match = "skill"   // agent and skill
+)
+
+// Values implements [field.Enum].
+func (Match) Values() []Match { return []Match{ByContent, BySkill} }
+
+// UnmarshalText reads a match.
+func (m *Match) UnmarshalText(text []byte) error { return field.Choose(m, text) }
 
 // Validate checks that each rule can fire within the history.
 func (s Settings) Validate() error {

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"math"
 	"slices"
 	"time"
 
@@ -14,9 +15,24 @@ type entry struct {
 	id     uint32 // tells a repeated write from a new entry
 	second int64  // Unix time
 	step   uint32 // fingerprint of the agent and skill
-	call   uint32 // fingerprint of the step and its delegation chain; zero without a chain
+	group  uint32 // fingerprint of the question, approval or chain whose hops take one step; or zero
 	limits
+
+	traits
+	repeat  uint32 // keyed digest of the caller, agent, skill and content; zero if it is in no sequence
+	attempt uint32 // the same with the chain, in attemptBits; zero without a chain
 }
+
+// traits say how a hop is judged. The values are stored.
+type traits byte
+
+const (
+	byContent traits = 1 << iota // a loop of steps is only suspected
+	held                         // its group is the tries of one approval
+	answers                      // its task has asked for input
+)
+
+func (t traits) has(trait traits) bool { return t&trait != 0 }
 
 type entryKind byte
 
@@ -36,7 +52,9 @@ const (
 	cycled
 	tooFast
 	killed
-	grouped // admitted, as part of a step that an earlier hop took
+	grouped   // admitted, as part of a step that an earlier hop took
+	suspected // admitted, though it completes the session's first loop of steps
+	exempt    // admitted, as an answer to a question or another try of a held call
 )
 
 // A state is the sum of a session's entries. Its lists have the newest last.
@@ -44,8 +62,11 @@ type state struct {
 	latest      int64   // Unix time of the newest entry
 	killedUntil int64   // Unix time
 	killedBy    verdict // repeated, cycled, or killed for an operator's kill
+	suspicion   verdict // repeated or cycled, once steps have made a loop
 	steps       []uint32
-	calls       []uint32
+	groups      []uint32
+	repeats     []uint32
+	attempts    []uint32 // each is how often it was made, above its attemptBits
 	minute      []uint32 // hops admitted in each second, ending at latest
 	recent      []judged
 }
@@ -63,6 +84,9 @@ const (
 	window = 61
 	// A write is known for a repeat within this many entries and seconds.
 	remembered, rememberedFor = 64, 30
+
+	attemptBits = 22
+	oneAttempt  = 1 << attemptBits
 )
 
 // apply adds an entry to the state, once however often it is written.
@@ -83,8 +107,7 @@ func (s *state) apply(e entry) verdict {
 		s.forget()
 		s.killedUntil = 0
 	case withdrawEntry:
-		s.withdraw(e.step)
-		s.calls = slices.DeleteFunc(s.calls, func(call uint32) bool { return call == e.call })
+		s.withdraw(e)
 	}
 	s.recent = push(s.recent, judged{id: e.id, verdict: v}, remembered)
 	return v
@@ -123,19 +146,82 @@ func (s *state) judge(e entry) verdict {
 	if !s.countRate(e.perMinute) {
 		return tooFast
 	}
-	if e.call != 0 {
-		if slices.Contains(s.calls, e.call) {
+	known := e.group != 0 && slices.Contains(s.groups, e.group)
+	if e.group != 0 && !known {
+		s.groups = push(s.groups, e.group, e.groupsKept())
+	}
+	if e.has(held) && known || e.has(answers) && !known {
+		return exempt
+	}
+
+	v := s.judgeContent(e)
+	if v == admitted {
+		if known && !e.has(answers) {
 			return grouped // fan-out from one chain is not recursion
 		}
-		s.calls = push(s.calls, e.call, e.history)
+		v = s.judgeStep(e)
 	}
-	s.steps = push(s.steps, e.step, max(e.repetitions, e.cycles*defaults.MaxCycleLength)) // no rule looks further back
-	v := findLoop(s.steps, e.limits)
-	if v != admitted {
+	if v == repeated || v == cycled {
 		s.kill(v, e)
 	}
 	return v
 }
+
+// judgeContent looks for a loop of hops that are the same in all but their IDs.
+func (s *state) judgeContent(e entry) verdict {
+	if e.attempt != 0 {
+		switch n := s.countAttempt(e, +1); {
+		case e.repetitions > 0 && n >= max(defaults.ChainRepetitions, e.repetitions):
+			return repeated
+		case n > 1:
+			return admitted
+		}
+	}
+	if e.repeat == 0 {
+		return admitted
+	}
+	s.repeats = push(s.repeats, e.repeat, e.reach())
+	return findLoop(s.repeats, e.limits)
+}
+
+// judgeStep looks for a loop of agents and skills, whatever is asked of them.
+func (s *state) judgeStep(e entry) verdict {
+	s.steps = push(s.steps, e.step, e.reach())
+	switch v := findLoop(s.steps, e.limits); {
+	case v == admitted, !e.has(byContent):
+		return v
+	case s.suspicion == admitted:
+		s.suspicion = v
+		return suspected
+	}
+	return admitted
+}
+
+// countAttempt changes how often a call has been made under its chain, and returns
+// the count. The call becomes the newest, so one that keeps coming is never forgotten.
+func (s *state) countAttempt(e entry, change int) int {
+	n := change
+	if i := slices.IndexFunc(s.attempts, func(a uint32) bool { return a%oneAttempt == e.attempt }); i >= 0 {
+		n += int(s.attempts[i] / oneAttempt)
+		s.attempts = slices.Delete(s.attempts, i, i+1)
+	}
+	if n > 0 {
+		s.attempts = push(s.attempts, uint32(min(n, math.MaxUint32/oneAttempt))*oneAttempt+e.attempt, e.history/3)
+	}
+	return n
+}
+
+// groupsKept is fewer where forgetting a chain can raise no more than a
+// suspicion. That leaves room for the attempts within one write unit.
+func (e entry) groupsKept() int {
+	if e.has(byContent) {
+		return e.history / 3
+	}
+	return e.history
+}
+
+// reach returns how far back the rules look.
+func (l limits) reach() int { return max(l.repetitions, l.cycles*defaults.MaxCycleLength) }
 
 // countRate counts a hop if the last minute has room for it.
 func (s *state) countRate(limit int) bool {
@@ -156,13 +242,21 @@ func (s *state) countRate(limit int) bool {
 // untilRoom returns how long it is before the oldest hop leaves the minute.
 func (s *state) untilRoom() time.Duration { return time.Duration(window+1-len(s.minute)) * time.Second }
 
-func (s *state) withdraw(step uint32) {
-	for i, other := range slices.Backward(s.steps) {
-		if other == step {
-			s.steps = slices.Delete(s.steps, i, i+1)
-			return
+// withdraw takes back the parts of a hop that the entry names.
+func (s *state) withdraw(e entry) {
+	s.steps, s.groups = withoutLast(s.steps, e.step), withoutLast(s.groups, e.group)
+	if e.attempt == 0 || s.countAttempt(e, -1) == 0 {
+		s.repeats = withoutLast(s.repeats, e.repeat)
+	}
+}
+
+func withoutLast(list []uint32, unwanted uint32) []uint32 {
+	for i, other := range slices.Backward(list) {
+		if other == unwanted {
+			return slices.Delete(list, i, i+1)
 		}
 	}
+	return list
 }
 
 func (s *state) kill(by verdict, e entry) {
@@ -170,7 +264,9 @@ func (s *state) kill(by verdict, e entry) {
 	s.killedUntil, s.killedBy = s.latest+int64(e.killSeconds), by
 }
 
-func (s *state) forget() { s.steps, s.calls, s.minute = s.steps[:0], s.calls[:0], s.minute[:0] }
+func (s *state) forget() {
+	s.steps, s.groups, s.repeats, s.attempts, s.minute, s.suspicion = nil, nil, nil, nil, nil, admitted
+}
 
 // findLoop looks for a loop that the last step completes.
 func findLoop(steps []uint32, l limits) verdict {

@@ -1,6 +1,7 @@
 package a2a
 
 import (
+	"slices"
 	"unicode/utf8"
 
 	"github.com/hopgate/hopgate/shared/base/rawjson"
@@ -61,4 +62,65 @@ func (r Request) Identity() (content rawjson.Value, id string) {
 		id = r.ID.String()
 	}
 	return r.Params.With(rawjson.Value{}, "configuration"), id
+}
+
+// Fingerprint covers the message's parts and the caller's own metadata. Of an
+// envelope it covers only the members that describe the work.
+func (r Request) Fingerprint() uint64 {
+	params, message := pick(r.Params, ofParams), r.Message()
+	var parts uint64
+	for part := range message.Get("parts").Elements() {
+		parts = rawjson.JoinFingerprints(parts, partFingerprint(part))
+	}
+	metadata := params.get("metadata")
+	envelope := metadata.Get("delegation")
+	for _, more := range [...]uint64{
+		metadataFingerprint(metadata), metadataFingerprint(message.Get("metadata")),
+		envelope.Get("title").Fingerprint(), envelope.Get("evidence_pointer").Fingerprint(),
+	} {
+		parts = rawjson.JoinFingerprints(parts, more)
+	}
+	return parts
+}
+
+// partFingerprint takes a part's members under any spelling of their names. It
+// leaves out those that one client writes and another omits.
+func partFingerprint(part rawjson.Value) (sum uint64) {
+	for name, value := range part.Members() {
+		switch name = rawjson.FoldName(name); {
+		case name == "kind", !value.IsSet():
+		case name == "metadata":
+			sum += metadataFingerprint(value)
+		case name == "file":
+			sum += fileFingerprint(value)
+		default:
+			sum += rawjson.MemberFingerprint(name, value.Fingerprint())
+		}
+	}
+	return sum
+}
+
+func fileFingerprint(file rawjson.Value) (sum uint64) {
+	for name, value := range file.Members() {
+		if value.IsSet() {
+			sum += rawjson.MemberFingerprint(rawjson.FoldName(name), value.Fingerprint())
+		}
+	}
+	return sum
+}
+
+// notContent are the folded names in metadata that route, identify or trace a
+// call, and say nothing of what it asks for.
+var notContent = []string{
+	"skill", "delegation", "traceparent", "tracestate", "baggage",
+	"messageid", "requestid", "correlationid", "traceid", "spanid", "idempotencykey",
+}
+
+func metadataFingerprint(metadata rawjson.Value) (sum uint64) {
+	for name, value := range metadata.Members() {
+		if value.IsSet() && !slices.Contains(notContent, rawjson.FoldName(name)) {
+			sum += rawjson.MemberFingerprint(name, value.Fingerprint())
+		}
+	}
+	return sum
 }

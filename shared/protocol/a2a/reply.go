@@ -157,6 +157,9 @@ func IsTerminal(state string) bool {
 // IsActive reports whether a task in this state goes on without its caller.
 func IsActive(state string) bool { return state == "submitted" || state == "working" }
 
+// AsksForInput reports whether a task in this state waits for its caller's next message.
+func AsksForInput(state string) bool { return state == "input-required" || state == "auth-required" }
+
 // EndsStream reports whether nothing can follow this event, even if the peer
 // leaves the connection open.
 func (r Reply) EndsStream() bool {

@@ -73,4 +73,8 @@ type Content interface {
 	Payload() rawjson.Value
 	// Identity returns what a retry must repeat if it has no such key.
 	Identity() (content rawjson.Value, id string)
+	// Fingerprint returns a hash of what the call asks for, without its IDs and
+	// however its JSON is spelt. A short text can be found from it by trial, so it
+	// is stored only under a key.
+	Fingerprint() uint64
 }

@@ -38,8 +38,10 @@ var (
 	// A session's ID is the caller's own text, so it stays out of paths.
 	ListKilled = define("GET", "/workspaces/{workspace}/sessions/killed", auditors, (*Service).listKilled,
 		"List killed sessions")
+	ListSuspected = define("GET", "/workspaces/{workspace}/sessions/suspected", auditors, (*Service).listSuspected,
+		"List sessions that are suspected of a loop")
 	ShowSession = define("POST", "/workspaces/{workspace}/sessions/show", auditors, (*Service).showSession,
-		"Say whether a session is killed")
+		"Say whether a session is killed or suspected of a loop")
 	KillSession = define("POST", "/workspaces/{workspace}/sessions/kill", admins, (*Service).killSession,
 		"Refuse a session's hops")
 	ReleaseSession = define("POST", "/workspaces/{workspace}/sessions/release", admins, (*Service).releaseSession,

@@ -18,6 +18,13 @@ func (s *Service) listKilled(ctx context.Context, _ Operator, in Paged) (page Pa
 	return fill(in.Limit, session.Killed(ctx, s.pipeline.Store, in.Workspace, in.From), func(status session.Status) string { return status.ID })
 }
 
+func (s *Service) listSuspected(ctx context.Context, _ Operator, in Paged) (page Page[session.Status], err error) {
+	if _, err := s.registry.View(ctx, in.Workspace); err != nil {
+		return page, err
+	}
+	return fill(in.Limit, session.Suspected(ctx, s.pipeline.Store, in.Workspace, in.From), func(status session.Status) string { return status.ID })
+}
+
 // session takes the ID as the caller sent it, or as audit events show it.
 func (s *Service) session(ctx context.Context, in Named) (session.Session, error) {
 	if in.ID == "" || !a2a.IsIdentifier(in.ID) {

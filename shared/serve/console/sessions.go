@@ -12,9 +12,13 @@ import (
 func sessions(v *visit) (err error) {
 	var data struct {
 		admin.Page[session.Status]
-		Recent []admin.Entry // the latest hop of each
+		Suspected admin.Page[session.Status]
+		Recent    []admin.Entry // the latest hop of each
 	}
 	if data.Page, err = run(v, admin.ListKilled, v.paged()); err != nil {
+		return err
+	}
+	if data.Suspected, err = run(v, admin.ListSuspected, admin.Paged{Workspace: v.Workspace, Limit: defaults.MaxPageSize}); err != nil {
 		return err
 	}
 	latest, err := run(v, admin.ListHops, admin.HopSearch{Search: admin.Search{Paged: admin.Paged{Workspace: v.Workspace, Limit: defaults.MaxPageSize}}})
