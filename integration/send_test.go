@@ -95,7 +95,7 @@ response-limits: {max-body-bytes: 2000}`)
 		{answer(200, `{"result":1,"Result":2}`), 502, "A2A_PEER_INVALID_RESPONSE"},
 		{answer(200, ""), 502, "A2A_PEER_INVALID_RESPONSE"},
 		{answer(500, "internal-detail"), 502, "A2A_PEER_ERROR"},
-		{answer(404, `{"result":"internal-detail"}`), 502, "A2A_PEER_ERROR"},
+		{answer(404, `{"result":"internal-detail"}`), 502, "A2A_PEER_REJECTED"},
 		{answer(401, "internal-detail"), 502, "A2A_PEER_AUTH_FAILED"},
 		{answer(307, ""), 502, "A2A_PEER_REDIRECT"},
 		{answer(200, `{"result":"`+strings.Repeat("x", 2000)+`"}`), 502, "A2A_RESPONSE_TOO_LARGE"},

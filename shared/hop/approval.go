@@ -184,7 +184,11 @@ func (p *Pipeline) finishApproval(ctx context.Context, h *hop, o call.Outcome) (
 	case !h.consent.claimed:
 		return nil
 	case o.CanRetry():
-		return p.Approvals.Unclaim(ctx, r.ID, h.call.ID, r.Until)
+		var wait time.Duration
+		if o.Delivery == call.NotTaken { // a wait for one of the gateway's own limits does not prolong an approval
+			wait = o.Refusal.RetryAfter
+		}
+		return p.Approvals.Unclaim(ctx, r.ID, h.call.ID, r.Until, wait)
 	case !o.Delivered() && o.Refusal != nil:
 		return p.Approvals.Withdraw(ctx, r.ID, o.Refusal)
 	}

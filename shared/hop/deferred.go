@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -71,7 +72,8 @@ func (p *Pipeline) openMessage(ctx context.Context, r *approval.Record) (m defer
 	return m, err
 }
 
-// dispatchAgain is the wait after a deferred message's peer could not be reached.
+// dispatchAgain is the wait after a deferred message's peer could not be reached,
+// or did not take it and named no wait.
 const dispatchAgain = 30 * time.Second
 
 // ApprovalStep is the [timers.Step] of approvals. It acts on the decision about a
@@ -81,12 +83,14 @@ func (p *Pipeline) ApprovalStep(ctx context.Context, timer string) (again time.T
 	if r == nil {
 		return again, err
 	}
-	if r.State == approval.Approved {
+	if r.State == approval.Approved && !time.Now().Before(r.NotBefore) {
 		if r, err = p.Approvals.Tried(ctx, r.ID, p.dispatch(ctx, r)); err != nil {
 			return time.Time{}, err
 		}
 	}
-	if !r.State.Ended() {
+	if r.State == approval.Approved && time.Now().Before(r.NotBefore) {
+		return slices.MinFunc([]time.Time{r.NotBefore, r.Until}, time.Time.Compare), nil
+	} else if !r.State.Ended() {
 		return time.Now().Add(dispatchAgain), nil
 	}
 	if err := p.afterApproval(ctx, r); err != nil {

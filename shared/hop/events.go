@@ -58,9 +58,9 @@ func (x *exchange) receiveEvent(ctx context.Context, event a2a.Reply) (a2a.Reply
 // with one whole reply, as some do with an error, gives a stream of one.
 func (l *link) read(ctx context.Context) iter.Seq2[a2a.Reply, error] {
 	return func(yield func(a2a.Reply, error) bool) {
-		response, err := l.open(ctx, l.route.request.Complete(l.call.ID))
-		if err != nil {
-			yield(a2a.Reply{}, err)
+		response, own, err := l.open(ctx, l.route.request.Complete(l.call.ID))
+		if response == nil {
+			yield(own, err)
 			return
 		}
 		defer response.Body.Close()

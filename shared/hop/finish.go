@@ -102,7 +102,7 @@ func (p *Pipeline) settle(ctx context.Context, h *hop, o call.Outcome) (none del
 		return none, nil
 	case !c.step.InTree():
 		return p.Guard.Update(ctx, c.Caller.Workspace, c.ref(), &h.result.report)
-	case h.reserved.rejoins, o.Delivery == call.Waiting && h.consent.record != nil, c.Kind == call.Deferred && !o.Delivered():
+	case h.reserved.rejoins, o.Delivery == call.Waiting && h.consent.record != nil, c.Kind == call.Deferred && !o.Delivered() && o.Refusal != nil:
 		return none, nil // the place stays with the approval
 	}
 	return c.step.Close(ctx, &h.result.report, o)

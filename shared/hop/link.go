@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"strconv"
 	"strings"
 	"time"
 
@@ -60,38 +61,66 @@ func (p *Pipeline) Peer(ctx context.Context, view *registry.View, agent registry
 	return found, err
 }
 
-// open sends a request and returns the peer's response, unread.
-func (l *link) open(ctx context.Context, request a2a.Request) (*peer.Response, error) {
+// open sends a request and returns the peer's response, unread. If its status is
+// not 2xx there is no response, but a refusal or the peer's own A2A error.
+func (l *link) open(ctx context.Context, request a2a.Request) (_ *peer.Response, own a2a.Reply, _ error) {
 	l.op = request.Op
 	out, err := l.encode(ctx, request.RenameTasks(l.route.aliases))
 	if err != nil {
-		return nil, err
+		return nil, own, err
 	}
 	l.peer.sent += len(out.Body)
 	span := l.call.trace.peerSpan(out.Header)
 	response, err := l.Peers.Do(ctx, l.target, out)
+	if span.end(err) == nil {
+		l.peer.status, l.header = response.Status, l.call.replyHeader(response.Header)
+		if response.Status/100 != 2 {
+			own, err = l.readFailure(response)
+		}
+	}
 	if request.Op == l.route.request.Op { // and not a look at a task, on the way
 		l.delivery = max(l.delivery, delivery(err))
 	}
-	if span.end(err) != nil {
-		return nil, err
+	switch {
+	case !own.Error.IsZero():
+		return nil, own, nil
+	case err != nil:
+		return nil, own, err
 	}
-	l.peer.status = response.Status
-	if status := response.Status; status == http.StatusUnauthorized || status == http.StatusForbidden {
-		response.Body.Close() // relayed, this would read as a verdict on the caller's key
-		return nil, refusal.PeerAuthFailed.New("the agent answered HTTP %d to the credential presented (%s)", status, l.peer.auth)
-	}
-	l.header = l.call.replyHeader(response.Header)
-	return response, nil
+	return response, own, nil
 }
 
-// delivery says whether the peer got a request whose sending ended in err. This is
+// readFailure returns what a response's status means and, if the caller is to get
+// that in its place, the peer's own A2A error. A verdict on the credential is not
+// relayed, since it would read as one on the caller's key. Nor is a request to
+// wait, since it would be kept as the answer to every retry.
+func (l *link) readFailure(response *peer.Response) (a2a.Reply, error) {
+	refused := peer.StatusRefusal(response.Status, response.Header, time.Now())
+	if refused.Kind == refusal.PeerAuthFailed {
+		response.Body.Close()
+		refused.Detail += " (" + l.peer.auth + ")"
+		return a2a.Reply{}, refused
+	}
+	own, _ := l.readWhole(response) // without one, the status speaks for itself
+	switch message := own.Error.Get("message").Text(); {
+	case strings.HasPrefix(message, refusal.OutcomeLost.Code), strings.HasPrefix(message, refusal.NoFunction.Code):
+		// The peer is another Hopgate, whose agent may have acted in spite of the 503.
+		return a2a.Reply{}, refusal.PeerFailed.New("the agent's gateway lost track of the call")
+	case refused.Retryable && errors.Is(refused, peer.ErrNotTaken):
+		return a2a.Reply{}, refused
+	case refused.RetryAfter > 0:
+		l.header.Set("Retry-After", strconv.Itoa(refused.RetrySeconds()))
+	}
+	return own, refused
+}
+
+// delivery says whether the peer took a request whose sending ended in err. This is
 // the one place that decides it.
 func delivery(err error) call.Delivery {
 	switch {
 	case errors.Is(err, peer.ErrNotSent), errors.Is(err, refusal.EgressDenied), errors.Is(err, refusal.EndpointNotHTTPS):
 		return call.NotSent
-	case errors.Is(err, refusal.PeerUnreachable):
+	case errors.Is(err, refusal.PeerUnreachable), errors.Is(err, peer.ErrNotTaken):
 		return call.NotTaken
 	}
 	return call.Delivered
@@ -135,9 +164,9 @@ func (l *link) encode(ctx context.Context, request a2a.Request) (_ peer.Request,
 
 // roundTrip sends a request and returns its whole reply.
 func (l *link) roundTrip(ctx context.Context, request a2a.Request) (a2a.Reply, error) {
-	response, err := l.open(ctx, request)
-	if err != nil {
-		return a2a.Reply{}, err
+	response, own, err := l.open(ctx, request)
+	if response == nil {
+		return own, err
 	}
 	return l.readWhole(response)
 }
@@ -157,8 +186,8 @@ func (l *link) readWhole(response *peer.Response) (a2a.Reply, error) {
 	return l.decode(response.Status, data)
 }
 
-// decode reads a reply, or one event of a stream. A peer's own A2A error is a
-// reply under any status.
+// decode reads a reply, or one event of a stream. Under a status other than 2xx,
+// only an A2A error is a reply.
 func (l *link) decode(status int, data []byte) (reply a2a.Reply, err error) {
 	if l.Binding == a2a.REST {
 		reply, err = rest.ParseReply(status, data, l.route.request.ID)
@@ -168,7 +197,7 @@ func (l *link) decode(status int, data []byte) (reply a2a.Reply, err error) {
 	code, isError := reply.Error.Get("code").Int()
 	switch {
 	case status/100 != 2 && !isError:
-		return a2a.Reply{}, refusal.PeerFailed.New("the agent answered HTTP %d", status)
+		return a2a.Reply{}, refusal.PeerInvalidReply.New("the agent answered HTTP %d with no A2A error", status)
 	case err != nil:
 		return a2a.Reply{}, refusal.PeerInvalidReply.New("the agent's answer is not A2A JSON: %v", err)
 	case !reply.Error.IsZero():

@@ -47,6 +47,15 @@ func (e *Error) After(wait time.Duration) *Error {
 	return e
 }
 
+// RetrySeconds returns the wait in whole seconds, rounded up.
+func (e *Error) RetrySeconds() int { return int((e.RetryAfter + time.Second - 1) / time.Second) }
+
+// AsksToWait reports whether the refusal tells its caller to come back later, as
+// opposed to reporting that something failed.
+func (e *Error) AsksToWait() bool {
+	return e.RetryAfter > 0 || e.Kind == PeerBusy || e.Kind == PeerUnavailable
+}
+
 func (e *Error) Error() string { return e.Code + ": " + e.Detail + ". " + e.Advice }
 
 // Is reports whether target is the refusal's kind.

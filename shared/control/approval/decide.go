@@ -64,12 +64,15 @@ func (s *Service) Claim(ctx context.Context, id, hop string) error {
 }
 
 // Unclaim gives the right back, with the time it had left, when the peer surely
-// did not get the message. It writes even if the hop does not have the right,
-// so that a claim which is still on its way cannot land.
-func (s *Service) Unclaim(ctx context.Context, id, hop string, until time.Time) error {
-	_, err := s.update(ctx, id, func(r *Record, _ time.Time) (audit.Type, error) {
+// did not take the message. Wait is how long the peer asked to be left, if it did.
+// It writes even if the hop does not have the right, so that a claim which is
+// still on its way cannot land.
+func (s *Service) Unclaim(ctx context.Context, id, hop string, until time.Time, wait time.Duration) error {
+	_, err := s.update(ctx, id, func(r *Record, now time.Time) (audit.Type, error) {
 		if r.State == Dispatching && r.Dispatcher == hop {
-			r.State, r.Until = Approved, until
+			if r.State, r.Until = Approved, until; wait > 0 {
+				r.postpone(now, wait)
+			}
 		}
 		return "", nil
 	})

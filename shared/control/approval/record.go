@@ -57,6 +57,8 @@ type Record struct {
 
 	Dispatcher string `json:"dispatcher,omitzero"` // the hop that last claimed it
 
+	NotBefore time.Time `json:"not-before,omitzero"` // the end of the wait that the peer last asked for
+
 	Unnotified []string `json:"unnotified,omitzero"` // approvers still owed their link
 	Tries      int      `json:"tries,omitzero"`      // rounds of notices so far
 
@@ -174,6 +176,16 @@ func (r *Record) fallBack(now time.Time, why *refusal.Error) {
 }
 
 func (r *Record) approve(now time.Time) { r.State, r.Until = Approved, now.Add(defaults.ApprovalClaim) }
+
+// postpone notes that the peer has asked for a wait. The approval lasts through
+// it, though no longer than a retry could find it.
+func (r *Record) postpone(now time.Time, wait time.Duration) {
+	const grace = time.Minute // to come back in
+	r.NotBefore = now.Add(wait)
+	if until := r.NotBefore.Add(grace); until.After(r.Until) && until.Before(r.Deadline.Add(defaults.ApprovalRejoin)) {
+		r.Until = until
+	}
+}
 
 func (r *Record) refuse(why *refusal.Error) { r.State, r.Outcome.Refusal = Refused, why.Store() }
 

@@ -23,7 +23,8 @@ type Record struct {
 	Until   time.Time `json:"until"`
 	Retries int       `json:"retries,omitzero"`
 	Ended   bool      `json:"ended,omitzero"`
-	Free    bool      `json:"free,omitzero"` // the peer never got the call, and a retry could succeed
+	Free    bool      `json:"free,omitzero"`    // the peer never got the call, and a retry could succeed
+	Excused bool      `json:"excused,omitzero"` // the call was told to wait, so its next try uses up no retry
 
 	Approval string        `json:"approval,omitzero"`
 	Outcome  parcel.Parcel `json:"outcome,omitzero"`

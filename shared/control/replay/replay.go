@@ -140,7 +140,10 @@ func (c *Claim) Resolve(ctx context.Context) (prior *Prior, err error) {
 			c.Record.Approval = held.Approval
 			return c.prior(ctx, held)
 		default:
-			if c.Record.Retries = held.Retries + 1; c.Record.Approval != "" {
+			if c.Record.Retries = held.Retries; !held.Excused {
+				c.Record.Retries++
+			}
+			if c.Record.Approval != "" {
 				c.Record.Approval = cmp.Or(held.Approval, c.Record.Approval)
 			}
 		}
@@ -153,8 +156,8 @@ func (c *Claim) Resolve(ctx context.Context) (prior *Prior, err error) {
 	return prior, nil
 }
 
-// Retries returns how many attempts under the key came before this one. None
-// of them reached the peer.
+// Retries returns how many attempts under the key failed before this one. The
+// peer took none of them, and those that were told to wait are not counted.
 func (c *Claim) Retries() int {
 	if c == nil {
 		return 0
@@ -191,6 +194,7 @@ func (c *Claim) Finish(ctx context.Context, o call.Outcome, reply a2a.Reply, tas
 		kept.Reply = reply.Body // if it came, and only passing it on failed
 	default:
 		c.Record.Free, c.Record.Ended, c.Record.Outcome = true, true, parcel.Parcel{}
+		c.Record.Excused = r.AsksToWait()
 		return []store.Op{c.put(store.Condition{})}, nil
 	}
 	c.Record.Ended = true

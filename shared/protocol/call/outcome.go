@@ -14,7 +14,7 @@ type Delivery int
 // The deliveries, from least to most.
 const (
 	NotSent   Delivery = iota // the gateway stopped the call, or answered it itself
-	NotTaken                  // the gateway tried, and the peer surely did not get it
+	NotTaken                  // the gateway tried, and the peer surely did not get it or turned it away
 	Waiting                   // it may be waiting for approval, for the gateway to send later
 	Delivered                 // the peer has it, or may have
 )

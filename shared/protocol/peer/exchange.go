@@ -100,7 +100,9 @@ func (x *exchange) accept(res *http.Response) error {
 	case res.StatusCode < http.StatusOK:
 		return refusal.PeerFailed.New("the agent tried to switch protocols")
 	case res.StatusCode/100 == 3:
-		return refusal.PeerRedirect.New("the agent answered HTTP %d, and redirects are not followed", res.StatusCode)
+		return StatusRefusal(res.StatusCode, res.Header, time.Now())
+	case res.StatusCode >= http.StatusBadRequest: // the status stands, whether or not its body can be read
+		x.length = 0
 	case res.ContentLength > x.limit:
 		return x.tooLarge()
 	}
@@ -112,7 +114,9 @@ func (x *exchange) accept(res *http.Response) error {
 		res.Header.Del("Content-Encoding")
 		res.Header.Del("Content-Length")
 	default:
-		return refusal.PeerFailed.New("the agent's answer has a Content-Encoding other than gzip")
+		if res.StatusCode < http.StatusBadRequest {
+			return refusal.PeerFailed.New("the agent's answer has a Content-Encoding other than gzip")
+		}
 	}
 	return nil
 }

@@ -43,6 +43,7 @@ func refusalsOf(control string) []*refusal.Kind {
 		return []*refusal.Kind{
 			refusal.EndpointNotHTTPS, refusal.EgressDenied, refusal.PeerAuthFailed, refusal.PeerUnreachable, refusal.PeerTimeout,
 			refusal.PeerRedirect, refusal.PeerFailed, refusal.PeerInvalidReply, refusal.UpstreamTruncated,
+			refusal.PeerBusy, refusal.PeerUnavailable, refusal.PeerRejected,
 		}
 	}
 	return nil

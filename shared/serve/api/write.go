@@ -30,7 +30,7 @@ func limitWrite(w http.ResponseWriter) {
 
 func setRefusalHeaders(w http.ResponseWriter, refused *refusal.Error, status int) {
 	if refused.RetryAfter > 0 {
-		w.Header().Set("Retry-After", strconv.Itoa(int((refused.RetryAfter+time.Second-1)/time.Second)))
+		w.Header().Set("Retry-After", strconv.Itoa(refused.RetrySeconds()))
 	}
 	if status == http.StatusUnauthorized {
 		w.Header().Set("WWW-Authenticate", "Bearer")
