@@ -27,6 +27,7 @@ func auditCommand() *cobra.Command {
 				return err
 			},
 		},
+		addKeyCommand(),
 		verifyCommand(),
 		eventsCommand(),
 		verb("status", "Show how far a workspace's chain is sealed", onWorkspace(admin.ShowChain, showChain)),

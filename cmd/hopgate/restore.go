@@ -75,14 +75,11 @@ own AWS credentials.`,
 }
 
 func (r *restoration) run(cmd *cobra.Command) (err error) {
-	ctx, open := cmd.Context(), r.openTables
-	if r.data != "" {
-		open = r.openDirectories
-	}
+	ctx := cmd.Context()
 	defer r.close()
 	if r.old != "" && r.old == r.table+r.data {
 		return errors.New("--old must name the store that the restored one replaces")
-	} else if err := open(ctx); err != nil {
+	} else if err := r.open(ctx); err != nil {
 		return err
 	}
 	var out restored
@@ -119,6 +116,13 @@ func (r *restoration) apply(ctx context.Context, out *restored) (err error) {
 	return err
 }
 
+func (r *restoration) open(ctx context.Context) error {
+	if r.data != "" {
+		return r.openDirectories()
+	}
+	return r.openTables(ctx)
+}
+
 func (r *restoration) openTables(ctx context.Context) error {
 	key, err := arn.Parse(r.signingKey)
 	if err != nil {
@@ -136,7 +140,7 @@ func (r *restoration) openTables(ctx context.Context) error {
 	return nil
 }
 
-func (r *restoration) openDirectories(context.Context) (err error) {
+func (r *restoration) openDirectories() (err error) {
 	if r.Store, err = openData(r.data); err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/hopgate/hopgate/shared/audit"
 	"github.com/hopgate/hopgate/shared/audit/proof"
+	"github.com/hopgate/hopgate/shared/port/keys"
 	"github.com/hopgate/hopgate/shared/port/store"
 )
 
@@ -18,12 +19,51 @@ type identity struct {
 	keys       proof.Keys // that one key
 }
 
-// Init gives the deployment its ID, if it has none, and adds the signer's
-// public key to those that [Reader.PublicKeys] returns. Sealing does the same
-// when it must; Init makes the key available before the first event.
+// ErrForeignKey is the error for a signer whose key the deployment does not know.
+// One checkpoint under it would keep every later export from verifying against
+// the public keys that auditors hold.
+var ErrForeignKey = errors.New("the signing key is not this deployment's")
+
+// Init gives a new deployment its ID and the signer's public key. In any other
+// it returns [ErrForeignKey] unless the key is among [Reader.PublicKeys].
+// Sealing does the same when it must; Init does it before the first event.
 func (s *Sealer) Init(ctx context.Context) error {
 	_, err := s.identify(ctx)
 	return err
+}
+
+// AddKey lets a signer sign for a deployment that began with another, and
+// returns the ID of its key.
+func AddKey(ctx context.Context, s store.Store, signer keys.Signer) (keyID string, err error) {
+	if _, err := NewReader(s).PublicKeys(ctx); err != nil {
+		return "", err
+	}
+	key, err := signer.PublicKey(ctx)
+	if err != nil {
+		return "", fmt.Errorf("reading the audit signing key: %w", err)
+	}
+	keyID, block, err := proof.EncodePublicKey(key)
+	if err != nil {
+		return "", err
+	}
+	return keyID, s.Do(ctx, putKey(keyID, block))
+}
+
+func putKey(keyID string, block []byte) *store.Put {
+	return &store.Put{Key: store.Key{Partition: keysPartition, Sort: keyID}, Value: block, If: store.IfAbsent}
+}
+
+// checkKey returns [ErrForeignKey] if the deployment has keys and this is not one of them.
+func (s *Sealer) checkKey(ctx context.Context, keyID string) (foreign error) {
+	for known, err := range s.store.Query(ctx, store.Range{Partition: keysPartition}) {
+		if err != nil {
+			return fmt.Errorf("reading the audit public keys: %w", err)
+		} else if known.Sort == keyID {
+			return nil
+		}
+		foreign = fmt.Errorf("%w: it is %s, and the store has %s; to replace the key on purpose, run `hopgate audit add-key`", ErrForeignKey, keyID, known.Sort)
+	}
+	return foreign
 }
 
 func (s *Sealer) identify(ctx context.Context) (*identity, error) {
@@ -38,9 +78,10 @@ func (s *Sealer) identify(ctx context.Context) (*identity, error) {
 	if err != nil {
 		return nil, err
 	}
-	err = s.store.Do(ctx,
-		&store.Put{Key: store.Key{Partition: keysPartition, Sort: keyID}, Value: block, If: store.IfAbsent},
-		&store.Put{Key: deploymentKey, Value: []byte(audit.NewID(time.Now())), If: store.IfAbsent})
+	if err := s.checkKey(ctx, keyID); err != nil {
+		return nil, err
+	}
+	err = s.store.Do(ctx, putKey(keyID, block), &store.Put{Key: deploymentKey, Value: []byte(audit.NewID(time.Now())), If: store.IfAbsent})
 	if err != nil {
 		return nil, fmt.Errorf("storing the audit public key: %w", err)
 	}

@@ -79,8 +79,8 @@ func TestSealingNewEventsReadsOnlyTheEndOfTheChain(t *testing.T) {
 	}
 	counted, reads := r.countingStore()
 	r.ok(newSealer(counted, r.signer, signedlog.Hooks{}).Seal(t.Context(), r.record(acme, 5)))
-	if reads.Load() != 3 {
-		t.Errorf("read %d items, want the deployment ID, and the head before and after", reads.Load())
+	if reads.Load() != 4 {
+		t.Errorf("read %d items, want the deployment's key and ID, and the head before and after", reads.Load())
 	}
 	r.checkSettled()
 }
@@ -225,7 +225,13 @@ func TestOneKeyFileSpansRotations(t *testing.T) {
 	}
 	r.seal(r.record(acme, 2))
 	signer.Signer = porttest.Keys(t)
-	r.seal(r.record(acme, 2))
+	waiting := r.record(acme, 2)
+	if err := r.sealer.Seal(t.Context(), waiting); !errors.Is(err, signedlog.ErrForeignKey) || len(logtest.Keys(t, r.store)) != 1 {
+		t.Errorf("with a key that nobody added, Seal = %v", err)
+	}
+	_, err := signedlog.AddKey(t.Context(), r.store, signer)
+	r.ok(err)
+	r.seal(waiting)
 	r.checkSettled()
 	if n := len(logtest.Keys(t, r.store)); n != 2 {
 		t.Errorf("after a rotation there are %d keys", n)
