@@ -23,6 +23,7 @@ import (
 	"github.com/hopgate/hopgate/shared/port/signing"
 	"github.com/hopgate/hopgate/shared/port/store"
 	"github.com/hopgate/hopgate/shared/port/timers"
+	"github.com/hopgate/hopgate/shared/port/webhook"
 	"github.com/hopgate/hopgate/shared/serve/api"
 	"github.com/hopgate/hopgate/shared/serve/operator"
 	"github.com/hopgate/hopgate/shared/workspace/registry"
@@ -105,7 +106,7 @@ var All = []Function{
 	})},
 	{pushStep, 5 * time.Minute, 256, join(audited, Grants{
 		Reads:    spaces{push.ConfigSpace},
-		Writes:   spaces{push.QueueSpace, push.DeadSpace},
+		Writes:   spaces{push.QueueSpace, push.DeadSpace, webhook.Space},
 		Decrypts: purposes{push.ConfigPurpose, push.BodyPurpose},
 		Encrypts: purposes{push.SigningPurpose},
 		Starts:   kinds{push.Timer},
@@ -150,7 +151,7 @@ var (
 	pushConfigs = Grants{Writes: spaces{push.ConfigSpace}, Encrypts: purposes{push.ConfigPurpose, push.CallbackPurpose}}
 
 	deliveries = Grants{
-		Writes:   spaces{push.QueueSpace, push.DeadSpace},
+		Writes:   spaces{push.QueueSpace, push.DeadSpace, webhook.Space},
 		Encrypts: purposes{push.BodyPurpose, push.SigningPurpose},
 		Starts:   kinds{push.Timer},
 	}

@@ -163,6 +163,7 @@ const (
 	WebhookTimeout    = 10 * time.Second // one try, from connecting to the end of the reply
 	WebhookFirstRetry = 4 * time.Second  // at most; each wait is double the last
 	WebhookLastRetry  = time.Hour        // where the doubling stops
+	WebhookHostSlots  = 32               // tries in flight from one workspace to one host; twice as many to all hosts
 )
 
 // Push notifications.

@@ -74,6 +74,11 @@ func (s *Service) send(ctx context.Context, r *Record, id string) error {
 		}
 		return s.Mailer.Mail(ctx, approver.Email, subject, text+"\n\nThis link is yours alone; do not forward it.\n")
 	}
+	release, err := webhook.Reserve(ctx, s.Store, r.Workspace, approver.Webhook)
+	if err != nil {
+		return err
+	}
+	defer release()
 	body, _ := json.Marshal(notice{Text: text, URL: url, Approval: r.ID, Approver: id, Expires: r.Deadline.UTC()}) // plain data
 	return s.Webhooks.Post(ctx, approver.Webhook, nil, body).Err
 }

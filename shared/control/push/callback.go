@@ -90,6 +90,15 @@ func Respond(w http.ResponseWriter, refused *refusal.Error) {
 	_, _ = io.WriteString(w, body.String()) // a sender that has gone sends again
 }
 
+// Workspace returns the workspace of the callback with the given token, or "" if
+// that cannot be told.
+func (s *Service) Workspace(ctx context.Context, token string) string {
+	if _, c, err := s.findCallback(ctx, token); err == nil {
+		return c.Workspace
+	}
+	return ""
+}
+
 func (s *Service) findCallback(ctx context.Context, path string) (address, *config, error) {
 	opened, err := s.openAddress(ctx, path)
 	if err != nil {

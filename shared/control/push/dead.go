@@ -14,7 +14,8 @@ import (
 	"github.com/hopgate/hopgate/shared/port/store"
 )
 
-const deadPage = 100
+// pageSize is the most dead letters or backlogs that are listed at once.
+const pageSize = 100
 
 type deadLetter struct {
 	Letter  letter    `json:"letter"`
@@ -39,7 +40,7 @@ type DeadLetter struct {
 // DeadLetters returns a page of a workspace's dead letters, oldest first. From
 // is empty or the previous page's next, which is empty after the last page.
 func (s *Service) DeadLetters(ctx context.Context, workspace, from string) (page []DeadLetter, next string, err error) {
-	span := store.Range{Partition: DeadSpace.Partition(workspace), Limit: deadPage + 1}
+	span := store.Range{Partition: DeadSpace.Partition(workspace), Limit: pageSize + 1}
 	if from != "" {
 		id, err := ulid.ParseStrict(from)
 		if err != nil {
@@ -52,7 +53,7 @@ func (s *Service) DeadLetters(ctx context.Context, workspace, from string) (page
 			return nil, "", err
 		}
 		l := &dead.Letter
-		if len(page) == deadPage {
+		if len(page) == pageSize {
 			return page, l.ID, nil
 		}
 		page = append(page, DeadLetter{l.ID, l.Agent, l.Caller, l.TaskID, l.Arrived, dead.Died, l.expires(), dead.Tries, dead.Problem})
@@ -70,10 +71,14 @@ func (s *Service) Replay(ctx context.Context, workspace, id, operator string) er
 	if _, err := s.Directory.Standing(ctx, workspace, l.Agent); err != nil {
 		return err
 	}
-	c, body, err := s.reopen(ctx, &l)
+	c, err := s.addressee(ctx, &l)
 	if errors.Is(err, errEnded) {
 		return refusal.PushConfigNotFound.New("the caller has deleted the push configuration, so the notification has nowhere to go")
 	} else if err != nil {
+		return err
+	}
+	body, err := s.reopen(ctx, &l, c)
+	if err != nil {
 		return err
 	}
 	l.Arrived, l.Version = time.Now(), c.Version

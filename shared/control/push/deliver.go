@@ -2,17 +2,14 @@ package push
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"log/slog"
 	mathrand "math/rand/v2"
-	"net/http"
 	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/hopgate/hopgate/shared/audit"
 	"github.com/hopgate/hopgate/shared/base/defaults"
 	"github.com/hopgate/hopgate/shared/base/rawjson"
 	"github.com/hopgate/hopgate/shared/base/refusal"
@@ -20,12 +17,8 @@ import (
 	"github.com/hopgate/hopgate/shared/port/webhook"
 )
 
-const (
-	// stepBudget is how long a step goes on beginning tries.
-	stepBudget = 10 * time.Second
-	// maxTurns hands a long run to a new timer well before the port's limit.
-	maxTurns = 400
-)
+// stepBudget is how long a step goes on beginning tries.
+const stepBudget = 10 * time.Second
 
 var errEnded = errors.New("the push configuration was deleted or replaced")
 
@@ -46,7 +39,7 @@ func (s *Service) Step(ctx context.Context, id string) (again time.Time, err err
 
 // turn deals with the head of a queue once, and returns the queue as it then is.
 func (s *Service) turn(ctx context.Context, q *queue) (*queue, error) {
-	item, found, err := store.Read(ctx, s.Store, q.letterKey(q.Head))
+	item, found, err := store.Read(ctx, s.Store, letterKey(q.id, q.Head))
 	if err != nil {
 		return nil, err
 	}
@@ -68,29 +61,24 @@ func (s *Service) retry(ctx context.Context, l *letter) webhook.Result {
 	if _, err := s.Directory.Standing(ctx, l.Workspace, l.Agent); err != nil {
 		return unsent(ctx, l, err)
 	}
-	c, body, err := s.reopen(ctx, l)
+	c, err := s.addressee(ctx, l)
 	if err != nil {
 		return unsent(ctx, l, err)
 	}
-	return s.post(ctx, c, l, body)
+	return s.post(ctx, c, l, func() (rawjson.Value, error) { return s.reopen(ctx, l, c) })
 }
 
-// reopen returns a letter's configuration, and its body in that one's version.
-func (s *Service) reopen(ctx context.Context, l *letter) (*config, rawjson.Value, error) {
-	c, err := s.addressee(ctx, l)
-	if err != nil {
-		return nil, rawjson.Value{}, err
-	}
+// reopen returns a letter's body, in the version of the configuration.
+func (s *Service) reopen(ctx context.Context, l *letter, c *config) (rawjson.Value, error) {
 	data, err := s.Depot.Open(ctx, BodyPurpose, l.Body, l.Workspace, l.ID)
 	if err != nil {
-		return nil, rawjson.Value{}, err
+		return rawjson.Value{}, err
 	}
 	body, err := rawjson.AdoptOwn(data)
 	if err != nil {
-		return nil, rawjson.Value{}, err
+		return rawjson.Value{}, err
 	}
-	body, err = inVersion(body, l.Version, c.Version)
-	return c, body, err
+	return inVersion(body, l.Version, c.Version)
 }
 
 // addressee follows a replacement, so a caller can correct its URL or
@@ -116,14 +104,25 @@ func unsent(ctx context.Context, l *letter, err error) webhook.Result {
 	if refused, ok := errors.AsType[*refusal.Error](err); ok {
 		return webhook.Result{Err: refused.Kind}
 	}
-	if !errors.Is(err, errEnded) {
+	if !errors.Is(err, errEnded) && !errors.Is(err, webhook.ErrBusy) {
 		slog.WarnContext(ctx, "a notification could not be prepared", "notification", l.ID, "error", err)
 		err = refusal.Internal
 	}
 	return webhook.Result{Err: err}
 }
 
-func (s *Service) post(ctx context.Context, c *config, l *letter, body rawjson.Value) webhook.Result {
+// post tries a letter once, if its workspace has a slot free. Only then does it
+// ask for the body, which can be large.
+func (s *Service) post(ctx context.Context, c *config, l *letter, open func() (rawjson.Value, error)) webhook.Result {
+	release, err := webhook.Reserve(ctx, s.Store, c.Workspace, c.Target.URL)
+	if err != nil {
+		return unsent(ctx, l, err)
+	}
+	defer release()
+	body, err := open()
+	if err != nil {
+		return unsent(ctx, l, err)
+	}
 	secret, err := s.Secret(ctx, c.Workspace, c.Caller)
 	if err != nil {
 		return unsent(ctx, l, err)
@@ -131,12 +130,6 @@ func (s *Service) post(ctx context.Context, c *config, l *letter, body rawjson.V
 	header, data := c.Target.header(), []byte(body.String())
 	webhook.Sign(header, l.ID, time.Now(), data, secret)
 	return s.Webhooks.Post(ctx, c.Target.URL, header, data)
-}
-
-// A verdict is what a turn made of the head.
-type verdict struct {
-	webhook.Result
-	tried bool
 }
 
 // settle records a verdict on the letter that was the head of q, and returns
@@ -148,48 +141,13 @@ func (s *Service) settle(ctx context.Context, before queue, l *letter, v verdict
 		} else if q, err = s.readQueue(ctx, q.id); err != nil || q.Head != head {
 			return q, err
 		}
-		if err = s.commit(ctx, q, q.advance(l, v, time.Now(), mathrand.Float64())...); !errors.Is(err, store.ErrConflict) {
+		listed := q.Listing
+		err = s.commit(ctx, q, q.advance(l, v, time.Now(), mathrand.Float64())...)
+		if err == nil && q.empty() && listed.ID != "" {
+			_ = s.Store.Do(ctx, &store.Delete{Key: listed.key()}) // Backlogs passes over one that is left
+		}
+		if !errors.Is(err, store.ErrConflict) {
 			return q, err
 		}
 	}
-}
-
-// advance applies a verdict, and returns the writes that go with the change.
-func (q *queue) advance(l *letter, v verdict, now time.Time, jitter float64) (puts []*store.Put) {
-	q.Lease = time.Time{}
-	if q.Turns++; q.Turns == maxTurns {
-		q.Run, q.Turns = rand.Text(), 0
-	}
-	if v.tried {
-		q.Tries++
-	}
-	final := !v.tried || v.Status == http.StatusGone || errors.Is(v.Err, errEnded)
-	if v.Err == nil {
-		q.Failures = 0
-	} else if !final {
-		q.Failures++
-		q.Problem = v.Err.Error()
-		q.Due = now.Add(max(webhook.Backoff(q.Failures, jitter), min(v.RetryAfter, defaults.PushRetryFor)))
-		if q.Due.Sub(l.Arrived) <= defaults.PushRetryFor {
-			return nil
-		}
-	}
-	if l != nil {
-		puts = append(l.fate(v.Result, q.Tries, now), erase(q.letterKey(q.Head), store.Condition{}))
-	}
-	if q.Head, q.Tries = q.Head+1, 0; q.empty() {
-		*q = queue{Head: q.Head, Tail: q.Tail, Latest: q.Latest, id: q.id, item: q.item}
-	}
-	return puts
-}
-
-// fate returns the writes that record a letter as delivered or dead.
-func (l *letter) fate(last webhook.Result, tries int, now time.Time) []*store.Put {
-	event := l.event(audit.PushDelivered, now)
-	if event.PushTries, event.WebhookStatus = tries, last.Status; last.Err == nil {
-		return []*store.Put{audit.Record(event)}
-	}
-	event.Type, event.PushProblem = audit.PushDeadLettered, last.Err.Error()
-	dead := deadLetter{Letter: *l, Died: now, Tries: tries, Problem: event.PushProblem}
-	return []*store.Put{audit.Record(event), put(DeadSpace.Key(l.Workspace, l.ID), dead, l.expires())}
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/hopgate/hopgate/shared/port/porttest"
 	"github.com/hopgate/hopgate/shared/port/store"
 	"github.com/hopgate/hopgate/shared/port/timers"
+	"github.com/hopgate/hopgate/shared/port/webhook"
 )
 
 // onFakeClock runs a test with one configuration set.
@@ -118,6 +119,45 @@ func TestAFullBacklogRefusesAndDrainsAcrossTimers(t *testing.T) {
 	})
 }
 
+func TestWhichAnswersHoldUpLaterNotifications(t *testing.T) {
+	t.Parallel()
+	onFakeClock(t, func(t *testing.T, r *rig, held rawjson.Value) {
+		const patience = 9 // tries, after which the webhook accepts the first letter
+		for status, want := range map[int]int{
+			400: 1, 410: 1, 413: 1, 415: 1, 422: 1, 403: 5, 409: 5,
+			302: patience, 401: patience, 404: patience, 408: patience, 429: patience, 500: patience,
+		} {
+			first, second, dead := fmt.Sprint(status, "a"), fmt.Sprint(status, "b"), len(r.dead())
+			r.tries, r.answer = nil, func(w http.ResponseWriter) {
+				if texts := r.texts(); texts[len(texts)-1] == first && len(texts) < patience {
+					w.WriteHeader(status)
+				}
+			}
+			r.post(held, update("t1", first))
+			r.post(held, update("t1", second))
+			r.drain()
+			equal(t, "tries", fmt.Sprint(r.texts()), fmt.Sprint(append(slices.Repeat([]string{first}, want), second)))
+			equal(t, first+" is dead", len(r.dead()) > dead, want < patience)
+			equal(t, "backlogs", len(r.backlogs()), 0)
+		}
+	})
+}
+
+func TestALetterWaitsForASlotWithoutUsingATry(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, r *rig, held rawjson.Value) {
+		for range defaults.WebhookHostSlots {
+			must(webhook.Reserve(t.Context(), r.Store, "acme", hookURL))
+		}
+		equal(t, "status", r.post(held, update("t1", 1)), 200)
+		r.step()
+		waiting := r.backlogs()[0]
+		equal(t, "the backlog", fmt.Sprint(len(r.tries), waiting.Tries, waiting.Waiting, waiting.Problem), fmt.Sprint(0, 0, 1, webhook.ErrBusy.Error()))
+		r.drain()
+		equal(t, "tries", r.events(audit.PushDelivered)[0].PushTries, 1)
+		equal(t, "backlogs", len(r.backlogs()), 0)
+	})
+}
+
 // lossy lets a transaction land and then reports that it failed.
 type lossy struct {
 	store.Store
@@ -137,7 +177,7 @@ func TestNoCrashLosesAnAcknowledgedNotification(t *testing.T) {
 	t.Parallel()
 	onFakeClock(t, func(t *testing.T, r *rig, held rawjson.Value) {
 		r.post(held, update("t1", "loads the keys"))
-		for point := range 6 << 3 {
+		for point := range 8 << 3 {
 			at, lands, timersWork, hookFails := point>>3+1, point&1 != 0, point&2 != 0, point&4 != 0
 			r.Store = lossy{r.spy, func() bool { return lands && r.spy.Trips() == at-1 }}
 			if r.tries = nil; hookFails {
@@ -163,7 +203,7 @@ func TestNoCrashLosesAnAcknowledgedNotification(t *testing.T) {
 			r.drain()
 			equal(t, "order", fmt.Sprint(slices.Compact(r.texts())), fmt.Sprint(want))
 		}
-		equal(t, "fates", len(r.events(audit.PushDelivered)), 1+2*(6<<3))
+		equal(t, "fates", len(r.events(audit.PushDelivered)), 1+2*(8<<3))
 	})
 }
 

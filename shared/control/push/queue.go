@@ -35,11 +35,13 @@ type queue struct {
 	Latest string `json:"latest,omitzero"` // the digest of the last to arrive
 
 	Run      string    `json:"run,omitzero"`
-	Turns    int       `json:"turns,omitzero"`    // tries in this run
+	Turns    int       `json:"turns,omitzero"`    // in this run
 	Tries    int       `json:"tries,omitzero"`    // of the head
 	Failures int       `json:"failures,omitzero"` // since the last success
 	Problem  string    `json:"problem,omitzero"`  // with the last failure
-	Lease    time.Time `json:"lease,omitzero"`    // until when a request may be trying the head
+	Waits    int       `json:"waits,omitzero"`    // turns in a row that found no slot free
+	Listing  listing   `json:"listing,omitzero"`
+	Lease    time.Time `json:"lease,omitzero"` // until when a request may be trying the head
 	Due      time.Time `json:"due,omitzero"`
 
 	id   string
@@ -82,7 +84,9 @@ func (l *letter) event(kind audit.Type, at time.Time) audit.Event {
 
 func (q *queue) empty() bool { return q.Head == q.Tail }
 
-func (q *queue) letterKey(n uint64) store.Key { return QueueSpace.Key(q.id, fmt.Sprintf("%020d", n)) }
+func letterKey(queue string, n uint64) store.Key {
+	return QueueSpace.Key(queue, fmt.Sprintf("%020d", n))
+}
 
 // readQueue sends the other reads in the same trip.
 func (s *Service) readQueue(ctx context.Context, id string, others ...store.Op) (*queue, error) {
@@ -154,8 +158,10 @@ func (s *Service) accept(ctx context.Context, e entry) (repeat bool, err error) 
 	}
 	if !repeat && q.Tail-q.Head == 1 {
 		trying, cancel := context.WithDeadline(ctx, q.Lease.Add(-leaseMargin))
-		result := s.post(trying, c, l, e.body)
+		result := s.post(trying, c, l, func() (rawjson.Value, error) { return e.body, nil })
 		cancel()
+		ctx, cancel = store.Detach(ctx) // a try that a shutdown has cut is still left to a timer
+		defer cancel()
 		// If the result cannot be recorded, the timer tries again after the lease.
 		if settled, err := s.settle(ctx, *q, l, verdict{Result: result, tried: true}); err == nil {
 			q = settled
@@ -191,7 +197,7 @@ func (s *Service) enqueue(ctx context.Context, e *entry) (q *queue, repeat bool,
 		q.Tail, q.Latest = n+1, e.digest
 		note := put(seen.Key, n, now.Add(defaults.PushRepeatWindow))
 		note.If = store.IfUnchanged(seen.Item)
-		err = s.commit(ctx, q, put(q.letterKey(n), l, l.expires()), note, audit.Record(e.record))
+		err = s.commit(ctx, q, put(letterKey(q.id, n), l, l.expires()), note, audit.Record(e.record))
 		if !errors.Is(err, store.ErrConflict) {
 			return q, false, err
 		}

@@ -288,3 +288,8 @@ func (r *rig) dead() []push.DeadLetter {
 	page, _, err := r.DeadLetters(r.t.Context(), "acme", "")
 	return must(page, err)
 }
+
+func (r *rig) backlogs() []push.Backlog {
+	page, _, err := r.Backlogs(r.t.Context(), "acme", "")
+	return must(page, err)
+}

@@ -11,6 +11,8 @@ import (
 var (
 	ListDeadLetters = define("GET", "/workspaces/{workspace}/push/dead-letters", auditors, (*Service).listDeadLetters,
 		"List the notifications that could not be delivered, oldest first")
+	ListBacklogs = define("GET", "/workspaces/{workspace}/push/backlog", auditors, (*Service).listBacklogs,
+		"List the tasks whose notifications are still waiting for a webhook")
 	ReplayDeadLetter = define("POST", "/workspaces/{workspace}/push/dead-letters/{id}/replay", admins, (*Service).replayDeadLetter,
 		"Give a dead letter another day of tries")
 	PushSecret = define("POST", "/workspaces/{workspace}/keys/{id}/push-secret", admins, (*Service).pushSecret,
@@ -25,6 +27,16 @@ func (s *Service) listDeadLetters(ctx context.Context, _ Operator, in Paged) (pa
 		return page, err
 	}
 	return page.shorten(in.Limit, func(l push.DeadLetter) string { return l.ID })
+}
+
+func (s *Service) listBacklogs(ctx context.Context, _ Operator, in Paged) (page Page[push.Backlog], err error) {
+	if _, err := s.registry.View(ctx, in.Workspace); err != nil {
+		return page, err
+	}
+	if page.Items, page.Next, err = s.pipeline.Push.Backlogs(ctx, in.Workspace, in.From); err != nil {
+		return page, err
+	}
+	return page.shorten(in.Limit, func(b push.Backlog) string { return b.ID })
 }
 
 func (s *Service) replayDeadLetter(ctx context.Context, by Operator, in Named) (Named, error) {

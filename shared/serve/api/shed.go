@@ -36,8 +36,10 @@ func (s *Server) Shed(next http.Handler) http.Handler {
 // approvers, peers' callbacks and all who are unknown.
 func (s *Server) shareOf(r *http.Request) (share string, limit int) {
 	switch first, _, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, "/"), "/"); first {
-	case "admin", "console", "approve", "push", "healthz":
+	case "admin", "console", "approve", "healthz":
 		return "/" + first, defaults.WorkspaceLoad
+	case "push":
+		return "/push/" + s.Pipeline.Push.Workspace(r.Context(), strings.TrimPrefix(r.URL.Path, "/push/")), defaults.WorkspaceLoad
 	}
 	caller, err := s.Pipeline.Registry.Identify(r.Context(), hop.Bearer(r.Header.Get("Authorization")))
 	if err != nil {

@@ -13,6 +13,7 @@ type dashboard struct {
 	search.Stats
 	Approvals admin.Page[admin.ApprovalInfo]
 	Dead      admin.Page[push.DeadLetter]
+	Backlog   admin.Page[push.Backlog]
 	Chain     admin.ChainStatus
 	Settings  admin.SettingsInfo
 }
@@ -30,6 +31,7 @@ func overview(v *visit) error {
 	reads.Go(func() (err error) { d.Stats, err = run(v, admin.Stats, period); return err })
 	reads.Go(func() (err error) { d.Approvals, err = run(v, admin.ListApprovals, first); return err })
 	reads.Go(func() (err error) { d.Dead, err = run(v, admin.ListDeadLetters, first); return err })
+	reads.Go(func() (err error) { d.Backlog, err = run(v, admin.ListBacklogs, first); return err })
 	reads.Go(func() (err error) { d.Chain, err = run(v, admin.ShowChain, v.whole()); return err })
 	reads.Go(func() (err error) { d.Settings, err = run(v, admin.ShowSettings, v.whole()); return err })
 	if err := reads.Wait(); err != nil {

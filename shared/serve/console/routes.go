@@ -64,7 +64,8 @@ var Routes = []Route{
 	{"POST", inWorkspace + "/approvals/{id}/approve", admin.Approve.Need, vote(admin.Approve, "approved")},
 	{"POST", inWorkspace + "/approvals/{id}/deny", admin.Deny.Need, vote(admin.Deny, "denied")},
 
-	{"GET", inWorkspace + "/push", admin.ListDeadLetters.Need, list("push", "Dead letters", admin.ListDeadLetters)},
+	{"GET", inWorkspace + "/push", admin.ListDeadLetters.Need, deadLetters},
+	{"GET", inWorkspace + "/push/backlog", admin.ListBacklogs.Need, list("backlog", "Backlog", admin.ListBacklogs)},
 	action("push/{id}/replay", admin.ReplayDeadLetter, "push?done=replayed"),
 
 	{"GET", inWorkspace + "/policies", admin.ShowSettings.Need, policies},

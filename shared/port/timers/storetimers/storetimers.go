@@ -18,7 +18,14 @@ import (
 const (
 	space      store.Space = "timer"
 	remembered             = 90 * 24 * time.Hour // as Step Functions keeps a name
-	maxRunning             = 256
+)
+
+// Each kind of timer has its own slots, which keep a crowd of due timers from
+// swamping the store. A step that outlasts slotTime is waiting for someone's
+// server, so it goes on without its slot and holds up no other timer.
+const (
+	slotsPerKind = 256
+	slotTime     = 500 * time.Millisecond
 )
 
 // retries spaces the runs of a step that keeps failing.
@@ -83,11 +90,14 @@ func (t *Timers) begin(name string, at time.Time) {
 func (t *Timers) Run(ctx context.Context, steps map[timers.Kind]timers.Step) error {
 	ctx, cancel := context.WithCancel(ctx)
 	var wg sync.WaitGroup
-	slots := make(chan struct{}, maxRunning)
+	slots := map[timers.Kind]chan struct{}{}
+	for kind := range steps {
+		slots[kind] = make(chan struct{}, slotsPerKind)
+	}
 	t.setLaunch(func(name string, at time.Time) {
 		wg.Go(func() {
 			kind, id, _ := strings.Cut(name, "#")
-			t.follow(ctx, name, at, slots, func() (time.Time, error) { return steps[timers.Kind(kind)](ctx, id) })
+			t.follow(ctx, name, at, slots[timers.Kind(kind)], func() (time.Time, error) { return steps[timers.Kind(kind)](ctx, id) })
 			t.mu.Lock()
 			defer t.mu.Unlock()
 			delete(t.running, name)
@@ -118,9 +128,19 @@ func (t *Timers) follow(ctx context.Context, name string, at time.Time, slots ch
 			return
 		case <-time.After(time.Until(at)):
 		}
-		slots <- struct{}{}
-		again, err := step()
-		<-slots
+		select {
+		case <-ctx.Done():
+			return
+		case slots <- struct{}{}:
+		}
+		release := sync.OnceFunc(func() { <-slots })
+		slow := time.AfterFunc(slotTime, release)
+		again, err := time.Time{}, ctx.Err()
+		if err == nil {
+			again, err = step()
+		}
+		slow.Stop()
+		release()
 		if err == nil {
 			err = t.record(ctx, name, again)
 		}

@@ -2,7 +2,9 @@ package storetimers_test
 
 import (
 	"context"
+	"strconv"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/hopgate/hopgate/shared/port/porttest"
@@ -30,4 +32,28 @@ func TestATimerOutlivesItsProcess(t *testing.T) {
 	if id := <-ran; id != "kept" {
 		t.Errorf("%s ran; want kept", id)
 	}
+}
+
+func TestStepsThatHangHoldUpNoOtherTimer(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ran := make(chan struct{})
+		port := porttest.Timers(t, porttest.Store(t), map[timers.Kind]timers.Step{"test": func(ctx context.Context, id string) (time.Time, error) {
+			if id == "quick" {
+				close(ran)
+			} else {
+				<-ctx.Done()
+			}
+			return time.Time{}, nil
+		}})
+		for i := range 300 {
+			if err := port.Start(t.Context(), "test", strconv.Itoa(i), time.Now()); err != nil {
+				t.Fatal(err)
+			}
+		}
+		synctest.Wait()
+		if err := port.Start(t.Context(), "test", "quick", time.Now()); err != nil {
+			t.Fatal(err)
+		}
+		<-ran
+	})
 }
