@@ -19,15 +19,43 @@ import (
 var errDrift = errors.New("the gateway differs from the file")
 
 func applyCommand() *cobra.Command {
-	return reconcileCommand("apply", "Apply a configuration file, whole or not at all", func(cmd *cobra.Command, in admin.Application) error {
-		return run(cmd, admin.Apply, in, showApplied)
+	return reconcileCommand("apply", "Apply a configuration file, unless any of it is wrong", func(cmd *cobra.Command, in admin.Application) error {
+		applied, err := sendFile(cmd, admin.Apply, in, func(parts *admin.Parts) (admin.Applied, error) {
+			return parts.Apply(sender(cmd, admin.Plan), sender(cmd, admin.Apply))
+		})
+		if err != nil && len(applied.Workspaces) == 0 {
+			return err
+		}
+		return errors.Join(output(cmd, applied, showApplied), err)
 	})
+}
+
+type fileOperation = admin.Operation[admin.Application, admin.Applied]
+
+func sender(cmd *cobra.Command, op fileOperation) admin.Sender {
+	return func(in admin.Application) (admin.Applied, error) { return request(cmd, op, in) }
+}
+
+// sendFile runs an operation on a file as it is or, if that is too much for one request, in parts.
+func sendFile(cmd *cobra.Command, op fileOperation, in admin.Application, inParts func(*admin.Parts) (admin.Applied, error)) (admin.Applied, error) {
+	if in.FitsOneRequest() {
+		return request(cmd, op, in)
+	}
+	file, err := validConfig(in.File, anyDeployment)
+	if err != nil {
+		return admin.Applied{}, err
+	}
+	parts, err := admin.Split(in, file)
+	if err != nil {
+		return admin.Applied{}, err
+	}
+	return inParts(parts)
 }
 
 func planCommand() *cobra.Command {
 	var exitCode bool
 	cmd := reconcileCommand("plan", "Show what applying a configuration file would change", func(cmd *cobra.Command, in admin.Application) error {
-		plan, err := request(cmd, admin.Plan, in)
+		plan, err := sendFile(cmd, admin.Plan, in, func(parts *admin.Parts) (admin.Applied, error) { return parts.Plan(sender(cmd, admin.Plan)) })
 		if err == nil {
 			err = output(cmd, plan, showPlan)
 		}

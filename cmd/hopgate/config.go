@@ -2,16 +2,19 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"io"
 	"net/netip"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/hopgate/hopgate/shared/port/egress"
 	"github.com/hopgate/hopgate/shared/serve/admin"
 	"github.com/hopgate/hopgate/shared/workspace/config"
+	"github.com/hopgate/hopgate/shared/workspace/registry"
 )
 
 // anyDeployment allows every address that some deployer could, since a file
@@ -21,13 +24,15 @@ var anyDeployment = egress.Rules{
 }
 
 func readConfig(cmd *cobra.Command, path string, rules egress.Rules) (*config.File, error) {
-	return parseYAML(cmd, path, func(text string) (*config.File, error) {
-		file, err := config.Parse(text)
-		if err != nil {
-			return nil, err
-		}
-		return file, file.Validate(rules)
-	})
+	return parseYAML(cmd, path, func(text string) (*config.File, error) { return validConfig(text, rules) })
+}
+
+func validConfig(text string, rules egress.Rules) (*config.File, error) {
+	file, err := config.Parse(text)
+	if err != nil {
+		return nil, err
+	}
+	return file, file.Validate(rules)
 }
 
 // A validation describes a file that is valid.
@@ -89,6 +94,8 @@ func exportCommand() *cobra.Command {
 	return withJSON(cmd)
 }
 
+const exportsAtOnce = 4
+
 func exportConfig(cmd *cobra.Command, only string) (file config.File, err error) {
 	workspaces := []admin.WorkspaceInfo{{ID: only}}
 	if only == "" {
@@ -96,14 +103,16 @@ func exportConfig(cmd *cobra.Command, only string) (file config.File, err error)
 			return file, err
 		}
 	}
-	for _, w := range workspaces {
-		declared, err := request(cmd, admin.ExportConfig, admin.InWorkspace{Workspace: w.ID})
-		if err != nil {
-			return file, err
-		}
-		file.Workspaces = append(file.Workspaces, declared)
+	file.Workspaces = make([]registry.Workspace, len(workspaces))
+	group, failed := errgroup.WithContext(context.WithoutCancel(cmd.Context()))
+	group.SetLimit(exportsAtOnce)
+	for i := 0; i < len(workspaces) && failed.Err() == nil; i++ {
+		group.Go(func() (err error) {
+			file.Workspaces[i], err = request(cmd, admin.ExportConfig, admin.InWorkspace{Workspace: workspaces[i].ID})
+			return err
+		})
 	}
-	return file, nil
+	return file, group.Wait()
 }
 
 func schemaCommand() *cobra.Command {

@@ -46,7 +46,8 @@ type Applied struct {
 	Warnings   []string          `json:"warnings"`
 }
 
-// Apply makes every workspace in a file match it, or changes nothing.
+// Apply makes every workspace in a file match it. A mistake anywhere in the file
+// changes nothing; [registry.Registry.Update] says what a failure of the store can leave.
 func (s *Service) Apply(ctx context.Context, by Operator, in Application) (Applied, error) {
 	return Apply.Run(ctx, s, by, in)
 }

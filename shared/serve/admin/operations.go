@@ -4,7 +4,7 @@ package admin
 // The other members travel in the query of a GET and in the body otherwise.
 var (
 	Apply = define("POST", "/apply", admins, (*Service).apply,
-		"Apply a configuration file, whole or not at all")
+		"Apply a configuration file; up to 40 changed workspaces are applied whole or not at all")
 
 	ListWorkspaces = define("GET", "/workspaces", everyone, (*Service).listWorkspaces,
 		"List the operator's workspaces")

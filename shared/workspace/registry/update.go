@@ -1,25 +1,33 @@
 package registry
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"maps"
 	"slices"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/hopgate/hopgate/shared/audit"
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/port/store"
 )
 
-// One transaction moves every pointer and records the events, which bounds both.
+// MaxTogether is how many workspaces can change in one transaction, which moves
+// their pointers and records their events.
+const MaxTogether = 40
+
 const (
-	maxWorkspaces = 40   // changed at once
-	maxItemised   = 4000 // changes that get an event each; the rest are only counted
+	maxItemised   = 4000 // changes in a transaction that get an event each; the rest are only counted
 	eventsPerItem = 400
+	draftsAtOnce  = 8
 )
 
 // An Edit changes one workspace. Apply runs again on a newer version if
-// another change gets in first.
+// another change gets in first. Several edits' can run at once.
 type Edit struct {
 	Workspace string
 	Create    bool // the workspace need not exist
@@ -38,6 +46,9 @@ type draft struct {
 	base          *View // nil for a new workspace
 	before, after *Contents
 	changes       []Change
+
+	pointer []byte // of after, if anything changes
+	pages   map[string][]byte
 }
 
 // Plan returns what Update would do, with the old and new values.
@@ -49,20 +60,70 @@ func (r *Registry) Plan(ctx context.Context, edits ...Edit) ([]Result, error) {
 	return results(drafts), err
 }
 
-// Update makes all the edits or none, and audits them under the operator's
-// name in the same transaction.
+// Update makes the edits, and audits them under the operator's name in the same
+// transaction. If any edit fails, none is made. Those that change something are
+// stored in order, [MaxTogether] to a transaction, so only with more than that
+// can a failure leave some made; the error then says which.
 func (r *Registry) Update(ctx context.Context, operator string, edits ...Edit) ([]Result, error) {
-	var drafts []draft
-	err := store.RetryConflicts(ctx, func() (err error) {
-		if drafts, err = r.draft(ctx, edits); err != nil {
-			return err
+	drafts, err := r.draft(ctx, edits)
+	if err != nil {
+		return nil, err
+	}
+	var changing []int
+	for i, d := range drafts {
+		if len(d.changes) > 0 {
+			changing = append(changing, i)
 		}
+	}
+	made := 0
+	for group := range slices.Chunk(changing, MaxTogether) {
+		stored, err := r.commitLatest(ctx, operator, pick(edits, group), pick(drafts, group))
+		if err != nil && len(changing) > MaxTogether {
+			return nil, stoppedAt(err, pick(edits, group), made, len(changing))
+		} else if err != nil {
+			return nil, err
+		}
+		for n, i := range group {
+			drafts[i] = stored[n]
+		}
+		made += len(group)
+	}
+	return results(drafts), nil
+}
+
+func pick[T any](all []T, indexes []int) []T {
+	picked := make([]T, len(indexes))
+	for n, i := range indexes {
+		picked[n] = all[i]
+	}
+	return picked
+}
+
+// stoppedAt adds to the error of one transaction among several how far they got.
+func stoppedAt(err error, failed []Edit, made, total int) error {
+	refused := *refusal.From(err)
+	refused.Detail = fmt.Sprintf("%d of %d changed workspaces were applied. The next %d, from %s to %s, failed together, and the other %d were not tried: %s",
+		made, total, len(failed), failed[0].Workspace, failed[len(failed)-1].Workspace, total-made-len(failed), refused.Detail)
+	return &refused
+}
+
+// commitLatest commits the drafts of the edits, and drafts them again whenever
+// another change gets in first. It returns those that it stored.
+func (r *Registry) commitLatest(ctx context.Context, operator string, edits []Edit, drafts []draft) ([]draft, error) {
+	stale := false
+	err := store.RetryConflicts(ctx, func() (err error) {
+		if stale {
+			if drafts, err = r.draft(ctx, edits); err != nil {
+				return err
+			}
+		}
+		stale = true
 		return r.commit(ctx, operator, drafts)
 	})
 	if errors.Is(err, store.ErrConflict) {
 		return nil, refusal.Conflict.New("other changes to the workspace kept getting in first; try again")
 	}
-	return results(drafts), err
+	return drafts, err
 }
 
 func results(drafts []draft) []Result {
@@ -73,29 +134,46 @@ func results(drafts []draft) []Result {
 	return results
 }
 
-func (r *Registry) draft(ctx context.Context, edits []Edit) (drafts []draft, err error) {
-	for _, edit := range edits {
-		d := draft{before: r.empty(edit.Workspace)}
-		if d.base, err = r.refresh(ctx, edit.Workspace); err != nil {
-			return nil, err
-		}
-		if d.base != nil {
-			if d.before, err = d.base.Contents(ctx); err != nil {
-				return nil, err
-			}
-		} else if !edit.Create {
-			return nil, noWorkspace(edit.Workspace)
-		}
-		d.after = d.before.clone()
-		if err := edit.Apply(d.after); err != nil {
-			return nil, err
-		}
-		if d.changes = diff(d.before, d.after); len(d.changes) > 0 {
-			d.after.Version++
-		}
-		drafts = append(drafts, d)
+// draft works out every edit, or returns the error of the first that fails.
+func (r *Registry) draft(ctx context.Context, edits []Edit) ([]draft, error) {
+	drafts, errs := make([]draft, len(edits)), make([]error, len(edits))
+	group, failed := errgroup.WithContext(context.WithoutCancel(ctx))
+	group.SetLimit(draftsAtOnce)
+	for i := 0; i < len(edits) && failed.Err() == nil; i++ {
+		group.Go(func() error {
+			drafts[i], errs[i] = r.draftOne(ctx, edits[i])
+			return errs[i]
+		})
+	}
+	if group.Wait() != nil {
+		return nil, cmp.Or(errs...)
 	}
 	return drafts, nil
+}
+
+func (r *Registry) draftOne(ctx context.Context, edit Edit) (d draft, err error) {
+	d.before = r.empty(edit.Workspace)
+	if d.base, err = r.refresh(ctx, edit.Workspace); err != nil {
+		return d, err
+	}
+	if d.base != nil {
+		if d.before, err = d.base.Contents(ctx); err != nil {
+			return d, err
+		}
+	} else if !edit.Create {
+		return d, noWorkspace(edit.Workspace)
+	}
+	d.after = d.before.clone()
+	if err := edit.Apply(d.after); err != nil {
+		return d, err
+	}
+	if d.changes = diff(d.before, d.after); len(d.changes) == 0 {
+		return d, nil
+	}
+	d.after.Version++
+	next, pages, err := d.after.paginate()
+	d.pointer, d.pages = encode(next), pages
+	return d, err
 }
 
 // commit writes pages and index entries first. Nothing reads them until a
@@ -104,21 +182,15 @@ func (r *Registry) commit(ctx context.Context, operator string, drafts []draft) 
 	drafts = slices.DeleteFunc(slices.Clone(drafts), func(d draft) bool { return len(d.changes) == 0 })
 	if len(drafts) == 0 {
 		return nil
-	} else if len(drafts) > maxWorkspaces {
-		return refusal.ConfigInvalid.New("%d workspaces would change, and at most %d can change at once; split the file", len(drafts), maxWorkspaces)
 	}
 	var ahead []store.Op
 	var together []*store.Put
 	for _, d := range drafts {
-		next, pages, err := d.after.paginate()
-		if err != nil {
-			return err
-		}
-		move := &store.Put{Key: pointerKey(d.after.Workspace), Value: encode(next), If: store.IfAbsent}
+		move := &store.Put{Key: pointerKey(d.after.Workspace), Value: d.pointer, If: store.IfAbsent}
 		if d.base != nil {
 			move.If = store.Condition{Revision: d.base.revision}
 		}
-		ahead = append(ahead, d.groundwork(pages)...)
+		ahead = append(ahead, d.groundwork()...)
 		together = append(append(together, move), d.events(operator, digestOf(move.Value), maxItemised/len(drafts))...)
 	}
 	if err := r.store.Do(ctx, ahead...); err != nil {
@@ -136,8 +208,8 @@ func (r *Registry) commit(ctx context.Context, operator string, drafts []draft) 
 }
 
 // groundwork returns the pages and index entries that the draft adds.
-func (d draft) groundwork(pages map[string][]byte) (ops []store.Op) {
-	workspace := d.after.Workspace
+func (d draft) groundwork() (ops []store.Op) {
+	workspace, pages := d.after.Workspace, maps.Clone(d.pages)
 	if d.base == nil {
 		ops = append(ops, &store.Put{Key: store.Key{Partition: workspaceIndex(), Sort: workspace}})
 	} else {
