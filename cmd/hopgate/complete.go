@@ -19,7 +19,10 @@ func completer[In, T any](op admin.Operation[In, admin.Page[T]], input func(work
 		ctx, cancel := context.WithTimeout(cmd.Context(), completionPatience)
 		defer cancel()
 		cmd.SetContext(ctx)
-		workspace, _ := cmd.Flags().GetString("workspace")
+		workspace, err := cmd.Flags().GetString("workspace")
+		if _, within := any(*new(In)).(admin.Paged); within && err == nil {
+			workspace, _ = chooseWorkspace(cmd, workspace)
+		}
 		page, _ := request(cmd, op, input(workspace, typed)) // a failure only means no suggestions
 		for _, item := range page.Items {
 			if strings.HasPrefix(name(item), typed) {

@@ -2,7 +2,7 @@ package main
 
 import (
 	"cmp"
-	"crypto/rand"
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -13,6 +13,7 @@ import (
 	"runtime/debug"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/spf13/cobra"
 
@@ -38,11 +39,12 @@ func devCommand() *cobra.Command {
 		Long: `Run the gateway on this machine, with its state in a directory.
 
 Agents on loopback and over http:// are allowed, unless --strict is given. The
-operator token is HOPGATE_TOKEN, or else is generated and printed.`,
+operator token is HOPGATE_TOKEN, or else is generated once, kept in the data
+directory and printed. The configuration file is applied again when it changes.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
 	}
-	cmd.Flags().StringVar(&f.config, "config", "", "a file to apply at start (default "+defaultConfig+", if there is one)")
+	cmd.Flags().StringVar(&f.config, "config", "", "a file to apply at start and when it changes (default "+defaultConfig+", if there is one)")
 	cmd.Flags().StringVar(&f.data, "data", ".hopgate", "the directory for the store and the key file")
 	cmd.Flags().StringVar(&f.listen, "listen", defaultListen, "the address to listen on")
 	cmd.Flags().StringVar(&f.publicURL, "public-url", "", "where callers reach the gateway, if not at that address")
@@ -62,25 +64,32 @@ func (f devFlags) run(cmd *cobra.Command) (err error) {
 		return err
 	}
 	defer listener.Close()
-	token := cmp.Or(operatorToken(), rand.Text())
 	g, err := embedded.Open(cmd.Context(), embedded.Options{
-		Dir: f.data, Token: token, PublicURL: strings.TrimRight(cmp.Or(f.publicURL, url), "/"),
+		Dir: f.data, Token: operatorToken(), PublicURL: strings.TrimRight(cmp.Or(f.publicURL, url), "/"),
 		Egress: egress.Rules{AllowHTTP: !f.strict, AllowLoopback: !f.strict}, NoStreaming: f.noStreaming,
 	})
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, g.Close()) }()
-	if err := f.apply(cmd, g); err != nil {
+	file := f.file(cmd, g)
+	loaded := file.look()
+	if err := f.load(cmd, file); err != nil {
 		return err
 	}
 
 	fmt.Fprintf(cmd.OutOrStdout(), "Hopgate is listening. To administer it:\n  export HOPGATE_URL=%s\n", url)
 	if operatorToken() == "" {
-		fmt.Fprintf(cmd.OutOrStdout(), "  export HOPGATE_TOKEN=%s\n", token)
+		fmt.Fprintf(cmd.OutOrStdout(), "  export HOPGATE_TOKEN=%s\n", g.Token)
 	}
 	fmt.Fprintf(cmd.OutOrStdout(), "The console is at %s; sign in with HOPGATE_TOKEN.\n", g.Admin.ConsoleURL())
-	return g.Serve(cmd.Context(), listener)
+
+	ctx, stop := context.WithCancel(cmd.Context())
+	var watching sync.WaitGroup
+	defer watching.Wait()
+	defer stop()
+	watching.Go(func() { file.watch(ctx, loaded) })
+	return g.Serve(ctx, listener)
 }
 
 // tuneRuntime suits Go's defaults to a gateway, unless the environment sets them.
@@ -93,17 +102,28 @@ func tuneRuntime() {
 	}
 }
 
-func (f devFlags) apply(cmd *cobra.Command, g *embedded.Gateway) error {
+func (f devFlags) file(cmd *cobra.Command, g *embedded.Gateway) watchedFile {
 	path := cmp.Or(f.config, defaultConfig)
-	application, err := readApplication(cmd, path)
+	return watchedFile{
+		path: path,
+		read: func() (admin.Application, error) { return readApplication(cmd, path) },
+		apply: func(ctx context.Context, in admin.Application) (admin.Applied, error) {
+			return g.Admin.Apply(ctx, admin.Root, in)
+		},
+	}
+}
+
+// load applies the file at start. The default one need not be there.
+func (f devFlags) load(cmd *cobra.Command, file watchedFile) error {
+	application, err := file.read()
 	if f.config == "" && errors.Is(err, os.ErrNotExist) {
 		return nil
 	} else if err != nil {
 		return err
 	}
-	applied, err := g.Admin.Apply(cmd.Context(), admin.Root, application)
+	applied, err := file.apply(cmd.Context(), application)
 	if err != nil {
-		return fmt.Errorf("%s: %w", path, err)
+		return fmt.Errorf("%s: %w", file.path, err)
 	}
 	showApplied(cmd.OutOrStdout(), applied)
 	return nil

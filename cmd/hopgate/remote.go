@@ -82,10 +82,12 @@ func globalVerb(use, short string, act func(cmd *cobra.Command, argument string)
 func verb(use, short string, act func(*cobra.Command, admin.Named) error) *cobra.Command {
 	var workspace string
 	cmd := globalVerb(use, short, func(cmd *cobra.Command, id string) error {
-		if workspace == "" {
-			return errors.New("name the workspace with -w, or set HOPGATE_WORKSPACE")
-		} else if id == "" && strings.Contains(use, " ") {
+		if id == "" && strings.Contains(use, " ") {
 			return errors.New("the argument is empty")
+		}
+		workspace, err := chooseWorkspace(cmd, workspace)
+		if err != nil {
+			return err
 		}
 		return act(cmd, admin.Named{Workspace: workspace, ID: id})
 	})
@@ -93,8 +95,29 @@ func verb(use, short string, act func(*cobra.Command, admin.Named) error) *cobra
 	return cmd
 }
 
+// chooseWorkspace returns the named workspace, or else the only one that the operator can see.
+func chooseWorkspace(cmd *cobra.Command, named string) (string, error) {
+	if named != "" {
+		return named, nil
+	} else if cmd.Flags().Changed("workspace") { // a script's unset variable must not choose for it
+		return "", errors.New("-w is empty; name the workspace with -w, or leave it out")
+	}
+	visible, err := gather(2, func(from string) (admin.Page[admin.WorkspaceInfo], error) {
+		return request(cmd, admin.ListWorkspaces, admin.Paging{From: from, Limit: 2})
+	})
+	switch {
+	case err != nil:
+		return "", err
+	case len(visible) == 0:
+		return "", errors.New("there is no workspace yet; `hopgate apply FILE` makes one")
+	case len(visible) > 1:
+		return "", errors.New("there are several workspaces; name the workspace with -w, or set HOPGATE_WORKSPACE")
+	}
+	return visible[0].ID, nil
+}
+
 func workspaceFlag(cmd *cobra.Command, into *string) {
-	cmd.Flags().StringVarP(into, "workspace", "w", os.Getenv("HOPGATE_WORKSPACE"), "the workspace")
+	cmd.Flags().StringVarP(into, "workspace", "w", os.Getenv("HOPGATE_WORKSPACE"), "the workspace, if there are several")
 	completeFlag(cmd, "workspace", workspaceNames)
 }
 

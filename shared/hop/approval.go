@@ -89,8 +89,10 @@ func (p *Pipeline) hold(ctx context.Context, h *hop, r *approval.Record) (err er
 	ready := func(r *approval.Record) bool {
 		return r.State.Ended() || r.State == approval.Approved && (!h.reserved.rejoins || time.Until(r.Until) < defaults.ApprovalClaim-headStart)
 	}
+	waiting, stopWaiting := until(ctx, p.Shutdown.Begun)
+	defer stopWaiting()
 	for {
-		r, err = p.Approvals.Await(ctx, r, ready)
+		r, err = p.Approvals.Await(waiting, r, ready)
 		if err == nil && r.State.Ended() {
 			h.consent.record = r
 			h.consent.answer, err = p.storedAnswer(ctx, h.call, r)
@@ -131,6 +133,8 @@ func (p *Pipeline) recheckHeld(ctx context.Context, h *hop) error {
 // approval is denied; otherwise it stays open, for a retry to rejoin.
 func (p *Pipeline) abandon(ctx context.Context, r *approval.Record, cause error) error {
 	switch refused := refusal.From(cause); {
+	case errors.Is(cause, context.Canceled) && ended(p.Shutdown.Begun):
+		return refusal.ApprovalPending.New("the gateway is shutting down, and the approval stays open")
 	case errors.Is(cause, context.Canceled):
 		return refusal.CallerGone.New("the caller left while the call was held for approval")
 	case refused.Passing():

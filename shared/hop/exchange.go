@@ -93,7 +93,7 @@ func (x *exchange) screenScope() screen.Scope { return x.call.screenScope(x.issu
 func (x *exchange) callPeer(ctx context.Context) (reply a2a.Reply, err error) {
 	if x.committed {
 		var cancel context.CancelFunc
-		ctx, cancel = outlast(ctx)
+		ctx, cancel = x.Shutdown.outlast(ctx)
 		defer cancel()
 	}
 	l, err := x.link(ctx)
@@ -109,15 +109,6 @@ func (x *exchange) callPeer(ctx context.Context) (reply a2a.Reply, err error) {
 	}
 	reply, x.writes, err = x.receive(ctx, reply)
 	return reply, err
-}
-
-// outlast returns a context with the deadline of ctx that does not end when
-// the caller leaves.
-func outlast(ctx context.Context) (context.Context, context.CancelFunc) {
-	if deadline, ok := ctx.Deadline(); ok {
-		return context.WithDeadline(context.WithoutCancel(ctx), deadline)
-	}
-	return context.WithCancel(context.WithoutCancel(ctx))
 }
 
 // receive takes in the peer's answer, or one event of it, before the screen

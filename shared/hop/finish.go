@@ -19,7 +19,7 @@ import (
 // finish makes the hop's end durable, and returns the refusal that the caller is
 // to get, if any. A reply whose outcome is not durable is withheld.
 func (p *Pipeline) finish(ctx context.Context, h *hop, err error) *refusal.Error {
-	outcome := h.outcome(err)
+	outcome := h.outcome(p.Shutdown.explain(h, err))
 	var closed closing
 	if h.call.caller.View != nil { // an unknown key has no chain to be recorded in
 		span := h.call.trace.span("outcome")

@@ -59,6 +59,8 @@ type Pipeline struct {
 	Tracer      trace.Tracer
 	Observe     func(ctx context.Context, outcome *audit.Event, cause error)
 
+	Shutdown Shutdown
+
 	meter   quota.Meter
 	sampler lease.Sampler
 }

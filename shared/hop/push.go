@@ -50,7 +50,9 @@ const notificationTimeout = 25 * time.Second
 // Notify takes what a peer has posted to the callback with the given token. It
 // returns nil once the notification is delivered or sure to be retried.
 func (p *Pipeline) Notify(r *http.Request, token string) *refusal.Error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), notificationTimeout)
+	ctx, stop := until(context.WithoutCancel(r.Context()), p.Shutdown.Overdue)
+	defer stop()
+	ctx, cancel := context.WithTimeout(ctx, notificationTimeout)
 	defer cancel()
 	n, err := p.Push.Receive(ctx, r, token)
 	if err == nil {

@@ -1,0 +1,66 @@
+package embedded
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/hopgate/hopgate/shared/audit/signedlog"
+	"github.com/hopgate/hopgate/shared/control/approval"
+	"github.com/hopgate/hopgate/shared/control/delegation/chain"
+	"github.com/hopgate/hopgate/shared/control/push"
+	"github.com/hopgate/hopgate/shared/control/screen"
+	"github.com/hopgate/hopgate/shared/port/keyring"
+	"github.com/hopgate/hopgate/shared/port/keys"
+	"github.com/hopgate/hopgate/shared/port/keys/filekeys"
+	"github.com/hopgate/hopgate/shared/port/signing"
+	"github.com/hopgate/hopgate/shared/serve/operator"
+	"github.com/hopgate/hopgate/shared/workspace/registry"
+)
+
+const keyFile = "keys.pem"
+
+// openKeys will not make new keys for an old store, which they could not read.
+func openKeys(dir string) (*filekeys.Keys, error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	path := filepath.Join(dir, keyFile)
+	_, noKeys := os.Stat(path)
+	if _, noStore := os.Stat(filepath.Join(dir, "store")); noKeys != nil && noStore == nil {
+		return nil, fmt.Errorf("%s has a store but no %s; restore that file, or use a new data directory", dir, keyFile)
+	}
+	return filekeys.Open(path)
+}
+
+// checkKeys refuses a key file that is not the store's, before it signs or wraps anything.
+func (g *Gateway) checkKeys(ctx context.Context, dir string) error {
+	err := checkWrapping(ctx, g.gateway.Pipeline.Keyring)
+	if err == nil {
+		err = g.sealer.Init(ctx)
+	}
+	if errors.Is(err, keys.ErrUnwrap) || errors.Is(err, signedlog.ErrForeignKey) {
+		return fmt.Errorf("%s belongs to another deployment; restore this one's, or use a new data directory (%w)", filepath.Join(dir, keyFile), err)
+	}
+	return err
+}
+
+// firstPurposes are those whose data keys a deployment makes before any others.
+var firstPurposes = []keyring.Purpose{
+	chain.Purpose, signing.Purpose, screen.IdentifierPurpose, registry.CredentialPurpose, registry.SecretPurpose,
+	operator.Purpose, approval.LinkPurpose, push.ConfigPurpose,
+}
+
+// checkWrapping fails if the store has data keys and the root key opens none of them.
+func checkWrapping(ctx context.Context, ring *keyring.Keyring) (failure error) {
+	for _, purpose := range firstPurposes {
+		if _, err := ring.Key(ctx, purpose, 1); err == nil {
+			return nil
+		} else if !errors.Is(err, keyring.ErrNotAuthentic) { // which means that there is no such key yet
+			failure = err
+		}
+	}
+	return failure
+}
