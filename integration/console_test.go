@@ -28,7 +28,7 @@ var consoleRoles = map[string][]string{
 	"approver":         {"GET /approvals/{id}", "POST /approvals/{id}/approve", "POST /approvals/{id}/deny"},
 	"auditor": {
 		"GET /overview", "GET /hops", "GET /hops/{id}", "GET /hops/{id}/receipt", "GET /sessions", "GET /sessions/show",
-		"GET /trees", "GET /trees/show", "GET /push", "GET /policies", "POST /policies", "GET /keys",
+		"GET /trees", "GET /trees/show", "GET /push", "GET /push/backlog", "GET /policies", "POST /policies", "GET /keys",
 		"GET /audit", "POST /audit/verify", "GET /audit/export", "GET /audit/download", "GET /audit/checkpoint",
 	},
 }

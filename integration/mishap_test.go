@@ -182,7 +182,7 @@ func TestAHungWebhookTakesOnlyItsShare(t *testing.T) {
 func TestALargeFileIsCheckedWholeAndSaysHowFarItGot(t *testing.T) {
 	t.Parallel()
 	w := worldOn(t, startProcess(t, t.TempDir()))
-	file := w.manyWorkspaces(100, 30)
+	file := w.manyWorkspaces(100)
 	exists := func() int {
 		page, err := admin.ListWorkspaces.Call(t.Context(), w.admin(), admin.Paging{Limit: 100})
 		equal(t, "listing workspaces", err, nil)

@@ -72,15 +72,14 @@ func TestOrdinaryWebhookOutageShowsAsABacklog(t *testing.T) {
 	w.eventually("the backlog is gone", func() bool { return strings.Contains(w.cli("push", "dead-letters"), "No notification is undelivered") })
 }
 
-// manyWorkspaces returns a file of n workspaces, of three lines each, whose
-// agents have the given timeout.
-func (w *world) manyWorkspaces(n, timeout int) string {
+// manyWorkspaces returns a file of n workspaces, of three lines each.
+func (w *world) manyWorkspaces(n int) string {
 	var file strings.Builder
 	file.WriteString("workspaces:\n")
 	for i := range n {
 		id := fmt.Sprintf("%s-%04d", w.workspace, i)
-		fmt.Fprintf(&file, "- id: %s\n  keys: [{id: k, sha256: %s}]\n  agents: [{id: researcher, endpoint: %q, protocol: '0.3', timeout-seconds: %d}]\n",
-			id, registry.HashOf(id), w.peer.URL, timeout)
+		fmt.Fprintf(&file, "- id: %s\n  keys: [{id: k, sha256: %s}]\n  agents: [{id: researcher, endpoint: %q, protocol: '0.3', timeout-seconds: 30}]\n",
+			id, registry.HashOf(id), w.peer.URL)
 	}
 	return file.String()
 }
@@ -98,7 +97,7 @@ func TestOrdinaryFileOfMoreWorkspacesThanOneTransactionApplies(t *testing.T) {
 	t.Parallel()
 	const n = registry.MaxTogether + 1
 	w := worldOn(t, deployment)
-	file := w.save(w.manyWorkspaces(n, 30))
+	file := w.save(w.manyWorkspaces(n))
 	w.wantLines("would become version 1", n, "plan", file)
 	w.wantLines("version 1", n, "apply", file)
 	w.wantLines("would become", 0, "plan", file, "--exit-code")
@@ -108,7 +107,7 @@ func TestOrdinaryFileOfMoreWorkspacesThanOneTransactionApplies(t *testing.T) {
 func TestOrdinaryExportOfAThousandWorkspacesAppliesElsewhere(t *testing.T) {
 	t.Parallel()
 	w := worldOn(t, startProcess(t, t.TempDir()))
-	applied, err := admin.Apply.Call(t.Context(), w.admin(), admin.Application{File: w.manyWorkspaces(1000, 30)})
+	applied, err := admin.Apply.Call(t.Context(), w.admin(), admin.Application{File: w.manyWorkspaces(1000)})
 	if err != nil || len(applied.Workspaces) != 1000 {
 		t.Fatalf("one request applied %d workspaces: %v", len(applied.Workspaces), err)
 	}

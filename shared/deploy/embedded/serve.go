@@ -74,10 +74,12 @@ func (g *Gateway) serveHTTP(open, working context.Context, listener net.Listener
 		ReadTimeout:       time.Minute,
 		IdleTimeout:       2 * time.Minute,
 		ConnState: func(_ net.Conn, state http.ConnState) {
-			if state == http.StateNew {
+			switch state {
+			case http.StateNew:
 				connections.Add(1)
-			} else if state == http.StateClosed {
+			case http.StateClosed:
 				connections.Done()
+			default:
 			}
 		},
 	}
