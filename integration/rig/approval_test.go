@@ -13,7 +13,7 @@ import (
 )
 
 // payment is a message that an approvalWorld defers.
-var payment = strings.Replace(hello, `"params":{`, `"params":{"metadata":{"skill":"pay"},`, 1)
+var payment = strings.Replace(hello, `"greet"`, `"pay"`, 1)
 
 func approvalWorld(t *testing.T) (w *world, approver string) {
 	approver = rand.Text() + "@example.com"

@@ -71,7 +71,7 @@ type world struct {
 }
 
 const (
-	hello = `{"jsonrpc":"2.0","id":1,"method":"message/send","params":{"message":{"role":"user","parts":[{"kind":"text","text":"Hello"}]}}}`
+	hello = `{"jsonrpc":"2.0","id":1,"method":"message/send","params":{"metadata":{"skill":"greet"},"message":{"role":"user","parts":[{"kind":"text","text":"Hello"}]}}}`
 	done  = `{"jsonrpc":"2.0","id":1,"result":{"kind":"task","id":"%s","contextId":"c","status":{"state":"completed"},` +
 		`"artifacts":[{"artifactId":"a","parts":[{"kind":"text","text":"%s"}]}]}}`
 )
