@@ -17,6 +17,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/hopgate/hopgate/shared/base/defaults"
 	"github.com/hopgate/hopgate/shared/deploy/embedded"
 	"github.com/hopgate/hopgate/shared/port/egress"
 	"github.com/hopgate/hopgate/shared/serve/admin"
@@ -99,6 +100,9 @@ func tuneRuntime() {
 	}
 	if os.Getenv("GOGC") == "" { // so little is live that it would collect several times a second
 		debug.SetGCPercent(200)
+	}
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(defaults.SoftMemoryLimit)
 	}
 }
 

@@ -9,9 +9,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hopgate/hopgate/shared/base/rawjson"
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/base/sse"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
+	"github.com/hopgate/hopgate/shared/protocol/call"
 )
 
 // events yields the answer to a stream that has been let through.
@@ -38,10 +40,17 @@ func (x *exchange) events(ctx context.Context) iter.Seq2[a2a.Reply, error] {
 	}
 }
 
+// taskEvent stands for a stream's latest event once its task is known. A retry is
+// given the task, so the event, which can be megabytes, need not stay in memory.
+var taskEvent = a2a.NewResult(rawjson.Null, rawjson.EmptyObject)
+
 // receiveEvent makes a new task known, to all that may need to find it, before
 // the caller can learn its ID.
 func (x *exchange) receiveEvent(ctx context.Context, event a2a.Reply) (a2a.Reply, error) {
 	event, ops, err := x.receive(ctx, event)
+	if !x.last.Result.IsZero() && (x.peerTask != "" || x.call.Kind == call.Subscribe) {
+		x.last = taskEvent
+	}
 	if err != nil || len(ops) == 0 {
 		return event, err
 	}
@@ -68,7 +77,7 @@ func (l *link) read(ctx context.Context) iter.Seq2[a2a.Reply, error] {
 			yield(l.readWhole(response))
 			return
 		}
-		for event, err := range sse.Read(counter{response.Body, &l.peer.received}) {
+		for event, err := range sse.ReadWeighed(counter{response.Body, &l.peer.received}, response.Weigh) {
 			reply, unreadable := l.decode(response.Status, bytes.Clone(event.Data))
 			switch {
 			case err == nil, errors.Is(err, sse.ErrCutOff) && unreadable == nil: // only its blank line is missing

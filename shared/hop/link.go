@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hopgate/hopgate/shared/base/memory"
 	"github.com/hopgate/hopgate/shared/base/rawjson"
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/base/sse"
@@ -143,6 +144,7 @@ func (l *link) encode(ctx context.Context, request a2a.Request) (_ peer.Request,
 		Method: http.MethodPost, URL: l.URL, Header: header, Body: request.Body.String(),
 		DelegatedToken: l.call.Caller.DelegatedToken, Timeout: l.call.agent.Timeout(), MaxBytes: l.call.caller.ResponseLimits.Body(),
 	}
+	out.Memory = memory.Reply(ctx)
 	translate.RequestHeaders(out.Header, l.call.Header, l.Version)
 	if request.Op.Streams() {
 		out.Header["Accept"] = []string{sse.ContentType}

@@ -20,22 +20,31 @@ const (
 	MaxStreamBytes   = 64 << 20
 )
 
-// One workspace's calls in flight. Together they leave the other workspaces a
-// quarter of Lambda's default concurrency.
+// One workspace's calls in flight. A flood of either kind leaves the other
+// workspaces about a quarter of Lambda's default concurrency, or more.
 const (
 	MaxOpenCalls  = 250 // streams and holds
 	MaxPlainCalls = 500 // the rest
-	SampledCalls  = 32  // how many of those hold a lease when the workspace is at its limit
+	SampledCalls  = 32  // how many of those hold a lease, on average, when the workspace is at its limit
 )
 
-// The load of the local gateway. A request in flight counts one, and one more
-// for each unit of its size.
+// The load of the local gateway.
 const (
-	LoadUnitBytes = 256 << 10
-	WorkspaceLoad = 512  // beyond its open calls, unless it may have more plain ones
-	ProcessLoad   = 4096 // past it, only a workspace with less than AssuredLoad gets in
-	AssuredLoad   = 32
-	MinFreeDisk   = 256 << 20 // what the store needs to finish the work it has begun
+	SpareRequests   = 256  // that a workspace can have in hand beyond its calls in flight
+	OtherRequests   = 512  // of operators, of approvers, of callbacks and of unknown callers, each
+	ProcessRequests = 3072 // past it, only a workspace with fewer than AssuredRequests gets in
+	AssuredRequests = 32
+
+	// One workspace, or one of the others, can take three quarters of each.
+	RequestMemory      = 96 << 20 // for the bodies of all workspaces' requests
+	OtherRequestMemory = 32 << 20 // and of all other requests
+	ReplyMemory        = 128 << 20
+
+	UnweighedBytes  = 16 << 10         // a body no larger never waits for memory
+	RequestWait     = 30 * time.Second // for memory, before a request is shed
+	SoftMemoryLimit = 576 << 20        // of the Go runtime
+
+	MinFreeDisk = 256 << 20 // what the store needs to finish the work it has begun
 )
 
 // Peers.

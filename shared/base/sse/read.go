@@ -26,13 +26,32 @@ type Event struct {
 //
 // Only the event in hand takes memory, so limiting r limits that.
 func Read(r io.Reader) iter.Seq2[Event, error] {
+	return ReadWeighed(r, func(int, bool) error { return nil })
+}
+
+// A Weigh is told the size of the event in hand as it grows, and again when it is
+// whole. It can make the reading wait, or end it with an error.
+type Weigh func(size int, whole bool) error
+
+// ReadWeighed is Read for a caller that bounds the memory of many streams together.
+func ReadWeighed(r io.Reader, weigh Weigh) iter.Seq2[Event, error] {
 	return func(yield func(Event, error) bool) {
 		var p parser
-		buffer := make([]byte, 16<<10)
+		whole := func(event Event, _ error) bool {
+			if err := weigh(len(event.Data), true); err != nil {
+				yield(Event{}, err)
+				return false
+			}
+			return yield(event, nil)
+		}
+		buffer := make([]byte, bufferSize)
 		for {
 			n, err := r.Read(buffer)
-			if !p.feed(buffer[:n], yield) {
+			if !p.feed(buffer[:n], whole) {
 				return
+			}
+			if err == nil && len(p.data) > 0 {
+				err = weigh(len(p.data), false)
 			}
 			switch {
 			case err == nil:
@@ -46,6 +65,9 @@ func Read(r io.Reader) iter.Seq2[Event, error] {
 		}
 	}
 }
+
+// bufferSize is also the most that a stream keeps, of an event or a frame, for the next.
+const bufferSize = 16 << 10
 
 const (
 	bom          = "\ufeff"
@@ -78,10 +100,13 @@ func (p *parser) feed(chunk []byte, yield func(Event, error) bool) bool {
 		p.extendLine(chunk[:end])
 		chunk, p.afterCR = chunk[end+1:], chunk[end] == '\r'
 		if blank := p.endLine(); blank {
-			if event := p.event(); len(event.Data) > 0 && !yield(event, nil) {
+			event := p.event()
+			if p.name, p.data = p.name[:0], p.data[:0]; cap(p.data) > bufferSize {
+				p.data = nil
+			}
+			if len(event.Data) > 0 && !yield(event, nil) {
 				return false
 			}
-			p.name, p.data = p.name[:0], p.data[:0]
 		}
 	}
 	return true

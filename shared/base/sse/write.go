@@ -1,6 +1,7 @@
 package sse
 
 import (
+	"io"
 	"net/http"
 	"strings"
 	"sync"
@@ -45,7 +46,18 @@ func (w *Writer) send(pieces ...string) error {
 	defer w.mu.Unlock()
 	w.frame = w.frame[:0]
 	for _, piece := range pieces {
-		w.frame = append(w.frame, piece...)
+		if len(piece) <= bufferSize {
+			w.frame = append(w.frame, piece...)
+			continue
+		}
+		// A copy would double the memory of a large event while a slow caller reads it.
+		if _, err := w.response.Write(w.frame); err != nil {
+			return err
+		}
+		if _, err := io.WriteString(w.response, piece); err != nil {
+			return err
+		}
+		w.frame = w.frame[:0]
 	}
 	if _, err := w.response.Write(w.frame); err != nil {
 		return err

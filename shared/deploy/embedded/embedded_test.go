@@ -90,11 +90,11 @@ func read(conn net.Conn) string {
 }
 
 func TestAWorkspaceThatFloodsIsShedAndStarvesNobody(t *testing.T) {
-	f := start(t, "limits: {max-open-calls: 1}")
-	const size = 15 * defaults.LoadUnitBytes // each counts sixteen
-	answers := make(chan string, defaults.WorkspaceLoad)
-	for range defaults.WorkspaceLoad/16 + 1 {
-		conn := f.dial("one", "{", size) // a caller too slow to finish
+	f := start(t, "limits: {max-open-calls: 1, max-plain-calls: 1}")
+	const share = 2 + defaults.SpareRequests
+	answers := make(chan string, share+1)
+	for range share + 1 {
+		conn := f.dial("one", "{", defaults.MaxRequestBytes) // a caller too slow to finish
 		defer conn.Close()
 		go func() { answers <- read(conn) }()
 	}

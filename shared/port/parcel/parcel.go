@@ -7,6 +7,8 @@ import (
 	"crypto/rand"
 	"time"
 
+	"github.com/hopgate/hopgate/shared/base/defaults"
+	"github.com/hopgate/hopgate/shared/base/memory"
 	"github.com/hopgate/hopgate/shared/port/blobs"
 	"github.com/hopgate/hopgate/shared/port/keyring"
 )
@@ -40,7 +42,12 @@ func (d Depot) Pack(ctx context.Context, purpose keyring.Purpose, body []byte, e
 
 // Open returns the body that was packed under the same purpose and binding.
 func (d Depot) Open(ctx context.Context, purpose keyring.Purpose, p Parcel, binding ...string) (body []byte, err error) {
-	if p.Blob != "" {
+	if p.Blob != "" { // it can be a whole reply, whose size is not known until it has been read
+		claim := memory.Reply(ctx)
+		if err := claim.Grow(ctx, defaults.MaxBodyBytes, defaults.MaxBodyBytes); err != nil {
+			return nil, err
+		}
+		defer func() { claim.Settle(int64(len(body))) }()
 		if p.Encrypted, err = d.Blobs.Get(ctx, p.Blob); err != nil {
 			return nil, err
 		}

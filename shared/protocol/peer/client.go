@@ -15,6 +15,7 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/hopgate/hopgate/shared/base/defaults"
+	"github.com/hopgate/hopgate/shared/base/memory"
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/port/egress"
 )
@@ -38,6 +39,7 @@ type Request struct {
 	Timeout     time.Duration // for the whole exchange; zero for none
 	IdleTimeout time.Duration // for the headers, then for each read; zero for none
 	MaxBytes    int64         // of the decompressed body; zero for no limit
+	Memory      *memory.Claim // that the body waits for; nil for none
 }
 
 // A Signer adds an AWS Signature Version 4 to a request that is otherwise

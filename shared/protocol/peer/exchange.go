@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/hopgate/hopgate/shared/base/defaults"
+	"github.com/hopgate/hopgate/shared/base/memory"
 	"github.com/hopgate/hopgate/shared/base/refusal"
 )
 
@@ -23,29 +24,25 @@ type Response struct {
 
 	length int64 // as declared; not positive if unknown
 	limit  int64 // of the decompressed body
+	grow   func(size, most int64) error
+	claim  *memory.Claim
 }
 
-// ReadAll reads the body to its end and closes it. A body that declares its
-// length is read in place. For any other the buffer grows fourfold, so the
-// copies come to a third of its last size, where [io.ReadAll] copies it all.
+// ReadAll reads the body to its end and closes it.
 func (r *Response) ReadAll() ([]byte, error) {
 	defer r.Body.Close()
-	size := int64(1 << 10)
-	if r.length > 0 {
-		size = min(r.length, defaults.MaxBodyBytes)
+	data, err := memory.ReadAll(r.Body, r.length, r.limit, r.grow)
+	r.claim.Settle(int64(cap(data)))
+	return data, err
+}
+
+// Weigh is [sse.Weigh] for a body that is a stream.
+func (r *Response) Weigh(size int, whole bool) error {
+	if whole {
+		r.claim.Settle(int64(size))
+		return nil
 	}
-	for data := []byte(nil); ; size *= 4 {
-		// The spare byte lets the body end, or pass the limit, with no further growth.
-		data = append(make([]byte, 0, min(size, r.limit)+1), data...)
-		for len(data) < cap(data) {
-			n, err := r.Body.Read(data[len(data):cap(data)])
-			if data = data[:len(data)+n]; err == io.EOF {
-				return data, nil
-			} else if err != nil {
-				return data, err
-			}
-		}
-	}
+	return r.grow(int64(size), r.limit)
 }
 
 // An exchange holds one call to its time and size limits, and is the body of
@@ -55,6 +52,8 @@ type exchange struct {
 
 	ctx         context.Context
 	cancel      context.CancelFunc
+	deadline    time.Time   // of the whole exchange, if it has a timeout
+	timeout     *time.Timer // stands still while we wait for memory
 	idleTimeout time.Duration
 	idle        *time.Timer // runs only while we wait for the peer
 
@@ -65,19 +64,37 @@ type exchange struct {
 }
 
 func begin(ctx context.Context, r Request) *exchange {
-	x := &exchange{Response: Response{limit: cmp.Or(r.MaxBytes, math.MaxInt64)}, idleTimeout: r.IdleTimeout}
+	x := &exchange{Response: Response{limit: cmp.Or(r.MaxBytes, math.MaxInt64), claim: r.Memory}, idleTimeout: r.IdleTimeout}
+	x.grow = x.awaitMemory
+	var stop context.CancelCauseFunc
+	x.ctx, stop = context.WithCancelCause(ctx)
+	x.cancel = func() { stop(nil) }
 	if r.Timeout > 0 {
-		x.ctx, x.cancel = context.WithTimeout(ctx, r.Timeout)
-	} else {
-		x.ctx, x.cancel = context.WithCancel(ctx)
+		x.deadline, x.timeout = time.Now().Add(r.Timeout), time.AfterFunc(r.Timeout, func() { stop(context.DeadlineExceeded) })
 	}
 	if r.IdleTimeout > 0 {
-		var stop context.CancelCauseFunc
-		x.ctx, stop = context.WithCancelCause(x.ctx)
 		x.idle = time.AfterFunc(r.IdleTimeout, func() { stop(errIdle) })
 		x.idle.Stop()
 	}
 	return x
+}
+
+// awaitMemory does not count its wait against the peer, which has done its part
+// and whose answer would be lost.
+func (x *exchange) awaitMemory(size, most int64) error {
+	if x.claim == nil || size <= defaults.UnweighedBytes {
+		return nil
+	}
+	if left := time.Until(x.deadline); x.timeout != nil && x.timeout.Stop() {
+		defer func() {
+			x.deadline = time.Now().Add(left)
+			x.timeout.Reset(left)
+		}()
+	}
+	if err := x.claim.Grow(x.ctx, size, most); err != nil {
+		return failure(x.ctx, err, theAgent)
+	}
+	return nil
 }
 
 func (x *exchange) startWaiting() {
@@ -141,6 +158,9 @@ func (x *exchange) Read(p []byte) (int, error) {
 
 func (x *exchange) Close() error {
 	x.cancel()
+	if x.timeout != nil {
+		x.timeout.Stop()
+	}
 	if x.wire != nil {
 		x.wire.Close()
 	}

@@ -63,7 +63,7 @@ func interruption(ctx context.Context, who party) *refusal.Error {
 		return nil
 	case errors.Is(context.Cause(ctx), errIdle):
 		return refusal.PeerTimeout.New("the %s went silent for too long", who)
-	case errors.Is(ctx.Err(), context.DeadlineExceeded):
+	case errors.Is(ctx.Err(), context.DeadlineExceeded), errors.Is(context.Cause(ctx), context.DeadlineExceeded):
 		return refusal.PeerTimeout.New("the %s did not finish answering in time", who)
 	}
 	return refusal.CallerGone.New("the call was cancelled")

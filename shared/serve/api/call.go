@@ -5,6 +5,7 @@ import (
 	"maps"
 	"net/http"
 
+	"github.com/hopgate/hopgate/shared/base/memory"
 	"github.com/hopgate/hopgate/shared/base/rawjson"
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/hop"
@@ -33,7 +34,8 @@ type exchange struct {
 func (s *Server) serve(w http.ResponseWriter, r *http.Request, b binding, body a2a.Request, malformed error) {
 	x, request := exchange{b, w, body}, newRequest(r, body, malformed)
 	if body.Op.Streams() {
-		x.stream(s.Pipeline.Stream(r.Context(), request))
+		admitted, events := s.Pipeline.Stream(r.Context(), request)
+		x.stream(admitted, events, memory.Reply(r.Context()))
 	} else {
 		x.write(s.Pipeline.Call(r.Context(), request))
 	}

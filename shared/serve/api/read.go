@@ -1,13 +1,13 @@
 package api
 
 import (
-	"bytes"
 	"errors"
 	"net/http"
 
 	"github.com/go-json-experiment/json"
 
 	"github.com/hopgate/hopgate/shared/base/defaults"
+	"github.com/hopgate/hopgate/shared/base/memory"
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
 )
@@ -20,15 +20,13 @@ func ReadBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
 	if r.ContentLength > defaults.MaxRequestBytes {
 		return nil, errTooLarge()
 	}
-	// The claimed length sizes the buffer only so far: claiming costs nothing.
-	body := bytes.NewBuffer(make([]byte, 0, min(max(r.ContentLength, 0), 256<<10)+bytes.MinRead))
-	_, err := body.ReadFrom(http.MaxBytesReader(w, r.Body, defaults.MaxRequestBytes))
+	body, err := memory.ReadAll(http.MaxBytesReader(w, r.Body, defaults.MaxRequestBytes), r.ContentLength, defaults.MaxRequestBytes, nil)
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		return nil, errTooLarge()
 	} else if err != nil {
 		return nil, refusal.InvalidRequest.New("the body did not arrive whole")
 	}
-	return body.Bytes(), nil
+	return body, nil
 }
 
 func errTooLarge() error {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/hopgate/hopgate/shared/base/defaults"
+	"github.com/hopgate/hopgate/shared/base/memory"
 	"github.com/hopgate/hopgate/shared/base/rawjson"
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/base/sse"
@@ -16,7 +17,7 @@ import (
 
 const errorEvent = "error"
 
-func (x exchange) stream(admitted hop.Response, events iter.Seq[hop.Response]) {
+func (x exchange) stream(admitted hop.Response, events iter.Seq[hop.Response], claim *memory.Claim) {
 	if x.nameHop(admitted); admitted.Refusal != nil {
 		x.refuseStream(admitted)
 		return
@@ -36,6 +37,7 @@ func (x exchange) stream(admitted hop.Response, events iter.Seq[hop.Response]) {
 		if out.send(name, body, event.Header) != nil {
 			return
 		}
+		claim.Release()
 	}
 }
 
