@@ -47,7 +47,10 @@ func run(ctx context.Context) error {
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	return report(measured[0], measured[1:])
+	if err := report(measured[0], measured[1:]); err != nil {
+		return err
+	}
+	return reportStreams(context.WithoutCancel(ctx)) // the group has ended ctx
 }
 
 func report(trickle measurement, busy []measurement) error {

@@ -42,6 +42,12 @@ func InboxPartitions() []string { return slices.Clone(inboxPartitions[:]) }
 // NewID returns a unique ID that sorts by the given time.
 func NewID(at time.Time) string { return newULID(at).String() }
 
+// MadeBefore reports whether an ID from [NewID] is of an earlier millisecond than t.
+func MadeBefore(id string, t time.Time) bool {
+	parsed, err := ulid.Parse(id)
+	return err == nil && parsed.Timestamp().Before(t.Truncate(time.Millisecond))
+}
+
 // newULID returns a ULID whose first two random bytes give way to the fraction of
 // the millisecond. Hops can follow one another within one, and a quick hop's
 // intent must sort before its result.

@@ -45,6 +45,7 @@ type Pipeline struct {
 	Screen    *screen.Screen
 	Guard     *delegation.Guard
 	Replays   replay.Keeper
+	Leases    lease.Limiter
 	Approvals *approval.Service
 	Push      *push.Service
 	Peers     *peer.Client
@@ -61,8 +62,7 @@ type Pipeline struct {
 
 	Shutdown Shutdown
 
-	meter   quota.Meter
-	sampler lease.Sampler
+	meter quota.Meter
 }
 
 // A Response is the answer to a call, or one event of a stream.

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/hopgate/hopgate/shared/audit"
-	"github.com/hopgate/hopgate/shared/control/lease"
 	"github.com/hopgate/hopgate/shared/control/quota"
 	"github.com/hopgate/hopgate/shared/control/screen"
 	"github.com/hopgate/hopgate/shared/control/session"
@@ -104,7 +103,7 @@ func (p *Pipeline) charge(c *resolved, now time.Time) *quota.Charge {
 // slot keeps one workspace's calls from occupying every Lambda.
 func (p *Pipeline) slot(c *resolved, held bool) call.Reservation {
 	if held || c.Kind.Streams() {
-		return lease.Open(c.Caller.Workspace, c.caller.Limits.OpenCalls(), c.Time)
+		return p.Leases.Open(c.Caller.Workspace, c.caller.Limits.OpenCalls(), c.Time)
 	}
-	return p.sampler.Plain(c.Caller.Workspace, c.caller.Limits.PlainCalls(), c.Time)
+	return p.Leases.Plain(c.Caller.Workspace, c.caller.Limits.PlainCalls(), c.Time)
 }

@@ -25,7 +25,7 @@ const (
 const (
 	MaxOpenCalls  = 250 // streams and holds
 	MaxPlainCalls = 500 // the rest
-	SampledCalls  = 32  // how many of those hold a lease, on average, when the workspace is at its limit
+	SampledCalls  = 100 // how many of those hold a lease, on average, when the workspace is at its limit
 )
 
 // The load of the local gateway.

@@ -151,14 +151,15 @@ func (r *Record) cancel() (audit.Type, error) {
 	return audit.ApprovalCancelled, nil
 }
 
-// lapse applies whatever the passing of time has decided.
-func (r *Record) lapse(now time.Time) audit.Type {
+// lapse applies whatever the passing of time has decided. A hop that began before
+// deadBefore is not running.
+func (r *Record) lapse(now, deadBefore time.Time) audit.Type {
 	switch {
 	case r.State == Pending && !now.Before(r.Deadline):
 		r.fallBack(now, refusal.ApprovalTimeout.New("nobody decided within %v", r.Deadline.Sub(r.Created)))
 	case r.State == Approved && !now.Before(r.Until):
 		r.refuse(refusal.ApprovalTimeout.New("the call was approved, but could not be dispatched within %v", defaults.ApprovalClaim))
-	case r.State == Dispatching && !now.Before(r.Until):
+	case r.State == Dispatching && (!now.Before(r.Until) || audit.MadeBefore(r.Dispatcher, deadBefore)):
 		r.State, r.Outcome.Refusal = Done, refusal.OutcomeUnknown.New("the approved call was dispatched, and its end was never recorded").Store()
 	default:
 		return ""

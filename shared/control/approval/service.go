@@ -38,6 +38,8 @@ type Service struct {
 	Mailer    Mailer // nil where the deployment cannot send mail
 	PublicURL string
 	Directory Directory
+
+	DeadBefore time.Time // a hop that began before it is not running
 }
 
 // A Directory knows each workspace's approvers.
@@ -90,7 +92,7 @@ func (s *Service) update(ctx context.Context, id string, apply change) (*Record,
 			return nil, err
 		}
 		wasOpen := !r.State.Ended()
-		kind := r.lapse(now)
+		kind := r.lapse(now, s.DeadBefore)
 		lapsed := kind != ""
 		if !lapsed {
 			if apply == nil {

@@ -1,8 +1,12 @@
 // Package lease caps how many calls a workspace has in flight.
 //
 // Each occupies a Lambda for as long as it lasts, so without a cap one
-// workspace could leave none for the others. Like a session, a workspace's
-// leases are a log that every instance replays alike, so the cap costs no round
+// workspace could leave none for the others. A call is refused only on evidence
+// that the limit is reached: its own process has that many calls, or every
+// lease that it can find is held.
+//
+// Leases are spread over small items, the shards. Like a session, a shard is a
+// log that every instance replays alike, so asking for a lease costs no round
 // trip of its own. A lease lapses unless it is renewed, which frees those of a
 // process that has died.
 package lease
@@ -14,9 +18,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/port/store"
-	"github.com/hopgate/hopgate/shared/protocol/call"
 )
 
 // Space holds each workspace's leases.
@@ -25,92 +27,71 @@ const Space store.Space = "lease"
 const (
 	term       = 30 * time.Second
 	renewEvery = term / 3
+
+	always = math.MaxUint32 // the capacity for an entry that holds a lease whatever the count
 )
 
-// Open returns the reservation of a stream or a hold. Their count is exact.
-func Open(workspace string, limit int, now time.Time) call.Reservation {
-	l := newLease(Space.Key(workspace, "open"), limit, now)
-	l.full = func() error { return errFull(refusal.TooManyStreams, "limits.max-open-calls", limit) }
-	return l
-}
-
-func errFull(kind *refusal.Kind, setting string, limit int) error {
-	return kind.New("the workspace has as many calls in flight as its %s of %d allows", setting, limit).After(time.Second)
-}
-
-// A lease is a call with an entry in the log.
+// A lease is one call's entries in one shard.
 type lease struct {
-	key     store.Key
-	id      uint64
-	asked   *store.Append
-	full    func() error // makes the refusal
-	refused bool
-	stop    func()
+	id    uint64
+	asked *store.Append
 }
 
-func newLease(key store.Key, limit int, now time.Time) *lease {
-	l := &lease{key: key, id: rand.Uint64(), stop: func() {}}
-	l.asked = l.write(now, uint32(limit))
+func newLease(shard store.Key, capacity uint32, now time.Time) *lease {
+	l := &lease{id: rand.Uint64()}
+	l.asked = l.write(shard, capacity, now)
 	return l
 }
 
-func (l *lease) Ops() []store.Op { return []store.Op{l.asked} }
+func (l *lease) write(shard store.Key, capacity uint32, now time.Time) *store.Append {
+	return &store.Append{Key: shard, Entry: entry{l.id, uint32(now.Unix()), capacity}.appendTo(nil), Expires: now.Add(time.Hour)}
+}
 
-// Verdict also starts the work of keeping the lease, which Release ends.
-func (l *lease) Verdict(ctx context.Context, s store.Store) error {
-	l.refused = !slices.ContainsFunc(holders(l.asked.Item), func(e entry) bool { return e.id == l.id })
-	stopping, stopped := make(chan struct{}), make(chan struct{})
+// granted is asked once the request has landed.
+func (l *lease) granted() bool {
+	return slices.ContainsFunc(holders(l.asked.Item), func(e entry) bool { return e.id == l.id })
+}
+
+func (l *lease) release(now time.Time) store.Op { return l.write(l.asked.Key, 0, now) }
+
+// keep renews the lease, and folds the log after each write, until ctx ends or
+// stop is called. A failure leaves the count low for a while, which is no reason
+// to end the call.
+func (l *lease) keep(ctx context.Context, s store.Store) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	stopped := make(chan struct{})
 	go func() {
 		defer close(stopped)
-		l.keep(ctx, s, stopping)
+		renewals := time.NewTicker(renewEvery)
+		defer renewals.Stop()
+		for last := l.asked; ; {
+			tidy(ctx, s, last.Item)
+			select {
+			case <-ctx.Done():
+				return
+			case now := <-renewals.C:
+				last = l.write(l.asked.Key, always, now)
+				_ = send(ctx, s, last)
+			}
+		}
 	}()
-	l.stop = func() {
-		close(stopping)
+	return func() {
+		cancel()
 		<-stopped
-		l.stop = func() {}
-	}
-	if l.refused {
-		return l.full()
-	}
-	return nil
-}
-
-func (l *lease) Release(o call.Outcome) []store.Op {
-	if l.stop(); l.refused {
-		return nil
-	}
-	return []store.Op{l.write(o.Time, 0)}
-}
-
-// keep renews the lease, and folds the log after each write. A failure leaves
-// the count low for a while, which is no reason to end the call.
-func (l *lease) keep(ctx context.Context, s store.Store, stopping <-chan struct{}) {
-	do := func(op store.Op) {
-		ctx, cancel := store.Detach(ctx)
-		defer cancel()
-		_ = s.Do(ctx, op)
-	}
-	renewals := time.NewTicker(renewEvery)
-	defer renewals.Stop()
-	for last := l.asked; ; {
-		if compact := fold(last.Item); compact != nil {
-			do(compact)
-		}
-		if l.refused {
-			return
-		}
-		select {
-		case <-stopping:
-			return
-		case <-ctx.Done(): // as it does even if the call panics
-			return
-		case now := <-renewals.C:
-			last = l.write(now, math.MaxUint32) // the call is open, whatever the count
-			do(last)
-		}
 	}
 }
 
-func (l *lease) write(now time.Time, limit uint32) *store.Append {
-	return &store.Append{Key: l.key, Entry: entry{l.id, uint32(now.Unix()), limit}.appendTo(nil), Expires: now.Add(24 * time.Hour)}
+// tidy folds a shard's log if it is long. After a failure the next call does it.
+func tidy(ctx context.Context, s store.Store, shard store.Item) {
+	if compact := fold(shard); compact != nil {
+		_ = send(ctx, s, compact)
+	}
+}
+
+// send makes a round trip that outlasts the caller, so that no request for a
+// lease can land after its release.
+func send(ctx context.Context, s store.Store, ops ...store.Op) error {
+	ctx, cancel := store.Detach(ctx)
+	defer cancel()
+	return s.Do(ctx, ops...)
 }

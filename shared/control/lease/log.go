@@ -19,7 +19,7 @@ type entry struct {
 
 const (
 	entrySize = 16
-	foldAt    = 8 // log entries
+	foldAt    = 16 // log entries
 )
 
 func (e entry) lapsedBy(second uint32) bool { return e.second+uint32(term/time.Second) <= second }
@@ -45,6 +45,11 @@ func holders(item store.Item) []entry {
 		}
 	}
 	return held
+}
+
+// held returns how many of an item's leases have not lapsed by now.
+func held(item store.Item, now time.Time) int {
+	return len(slices.DeleteFunc(holders(item), func(e entry) bool { return e.lapsedBy(uint32(now.Unix())) }))
 }
 
 // fold returns the write that moves an item's log into its value, or nil if the

@@ -7,6 +7,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/hopgate/hopgate/shared/audit"
 	"github.com/hopgate/hopgate/shared/base/defaults"
 	"github.com/hopgate/hopgate/shared/base/rawjson"
 	"github.com/hopgate/hopgate/shared/base/refusal"
@@ -72,7 +73,7 @@ func (c *Claim) read(ctx context.Context) (held Record, item store.Item, err err
 
 func (c *Claim) prior(ctx context.Context, held Record) (*Prior, error) {
 	prior := &Prior{Hop: held.Hop}
-	if !held.Ended && time.Now().Before(held.Until) {
+	if !held.Ended && time.Now().Before(held.Until) && !audit.MadeBefore(held.Hop, c.keeper.DeadBefore) {
 		prior.Open, prior.Refusal = true, refusal.InFlight.New("the hop %s has this key and has not ended", held.Hop).After(time.Second)
 		return prior, nil
 	}

@@ -37,6 +37,8 @@ const Header = "Idempotency-Key"
 type Keeper struct {
 	Store store.Store
 	Depot parcel.Depot
+
+	DeadBefore time.Time // a hop that began before it is not running
 }
 
 // A Claim is one hop's bid for a key. A nil Claim, of a call with no key, does

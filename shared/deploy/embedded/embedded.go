@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"path/filepath"
+	"time"
 
 	"github.com/hopgate/hopgate/shared/audit/search"
 	"github.com/hopgate/hopgate/shared/audit/signedlog"
@@ -62,6 +63,7 @@ func Open(ctx context.Context, o Options) (*Gateway, error) {
 	g.gateway = gateway.New(gateway.Options{
 		Store: store, Wrapper: keys, Blobs: blobs, Timers: g.timers, Mailer: outbox(filepath.Join(o.Dir, "outbox")),
 		Egress: &egress.Guard{Rules: o.Egress}, PublicURL: o.PublicURL, NoStreaming: o.NoStreaming, Tracer: traces.Tracer(),
+		Started: time.Now(),
 	})
 	g.Admin = admin.New(g.gateway.Pipeline, func(context.Context) (string, error) { return g.Token, nil })
 	g.gateway.Admin = g.Admin.Handler()

@@ -50,6 +50,10 @@ type Options struct {
 	// the gateway would cut a silent connection first.
 	LongestHold time.Duration
 
+	// Started is when this process started, if no other uses the store. Every
+	// call from before then has died, so nothing waits for it to lapse.
+	Started time.Time
+
 	// Signer signs calls to SIGV4 agents, and Secret resolves an agent's
 	// credential-secret. Both are nil outside AWS.
 	Signer peer.Signer
@@ -83,10 +87,11 @@ func New(o Options) *Gateway {
 	}
 	depot, webhooks := parcel.Depot{Keyring: ring, Blobs: o.Blobs}, webhook.New(o.Egress)
 	p.Guard = delegation.New(o.Store, ring, p.Signer, o.Egress.Transport(nil).Client(), p.Screen.Identifier)
-	p.Replays = replay.Keeper{Store: o.Store, Depot: depot}
+	p.Replays = replay.Keeper{Store: o.Store, Depot: depot, DeadBefore: o.Started}
+	p.Leases.Started = o.Started
 	p.Approvals = &approval.Service{
 		Store: o.Store, Depot: depot, Timers: o.Timers, Webhooks: webhooks, Mailer: o.Mailer, PublicURL: o.PublicURL,
-		Directory: p.Registry,
+		Directory: p.Registry, DeadBefore: o.Started,
 	}
 	p.Push = &push.Service{
 		Store: o.Store, Depot: depot, Timers: o.Timers, Screen: p.Screen, Webhooks: webhooks, Egress: o.Egress.Rules,
