@@ -105,7 +105,7 @@ func (c *Contents) paginate() (pointer, map[string][]byte, error) {
 	spread(c.SuspendedAgents, func(i int) map[string]time.Time { return split[i].SuspendedAgents })
 
 	settings := encode(c.Settings)
-	p := pointer{Version: c.Version, Suspended: c.Suspended, Settings: digestOf(settings)}
+	p := pointer{Version: c.Version, Suspended: c.Suspended, Marked: c.Settings.Limits.needMarkers(), Settings: digestOf(settings)}
 	pages := map[string][]byte{p.Settings: settings}
 	for i := range split {
 		if page := encode(split[i]); string(page) != "{}" {

@@ -24,6 +24,7 @@ const buckets = 64
 type pointer struct {
 	Version   int64           `json:"version"`
 	Suspended bool            `json:"suspended,omitzero"`
+	Marked    bool            `json:"marked,omitzero"` // the version has markers
 	Settings  string          `json:"settings"`
 	Buckets   [buckets]string `json:"buckets"` // empty for an empty page
 }

@@ -127,8 +127,7 @@ func (r *Registry) refresh(ctx context.Context, workspace string) (*View, error)
 	return r.install(ctx, workspace, get, began)
 }
 
-// install caches the version that a read of the pointer found, unless a read
-// that began later has been installed meanwhile.
+// install caches the version that a read of the pointer found.
 func (r *Registry) install(ctx context.Context, workspace string, get *store.Get, began time.Time) (*View, error) {
 	if !get.Found {
 		r.views.Delete(workspace)
@@ -141,15 +140,21 @@ func (r *Registry) install(ctx context.Context, workspace string, get *store.Get
 			return nil, err
 		}
 	}
+	return r.keep(view, began), nil
+}
 
+// keep caches a view that was current when a read began, unless a read that began
+// later has found one meanwhile. It returns the view that is cached.
+func (r *Registry) keep(view *View, began time.Time) *View {
+	workspace := view.Workspace
 	r.installing.Lock()
 	defer r.installing.Unlock()
 	if cached := r.cached(workspace); cached != nil && cached.asOf.Load() > began.UnixNano() && cached.fresh(time.Now()) {
-		return cached, nil
+		return cached
 	}
 	view.asOf.Store(began.UnixNano())
 	r.views.Store(workspace, view)
-	return view, nil
+	return view
 }
 
 // build makes the view of a pointer, reusing the pages it shares with old.

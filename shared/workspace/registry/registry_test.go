@@ -3,13 +3,17 @@ package registry_test
 import (
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/port/keyring"
 	"github.com/hopgate/hopgate/shared/port/porttest"
+	"github.com/hopgate/hopgate/shared/port/store"
 	"github.com/hopgate/hopgate/shared/workspace/registry"
 )
 
@@ -118,4 +122,52 @@ func TestAnEmptyListOfScopesIsNotTakenForAllOfThem(t *testing.T) {
 	if err := key.Validate(); err == nil || !strings.Contains(err.Error(), "scopes") {
 		t.Errorf("got %v; want an error that names scopes", err)
 	}
+}
+
+func allow(workspace string, calls int) registry.Edit {
+	return registry.Edit{Workspace: workspace, Create: true, Apply: func(c *registry.Contents) error {
+		c.Settings.Limits.MaxOpenCalls = calls
+		return nil
+	}}
+}
+
+func TestTenThousandOpenCallsShareTheirChecksAndAllSeeAChange(t *testing.T) {
+	s, start := processes(t)
+	update := func(edits ...registry.Edit) {
+		if _, err := start().Update(t.Context(), "root", edits...); err != nil {
+			t.Fatal(err)
+		}
+	}
+	var many []registry.Edit // more markers than one transaction holds
+	for i := range registry.MaxTogether {
+		many = append(many, allow(fmt.Sprint("w", i), 10_000))
+	}
+	update(many...)
+	view, err := start().View(t.Context(), "w0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	later, reads := time.Now().Add(time.Hour), map[string]int{}
+	for range 10_000 {
+		reads[store.KeyOf(view.Check(later).Op()).Partition]++
+	}
+	if busiest := slices.Max(slices.Collect(maps.Values(reads))); busiest > 1500 {
+		t.Errorf("one partition takes %d of 10,000 checks", busiest)
+	}
+
+	want := func(current bool) {
+		for range 50 {
+			later = later.Add(time.Hour)
+			check := view.Check(later)
+			if err := s.Do(t.Context(), check.Op()); err != nil {
+				t.Fatal(err)
+			}
+			if got, err := check.Current(t.Context()); got != current || err != nil {
+				t.Fatalf("current is %t, %v; want %t", got, err, current)
+			}
+		}
+	}
+	want(true)
+	update(allow("w0", 10)) // a version that has no markers of its own
+	want(false)
 }

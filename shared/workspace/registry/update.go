@@ -62,24 +62,18 @@ func (r *Registry) Plan(ctx context.Context, edits ...Edit) ([]Result, error) {
 
 // Update makes the edits, and audits them under the operator's name in the same
 // transaction. If any edit fails, none is made. Those that change something are
-// stored in order, [MaxTogether] to a transaction, so only with more than that
-// can a failure leave some made; the error then says which.
+// stored in order, up to [MaxTogether] to a transaction, so only with several of
+// those can a failure leave some made; the error then says which.
 func (r *Registry) Update(ctx context.Context, operator string, edits ...Edit) ([]Result, error) {
 	drafts, err := r.draft(ctx, edits)
 	if err != nil {
 		return nil, err
 	}
-	var changing []int
-	for i, d := range drafts {
-		if len(d.changes) > 0 {
-			changing = append(changing, i)
-		}
-	}
-	made := 0
-	for group := range slices.Chunk(changing, MaxTogether) {
+	groups, made := transactions(drafts), 0
+	for _, group := range groups {
 		stored, err := r.commitLatest(ctx, operator, pick(edits, group), pick(drafts, group))
-		if err != nil && len(changing) > MaxTogether {
-			return nil, stoppedAt(err, pick(edits, group), made, len(changing))
+		if err != nil && len(groups) > 1 {
+			return nil, stoppedAt(err, pick(edits, group), made, len(slices.Concat(groups...)))
 		} else if err != nil {
 			return nil, err
 		}
@@ -191,7 +185,7 @@ func (r *Registry) commit(ctx context.Context, operator string, drafts []draft) 
 			move.If = store.Condition{Revision: d.base.revision}
 		}
 		ahead = append(ahead, d.groundwork()...)
-		together = append(append(together, move), d.events(operator, digestOf(move.Value), maxItemised/len(drafts))...)
+		together = slices.Concat(together, []*store.Put{move}, d.markerWrites(), d.events(operator, digestOf(move.Value), maxItemised/len(drafts)))
 	}
 	if err := r.store.Do(ctx, ahead...); err != nil {
 		return unavailable(err)

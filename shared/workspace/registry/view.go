@@ -3,6 +3,7 @@ package registry
 import (
 	"cmp"
 	"context"
+	"math/rand/v2"
 	"sync/atomic"
 	"time"
 
@@ -108,7 +109,11 @@ func (v *View) checkAfter(age time.Duration, now time.Time) *Check {
 	if v.age(now) < age {
 		return nil
 	}
-	return &Check{view: v, began: now, get: store.Get{Key: pointerKey(v.Workspace)}}
+	key := pointerKey(v.Workspace)
+	if v.pointer.Marked {
+		key = markerKey(v.Workspace, rand.N(markers))
+	}
+	return &Check{view: v, began: now, get: store.Get{Key: key}}
 }
 
 // Op returns the read.
@@ -116,7 +121,15 @@ func (c *Check) Op() store.Op { return &c.get }
 
 // Current reports whether the view still stands. If not, the registry has
 // moved on to the version that does.
-func (c *Check) Current(ctx context.Context) (bool, error) {
-	latest, err := c.view.registry.install(ctx, c.view.Workspace, &c.get, c.began)
+func (c *Check) Current(ctx context.Context) (_ bool, err error) {
+	var latest *View
+	switch v := c.view; {
+	case !v.pointer.Marked:
+		latest, err = v.registry.install(ctx, v.Workspace, &c.get, c.began)
+	case string(c.get.Item.Value) == markerOf(v.Version()):
+		latest = v.registry.keep(v, c.began)
+	default:
+		latest, err = v.registry.refresh(ctx, v.Workspace)
+	}
 	return latest != nil && latest.revision == c.view.revision, err
 }
