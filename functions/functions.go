@@ -112,7 +112,7 @@ var All = []Function{
 		Starts:   kinds{push.Timer},
 	})},
 	{api.Admin, 2 * time.Minute, 512, join(hops, approvals, trees, deliveries, Grants{ // it cancels a root's tasks in hops of its own
-		Reads:       spaces{signedlog.Space, audit.InboxSpace, quota.Space, push.ConfigSpace},
+		Reads:       spaces{signedlog.Space, audit.InboxSpace, quota.Space, push.ConfigSpace, task.Space},
 		Writes:      spaces{registry.Space, operator.Space, session.Space},
 		Decrypts:    purposes{approval.PreviewPurpose, push.ConfigPurpose},
 		Encrypts:    purposes{registry.CredentialPurpose, registry.SecretPurpose, operator.Purpose},

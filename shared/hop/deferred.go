@@ -45,7 +45,7 @@ func (p *Pipeline) withMessage(ctx context.Context, c *resolved, webhook *push.E
 	contextID := c.Body.ContextID()
 	if contextID == "" {
 		contextID = rand.Text()
-		q.With = append(q.With, c.owner().ClaimContext(contextID, c.Session.Recorded, c.Time))
+		q.With = append(q.With, c.owner().ClaimContext(contextID, c.newOrigin(), c.Time))
 	} else if !a2a.IsIdentifier(contextID) {
 		return q, refusal.InvalidParams.New("params.message.contextId must be at most %d bytes, without control characters", defaults.MaxIdentifierBytes)
 	}

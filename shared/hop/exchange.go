@@ -153,7 +153,7 @@ func (x *exchange) claimWork(ctx context.Context, event a2a.Event) (ops []store.
 	}
 	contextID, id := event.ContextID(), event.TaskID()
 	if contextID != "" && contextID != c.lookup.Context() && x.isNew("context "+contextID) {
-		ops = append(ops, owner.ClaimContext(contextID, c.Session.Recorded, now))
+		ops = append(ops, owner.ClaimContext(contextID, c.newOrigin(), now))
 	}
 	if id == "" || c.lookup.Names(id) || !x.isNew("task "+id) {
 		return ops, nil
@@ -216,6 +216,11 @@ func (x *exchange) currentTask(ctx context.Context, a answer) (a2a.Reply, error)
 	l, err := x.link(ctx)
 	if err != nil {
 		return a2a.Reply{}, err
+	}
+	if x.call.runtimeSession != "" { // an earlier try began the task, and chose where
+		if l.target.RuntimeSession, err = x.readRuntimeSession(ctx, x.call, "", a.peerTask); err != nil {
+			return a2a.Reply{}, err
+		}
 	}
 	reply, err := l.getTask(ctx, a.peerTask)
 	if reply = x.present(reply); !reply.Result.IsZero() {

@@ -45,6 +45,7 @@ func (x *exchange) link(ctx context.Context) (*link, error) {
 		return nil, err
 	}
 	l := &link{exchange: x, target: agent.Target}
+	l.target.RuntimeSession = x.call.runtimeSession
 	l.Interface, err = x.Cards.Interface(ctx, agent, x.call.Body.Version)
 	x.peer.protocol, x.peer.auth = string(l.Version), agent.Auth.Presented()
 	return l, err

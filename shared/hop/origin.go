@@ -92,5 +92,6 @@ func (c *resolved) newOrigin() task.Origin {
 	ref := c.ref()
 	return task.Origin{
 		Skill: c.Skill.Recorded, Others: c.recordedSkills, Session: c.Session.Recorded, Root: ref.Root, Hop: ref.Hop, Ancestry: c.step.Ancestry(),
+		RuntimeSession: c.runtimeSession,
 	}
 }

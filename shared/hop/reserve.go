@@ -48,7 +48,7 @@ func (p *Pipeline) reserve(ctx context.Context, c *resolved, d *decision) (r res
 			return nil
 		})
 	}
-	offer(ownership, sends && !c.lookup.IsZero(), func() call.Reservation { return c.owner().Keep(c.lookup, c.Session.Recorded, c.Time) })
+	offer(ownership, sends && !c.lookup.IsZero(), func() call.Reservation { return c.owner().Keep(c.lookup, c.newOrigin(), c.Time) })
 	offer(treeLimits, counted && c.step.InTree(), func() call.Reservation { return c.step })
 	offer(sessionLimits, r.turn != nil, func() call.Reservation { return r.turn })
 	for _, id := range c.sessions() { // a turn finds a kill by itself

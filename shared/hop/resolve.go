@@ -38,6 +38,8 @@ type resolved struct {
 	// claimedSession is the session of the call's chain or header. It differs
 	// from Session only if the call is about a task of another session.
 	claimedSession string
+
+	runtimeSession string // empty unless the agent is on AgentCore
 }
 
 // errStale ends a reading of configuration that has since been replaced.
@@ -101,7 +103,9 @@ func (p *Pipeline) resolveOnce(ctx context.Context, in *arrival) (*resolved, err
 		return c, err
 	}
 	c.Skill = p.possibleSkills(ctx, c)
-	return c, nil
+	var err error
+	c.runtimeSession, err = p.runtimeSession(ctx, c)
+	return c, err
 }
 
 // identify finds the call's key, in configuration that may be cached.

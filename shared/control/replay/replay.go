@@ -58,7 +58,7 @@ type Claim struct {
 // by until belongs to a process that has died. Approval names the approval that
 // the call needs, if any.
 func (k Keeper) Claim(f *call.Facts, until time.Time, approval string) (*Claim, error) {
-	key, err := keyOf(f)
+	key, err := KeyOf(f)
 	if key == "" || err != nil {
 		return nil, err
 	}
@@ -77,7 +77,8 @@ func (k Keeper) Claim(f *call.Facts, until time.Time, approval string) (*Claim, 
 	return c, nil
 }
 
-func keyOf(f *call.Facts) (string, error) {
+// KeyOf returns a call's idempotency key, or "".
+func KeyOf(f *call.Facts) (string, error) {
 	keys := []string{f.Content.Envelope().Get("idempotency_key").Text()}
 	for _, value := range f.Header[Header] {
 		keys = append(keys, strings.Trim(value, `"`)) // the header's standard form is quoted

@@ -19,10 +19,10 @@ type keeping struct {
 }
 
 // Keep returns the reservation of a call that has passed [Caller.Verdict].
-func (c Caller) Keep(l Lookup, session string, now time.Time) call.Reservation {
+func (c Caller) Keep(l Lookup, by Origin, now time.Time) call.Reservation {
 	k := &keeping{caller: c, lookup: l}
 	if l.context != nil && !l.context.Found {
-		k.claim = c.ClaimContext(l.contextID, session, now)
+		k.claim = c.ClaimContext(l.contextID, by, now)
 	}
 	return k
 }

@@ -66,6 +66,9 @@ type Origin struct {
 
 	Context string `json:"context,omitzero"` // a digest of its context's ID
 
+	// RuntimeSession names the machine that holds it, if its agent is on AgentCore.
+	RuntimeSession string `json:"runtime-session,omitzero"`
+
 	// A message that waits for approval gets a task of the gateway's own, which
 	// leads to the approval and, after dispatch, to the peer's task.
 	Approval string    `json:"approval,omitzero"`
@@ -83,9 +86,9 @@ func (o Origin) In(contextID string) Origin {
 }
 
 // ClaimContext returns the write that makes a context the caller's, unless it
-// already has an owner. The session is that of the call which begins it.
-func (c Caller) ClaimContext(id, session string, now time.Time) *store.Put {
-	put := c.put(c.contextKey(id), Origin{Session: session}, now)
+// already has an owner. It keeps the sessions of the call which begins it.
+func (c Caller) ClaimContext(id string, by Origin, now time.Time) *store.Put {
+	put := c.put(c.contextKey(id), Origin{Session: by.Session, RuntimeSession: by.RuntimeSession}, now)
 	put.If = store.IfAbsent
 	return put
 }
@@ -94,7 +97,7 @@ func (c Caller) ClaimContext(id, session string, now time.Time) *store.Put {
 func (c Caller) ClaimBoth(id, contextID string, origin Origin, now time.Time) []store.Op {
 	ops := []store.Op{c.Claim(id, origin.In(contextID), now)}
 	if contextID != "" {
-		ops = append(ops, c.ClaimContext(contextID, origin.Session, now))
+		ops = append(ops, c.ClaimContext(contextID, origin, now))
 	}
 	return ops
 }

@@ -38,6 +38,9 @@ func (a *Agent) locations() []string {
 	}
 	origin := endpoint.Scheme + "://" + endpoint.Host
 	var locations []string
+	if a.RuntimeSession != "" && endpoint.RawQuery != "" { // on AgentCore, the qualifier says which version's card is meant
+		return []string{origin + strings.TrimRight(endpoint.EscapedPath(), "/") + "/.well-known/agent-card.json?" + endpoint.RawQuery}
+	}
 	for _, base := range slices.Compact([]string{origin + strings.TrimRight(endpoint.EscapedPath(), "/"), origin}) {
 		locations = append(locations, base+"/.well-known/agent-card.json", base+"/.well-known/agent.json")
 	}
@@ -90,7 +93,7 @@ func (r *Resolver) getCard(ctx context.Context, a *Agent, location string) (int,
 func (a *Agent) anonymous(location string) peer.Target {
 	target := peer.Target{Workspace: a.Workspace, Agent: a.Agent}
 	if sameOrigin(location, a.Endpoint) {
-		target.Auth.CA = a.Auth.CA
+		target.Auth.CA, target.RuntimeSession = a.Auth.CA, a.RuntimeSession
 	}
 	return target
 }
@@ -112,6 +115,9 @@ func (r *Resolver) do(ctx context.Context, a *Agent, target peer.Target, request
 // call makes one authenticated A2A call of the gateway's own.
 func (r *Resolver) call(ctx context.Context, a *Agent, to Interface, op a2a.Operation, params rawjson.Value, token string) (a2a.Reply, error) {
 	target := a.Target
+	if target.RuntimeSession != "" && token != "" { // no user's token goes to a machine that others use
+		target.RuntimeSession = peer.NewRuntimeSession(target.RuntimeSession, token)
+	}
 	var err error
 	if target.Auth, err = r.Auth(ctx, *a); err != nil {
 		return a2a.Reply{}, err

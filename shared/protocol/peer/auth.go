@@ -141,7 +141,7 @@ func (a Auth) validateUse() error {
 // reservedHeaders frame or describe the request, so a key in one would be lost.
 var reservedHeaders = []string{
 	"Accept", "Connection", "Content-Encoding", "Content-Length", "Content-Type",
-	"Expect", "Host", "Te", "Trailer", "Transfer-Encoding", "Upgrade",
+	"Expect", "Host", "Te", "Trailer", "Transfer-Encoding", "Upgrade", RuntimeSessionHeader,
 }
 
 func (a Auth) validateKeyPlace() error {

@@ -25,6 +25,7 @@ type Target struct {
 	Workspace, Agent string
 	Auth             Auth
 	Credential       string
+	RuntimeSession   string // empty unless the agent is on AgentCore
 }
 
 // A Request is one call. Only Header and the authentication are sent with it.
@@ -95,6 +96,9 @@ func (c *Client) send(x *exchange, target Target, r Request) error {
 	}
 	req.Header["User-Agent"] = noUserAgent
 	maps.Copy(req.Header, r.Header)
+	if target.RuntimeSession != "" { // before authentication, so that a signature covers it
+		req.Header.Set(RuntimeSessionHeader, target.RuntimeSession)
+	}
 
 	transport, err := c.transportFor(target)
 	if err != nil {

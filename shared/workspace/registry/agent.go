@@ -27,6 +27,7 @@ type Agent struct {
 	Status         Status                   `json:"status,omitzero"`
 	Protocol       a2a.Version              `json:"protocol,omitzero"`
 	Binding        a2a.Binding              `json:"binding,omitzero"`
+	Platform       Platform                 `json:"platform,omitzero"`
 	Auth           Auth                     `json:"auth,omitzero"`
 	TimeoutSeconds int                      `json:"timeout-seconds,omitzero"`
 	SharedTasks    bool                     `json:"shared-tasks,omitzero"`
@@ -135,9 +136,12 @@ func forwardable(name string) bool {
 
 // Peer describes an agent as it is declared, with no credential.
 func (s *Settings) Peer(workspace string, a Agent) card.Agent {
+	target := peer.Target{Workspace: workspace, Agent: a.ID, Auth: a.Auth.Auth}
+	if a.OnAgentCore() { // the gateway's own calls share a session, so that each does not start a machine
+		target.RuntimeSession = peer.NewRuntimeSession(workspace, a.ID)
+	}
 	return card.Agent{
-		Target:   peer.Target{Workspace: workspace, Agent: a.ID, Auth: a.Auth.Auth},
-		Settings: a.Settings, Discovery: s.Discovery,
+		Target: target, Settings: a.Settings, Discovery: s.Discovery,
 		Endpoint: a.Endpoint, Protocol: a.Protocol, Binding: a.Binding, MaxBytes: s.ResponseLimits.Body(),
 	}
 }

@@ -1,6 +1,7 @@
 package peers_test
 
 import (
+	"crypto/hmac"
 	"crypto/sha256"
 	"fmt"
 	"net/http"
@@ -14,6 +15,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/credentials"
 
 	"github.com/hopgate/hopgate/shared/deploy/aws/peers"
+	"github.com/hopgate/hopgate/shared/port/egress"
 	"github.com/hopgate/hopgate/shared/protocol/peer"
 )
 
@@ -59,4 +61,37 @@ func TestASecretPutFromAFileIsItsTextAlone(t *testing.T) {
 	if _, err := roles(t, `"\n"`).Secret(t.Context(), "acme", "name"); err == nil || !strings.Contains(err.Error(), "holds no text") {
 		t.Errorf("a blank secret gave %v", err)
 	}
+}
+
+// The signature is worked out here from the request as it arrived, as AWS does it.
+func TestAnAgentCoreCallIsSignedWithItsSessionAndItsEscapedARN(t *testing.T) {
+	const path, body = "/runtimes/arn%3Aaws%3Abedrock-agentcore%3Aeu-west-1%3A1%3Aruntime%2Fa-0/invocations", `{"jsonrpc":"2.0"}`
+	const signed = "content-length;host;x-amz-date;x-amz-security-token;x-amzn-bedrock-agentcore-runtime-session-id"
+	session := peer.NewRuntimeSession("a conversation")
+	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		date := r.Header.Get("X-Amz-Date")
+		canonical := fmt.Sprintf("POST\n%s\nqualifier=prod\ncontent-length:%d\nhost:%s\nx-amz-date:%s\nx-amz-security-token:role\n"+
+			"x-amzn-bedrock-agentcore-runtime-session-id:%s\n\n%s\n%x",
+			strings.ReplaceAll(r.URL.EscapedPath(), "%", "%25"), len(body), r.Host, date, session, signed, sha256.Sum256([]byte(body)))
+		scope := date[:8] + "/eu-west-1/bedrock-agentcore/aws4_request"
+		signature := []byte("AWS4role")
+		for _, part := range append(strings.Split(scope, "/"), fmt.Sprintf("AWS4-HMAC-SHA256\n%s\n%s\n%x", date, scope, sha256.Sum256([]byte(canonical)))) {
+			mac := hmac.New(sha256.New, signature)
+			mac.Write([]byte(part))
+			signature = mac.Sum(nil)
+		}
+		want := fmt.Sprintf("AWS4-HMAC-SHA256 Credential=role/%s, SignedHeaders=%s, Signature=%x", scope, signed, signature)
+		if r.Header.Get("Authorization") != want || r.Header.Get(peer.RuntimeSessionHeader) != session || r.URL.EscapedPath() != path {
+			t.Errorf("%s came with %v; want %s", r.RequestURI, r.Header, want)
+		}
+	}))
+	defer server.Close()
+	client := peer.New(&egress.Guard{Rules: egress.Rules{AllowHTTP: true, AllowLoopback: true}}, roles(t, ""))
+	defer client.Close()
+	target := peer.Target{Workspace: "acme", RuntimeSession: session, Auth: peer.Auth{Scheme: peer.SigV4, Service: "bedrock-agentcore", Region: "eu-west-1"}}
+	response, err := client.Do(t.Context(), target, peer.Request{Method: http.MethodPost, URL: server.URL + path + "?qualifier=prod", Body: body})
+	if err != nil {
+		t.Fatal(err)
+	}
+	response.Body.Close()
 }
