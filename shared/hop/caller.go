@@ -2,9 +2,7 @@ package hop
 
 import (
 	"context"
-	"maps"
 	"net/http"
-	"slices"
 	"time"
 
 	"github.com/hopgate/hopgate/shared/base/refusal"
@@ -27,16 +25,4 @@ func (p *Pipeline) Caller(ctx context.Context, header http.Header, scope registr
 		err = refusal.ScopeDenied.New("this needs the scope %s", scope)
 	}
 	return caller, err
-}
-
-// Directory returns the IDs of the active agents that policy could let the
-// caller reach.
-func Directory(ctx context.Context, caller registry.Caller) ([]string, error) {
-	contents, err := caller.Contents(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(contents.Agents)), func(id string) bool {
-		return contents.StatusOf(contents.Agents[id]) != registry.Active || !caller.Policy.Reaches(caller.Key.Source(), id)
-	}), nil
 }

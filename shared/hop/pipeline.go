@@ -62,7 +62,8 @@ type Pipeline struct {
 
 	Shutdown Shutdown
 
-	meter quota.Meter
+	meter    quota.Meter
+	listings keptListings
 }
 
 // A Response is the answer to a call, or one event of a stream.

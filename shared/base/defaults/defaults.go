@@ -89,6 +89,16 @@ const (
 // LongestPeerWait is the longest Retry-After of a peer's that is passed on.
 const LongestPeerWait = 24 * time.Hour
 
+// The directory of agents.
+const (
+	DirectoryPatience = 2 * time.Second // for all the cards that are not cached
+	DirectoryFetches  = 256             // at once
+	DirectoryRest     = time.Minute     // for which an agent that used up the patience is not waited for
+	MaxDirectoryBytes = 2 << 20         // of one answer
+	MaxSummaryBytes   = 16 << 10        // of one agent's words
+	MaxSummaryText    = 1 << 10         // of one name or description
+)
+
 // Discovery.
 const (
 	CardCache   = time.Hour
@@ -210,6 +220,12 @@ const (
 const (
 	HistoryPage    = 50
 	MaxHistoryPage = 1000
+)
+
+// An agent that drops the chain.
+const (
+	UnchainedWindow = time.Hour          // after it is sent work, in which its calls are taken to be for that work
+	UnchainedMemory = 7 * 24 * time.Hour // for which it stays flagged if it makes no further call
 )
 
 // MaxTalliedNames is how many agents, and how many error codes, the statistics keep for each interval.

@@ -101,12 +101,16 @@ func (c *cache) get(ctx context.Context, k key, lifetime time.Duration, fetch fu
 func (c *cache) fly(ctx context.Context, k key, f *flight, stale *Card, fetch func(context.Context) (*Card, error)) {
 	ctx, cancel := context.WithTimeout(ctx, defaults.CardTimeout)
 	defer cancel()
+	due := time.Now().Add(defaults.CardTimeout).Round(0)
 	card, err := fetch(ctx)
 	// A credential that the peer has come to refuse loses what it was shown.
 	if err != nil && (k.credential == [32]byte{} || !errors.Is(err, errRejected)) {
 		card = stale
 	}
 	f.result = entry{card: card, err: err, at: time.Now().Round(0)}
+	if f.result.at.After(due) { // a fetch that Lambda froze has failed long ago, and is not held against the agent now
+		f.result.at = due
+	}
 
 	c.mu.Lock()
 	defer c.mu.Unlock()

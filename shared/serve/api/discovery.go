@@ -5,9 +5,7 @@ import (
 
 	"github.com/hopgate/hopgate/shared/base/rawjson"
 	"github.com/hopgate/hopgate/shared/base/refusal"
-	"github.com/hopgate/hopgate/shared/hop"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
-	"github.com/hopgate/hopgate/shared/workspace/registry"
 )
 
 const cardPath = "/.well-known/agent-card.json"
@@ -20,26 +18,6 @@ func (bareBinding) reply(reply a2a.Reply) (int, rawjson.Value) { return http.Sta
 func (s *Server) serveCard(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Cache-Control", "private, no-cache") // it depends on the key
 	s.serve(w, r, bareBinding{jsonRPC{a2a.ExtendedCard}}, a2a.NewRequest(a2a.ExtendedCard, a2a.V03, rawjson.Null, rawjson.Value{}), nil)
-}
-
-// A directory is the agents that a key may call.
-type directory struct {
-	Agents []listing `json:"agents"`
-}
-
-type listing struct {
-	ID   string `json:"id"`
-	URL  string `json:"url"`
-	Card string `json:"card"`
-}
-
-func (s *Server) directory(_ http.ResponseWriter, r *http.Request, caller registry.Caller) (d directory, err error) {
-	ids, err := hop.Directory(r.Context(), caller)
-	for _, id := range ids {
-		url := s.Pipeline.PublicURL + "/a2a/" + id
-		d.Agents = append(d.Agents, listing{id, url, url + cardPath})
-	}
-	return d, err
 }
 
 func (s *Server) serveKeys(w http.ResponseWriter, r *http.Request) {
