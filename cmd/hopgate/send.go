@@ -16,6 +16,7 @@ import (
 
 	"github.com/hopgate/hopgate/shared/base/rawjson"
 	"github.com/hopgate/hopgate/shared/base/sse"
+	"github.com/hopgate/hopgate/shared/control/delegation/envelope"
 	"github.com/hopgate/hopgate/shared/hop"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
 )
@@ -24,6 +25,7 @@ type sendFlags struct {
 	skill, session, task string
 	data                 rawjson.Value
 	stream               bool
+	envelope             envelope.Envelope
 }
 
 func sendCommand() *cobra.Command {
@@ -32,7 +34,8 @@ func sendCommand() *cobra.Command {
 		Use:   "send AGENT TEXT",
 		Short: "Send a message to an agent through the gateway",
 		Long: `Sends a message as the caller whose key is in HOPGATE_KEY, and prints the reply.
-A TEXT of - is read from standard input. Exits 1 if the call is refused or fails.`,
+A TEXT of - is read from standard input. Exits 1 if the call is refused or fails.
+The budget flags send an envelope, which holds the agent and its delegates to them.`,
 		Args: cobra.ExactArgs(2),
 		RunE: func(cmd *cobra.Command, args []string) error { return f.run(cmd, args[0], args[1]) },
 	}
@@ -41,6 +44,7 @@ A TEXT of - is read from standard input. Exits 1 if the call is refused or fails
 	cmd.Flags().StringVar(&f.task, "task", "", "the task to continue")
 	cmd.Flags().BoolVar(&f.stream, "stream", false, "print the reply as it comes")
 	jsonFlag(cmd, &f.data, "data", "a data part to add, as a JSON object")
+	envelopeFlags(cmd, &f.envelope)
 	return naming(callableAgents, withJSON(cmd))
 }
 
@@ -90,7 +94,10 @@ func (f sendFlags) call(text string) a2a.Request {
 	}
 	params := rawjson.MustParse(`{"configuration":{"blocking":true}}`).With(message, "message")
 	if f.skill != "" {
-		params = params.With(rawjson.EmptyObject.With(rawjson.String(f.skill), "skill"), "metadata")
+		params = params.With(rawjson.String(f.skill), "metadata", "skill")
+	}
+	if terms := f.envelope.JSON(); terms.String() != "{}" { // even an empty envelope would begin a tree
+		params = params.With(terms, "metadata", "delegation")
 	}
 	if f.stream {
 		return a2a.NewRequest(a2a.Stream, a2a.V03, rawjson.Int(1), params)
