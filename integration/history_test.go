@@ -84,3 +84,22 @@ func TestTailPrintsEachHopOnce(t *testing.T) {
 	equal(t, "there is another line", lines.Scan(), false)
 	equal(t, "its end", cmd.Wait(), nil)
 }
+
+func TestCardFetchesAreListedOnlyOnRequest(t *testing.T) {
+	w := newWorld(t, "")
+	failed := w.card("").refused(502, "A2A_CARD_UNAVAILABLE").hopID()
+	w.publishCard("", "")
+	fetched, sent := w.card("?refresh=true").ok().hopID(), w.send(hello).ok().hopID()
+	console := w.signedIn(w.Token())
+	for _, c := range []struct{ flags, query, want string }{
+		{"", "", "false false true"},
+		{"--cards", "cards=true", "true true true"},
+		{"--decision allowed", "decision=allowed", "false false true"},
+		{"--decision failed", "decision=failed", "true false false"},
+		{"--code A2A_CARD_UNAVAILABLE", "code=A2A_CARD_UNAVAILABLE", "true false false"},
+	} {
+		for _, list := range []string{w.cli(strings.Fields("hops list " + c.flags)...), console.view(w.page("hops?" + c.query)).body} {
+			equal(t, "the hops for "+c.flags, fmt.Sprint(strings.Contains(list, failed), strings.Contains(list, fetched), strings.Contains(list, sent)), c.want)
+		}
+	}
+}

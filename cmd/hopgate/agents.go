@@ -13,15 +13,22 @@ import (
 )
 
 func agentsCommand() *cobra.Command {
-	show := table("No agents yet. Add one with `hopgate agents register CARD-URL`.", "ID\tSTATUS\tHEALTH\tTRUST\tPROTOCOL\tAUTH\tENDPOINT\tCARD MISMATCH", func(a admin.AgentInfo) []string {
+	show := table("No agents yet. Add one with `hopgate agents register CARD-URL`.", "ID\tSTATUS\tHEALTH\tTRUST\tPROTOCOL\tAUTH\tENDPOINT\tCHAIN\tCARD MISMATCH", func(a admin.AgentInfo) []string {
 		auth := a.Auth.Auth
 		if a.Survey.Auth.Scheme != "" {
 			auth = a.Survey.Auth
 		}
-		return []string{a.ID, string(a.Status), healthOf(a.Checkup), string(a.Checkup.Trust), cmp.Or(string(a.Protocol), "from card"), auth.Presented(), a.Endpoint, a.Survey.Finding}
+		chain := ""
+		if a.DroppedChain.Hop != "" {
+			chain = "dropped"
+		}
+		return []string{a.ID, string(a.Status), healthOf(a.Checkup), string(a.Checkup.Trust), cmp.Or(string(a.Protocol), "from card"), auth.Presented(), a.Endpoint, chain, a.Survey.Finding}
 	})
 	return noun("agents", "Register, check and manage agents",
-		verb("list", "List a workspace's agents", listing(admin.ListAgents, show)),
+		verb("list", "List a workspace's agents", listing(admin.ListAgents, func(w io.Writer, agents []admin.AgentInfo) {
+			show(w, agents)
+			showDroppedChains(w, agents)
+		})),
 		registerAgentCommand(),
 		naming(agentNames, verb("check ID", "Call an agent as a hop would; exit 1 if it is not healthy", checkAgent)),
 		naming(agentNames, verb("disable ID", "Set an agent's status to disabled", onNamed(admin.DisableAgent, showSaved))),
@@ -30,6 +37,15 @@ func agentsCommand() *cobra.Command {
 		naming(agentNames, verb("resume ID", "Lift an agent's suspension", onNamed(admin.ResumeAgent, showResult))),
 		naming(agentNames, verb("delete ID", "Remove an agent and its stored credential", onNamed(admin.DeleteAgent, showResult))),
 	)
+}
+
+func showDroppedChains(w io.Writer, agents []admin.AgentInfo) {
+	for _, a := range agents {
+		if d := a.DroppedChain; d.Hop != "" {
+			fmt.Fprintf(w, "\n%s was sent work and then called %s with no chain (hop %s), so that work's budget and limits did not follow.\nWhat to do: %s.\n",
+				a.ID, inert(d.Target, ""), inert(d.Hop, ""), inert(d.Advice, ""))
+		}
+	}
 }
 
 func healthOf(c admin.Checkup) string {

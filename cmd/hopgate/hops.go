@@ -53,6 +53,7 @@ func searchFlags(cmd *cobra.Command, search *admin.Search) {
 func outcomeFlags(cmd *cobra.Command, search *admin.HopSearch) *cobra.Command {
 	cmd.Flags().Func("decision", "only allowed, held, denied or failed ones", func(text string) error { return search.Decision.UnmarshalText([]byte(text)) })
 	cmd.Flags().StringVar(&search.Code, "code", "", "only those that ended in this error code")
+	cmd.Flags().BoolVar(&search.Cards, "cards", false, "include card fetches")
 	completeFlag(cmd, "decision", cobra.FixedCompletions([]string{"allowed", "held", "denied", "failed"}, cobra.ShellCompDirectiveNoFileComp))
 	return cmd
 }

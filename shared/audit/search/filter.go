@@ -64,10 +64,12 @@ type HopFilter struct {
 	Code     string
 	From     time.Time // inclusive, of the hop's end
 	Until    time.Time // exclusive
+
+	WithoutCards bool // leaves card fetches out
 }
 
 func (f HopFilter) query() index.Query {
-	return index.Query{From: f.From, Until: f.Until}.
+	return index.Query{From: f.From, Until: f.Until, WithoutCards: f.WithoutCards}.
 		Where(index.Ending, index.Yes).
 		Where(index.Session, f.Session).
 		Where(index.Trace, f.Trace).

@@ -15,6 +15,7 @@ type AgentInfo struct {
 	DeclaredStatus registry.Status `json:"declared-status,omitzero"`
 	Survey         registry.Survey `json:"card,omitzero"`
 	Checkup        Checkup         `json:"health,omitzero"` // absent until the agent, as it is now, has been checked
+	DroppedChain   DroppedChain    `json:"dropped-chain,omitzero"`
 }
 
 // Declared returns the agent as it was saved.
@@ -39,6 +40,7 @@ func (s *Service) listAgents(ctx context.Context, _ Operator, in Paged) (page Pa
 		return page, err
 	}
 	page = describePage(agents, c.describeAgent)
+	s.addDroppedChains(ctx, c, page.Items)
 	return page, s.addCheckups(ctx, c, page.Items)
 }
 
@@ -52,6 +54,7 @@ func (s *Service) showAgent(ctx context.Context, _ Operator, in Named) (AgentInf
 		return AgentInfo{}, err
 	}
 	infos := []AgentInfo{c.describeAgent(agent)}
+	s.addDroppedChains(ctx, c, infos)
 	err = s.addCheckups(ctx, c, infos)
 	return infos[0], err
 }

@@ -18,6 +18,7 @@ type catalog struct {
 	keys     []registry.Key              // by ID
 	agents   []registry.Agent            // by ID
 	overlaps map[registry.Hash]time.Time // when the last of a key's earlier secrets stops
+	speakers map[string]bool             // each source of a key, and whether a key names it as its agent
 }
 
 func keyID(k registry.Key) string     { return k.ID }
@@ -36,7 +37,10 @@ func (s *Service) catalog(ctx context.Context, workspace string) (*catalog, erro
 	if err != nil {
 		return nil, err
 	}
-	c := &catalog{contents, view, sortedBy(keyID, contents.Keys), sortedBy(agentID, contents.Agents), map[registry.Hash]time.Time{}}
+	c := &catalog{contents, view, sortedBy(keyID, contents.Keys), sortedBy(agentID, contents.Agents), map[registry.Hash]time.Time{}, map[string]bool{}}
+	for _, key := range c.keys {
+		c.speakers[key.Source()] = c.speakers[key.Source()] || key.Agent != ""
+	}
 	for _, r := range c.Rotated {
 		if r.Until.After(c.overlaps[r.Successor]) {
 			c.overlaps[r.Successor] = r.Until

@@ -44,6 +44,12 @@ type HopSearch struct {
 	Search
 	Decision search.Decision `json:"decision,omitzero"`
 	Code     string          `json:"code,omitzero"`
+	Cards    bool            `json:"cards,omitzero"` // list card fetches too
+}
+
+// listsCards reports whether card fetches are listed. A search for what went wrong always finds them.
+func (s HopSearch) listsCards() bool {
+	return s.Cards || s.Code != "" || s.Decision == search.Denied || s.Decision == search.Failed
 }
 
 // An EventSearch selects events. Its Agent is their source or target.
@@ -98,6 +104,7 @@ func listHops(list func(*search.Reader, context.Context, string, search.HopFilte
 		return s.search(ctx, in.Search, func(q Search, paging search.Paging) (search.Page, error) {
 			return list(s.history, ctx, q.Workspace, search.HopFilter{
 				Session: q.Session, Trace: q.Trace, Agent: q.Agent, From: q.Since, Until: q.Until, Decision: in.Decision, Code: in.Code,
+				WithoutCards: !in.listsCards(),
 			}, paging)
 		})
 	}

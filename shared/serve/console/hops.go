@@ -40,6 +40,7 @@ func hops(v *visit) error {
 	v.show("hops", "Hops", runSearch(v, admin.ListHops, &in, &in.Search,
 		&input{Name: "decision", Label: "Decision", Options: choices("Any", search.Allowed, search.Held, search.Denied, search.Failed), into: &in.Decision},
 		&input{Name: "code", Label: "Refusal code", Advanced: true, into: &in.Code},
+		&input{Name: "cards", Label: "Include card fetches", Type: "checkbox", Advanced: true, into: &in.Cards},
 	))
 	return nil
 }

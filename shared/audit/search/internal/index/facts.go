@@ -140,6 +140,16 @@ func (f *Facts) Is(kind audit.Type) bool { return string(f.Values[Type]) == stri
 // Outcome reports whether the event answers an intent.
 func (f *Facts) Outcome() bool { return f.Is(audit.HopResult) || f.Is(audit.HopDenied) }
 
+// AsksForWork reports whether the event is of a message or an admission.
+func (f *Facts) AsksForWork() bool {
+	return bytes.HasPrefix(f.operation, []byte("message/")) || string(f.operation) == "delegation/admit"
+}
+
+// FetchesCard reports whether the event is of a request for an agent's card.
+func (f *Facts) FetchesCard() bool {
+	return string(f.operation) == "agent/getAuthenticatedExtendedCard"
+}
+
 // Unknown reports whether the event is the outcome that upkeep gave a dead hop.
 func (f *Facts) Unknown() bool {
 	return f.Is(audit.HopResult) && string(f.Values[Code]) == audit.OutcomeUnknown

@@ -14,6 +14,9 @@ type Query struct {
 	From  time.Time // inclusive; zero for no bound
 	Until time.Time // exclusive; zero for no bound
 
+	// WithoutCards leaves card fetches out. The index does not know them, so they are still read.
+	WithoutCards bool
+
 	conditions []condition
 }
 
@@ -38,6 +41,9 @@ func (q Query) Where(field Field, value string) Query {
 
 // Matches reports whether the query selects an event.
 func (q Query) Matches(f *Facts) bool {
+	if q.WithoutCards && f.FetchesCard() {
+		return false
+	}
 	for _, c := range q.conditions {
 		met := false
 		for _, field := range c.fields {
