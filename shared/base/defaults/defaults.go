@@ -10,7 +10,9 @@ const (
 	MaxNesting         = 64
 	MaxIdentifierBytes = 256 // a session, trace, task or skill
 	MaxTaskReferences  = 32
-	WriteTimeout       = time.Minute // for a caller to take a reply or an event
+	MaxDrainBytes      = 64 << 20         // of a refused body, read so that its sender can hear why
+	DrainTimeout       = 10 * time.Second // likewise
+	WriteTimeout       = time.Minute      // for a caller to take a reply or an event
 )
 
 // Messages and replies. A workspace can change these.
@@ -105,10 +107,11 @@ const (
 	CardTimeout = 10 * time.Second
 
 	MaxCardCache      = 7 * 24 * time.Hour
-	CardRetry         = 10 * time.Second // how long a failed fetch is remembered
-	CachedCards       = 4096             // in each process, public and extended apart
-	CachedCardBytes   = 32 << 20         // likewise
-	MaxCardSignatures = 8                // any more are ignored
+	CardRetry         = 10 * time.Second       // how long a failed fetch is remembered
+	CardQuickFailure  = 100 * time.Millisecond // a connection that fails sooner is not remembered
+	CachedCards       = 4096                   // in each process, public and extended apart
+	CachedCardBytes   = 32 << 20               // likewise
+	MaxCardSignatures = 8                      // any more are ignored
 	MaxKeySetBytes    = 64 << 10
 )
 

@@ -122,3 +122,14 @@ func (v Value) With(value Value, path ...string) Value {
 	}
 	return out.Add(field, value).Value()
 }
+
+// Sorted returns v's text with members in order and without white space, for
+// a digest. Strings get one spelling too, unless any holds half a surrogate pair.
+func (v Value) Sorted() ([]byte, error) {
+	text := jsontext.Value(v.text)
+	err := text.Format(jsontext.ReorderRawObjects(true))
+	if err != nil {
+		err = text.Format(jsontext.ReorderRawObjects(true), jsontext.AllowInvalidUTF8(true), jsontext.PreserveRawStrings(true))
+	}
+	return text, err
+}

@@ -24,9 +24,11 @@ import (
 // ErrTooDeep is Parse's error for nesting past the limit.
 var ErrTooDeep = fmt.Errorf("it nests more than %d levels deep", defaults.MaxNesting)
 
-// Parse checks that data is one JSON value in UTF-8, with no repeated keys,
-// nested no deeper than the limit. Its errors give a position and quote
-// nothing, since the text may be personal.
+// Parse checks that data is one JSON value in UTF-8, nested no deeper than the
+// limit. A repeated key is an error unless its values agree, and then only the
+// first is kept. A string may hold the escape of half a surrogate pair, as it
+// does when JavaScript or Java has cut a text in two. The errors give a position
+// and quote nothing, since the text may be personal.
 func Parse(data []byte) (Value, error) { return Adopt(bytes.Clone(data)) }
 
 // Adopt is Parse without the copy, for a body that can be megabytes. The value
@@ -36,7 +38,11 @@ func Adopt(data []byte) (Value, error) {
 	if depth(share(data)) > defaults.MaxNesting {
 		return Value{}, ErrTooDeep
 	}
-	return adopt(data)
+	v, err := adopt(data)
+	if errors.Is(err, errDuplicate) {
+		return withoutRepeats(data)
+	}
+	return v, err
 }
 
 // ParseString is Parse for a string.
@@ -58,11 +64,23 @@ func MustParse(text string) Value {
 // AdoptOwn is Adopt for JSON that the gateway itself wrote, such as a stored
 // Value. It checks only the syntax, because wrapping a caller's JSON can take
 // it past the nesting limit, and hiding secrets in two keys can make them equal.
-func AdoptOwn(data []byte) (Value, error) { return adopt(data, jsontext.AllowDuplicateNames(true)) }
+func AdoptOwn(data []byte) (Value, error) { return check(data, anyNames) }
 
-func adopt(data []byte, options ...jsontext.Options) (Value, error) {
+// The decoder takes half a surrogate pair only along with bytes that are not
+// UTF-8, so check looks for those itself.
+var (
+	distinctNames = []jsontext.Options{jsontext.AllowInvalidUTF8(true)}
+	anyNames      = []jsontext.Options{jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)}
+)
+
+func adopt(data []byte) (Value, error) { return check(data, distinctNames) }
+
+func check(data []byte, options []jsontext.Options) (Value, error) {
+	if !utf8.Valid(data) {
+		return Value{}, errors.New("it is not UTF-8")
+	}
 	if err := validate(data, options); err != nil {
-		return Value{}, describe(data, err)
+		return Value{}, describe(err)
 	}
 	return Value{strings.Trim(share(data), space)}, nil
 }
@@ -70,7 +88,10 @@ func adopt(data []byte, options ...jsontext.Options) (Value, error) {
 // share returns data as a string without a copy, so nothing may change it afterwards.
 func share(data []byte) string { return unsafe.String(unsafe.SliceData(data), len(data)) }
 
-var errTrailing = errors.New("more text follows the JSON value")
+var (
+	errTrailing  = errors.New("more text follows the JSON value")
+	errDuplicate = errors.New("a duplicate key")
+)
 
 var decoders = sync.Pool{New: func() any { return new(jsontext.Decoder) }}
 
@@ -90,17 +111,15 @@ func validate(data []byte, options []jsontext.Options) error {
 	return nil
 }
 
-func describe(data []byte, err error) error {
+func describe(err error) error {
 	syntax, _ := errors.AsType[*jsontext.SyntacticError](err)
 	switch {
-	case !utf8.Valid(data):
-		return errors.New("it is not UTF-8")
 	case errors.Is(err, io.ErrUnexpectedEOF):
 		return errors.New("the JSON ends too early")
 	case errors.Is(err, io.EOF):
 		return errors.New("it is empty")
 	case errors.Is(err, jsontext.ErrDuplicateName):
-		return fmt.Errorf("a duplicate key starts at byte %d", syntax.ByteOffset)
+		return errDuplicate
 	case syntax != nil:
 		return fmt.Errorf("the JSON is malformed at byte %d", syntax.ByteOffset)
 	}

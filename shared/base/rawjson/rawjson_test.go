@@ -18,7 +18,7 @@ func TestParseNamesTheCauseAndQuotesNothing(t *testing.T) {
 		`{"a":secret}`:                      "malformed at byte 5",
 		`{} secret`:                         "more text follows",
 		"{\"a\":\"secret\xe9\"}":            "not UTF-8",
-		`{"a":"\ud800"}`:                    "malformed",
+		`{"a":"\ud80"}`:                     "malformed",
 		`{"secret":1,"secre\u0074":2}`:      "duplicate key starts at byte 12",
 		`[{"x":{"secret":1,"secret":2}}]`:   "duplicate key",
 		strings.Repeat("[", 65):             "more than 64 levels",

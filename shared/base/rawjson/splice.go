@@ -4,7 +4,6 @@ import (
 	"errors"
 	"strconv"
 	"strings"
-	"unicode/utf16"
 	"unicode/utf8"
 )
 
@@ -13,7 +12,7 @@ var ErrBadSplice = errors.New("an edit does not fit the JSON that it is made in"
 
 // A Splice copies a Value from left to right, and replaces stretches of its
 // strings on the way. It checks that each edit stays within one string and
-// splits no character, so the result is valid without being parsed again. The
+// splits no escape or UTF-8 sequence, so the result is valid without being parsed again. The
 // caller keeps an object's names distinct.
 type Splice struct {
 	rest     string // what has been neither copied nor cut
@@ -146,24 +145,15 @@ func isInside(text string) bool {
 	return true
 }
 
-// escapeLen returns the length of the escaped character that s starts with, or
-// zero if there is no whole one. A surrogate pair is one character.
+// escapeLen returns the length of the escape that s starts with, or zero if
+// there is no whole one.
 func escapeLen(s string) int {
-	const one, pair = len(`\u0000`), len(`\ud800\udc00`)
-	if len(s) < 2 || s[0] != '\\' {
-		return 0
-	}
-	switch s[1] {
-	case '"', '\\', '/', 'b', 'f', 'n', 'r', 't':
+	switch {
+	case len(s) < 2 || s[0] != '\\':
+	case strings.IndexByte(`"\/bfnrt`, s[1]) >= 0:
 		return 2
-	}
-	switch first := escapedUnit(s); {
-	case first < 0:
-		return 0
-	case !utf16.IsSurrogate(first):
-		return one
-	case utf16.DecodeRune(first, escapedUnit(s[one:])) != utf8.RuneError:
-		return pair
+	case escapedUnit(s) >= 0:
+		return len(`\u0000`)
 	}
 	return 0
 }

@@ -91,10 +91,11 @@ func TestSpliceEditsOnlyStringsAndWholeNumbers(t *testing.T) {
 	for _, c := range []struct{ cut, with, want string }{
 		{`a\"`, `\n`, `{"k":"\né\ud83d\ude00","n":-125,"t":true}`},
 		{`\ud83d\ude00`, `ü`, `{"k":"a\"éü","n":-125,"t":true}`},
+		{`a`, `\ud83d`, `{"k":"\ud83d\"é\ud83d\ude00","n":-125,"t":true}`},
 		{`-125`, `x`, `{"k":"a\"é\ud83d\ude00","n":"x","t":true}`},
 		{cut: `125`}, {cut: `-12`}, {cut: `true`}, {cut: `k":"a`}, {cut: `a\`}, {cut: `"é`},
-		{cut: "\xa9"}, {cut: "\xc3"}, {cut: `\ud83d`}, {cut: `\ude00`},
-		{cut: `a`, with: `"`}, {cut: `a`, with: `\`}, {cut: `a`, with: "\n"}, {cut: `a`, with: "\xe9"}, {cut: `a`, with: `\ud83d`},
+		{cut: "\xa9"}, {cut: "\xc3"}, {cut: `\ud83`}, {cut: `de00`},
+		{cut: `a`, with: `"`}, {cut: `a`, with: `\`}, {cut: `a`, with: "\n"}, {cut: `a`, with: "\xe9"}, {cut: `a`, with: `\ud83`},
 	} {
 		s := rawjson.MustParse(doc).Splice(0)
 		s.Cut(strings.Index(doc, c.cut), len(c.cut))

@@ -72,7 +72,7 @@ func Unescape(escaped string) string {
 }
 
 func unquote(quoted string) string {
-	text, _ := jsontext.AppendUnquote(make([]byte, 0, len(quoted)), quoted) // a Value's strings are valid
+	text, _ := jsontext.AppendUnquote(make([]byte, 0, len(quoted)), quoted) // it only reports half a surrogate pair, which becomes U+FFFD
 	return string(text)
 }
 
@@ -138,15 +138,16 @@ func (v Value) member(want string) Value {
 	return Value{}
 }
 
-// MarshalJSON lets a Value stand in a struct. An absent one is null.
+// MarshalJSON lets a Value stand in a struct. An absent one is null. Half a
+// surrogate pair becomes U+FFFD, since the encoder would refuse it.
 func (v Value) MarshalJSON() ([]byte, error) {
 	if v.IsZero() {
 		v = Null
 	}
-	return []byte(v.text), nil
+	return v.wellFormed(), nil
 }
 
-// UnmarshalJSON checks the text as Parse does, and keeps a copy. It leaves the
+// UnmarshalJSON checks the text, and keeps a copy. It leaves the
 // nesting limit to whoever reads the whole document, since a stored Value may
 // wrap a caller's JSON that was already at the limit.
 func (v *Value) UnmarshalJSON(data []byte) error {

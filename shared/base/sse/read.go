@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"iter"
+	"strings"
 )
 
 // ContentType is the media type of an event stream.
@@ -25,18 +26,27 @@ type Event struct {
 // along with the data so far, since some servers omit the last blank line.
 //
 // Only the event in hand takes memory, so limiting r limits that.
-func Read(r io.Reader) iter.Seq2[Event, error] {
-	return ReadWeighed(r, func(int, bool) error { return nil })
-}
+func Read(r io.Reader) iter.Seq2[Event, error] { return read(r, parser{}, nil) }
 
 // A Weigh is told the size of the event in hand as it grows, and again when it is
 // whole. It can make the reading wait, or end it with an error.
 type Weigh func(size int, whole bool) error
 
-// ReadWeighed is Read for a caller that bounds the memory of many streams together.
-func ReadWeighed(r io.Reader, weigh Weigh) iter.Seq2[Event, error] {
+// ReadJSON is Read for events that hold JSON, from a server that may frame them
+// loosely. An event ends with the line that completes its value, whether or not a
+// blank line follows. A body that is bare JSON, one object or several, gives an
+// event for each. With weigh, which may be nil, a caller can bound the memory of
+// many streams together.
+func ReadJSON(r io.Reader, weigh Weigh) iter.Seq2[Event, error] {
+	return read(r, parser{json: true}, weigh)
+}
+
+func read(r io.Reader, start parser, weigh Weigh) iter.Seq2[Event, error] {
+	if weigh == nil {
+		weigh = func(int, bool) error { return nil }
+	}
 	return func(yield func(Event, error) bool) {
-		var p parser
+		p := start
 		whole := func(event Event, _ error) bool {
 			if err := weigh(len(event.Data), true); err != nil {
 				yield(Event{}, err)
@@ -84,10 +94,23 @@ type parser struct {
 	valueBegun bool   // and so has the optional space after it
 	afterCR    bool   // the last line ended in CR, so an LF may follow
 	pastFirst  bool   // the line that may have a BOM has passed
+
+	json    bool    // events hold JSON
+	begun   bool    // something other than white space has come
+	bare    bool    // that was a brace, so there are no fields
+	nesting nesting // of data
+	scanned int     // how much of data nesting has seen
 }
 
 // feed reports whether the consumer wants more.
 func (p *parser) feed(chunk []byte, yield func(Event, error) bool) bool {
+	if p.json && !p.begun {
+		start := trimBlank(chunk)
+		p.begun, p.bare = len(start) > 0, bytes.HasPrefix(start, []byte("{"))
+	}
+	if p.bare {
+		return p.feedBare(chunk, yield)
+	}
 	for len(chunk) > 0 {
 		if p.afterCR {
 			chunk, p.afterCR = bytes.TrimPrefix(chunk, []byte("\n")), false
@@ -99,17 +122,52 @@ func (p *parser) feed(chunk []byte, yield func(Event, error) bool) bool {
 		}
 		p.extendLine(chunk[:end])
 		chunk, p.afterCR = chunk[end+1:], chunk[end] == '\r'
-		if blank := p.endLine(); blank {
-			event := p.event()
-			if p.name, p.data = p.name[:0], p.data[:0]; cap(p.data) > bufferSize {
-				p.data = nil
-			}
-			if len(event.Data) > 0 && !yield(event, nil) {
-				return false
-			}
+		if blank := p.endLine(); (blank || p.json && p.valueEnded()) && !p.dispatch(yield) {
+			return false
 		}
 	}
 	return true
+}
+
+func (p *parser) feedBare(chunk []byte, yield func(Event, error) bool) bool {
+	p.field = p.field[:0] // white space came first
+	for {
+		if len(p.data) == 0 {
+			chunk = trimBlank(chunk)
+		}
+		n, ended := p.nesting.scan(chunk)
+		if p.data, chunk = append(p.data, chunk[:n]...), chunk[n:]; !ended {
+			return true
+		}
+		if !p.dispatch(yield) {
+			return false
+		}
+	}
+}
+
+// trimBlank drops leading white space and the bytes of a BOM, which may come in pieces.
+func trimBlank(text []byte) []byte {
+	for len(text) > 0 && strings.IndexByte(" \t\r\n"+bom, text[0]) >= 0 {
+		text = text[1:]
+	}
+	return text
+}
+
+// valueEnded reports whether the latest line of data completes an object or an array.
+func (p *parser) valueEnded() bool {
+	_, ended := p.nesting.scan(p.data[p.scanned:])
+	p.scanned = len(p.data)
+	return ended
+}
+
+// dispatch ends the event, and reports whether the consumer wants more.
+func (p *parser) dispatch(yield func(Event, error) bool) bool {
+	event := p.event()
+	p.name, p.data, p.nesting, p.scanned = p.name[:0], p.data[:0], nesting{}, 0
+	if cap(p.data) > bufferSize {
+		p.data = nil
+	}
+	return len(event.Data) == 0 || yield(event, nil)
 }
 
 func (p *parser) extendLine(text []byte) {

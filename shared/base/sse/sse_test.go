@@ -3,6 +3,7 @@ package sse_test
 import (
 	"errors"
 	"io"
+	"iter"
 	"net/http"
 	"net/http/httptest"
 	"runtime"
@@ -20,9 +21,11 @@ import (
 )
 
 // transcript writes each event as name=data; with a ! for one that was cut off.
-func transcript(r io.Reader) string {
+func transcript(r io.Reader) string { return transcriptOf(sse.Read(r)) }
+
+func transcriptOf(events iter.Seq2[sse.Event, error]) string {
 	var out strings.Builder
-	for event, err := range sse.Read(r) {
+	for event, err := range events {
 		out.WriteString(event.Name + "=" + string(event.Data) + ";")
 		if errors.Is(err, sse.ErrCutOff) {
 			out.WriteString("!")
@@ -152,4 +155,21 @@ func BenchmarkRelay(b *testing.B) {
 		}
 	}
 	b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*events), "ns/event")
+}
+
+func TestJSONEventsEndWithTheirValue(t *testing.T) {
+	for stream, want := range map[string]string{
+		"data: {}\ndata: [1]\n":                     "={};=[1];",
+		"event: a\ndata: {\ndata: \"}\\\"\":1}\n\n": "a={\n\"}\\\"\":1};",
+		"data: ping\n\ndata: {}\nid: 4\n":           "=ping;={};",
+		"\ufeff\r\n {\"a\":\n\n{}}\n{}{}\n":         "={\"a\":\n\n{}};={};={};",
+		"{}\n{\"a\":":                               "={};={\"a\":;!",
+		"data: {\n":                                 "={;!",
+	} {
+		for _, r := range []io.Reader{strings.NewReader(stream), iotest.OneByteReader(strings.NewReader(stream))} {
+			if got := transcriptOf(sse.ReadJSON(r, nil)); got != want {
+				t.Errorf("%q: got %q, want %q", stream, got, want)
+			}
+		}
+	}
 }

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/hopgate/hopgate/shared/audit"
 	"github.com/hopgate/hopgate/shared/base/defaults"
@@ -45,8 +44,8 @@ func (s *Service) RetryKey(ctx context.Context, f *call.Facts) (store.Key, error
 		return store.Key{}, err
 	}
 	identity, id := f.Content.Identity()
-	content := jsontext.Value(identity.String())
-	if err := content.Format(jsontext.ReorderRawObjects(true)); err != nil {
+	content, err := identity.Sorted()
+	if err != nil {
 		return store.Key{}, err
 	}
 	mac := key.MAC(f.Caller.Workspace, f.Caller.Identity, f.Target, f.Caller.DelegatedToken, f.Protocol, id, string(content))

@@ -35,7 +35,7 @@ func (s *Scanner) fill(offset int) {
 			break
 		}
 		r, size := decode(text[i:])
-		if r == cutShort && s.more {
+		if s.more && (r == cutShort || awaitsLowHalf(text[i:])) {
 			break
 		}
 		if r == cutShort {
@@ -156,6 +156,17 @@ func decodeBackslash(text string) (r rune, size int) {
 		return utf8.RuneError, size
 	}
 	return r, size
+}
+
+// awaitsLowHalf reports whether text ends inside an escaped surrogate pair. The
+// whole character may be a digit or an invisible one, so neither half is judged alone.
+func awaitsLowHalf(text string) bool {
+	const half = len(`\ud800`)
+	if len(text) < half || len(text) >= 2*half || !strings.HasPrefix(text, `\u`) {
+		return false
+	}
+	r, rest := hexadecimal(text[2:], 4), text[half:]
+	return 0xD800 <= r && r < 0xDC00 && strings.HasPrefix(`\u`, rest[:min(len(rest), 2)])
 }
 
 // hexadecimal reads n digits. It returns invisible if they are not there.

@@ -10,6 +10,9 @@ import (
 // whether the undecided tail gives a sign of being a value. Nearly any last word
 // could start an email address, so that alone is no sign.
 func (s *Scanner) Suspect() bool {
+	if s.more && awaitsLowHalf(s.text[s.read:]) {
+		return true
+	}
 	if s.pos == len(s.buf) {
 		return false
 	}

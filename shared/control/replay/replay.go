@@ -12,8 +12,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/hopgate/hopgate/shared/base/defaults"
 	"github.com/hopgate/hopgate/shared/base/rawjson"
 	"github.com/hopgate/hopgate/shared/base/refusal"
@@ -62,8 +60,8 @@ func (k Keeper) Claim(f *call.Facts, until time.Time, approval string) (*Claim, 
 	if key == "" || err != nil {
 		return nil, err
 	}
-	payload := jsontext.Value(f.Content.Payload().String())
-	if err := payload.Format(jsontext.ReorderRawObjects(true)); err != nil {
+	payload, err := f.Content.Payload().Sorted()
+	if err != nil {
 		return nil, err
 	}
 	c := &Claim{
