@@ -28,7 +28,7 @@ func (x *exchange) discover(ctx context.Context) (a2a.Reply, error) {
 		return a2a.Reply{}, refusal.Unsupported.New("the agent has no extended card; GET its URL for the public one")
 	}
 	served, err := found.Serve(ctx, card.Gateway{
-		BaseURL: x.PublicURL, Streaming: !x.NoStreaming && c.caller.Streaming.On(), Push: true, Signer: x.Signer,
+		BaseURL: x.PublicURL, Streaming: !x.NoStreaming && c.caller.Streaming.On(), Push: true, Signer: x.Signer, Caller: c.Body.Version,
 		Screen: func(text rawjson.Value) (rawjson.Value, error) {
 			l := checklist{kind: c.Kind, trace: c.trace}
 			l.check(replyPII, func() error {

@@ -63,9 +63,9 @@ func (x *exchange) receiveEvent(ctx context.Context, event a2a.Reply) (a2a.Reply
 	return event, nil
 }
 
-// read sends the request and yields the peer's events. A peer that answers
-// with one whole reply, as some do with an error, gives a stream of one.
-func (l *link) read(ctx context.Context) iter.Seq2[a2a.Reply, error] {
+// readOnce sends the request and yields the peer's events, whatever content type
+// it gives them. A peer that answers with one whole reply gives a stream of one.
+func (l *link) readOnce(ctx context.Context) iter.Seq2[a2a.Reply, error] {
 	return func(yield func(a2a.Reply, error) bool) {
 		response, own, err := l.open(ctx, l.route.request.Complete(l.call.ID))
 		if response == nil {
@@ -73,13 +73,12 @@ func (l *link) read(ctx context.Context) iter.Seq2[a2a.Reply, error] {
 			return
 		}
 		defer response.Body.Close()
-		if !strings.HasPrefix(strings.ToLower(response.Header.Get("Content-Type")), sse.ContentType) {
-			yield(l.readWhole(response))
-			return
-		}
-		for event, err := range sse.ReadWeighed(counter{response.Body, &l.peer.received}, response.Weigh) {
+		isStream := strings.HasPrefix(strings.ToLower(response.Header.Get("Content-Type")), sse.ContentType)
+		for event, err := range sse.ReadJSON(counter{response.Body, &l.peer.received}, response.Weigh) {
 			reply, unreadable := l.decode(response.Status, bytes.Clone(event.Data))
-			switch {
+			switch isStream = isStream || len(event.Data) > 0; {
+			case !isStream && errors.Is(err, sse.ErrCutOff), len(event.Data) > 0 && isIdle(reply) && a2a.IsFiller(event):
+				continue
 			case err == nil, errors.Is(err, sse.ErrCutOff) && unreadable == nil: // only its blank line is missing
 				err = unreadable
 			case errors.Is(err, sse.ErrCutOff), errors.Is(err, refusal.PeerFailed):
@@ -89,7 +88,15 @@ func (l *link) read(ctx context.Context) iter.Seq2[a2a.Reply, error] {
 				return
 			}
 		}
+		if !isStream {
+			yield(a2a.Reply{}, refusal.PeerInvalidReply.New("the agent's answer is neither a stream nor A2A JSON"))
+		}
 	}
+}
+
+// isIdle reports whether a reply is neither an error nor any event of a task.
+func isIdle(reply a2a.Reply) bool {
+	return reply.Error.IsZero() && a2a.EventOf(reply.Result).Kind == ""
 }
 
 // A counter adds up the bytes read through it.

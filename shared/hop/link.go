@@ -28,7 +28,9 @@ type link struct {
 	*exchange
 	target peer.Target
 	card.Interface
-	op a2a.Operation // of the request in flight
+	agent  *card.Agent
+	op     a2a.Operation // of the request in flight
+	status int           // of its response
 }
 
 // peerFacts are what a hop's ending says of its peer.
@@ -44,9 +46,9 @@ func (x *exchange) link(ctx context.Context) (*link, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &link{exchange: x, target: agent.Target}
+	l := &link{exchange: x, target: agent.Target, agent: &agent}
 	l.target.RuntimeSession = x.call.runtimeSession
-	l.Interface, err = x.Cards.Interface(ctx, agent, x.call.Body.Version)
+	l.Interface, err = x.Cards.Interface(ctx, agent, x.call.revision())
 	x.peer.protocol, x.peer.auth = string(l.Version), agent.Auth.Presented()
 	return l, err
 }
@@ -66,7 +68,7 @@ func (p *Pipeline) Peer(ctx context.Context, view *registry.View, agent registry
 // open sends a request and returns the peer's response, unread. If its status is
 // not 2xx there is no response, but a refusal or the peer's own A2A error.
 func (l *link) open(ctx context.Context, request a2a.Request) (_ *peer.Response, own a2a.Reply, _ error) {
-	l.op = request.Op
+	l.op, l.status = request.Op, 0
 	out, err := l.encode(ctx, request.RenameTasks(l.route.aliases))
 	if err != nil {
 		return nil, own, err
@@ -75,7 +77,7 @@ func (l *link) open(ctx context.Context, request a2a.Request) (_ *peer.Response,
 	span := l.call.trace.peerSpan(out.Header)
 	response, err := l.Peers.Do(ctx, l.target, out)
 	if span.end(err) == nil {
-		l.peer.status, l.header = response.Status, l.call.replyHeader(response.Header)
+		l.status, l.peer.status, l.header = response.Status, response.Status, l.call.replyHeader(response.Header)
 		if response.Status/100 != 2 {
 			own, err = l.readFailure(response)
 		}
@@ -140,13 +142,13 @@ func (l *link) encode(ctx context.Context, request a2a.Request) (_ peer.Request,
 	if request, err = translate.Request(request, l.Version); err != nil {
 		return peer.Request{}, err
 	}
-	request = translate.WithTenant(request, l.Tenant)
+	request = translate.WithTenant(request.Answerable(l.call.ID), l.Tenant)
 	out := peer.Request{
 		Method: http.MethodPost, URL: l.URL, Header: header, Body: request.Body.String(),
 		DelegatedToken: l.call.Caller.DelegatedToken, Timeout: l.call.agent.Timeout(), MaxBytes: l.call.caller.ResponseLimits.Body(),
 	}
 	out.Memory = memory.Reply(ctx)
-	translate.RequestHeaders(out.Header, l.call.Header, l.Version)
+	translate.RequestHeaders(out.Header, l.call.Header, l.Announced())
 	if request.Op.Streams() {
 		out.Header["Accept"] = []string{sse.ContentType}
 		out.Timeout, out.IdleTimeout, out.MaxBytes = 0, l.call.caller.Streaming.IdleTimeout(), l.call.caller.ResponseLimits.Stream()
@@ -165,8 +167,8 @@ func (l *link) encode(ctx context.Context, request a2a.Request) (_ peer.Request,
 	return out, nil
 }
 
-// roundTrip sends a request and returns its whole reply.
-func (l *link) roundTrip(ctx context.Context, request a2a.Request) (a2a.Reply, error) {
+// sendOnce sends a request and returns its whole reply.
+func (l *link) sendOnce(ctx context.Context, request a2a.Request) (a2a.Reply, error) {
 	response, own, err := l.open(ctx, request)
 	if response == nil {
 		return own, err
@@ -195,7 +197,7 @@ func (l *link) decode(status int, data []byte) (reply a2a.Reply, err error) {
 	if l.Binding == a2a.REST {
 		reply, err = rest.ParseReply(status, data, l.route.request.ID)
 	} else {
-		reply, err = a2a.ParseReply(data, l.route.request.ID)
+		reply, err = a2a.ParseReply(l.op, status, data, l.route.request.ID)
 	}
 	code, isError := reply.Error.Get("code").Int()
 	switch {

@@ -113,7 +113,7 @@ func FuzzParseReply(f *testing.F) {
 	f.Add([]byte(`{"id":null,"error":{"code":1}}`))
 	f.Add([]byte(`{"id":7,"result":{"task":{"id":"t"}}}`))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		r, err := a2a.ParseReply(data, rawjson.Int(7))
+		r, err := a2a.ParseReply(a2a.Send, 200, data, rawjson.Int(7))
 		if err != nil {
 			return
 		}
@@ -137,7 +137,7 @@ func BenchmarkReadAHop(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {
 				r, err := a2a.ParseRequest(request, "")
-				answer, _ := a2a.ParseReply(reply, r.Complete("m").ID)
+				answer, _ := a2a.ParseReply(a2a.Send, 200, reply, r.Complete("m").ID)
 				if err != nil || strings.Join(r.Skills(), ",") != "s" || len(r.TaskIDs()) > 0 || r.HasPushConfig() || a2a.EventOf(answer.Result).TaskID() != "t" {
 					b.Fatal(r, err, answer)
 				}

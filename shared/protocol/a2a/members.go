@@ -2,6 +2,7 @@ package a2a
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/hopgate/hopgate/shared/base/rawjson"
 	"github.com/hopgate/hopgate/shared/base/refusal"
@@ -15,7 +16,7 @@ var (
 	ofMetadata      = []string{"skill", "delegation"}
 	ofMessage       = []string{"kind", "role", "parts", "messageId", "taskId", "contextId", "referenceTaskIds", "metadata"}
 	ofPart          = []string{"kind", "text", "data", "file", "raw", "url"}
-	ofReply         = []string{"id", "result", "error"}
+	ofReply         = []string{"jsonrpc", "id", "result", "error"}
 )
 
 // members are some of an object's members, found in one pass. Each
@@ -23,7 +24,7 @@ var (
 type members struct {
 	names  []string
 	values [8]rawjson.Value
-	twice  string // a name that came under two spellings
+	twice  string // a name that peers could read in two ways
 }
 
 // pick finds up to eight members, under any spelling of their names.
@@ -34,6 +35,7 @@ func pick(object rawjson.Value, names []string) members {
 		case i < 0:
 		case m.values[i].IsZero():
 			m.values[i] = value
+		case value == m.values[i] && names[i] != strings.ToLower(names[i]): // in camelCase and in snake_case, to suit any peer
 		default:
 			m.twice = names[i]
 		}

@@ -6,12 +6,14 @@
 package a2a
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/hopgate/hopgate/shared/base/field"
 )
 
-// A Version is a revision of the protocol.
+// A Version is a wire format of the protocol. Revisions of 1.0 only add fields,
+// which pass through as they are, so V10 stands for those too.
 type Version string
 
 // The versions that the gateway speaks.
@@ -20,15 +22,31 @@ const (
 	V10 Version = "1.0"
 )
 
+// V11 is the revision of 1.0 that a caller can ask for and a card can offer. It
+// serves only to agree on a version; no Request has it.
+const V11 Version = "1.1"
+
 // Values implements [field.Enum].
 func (Version) Values() []Version { return []Version{V03, V10} }
 
 // UnmarshalText reads a version, with or without a patch number.
 func (v *Version) UnmarshalText(text []byte) error {
-	if parts := strings.SplitN(string(text), ".", 3); len(parts) == 3 {
-		text = []byte(parts[0] + "." + parts[1])
+	named := Named(string(text))
+	if named == V11 {
+		named = V10
 	}
-	return field.Choose(v, text)
+	return field.Choose(v, []byte(named))
+}
+
+// Named returns the major and minor numbers of a version as it is written, such
+// as "v1" or "0.3.0". The result need not be one that the gateway speaks.
+func Named(text string) Version {
+	major, rest, _ := strings.Cut(strings.TrimPrefix(strings.TrimSpace(text), "v"), ".")
+	minor, _, _ := strings.Cut(rest, ".")
+	if major == "1" {
+		minor = cmp.Or(minor, "0")
+	}
+	return Version(strings.TrimSuffix(major+"."+minor, "."))
 }
 
 // A Binding is a way of carrying the protocol over HTTP.

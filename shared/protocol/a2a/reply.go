@@ -1,7 +1,6 @@
 package a2a
 
 import (
-	"errors"
 	"strings"
 
 	"github.com/hopgate/hopgate/shared/base/rawjson"
@@ -49,28 +48,6 @@ func (m *members) reply(body rawjson.Value) Reply {
 		return Reply{Body: body, Error: failure}
 	}
 	return Reply{Body: body, Result: m.get("result")}
-}
-
-// ParseReply reads a peer's JSON-RPC answer to the call with the given id.
-// Stock clients discard an answer under any other id, and peers send null with
-// some errors, so the id is put right. It keeps data.
-func ParseReply(data []byte, id rawjson.Value) (Reply, error) {
-	body, err := rawjson.Adopt(data)
-	if err != nil {
-		return Reply{}, err
-	}
-	answer := pick(body, ofReply)
-	if answer.twice != "" {
-		return Reply{}, errors.New("it has a duplicate key")
-	}
-	r := answer.reply(body)
-	if r.Result.IsZero() && r.Error.IsZero() {
-		return Reply{}, errors.New("it is not a JSON-RPC result or error")
-	}
-	if answer.get("id") != id {
-		r = ReplyOf(body.With(id, "id"))
-	}
-	return r, nil
 }
 
 // An EventKind tells what a result or a stream event holds. Its value is the
@@ -145,8 +122,23 @@ func (e Event) ContextID() string { return e.Body.Get("contextId").Text() }
 
 // State returns the state of a task or a status update, as 0.3 spells it.
 func (e Event) State() string {
-	state := strings.TrimPrefix(e.Body.Get("status", "state").Text(), "TASK_STATE_")
-	return strings.ToLower(strings.ReplaceAll(state, "_", "-"))
+	return StateName(e.Body.Get("status", "state"))
+}
+
+// stateNames are in the order of their numbers in 1.0.
+var stateNames = [...]string{"unspecified", "submitted", "working", "completed", "failed", "canceled", "input-required", "rejected", "auth-required"}
+
+// StateName returns a state as 0.3 spells it, from either version's name or its
+// number. Agents also vary its case, its separator and the spelling of "canceled".
+func StateName(state rawjson.Value) string {
+	if n, ok := state.Int(); ok && 0 <= n && n < int64(len(stateNames)) {
+		return stateNames[n]
+	}
+	name := strings.TrimPrefix(strings.ToLower(strings.ReplaceAll(state.Text(), "_", "-")), "task-state-")
+	if name == "cancelled" { //nolint:misspell // as 0.3's proto file has it
+		return "canceled"
+	}
+	return name
 }
 
 // IsTerminal reports whether a task in this state has ended for good.

@@ -86,8 +86,9 @@ func ParseRequest(data []byte, path Operation) (Request, error) {
 			r.Op = op
 		}
 	}
+	named := call.get("jsonrpc")
 	switch {
-	case call.get("jsonrpc").Text() != "2.0":
+	case named.IsSet() && named.Text() != "2.0":
 		return r, refusal.InvalidRequest.New(`jsonrpc must be "2.0"`)
 	case !method.IsString():
 		return r, refusal.InvalidRequest.New("method must be a string")
@@ -101,8 +102,28 @@ func ParseRequest(data []byte, path Operation) (Request, error) {
 	if err := call.unambiguous("the request"); err != nil {
 		return r, err
 	}
-	if err := r.Validate(); err != nil || !r.ID.IsZero() {
+	switch err := r.Validate(); {
+	case err != nil && !named.IsSet():
+		return r, refusal.InvalidRequest.New("jsonrpc is missing, and %s", refusal.From(err).Detail)
+	case err != nil:
 		return r, err
 	}
-	return r, refusal.InvalidRequest.New("id must be a string or a number, since every A2A call has a reply")
+
+	// Official servers answer a call that lacks either of these.
+	if !named.IsSet() {
+		r.Body = r.Body.With(rpcVersion, "jsonrpc")
+	}
+	if r.ID.IsZero() {
+		r.Body, r.ID = r.Body.With(rawjson.Null, "id"), rawjson.Null
+	}
+	return r, nil
+}
+
+// Answerable returns the request with the given JSON-RPC id if it has none,
+// since a peer may take such a call for a notification, and not answer.
+func (r Request) Answerable(id string) Request {
+	if r.ID.IsSet() {
+		return r
+	}
+	return r.WithBody(r.Body.With(rawjson.String(id), "id"))
 }

@@ -2,13 +2,16 @@ package card
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
+	"fmt"
 	"sync"
 	"time"
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 
 	"github.com/hopgate/hopgate/shared/base/defaults"
+	"github.com/hopgate/hopgate/shared/base/rawjson"
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
 )
@@ -31,17 +34,26 @@ func (a *Agent) key() key {
 	}
 }
 
+// asker returns a digest of how the gateway authenticates to the agent.
+func (a *Agent) asker() [32]byte {
+	return sha256.Sum256(fmt.Appendf(nil, "%q %s", a.Credential, rawjson.Marshal(a.Auth)))
+}
+
 // An entry is the outcome of the latest fetch. After a failure it keeps the
 // card from before, if there was one.
 type entry struct {
 	card *Card
 	err  error
 	at   time.Time // on the wall clock, which advances while a process is frozen
+
+	asker [32]byte // of the fetch
 }
 
-func (e entry) current(lifetime time.Duration) bool {
+// current reports whether the entry can stand in for a fetch. A failure holds
+// only for the credential that met it, since a card may be guarded.
+func (e entry) current(lifetime time.Duration, asker func() [32]byte) bool {
 	if e.err != nil {
-		lifetime = min(lifetime, defaults.CardRetry)
+		return time.Since(e.at) < min(lifetime, defaults.CardRetry) && e.asker == asker()
 	}
 	return time.Since(e.at) < lifetime
 }
@@ -51,6 +63,12 @@ func (e entry) size() int {
 		return 0
 	}
 	return e.card.size
+}
+
+// A flightKey tells apart fetches that could end differently.
+type flightKey struct {
+	key
+	asker [32]byte
 }
 
 // A flight is a fetch under way.
@@ -64,29 +82,30 @@ type cache struct {
 	mu      sync.Mutex
 	entries *simplelru.LRU[key, entry]
 	size    int
-	flights map[key]*flight
+	flights map[flightKey]*flight
 }
 
 func newCache() *cache {
-	c := &cache{flights: map[key]*flight{}}
+	c := &cache{flights: map[flightKey]*flight{}}
 	c.entries, _ = simplelru.NewLRU(defaults.CachedCards, func(_ key, e entry) { c.size -= e.size() }) // fails only below one
 	return c
 }
 
 // get returns the entry for k, fetching it if it is older than lifetime. Calls
 // at the same time share one fetch.
-func (c *cache) get(ctx context.Context, k key, lifetime time.Duration, fetch func(context.Context) (*Card, error)) entry {
+func (c *cache) get(ctx context.Context, k key, lifetime time.Duration, asker func() [32]byte, fetch func(context.Context) (*Card, error)) entry {
 	c.mu.Lock()
 	old, ok := c.entries.Get(k)
-	if ok && lifetime > 0 && old.current(lifetime) {
+	if ok && lifetime > 0 && old.current(lifetime, asker) {
 		c.mu.Unlock()
 		return old
 	}
-	f := c.flights[k]
+	id := flightKey{k, asker()}
+	f := c.flights[id]
 	if f == nil {
 		f = &flight{done: make(chan struct{})}
-		c.flights[k] = f
-		go c.fly(context.WithoutCancel(ctx), k, f, old.card, fetch) // others may wait for it too
+		c.flights[id] = f
+		go c.fly(context.WithoutCancel(ctx), id, f, old.card, fetch) // others may wait for it too
 	}
 	c.mu.Unlock()
 
@@ -98,18 +117,24 @@ func (c *cache) get(ctx context.Context, k key, lifetime time.Duration, fetch fu
 	}
 }
 
-func (c *cache) fly(ctx context.Context, k key, f *flight, stale *Card, fetch func(context.Context) (*Card, error)) {
+func (c *cache) fly(ctx context.Context, id flightKey, f *flight, stale *Card, fetch func(context.Context) (*Card, error)) {
 	ctx, cancel := context.WithTimeout(ctx, defaults.CardTimeout)
 	defer cancel()
-	due := time.Now().Add(defaults.CardTimeout).Round(0)
+	k, began := id.key, time.Now()
+	due := began.Add(defaults.CardTimeout).Round(0)
 	card, err := fetch(ctx)
 	// A credential that the peer has come to refuse loses what it was shown.
 	if err != nil && (k.credential == [32]byte{} || !errors.Is(err, errRejected)) {
 		card = stale
 	}
-	f.result = entry{card: card, err: err, at: time.Now().Round(0)}
+	f.result = entry{card: card, err: err, at: time.Now().Round(0), asker: id.asker}
 	if f.result.at.After(due) { // a fetch that Lambda froze has failed long ago, and is not held against the agent now
 		f.result.at = due
+	}
+	// An agent that is not listening yet costs little to ask again, and its
+	// first calls need its card.
+	if card == nil && errors.Is(err, refusal.PeerUnreachable) && time.Since(began) < defaults.CardQuickFailure {
+		f.result.at = time.Time{}
 	}
 
 	c.mu.Lock()
@@ -119,6 +144,6 @@ func (c *cache) fly(ctx context.Context, k key, f *flight, stale *Card, fetch fu
 	for c.size += f.result.size(); c.size > defaults.CachedCardBytes && c.entries.Len() > 1; {
 		c.entries.RemoveOldest()
 	}
-	delete(c.flights, k)
+	delete(c.flights, id)
 	close(f.done)
 }

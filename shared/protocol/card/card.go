@@ -3,12 +3,17 @@
 package card
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/hopgate/hopgate/shared/base/rawjson"
 )
@@ -41,15 +46,71 @@ func parse(text rawjson.Value) (document, error) {
 	return d, nil
 }
 
-// decode reads members under any spelling. Its errors quote nothing.
+// decode reads members under any spelling. Its errors quote no value.
 func decode(text rawjson.Value, into any) error {
-	err := json.Unmarshal([]byte(text.String()), into, json.MatchCaseInsensitiveNames(true))
-	if wrong, ok := errors.AsType[*json.SemanticError](err); ok {
-		return fmt.Errorf("the value at byte %d has the wrong type", wrong.ByteOffset)
-	} else if err != nil {
-		return errors.New("it has a field under two spellings")
+	unmarshal := func(text rawjson.Value) error {
+		return json.Unmarshal([]byte(text.String()), into, json.MatchCaseInsensitiveNames(true), jsontext.AllowInvalidUTF8(true))
 	}
-	return nil
+	err := unmarshal(text)
+	if errors.Is(err, jsontext.ErrDuplicateName) {
+		err = unmarshal(transform(text, oneSpelling))
+	}
+	if wrong, ok := errors.AsType[*json.SemanticError](err); ok {
+		return fmt.Errorf("%s has the wrong type; it must be %s", fieldAt(wrong.JSONPointer), jsonType(wrong.GoType))
+	} else if twice, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		return fmt.Errorf("it has %s under two spellings", fieldAt(twice.JSONPointer))
+	}
+	return err
+}
+
+// oneSpelling drops the members of an object that repeat another's value under
+// another spelling of its name.
+func oneSpelling(v rawjson.Value) rawjson.Value {
+	if !v.IsObject() {
+		return v
+	}
+	var object rawjson.Object
+	seen := map[string]rawjson.Value{}
+	for name, member := range v.Members() {
+		if folded := rawjson.FoldName(name); !rawjson.Agree(seen[folded], member) {
+			seen[folded] = member
+			object.Add(name, member)
+		}
+	}
+	return object.Value()
+}
+
+// fieldAt returns a path such as skills[1].tags. It stops before any name that
+// the peer chose, which has not been screened.
+func fieldAt(pointer jsontext.Pointer) string {
+	var path string
+	for token := range pointer.Tokens() {
+		if _, err := strconv.Atoi(token); err == nil {
+			path += "[" + token + "]"
+			continue
+		}
+		path = strings.TrimPrefix(fmt.Sprintf("%s.%.40s", path, token), ".")
+		if chosen := strings.HasSuffix(rawjson.FoldName(strings.ReplaceAll(token, "-", "")), "schemes"); chosen && token != pointer.LastToken() {
+			return "a value in " + path
+		}
+	}
+	return cmp.Or(path, "the card")
+}
+
+func jsonType(t reflect.Type) string {
+	if t == nil {
+		return "as A2A defines it"
+	}
+	switch t.Kind() {
+	case reflect.String:
+		return "a string"
+	case reflect.Bool:
+		return "true or false"
+	case reflect.Slice:
+		return "a list"
+	default:
+		return "an object"
+	}
 }
 
 // schemes returns the declared ways to authenticate, in the order of their names.

@@ -3,7 +3,9 @@ package card
 import (
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 
 	"github.com/hopgate/hopgate/shared/audit"
@@ -41,7 +43,11 @@ type Found struct {
 // holds whatever was learnt.
 func (r *Resolver) Discover(ctx context.Context, a Agent, options Options) (found Found, err error) {
 	found.agent = a
-	if found.public, err = found.take(publicKind, r.lookUp(ctx, &a, options.Refresh)); err != nil {
+	public := r.lookUp(ctx, &a, options.Refresh)
+	if public.card == nil && errors.Is(public.err, errGuarded) && a.Auth.Mode == peer.Delegated && options.DelegatedToken != "" {
+		public = r.lookUpFor(ctx, &a, options, publicKind, r.fetchPublic)
+	}
+	if found.public, err = found.take(publicKind, public); err != nil {
 		return found, err
 	}
 	facts := &found.Facts
@@ -54,8 +60,13 @@ func (r *Resolver) Discover(ctx context.Context, a Agent, options Options) (foun
 	case a.Auth.Mode != peer.Delegated && a.Credential == "" && a.Auth.Scheme != peer.SigV4:
 		facts.ExtendedSkipped = "NO_CREDENTIAL"
 	default:
+		extended := r.lookUpFor(ctx, &a, options, extendedKind, r.fetchExtended)
+		if errors.Is(extended.err, errNoExtended) {
+			facts.ExtendedSkipped = "NOT_CONFIGURED"
+			break
+		}
 		facts.PublicTrustState, facts.TrustState = facts.TrustState, ""
-		if _, err = found.take(extendedKind, r.lookUpExtended(ctx, &a, options)); err != nil {
+		if _, err = found.take(extendedKind, extended); err != nil {
 			return found, err
 		}
 	}
@@ -74,15 +85,16 @@ func (f *Found) take(kind string, e entry) (card *Card, err error) {
 	return f.card, err
 }
 
-func (r *Resolver) lookUpExtended(ctx context.Context, a *Agent, options Options) entry {
+// lookUpFor returns a card that is kept for one credential alone.
+func (r *Resolver) lookUpFor(ctx context.Context, a *Agent, options Options, kind string, fetch func(context.Context, *Agent, string) (*Card, error)) entry {
 	token := ""
 	if a.Auth.Mode == peer.Delegated {
 		token = options.DelegatedToken
 	}
 	k := a.key()
-	k.credential = sha256.Sum256(fmt.Appendf(nil, "%q %q %s", a.Credential, token, rawjson.Marshal(a.Auth)))
-	return r.extended.get(ctx, k, a.maxAge(options.Refresh), func(ctx context.Context) (*Card, error) {
-		card, err := r.fetchExtended(ctx, a, token)
+	k.credential = sha256.Sum256(fmt.Appendf(nil, "%s %q %x", kind, token, a.asker()))
+	return r.extended.get(ctx, k, a.maxAge(options.Refresh), a.asker, func(ctx context.Context) (*Card, error) {
+		card, err := fetch(ctx, a, token)
 		if err != nil {
 			return nil, unavailable(err)
 		}
@@ -95,20 +107,23 @@ func (r *Resolver) fetchExtended(ctx context.Context, a *Agent, token string) (*
 	if err != nil {
 		return nil, err
 	}
-	var params rawjson.Value // 0.3 takes none
-	if to.Version == a2a.V10 {
-		params = rawjson.EmptyObject
-	}
-	reply, err := r.call(ctx, a, to, a2a.ExtendedCard, params, token)
-	if err != nil {
-		return nil, err
-	}
-	if !reply.Error.IsZero() {
-		code, _ := reply.Error.Get("code").Int()
+	answer := r.call(ctx, a, to, a2a.ExtendedCard, "", token)
+	switch code, _ := answer.Reply.Error.Get("code").Int(); {
+	case slices.Contains(noSuchCall, answer.Status), slices.Contains(noExtendedCard, int(code)), answer.Reply.Result == rawjson.Null:
+		return nil, refusal.CardUnavailable.New("the agent has no extended card").Because(errNoExtended)
+	case answer.Err != nil:
+		return nil, answer.Err
+	case !answer.Reply.Error.IsZero():
 		return nil, refusal.CardUnavailable.New("the agent answered error %d for its extended card", code).Because(errRejected)
 	}
-	return r.read(ctx, a, to.URL, []byte(reply.Result.String()))
+	return r.read(ctx, a, answer.To.URL, []byte(answer.Reply.Result.String()))
 }
+
+// The HTTP statuses and JSON-RPC codes by which agents say that they have no extended card.
+var (
+	noSuchCall     = []int{http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusNotImplemented}
+	noExtendedCard = []int{-32007, refusal.Unsupported.RPC, refusal.MethodNotFound.RPC}
+)
 
 // skills returns a copy of those that the allow list lets callers see.
 func (f *Found) skills() []skill {

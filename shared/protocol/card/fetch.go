@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"net/url"
 	"slices"
@@ -27,6 +28,13 @@ var errRejected = errors.New("the agent refused the request")
 // where a card could be, and had none.
 var errNoCard = errors.New("the agent has no card")
 
+// errGuarded is the cause of a failure in which the card wanted a credential.
+var errGuarded = errors.New("the card is not public")
+
+// errNoExtended is the cause of a failure in which the agent said that it has no
+// extended card, whatever its public one declares.
+var errNoExtended = fmt.Errorf("%w: it has no extended card", errRejected)
+
 // locations returns where the agent's card may be, in the order to try.
 func (a *Agent) locations() []string {
 	if a.CardURL != "" {
@@ -47,11 +55,15 @@ func (a *Agent) locations() []string {
 	return locations
 }
 
-// fetchPublic returns the first card that it finds.
-func (r *Resolver) fetchPublic(ctx context.Context, a *Agent) (*Card, error) {
-	var first error
+// fetchPublic returns the first card that it finds. The token, if any, is a
+// user's, for a delegated agent.
+func (r *Resolver) fetchPublic(ctx context.Context, a *Agent, token string) (*Card, error) {
+	var first, guarded error
 	for _, location := range a.locations() {
-		status, body, err := r.getCard(ctx, a, location)
+		status, body, err := r.getCard(ctx, a, location, token)
+		if rejects(status) {
+			guarded = errors.Join(errGuarded, errRejected)
+		}
 		switch {
 		case errors.Is(err, refusal.PeerRedirect):
 		case err != nil:
@@ -70,13 +82,17 @@ func (r *Resolver) fetchPublic(ctx context.Context, a *Agent) (*Card, error) {
 		first = cmp.Or(first, err)
 	}
 	refused := refusal.From(unavailable(cmp.Or(first, error(refusal.CardUnavailable.New("the agent has no card where one was sought")))))
-	return nil, refused.Because(errors.Join(refused.Cause, errNoCard))
+	return nil, refused.Because(errors.Join(refused.Cause, errNoCard, guarded))
 }
 
 // getCard asks without a credential first. One goes only to the endpoint's origin.
-func (r *Resolver) getCard(ctx context.Context, a *Agent, location string) (int, []byte, error) {
+func (r *Resolver) getCard(ctx context.Context, a *Agent, location, token string) (int, []byte, error) {
 	request := peer.Request{Method: http.MethodGet, URL: location, Header: http.Header{"Accept": {"application/json"}}}
 	translate.RequestHeaders(request.Header, nil, cmp.Or(a.Protocol, a2a.V10))
+	if token != "" && sameOrigin(location, a.Endpoint) {
+		request.DelegatedToken = token
+		return r.do(ctx, a, a.Target, request)
+	}
 	mayAuthenticate := a.Auth.Mode != peer.Delegated && a.Auth.Scheme != "" && a.Auth.Scheme != peer.None && sameOrigin(location, a.Endpoint)
 	if a.Auth.Scheme == peer.MutualTLS && sameOrigin(location, a.Endpoint) { // no handshake without it
 		target := a.Target
@@ -84,7 +100,7 @@ func (r *Resolver) getCard(ctx context.Context, a *Agent, location string) (int,
 		return r.do(ctx, a, target, request)
 	}
 	status, body, err := r.do(ctx, a, a.anonymous(location), request)
-	if mayAuthenticate && rejects(status) {
+	if mayAuthenticate && (rejects(status) || errors.Is(err, refusal.PeerRedirect)) { // as to a sign-in page
 		return r.do(ctx, a, a.Target, request)
 	}
 	return status, body, err
@@ -103,6 +119,9 @@ func rejects(status int) bool {
 }
 
 func (r *Resolver) do(ctx context.Context, a *Agent, target peer.Target, request peer.Request) (status int, body []byte, err error) {
+	if target.RuntimeSession != "" && request.DelegatedToken != "" { // no user's token goes to a machine that others use
+		target.RuntimeSession = peer.NewRuntimeSession(target.RuntimeSession, request.DelegatedToken)
+	}
 	request.MaxBytes = cmp.Or(request.MaxBytes, a.MaxBytes, defaults.MaxBodyBytes)
 	response, err := r.client.Do(ctx, target, request)
 	if err != nil {
@@ -112,45 +131,57 @@ func (r *Resolver) do(ctx context.Context, a *Agent, target peer.Target, request
 	return response.Status, body, err
 }
 
-// call makes one authenticated A2A call of the gateway's own.
-func (r *Resolver) call(ctx context.Context, a *Agent, to Interface, op a2a.Operation, params rawjson.Value, token string) (a2a.Reply, error) {
-	target := a.Target
-	if target.RuntimeSession != "" && token != "" { // no user's token goes to a machine that others use
-		target.RuntimeSession = peer.NewRuntimeSession(target.RuntimeSession, token)
+// call makes an authenticated A2A call of the gateway's own, about the task if
+// one is named. The search that it returns holds the answer.
+func (r *Resolver) call(ctx context.Context, a *Agent, to Interface, op a2a.Operation, task, token string) Search {
+	search := r.Search(a, op, to)
+	for {
+		if status, reply, err := r.callAt(ctx, a, search.To, op, task, token); !search.Again(ctx, status, reply, err) {
+			return search
+		}
 	}
-	var err error
+}
+
+func (r *Resolver) callAt(ctx context.Context, a *Agent, to Interface, op a2a.Operation, task, token string) (status int, reply a2a.Reply, err error) {
+	target := a.Target
 	if target.Auth, err = r.Auth(ctx, *a); err != nil {
-		return a2a.Reply{}, err
+		return 0, reply, err
+	}
+	var params rawjson.Value // 0.3 takes none for its card
+	if task != "" {
+		params = params.With(rawjson.String(task), "id")
+	} else if to.Version == a2a.V10 {
+		params = rawjson.EmptyObject
 	}
 	call := translate.WithTenant(a2a.NewRequest(op, to.Version, rawjson.String("hopgate"), params), to.Tenant)
 	out := rest.Call{Method: http.MethodPost, URL: to.URL, Body: call.Body}
 	if to.Binding == a2a.REST {
 		if out, err = rest.NewCall(to.URL, call); err != nil {
-			return a2a.Reply{}, err
+			return 0, reply, err
 		}
 	}
-	header := http.Header{"Content-Type": {"application/json"}}
-	translate.RequestHeaders(header, nil, to.Version)
+	header := http.Header{"Content-Type": {"application/json"}, "Accept": {"application/json"}}
+	translate.RequestHeaders(header, nil, to.Announced())
 	status, body, err := r.do(ctx, a, target, peer.Request{Method: out.Method, URL: out.URL, Header: header, Body: out.Body.String(), DelegatedToken: token})
 	switch {
 	case err != nil:
-		return a2a.Reply{}, err
+		return 0, reply, err
 	case rejects(status):
-		return a2a.Reply{}, refusal.PeerAuthFailed.New("the agent answered HTTP %d to the credential", status).Because(errRejected)
+		err = refusal.PeerAuthFailed.New("the agent answered HTTP %d to the credential", status).Because(errRejected)
 	case to.Binding == a2a.REST:
-		return rest.ParseReply(status, body, call.ID)
+		reply, err = rest.ParseReply(status, body, call.ID)
+	default:
+		if reply, err = a2a.ParseReply(op, status, body, call.ID); err != nil {
+			err = refusal.PeerInvalidReply.New("the agent answered HTTP %d, and not in JSON-RPC", status)
+		}
 	}
-	reply, err := a2a.ParseReply(body, call.ID)
-	if err != nil {
-		return reply, refusal.PeerInvalidReply.New("the agent answered HTTP %d, and not in JSON-RPC", status)
-	}
-	return reply, nil
+	return status, reply, err
 }
 
-// read checks and parses a card.
+// read checks and parses a card. It keeps body.
 func (r *Resolver) read(ctx context.Context, a *Agent, location string, body []byte) (*Card, error) {
 	card := &Card{location: location, size: len(body)}
-	text, err := rawjson.Parse(body)
+	text, err := rawjson.AdoptLoose(body)
 	if err != nil {
 		return nil, refusal.CardUnavailable.New("the agent's card cannot be read: %v", err)
 	}

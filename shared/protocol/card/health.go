@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/hopgate/hopgate/shared/base/defaults"
-	"github.com/hopgate/hopgate/shared/base/rawjson"
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
 	"github.com/hopgate/hopgate/shared/protocol/peer"
@@ -43,7 +42,7 @@ func (r *Resolver) Check(ctx context.Context, a Agent) (h Health) {
 		if h.Interface, err = r.Interface(ctx, a, a2a.V10); err == nil && a.Auth.Mode == peer.Delegated {
 			err = cardErr
 		} else if err == nil {
-			err = r.probe(ctx, &a, h.Interface)
+			h.Interface, err = r.probe(ctx, &a, h.Interface)
 		}
 	}
 	if h.Healthy = err == nil; !h.Healthy {
@@ -53,15 +52,16 @@ func (r *Resolver) Check(ctx context.Context, a Agent) (h Health) {
 	return h
 }
 
-func (r *Resolver) probe(ctx context.Context, a *Agent, to Interface) error {
+// probe returns the interface that answered.
+func (r *Resolver) probe(ctx context.Context, a *Agent, to Interface) (Interface, error) {
 	ctx, cancel := context.WithTimeout(ctx, defaults.CardTimeout)
 	defer cancel()
-	reply, err := r.call(ctx, a, to, a2a.GetTask, rawjson.MustParse(`{"id":"00000000-0000-4000-8000-000000000000"}`), "")
-	switch code, _ := reply.Error.Get("code").Int(); int(code) {
+	answer := r.call(ctx, a, to, a2a.GetTask, "00000000-0000-4000-8000-000000000000", "")
+	switch code, _ := answer.Reply.Error.Get("code").Int(); int(code) {
 	case refusal.MethodNotFound.RPC, refusal.VersionUnsupported.RPC:
-		return refusal.PeerInvalidReply.New("the agent does not know A2A %s's call to get a task", to.Version)
+		return answer.To, refusal.PeerInvalidReply.New("the agent does not know A2A %s's call to get a task", answer.To.Version)
 	case refusal.Unauthenticated.RPC:
-		return refusal.PeerAuthFailed.New("the agent refused the credential")
+		return answer.To, refusal.PeerAuthFailed.New("the agent refused the credential")
 	}
-	return err
+	return answer.To, answer.Err
 }

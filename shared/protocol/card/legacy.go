@@ -32,17 +32,22 @@ var schemeWrappers = map[string]string{
 	"mutualtls":     "mtlsSecurityScheme",
 }
 
+// unknownVersion marks an interface that is not to be called.
+const unknownVersion = "unknown"
+
 // upgrade adds to d whatever the card says only in 0.3's terms.
 func (old legacy) upgrade(d *document) {
 	// Beside 1.0's interfaces, a bare url is no promise to speak 0.3.
 	var version a2a.Version
 	if version.UnmarshalText([]byte(old.ProtocolVersion)) != nil && len(d.SupportedInterfaces) == 0 {
 		version = a2a.V03 // 0.2 has the same methods
+	} else if a2a.Named(old.ProtocolVersion) == a2a.V11 {
+		version = a2a.V11
 	}
 	for _, i := range slices.Insert(old.AdditionalInterfaces, 0, legacyInterface{old.URL, old.PreferredTransport}) {
 		if i.URL != "" {
 			d.SupportedInterfaces = append(d.SupportedInterfaces,
-				agentInterface{URL: i.URL, ProtocolBinding: cmp.Or(i.Transport, string(a2a.JSONRPC)), ProtocolVersion: cmp.Or(string(version), "unknown")})
+				agentInterface{URL: i.URL, ProtocolBinding: cmp.Or(i.Transport, string(a2a.JSONRPC)), ProtocolVersion: cmp.Or(string(version), unknownVersion)})
 		}
 	}
 	if d.Capabilities.ExtendedAgentCard == nil && old.SupportsExtended {

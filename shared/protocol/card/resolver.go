@@ -5,6 +5,9 @@ import (
 	"errors"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"github.com/hopgate/hopgate/shared/base/defaults"
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
 	"github.com/hopgate/hopgate/shared/protocol/peer"
@@ -16,11 +19,14 @@ type Resolver struct {
 	client *peer.Client
 	// Apart, so that many callers' tokens cannot push out what hops depend on.
 	public, extended *cache
+
+	corrections *lru.Cache[mistake, correction]
 }
 
 // NewResolver returns a resolver that fetches through client.
 func NewResolver(client *peer.Client) *Resolver {
-	return &Resolver{client: client, public: newCache(), extended: newCache()}
+	corrections, _ := lru.New[mistake, correction](defaults.CachedCards) // fails only below one
+	return &Resolver{client: client, public: newCache(), extended: newCache(), corrections: corrections}
 }
 
 // Public returns the agent's public card: the cached one unless refresh is set
@@ -30,7 +36,7 @@ func (r *Resolver) Public(ctx context.Context, a Agent, refresh bool) (*Card, er
 }
 
 func (r *Resolver) lookUp(ctx context.Context, a *Agent, refresh bool) entry {
-	return r.public.get(ctx, a.key(), a.maxAge(refresh), func(ctx context.Context) (*Card, error) { return r.fetchPublic(ctx, a) })
+	return r.public.get(ctx, a.key(), a.maxAge(refresh), a.asker, func(ctx context.Context) (*Card, error) { return r.fetchPublic(ctx, a, "") })
 }
 
 func (a *Agent) maxAge(refresh bool) time.Duration {
@@ -58,8 +64,20 @@ func (a *Agent) accept(e entry) (*Card, error) {
 // Interface returns where and how to call the agent, for a caller of the given
 // version. An agent without a card is taken to speak 0.3 at its endpoint unless
 // its settings say otherwise. A card that is not trusted refuses the call,
-// unless the settings name the protocol and so can do without it.
+// unless the settings name the protocol and so can do without it. What a
+// [Search] has found to work takes the place of what the card says.
 func (r *Resolver) Interface(ctx context.Context, a Agent, caller a2a.Version) (Interface, error) {
+	declared, err := r.declared(ctx, a, caller)
+	if err != nil {
+		return Interface{}, err
+	}
+	if c, ok := r.corrections.Get(mistake{a.key(), declared}); ok && time.Since(c.at) < a.lifetime() {
+		return c.works, nil
+	}
+	return declared, nil
+}
+
+func (r *Resolver) declared(ctx context.Context, a Agent, caller a2a.Version) (Interface, error) {
 	if a.Protocol == a2a.V03 { // it has one binding and no tenants
 		return a.assumed(), nil
 	}
@@ -73,10 +91,8 @@ func (r *Resolver) Interface(ctx context.Context, a Agent, caller a2a.Version) (
 		return Interface{}, refusal.Unsupported.New("the agent's card offers neither JSON-RPC nor 1.0 HTTP+JSON; if it speaks one, set its protocol")
 	case card.routes == routes{}:
 		return a.assumed(), nil
-	case caller == a2a.V03:
-		return card.routes.v03, nil
 	}
-	return card.routes.v10, nil
+	return card.routes.to(caller).Interface, nil
 }
 
 // Auth returns the agent's authentication with a scheme in it. Only a stored

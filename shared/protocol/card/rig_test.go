@@ -13,6 +13,8 @@ import (
 	"net/netip"
 	"slices"
 	"sync"
+	"sync/atomic"
+	"syscall"
 	"testing"
 
 	"github.com/a2aproject/a2a-go/v2/a2acrypto"
@@ -44,6 +46,7 @@ type rig struct {
 	requests []string
 
 	accepted chan net.Conn
+	down     atomic.Bool // nothing is listening
 }
 
 func newRig(t testing.TB) *rig {
@@ -55,6 +58,9 @@ func newRig(t testing.TB) *rig {
 			return []netip.Addr{netip.MustParseAddr("127.0.0.1")}, nil
 		},
 		Dial: func(context.Context, netip.AddrPort) (net.Conn, error) {
+			if r.down.Load() {
+				return nil, syscall.ECONNREFUSED
+			}
 			near, far := net.Pipe()
 			r.accepted <- far
 			return near, nil

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net/url"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -17,11 +18,27 @@ type Interface struct {
 	Version a2a.Version `json:"protocol"`
 	Binding a2a.Binding `json:"binding"`
 	Tenant  string      `json:"tenant,omitzero"`
+
+	Revision a2a.Version `json:"revision,omitzero"` // of 1.0, if the card names a later one
 }
+
+// Announced returns the version to name in a call's header.
+func (i Interface) Announced() a2a.Version { return cmp.Or(i.Revision, i.Version) }
 
 // routes are the interfaces to use for callers of each version. They differ
 // when the peer speaks both, and are zero when the card offers nothing usable.
-type routes struct{ v03, v10 Interface }
+type routes struct{ v03, v10, v11 candidate }
+
+func (r routes) to(caller a2a.Version) candidate {
+	switch caller {
+	case a2a.V03:
+		return r.v03
+	case a2a.V11:
+		return r.v11
+	default:
+		return r.v10
+	}
+}
 
 // assumed is the interface of an agent whose card says nothing.
 func (a *Agent) assumed() Interface {
@@ -44,6 +61,8 @@ const (
 type candidate struct {
 	Interface
 	nearness nearness
+	guessed  bool   // the card's version is none that A2A has
+	listed   string // the card's URL, moved to the endpoint's origin, if it can be this agent's
 }
 
 // route chooses among a card's interfaces: the nearest to the endpoint, then
@@ -59,17 +78,19 @@ func (a *Agent) route(offered []agentInterface) routes {
 	if len(candidates) == 0 {
 		return routes{}
 	}
-	best := func(caller a2a.Version) Interface {
+	best := func(caller a2a.Version) candidate {
 		return slices.MinFunc(candidates, func(x, y candidate) int {
 			return cmp.Or(
 				cmp.Compare(x.nearness, y.nearness),
 				// An endpoint that the card does not list is most likely JSON-RPC.
 				last(x.nearness == elsewhere && x.Binding == a2a.REST, y.nearness == elsewhere && y.Binding == a2a.REST),
-				last(x.Version != caller, y.Version != caller),
+				last(x.guessed, y.guessed),
+				last(x.Announced() != caller, y.Announced() != caller),
+				last((x.Version == a2a.V03) != (caller == a2a.V03), (y.Version == a2a.V03) != (caller == a2a.V03)),
 			)
-		}).Interface
+		})
 	}
-	return routes{v03: best(a2a.V03), v10: best(a2a.V10)}
+	return routes{v03: best(a2a.V03), v10: best(a2a.V10), v11: best(a2a.V11)}
 }
 
 // last orders false before true.
@@ -86,23 +107,72 @@ func last(x, y bool) int {
 // consider reports whether the gateway can use an interface, and the agent's
 // settings let it.
 func (a *Agent) consider(i agentInterface, listsEndpoint bool) (c candidate, ok bool) {
-	c.URL, c.Tenant = a.Endpoint, i.Tenant
-	if c.Version.UnmarshalText([]byte(cmp.Or(i.ProtocolVersion, string(a2a.V10)))) != nil ||
-		c.Binding.UnmarshalText([]byte(i.ProtocolBinding)) != nil ||
-		c.Version == a2a.V03 && c.Binding == a2a.REST ||
+	c.URL, c.Tenant, c.Binding = a.Endpoint, i.Tenant, bindingOf(i.ProtocolBinding)
+	switch named := a2a.Named(cmp.Or(i.ProtocolVersion, string(a2a.V10))); {
+	case named == unknownVersion:
+		return c, false
+	case strings.HasPrefix(string(named), "0."): // 0.2 has the same methods
+		c.Version = a2a.V03
+	case laterRevision.MatchString(string(named)):
+		c.Version, c.Revision = a2a.V10, named
+	default: // some cards give the version of JSON-RPC, or the agent's own
+		c.Version, c.guessed = a2a.V10, named != a2a.V10
+	}
+	if c.Binding == "" || c.Version == a2a.V03 && c.Binding == a2a.REST ||
 		c.Version != cmp.Or(a.Protocol, c.Version) || c.Binding != cmp.Or(a.Binding, c.Binding) {
 		return c, false
 	}
-	theirs, ours := pathOf(i.URL), pathOf(a.Endpoint)
+
+	endpoint, endpointErr := url.Parse(a.Endpoint)
+	theirs, err := url.Parse(i.URL)
+	if c.nearness = elsewhere; err != nil || endpointErr != nil || i.URL == "" {
+		return c, true
+	}
+	theirs = endpoint.ResolveReference(theirs)
+	below := strings.HasPrefix(pathOf(theirs.String()), strings.TrimSuffix(pathOf(a.Endpoint), "/")+"/")
 	switch {
-	case theirs == ours:
-		c.nearness = atEndpoint
-	case sameOrigin(i.URL, a.Endpoint) && (listsEndpoint || strings.HasPrefix(theirs, strings.TrimSuffix(ours, "/")+"/")):
-		c.nearness, c.URL = nearby, i.URL
-	default:
-		c.nearness = elsewhere
+	case pathOf(theirs.String()) == pathOf(a.Endpoint):
+		// A server that mounts an agent at /calc/ redirects /calc, and the reverse.
+		c.nearness, c.URL = atEndpoint, withSlashOf(theirs, a.Endpoint)
+		c.listed = c.URL
+	case sameOrigin(theirs.String(), a.Endpoint) && (listsEndpoint || below):
+		c.nearness, c.URL, c.listed = nearby, theirs.String(), theirs.String()
+	case below:
+		theirs.Scheme, theirs.User, theirs.Host = endpoint.Scheme, nil, endpoint.Host
+		c.listed = theirs.String()
 	}
 	return c, true
+}
+
+var laterRevision = regexp.MustCompile(`^1\.[1-9][0-9]?$`)
+
+// bindingOf reads a binding however a card spells it. It returns "" for one that
+// the gateway does not speak.
+func bindingOf(name string) a2a.Binding {
+	switch separators.Replace(strings.ToLower(name)) {
+	case "", "jsonrpc", "jsonrpc2", "jsonrpc2.0":
+		return a2a.JSONRPC
+	case "httpjson", "rest":
+		return a2a.REST
+	}
+	return ""
+}
+
+var separators = strings.NewReplacer("-", "", "_", "", "+", "", " ", "")
+
+// withSlashOf returns the endpoint with a final slash just if theirs has one.
+func withSlashOf(theirs *url.URL, endpoint string) string {
+	if pathOf(endpoint) == "/" {
+		return endpoint
+	}
+	address, query, hasQuery := strings.Cut(endpoint, "?")
+	if address = strings.TrimSuffix(address, "/"); strings.HasSuffix(theirs.Path, "/") {
+		address += "/"
+	}
+	if hasQuery {
+		address += "?" + query
+	}
+	return address
 }
 
 // pathOf returns a URL's path as a server would resolve it.

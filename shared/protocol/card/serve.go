@@ -22,14 +22,17 @@ type Gateway struct {
 	Streaming, Push bool
 	Signer          *signing.Signer
 
+	// Caller is the version that the caller has shown it speaks. A 1.0 caller gets
+	// that shape alone, since a strict one rejects the members of 0.3.
+	Caller a2a.Version
+
 	// Screen, if set, is given a JSON object with all the text that the peer
 	// wrote. It may rewrite the strings, or refuse the card.
 	Screen func(rawjson.Value) (rawjson.Value, error)
 }
 
-// Serve returns the signed card to give the caller, for clients of both
-// versions. It is built from the fields that the protocol defines, so nothing
-// else of the peer's can leak through it.
+// Serve returns the signed card to give the caller. It is built from the fields
+// that the protocol defines, so nothing else of the peer's can leak through it.
 func (f Found) Serve(ctx context.Context, g Gateway) (rawjson.Value, error) {
 	base := strings.TrimRight(g.BaseURL, "/")
 	address := base + "/a2a/" + url.PathEscape(f.agent.Agent)
@@ -44,36 +47,50 @@ func (f Found) Serve(ctx context.Context, g Gateway) (rawjson.Value, error) {
 		Extensions:        append(p.Capabilities.Extensions, f.labels()),
 	}
 	rpc, rest := string(a2a.JSONRPC), string(a2a.REST)
-	card := rawjson.Marshal(served{
-		profile: p,
-		SupportedInterfaces: []agentInterface{
-			{URL: address, ProtocolBinding: rpc, ProtocolVersion: string(a2a.V10)},
-			{URL: address + "/rest", ProtocolBinding: rest, ProtocolVersion: string(a2a.V10)},
-			{URL: address, ProtocolBinding: rpc, ProtocolVersion: string(a2a.V03)},
-		},
-		SecurityRequirements: rawjson.MustParse(`[{"schemes":{"hopgate":{}}}]`),
-		Security:             rawjson.MustParse(`[{"hopgate":[]}]`),
-		legacy: legacy{
-			URL: address, PreferredTransport: rpc, AdditionalInterfaces: []legacyInterface{{address, rpc}},
-			ProtocolVersion: "0.3.0", SupportsExtended: f.Facts.ExtendedDeclared,
-			SecuritySchemes: map[string]rawjson.Value{"hopgate": rawjson.MustParse(bearerScheme)},
-		},
-	})
+	interfaces := []agentInterface{
+		{URL: address, ProtocolBinding: rpc, ProtocolVersion: string(a2a.V10)},
+		{URL: address + "/rest", ProtocolBinding: rest, ProtocolVersion: string(a2a.V10)},
+		{URL: address, ProtocolBinding: rpc, ProtocolVersion: string(a2a.V03)},
+	}
+	if f.public.routes.v11.Revision != "" {
+		interfaces = append(interfaces,
+			agentInterface{URL: address, ProtocolBinding: rpc, ProtocolVersion: string(a2a.V11)},
+			agentInterface{URL: address + "/rest", ProtocolBinding: rest, ProtocolVersion: string(a2a.V11)})
+	}
+	current := document{
+		profile: p, SupportedInterfaces: interfaces,
+		SecuritySchemes:      map[string]securityScheme{"hopgate": {HTTP: &httpScheme{Scheme: "bearer", Description: keyDescription}}},
+		SecurityRequirements: []requirement{{Schemes: map[string]rawjson.Value{"hopgate": rawjson.EmptyObject}}},
+	}
+	card := rawjson.Marshal(current)
+	if g.Caller != a2a.V10 {
+		card = rawjson.Marshal(bothShapes{
+			profile: p, SupportedInterfaces: interfaces, SecurityRequirements: current.SecurityRequirements,
+			Security: rawjson.MustParse(`[{"hopgate":[]}]`),
+			legacy: legacy{
+				URL: address, PreferredTransport: rpc, AdditionalInterfaces: []legacyInterface{{address, rpc}},
+				ProtocolVersion: "0.3.0", SupportsExtended: f.Facts.ExtendedDeclared,
+				SecuritySchemes: map[string]rawjson.Value{"hopgate": rawjson.MustParse(bearerScheme)},
+			},
+		})
+	}
 	return sign(ctx, g.Signer, base+signing.JWKSPath, card)
 }
 
-// served is a card in both shapes.
-type served struct {
+// bothShapes is a card for clients of either version.
+type bothShapes struct {
 	profile
 	legacy
 	SupportedInterfaces  []agentInterface `json:"supportedInterfaces"`
-	SecurityRequirements rawjson.Value    `json:"securityRequirements"`
+	SecurityRequirements []requirement    `json:"securityRequirements"`
 	Security             rawjson.Value    `json:"security"`
 }
 
+const keyDescription = "A Hopgate API key."
+
 // The versions share the name securitySchemes, so one entry has both forms.
 const (
-	bearer       = `"scheme":"bearer","description":"A Hopgate API key."`
+	bearer       = `"scheme":"bearer","description":"` + keyDescription + `"`
 	bearerScheme = `{"type":"http",` + bearer + `,"httpAuthSecurityScheme":{` + bearer + `}}`
 )
 

@@ -35,6 +35,7 @@ var errorKinds = []errorKind{
 	{-32007, 400, precondition},
 	{-32008, 400, precondition},
 	{-32009, 400, precondition},
+	{-32010, 409, ""},
 }
 
 var serverError = errorKind{-32000, 500, ""}
@@ -83,7 +84,7 @@ func rpcError(status int, failure rawjson.Value) rawjson.Value {
 	details := failure.Get("details")
 	named := translate.ReasonIn(details)
 	kind := findKind(func(kind errorKind) bool {
-		return translate.Reason(kind.code) == named || named == "" && kind.status == status
+		return translate.Reason(kind.code) == named || named == "" && kind.status == status && status != http.StatusConflict // which has other causes
 	})
 	var out rawjson.Object
 	out.Add("code", rawjson.Int(kind.code)).Add("message", rawjson.String(failure.Get("message").Text()))

@@ -1,6 +1,7 @@
 package rest
 
 import (
+	"bytes"
 	"net/http"
 	"net/url"
 	"slices"
@@ -82,16 +83,18 @@ func (r route) toQuery(params rawjson.Value) string {
 // id. An event of a stream is read with status 200. It keeps data.
 func ParseReply(status int, data []byte, id rawjson.Value) (a2a.Reply, error) {
 	succeeded := status/100 == 2
-	if succeeded && len(data) == 0 {
+	if succeeded && len(bytes.TrimSpace(data)) == 0 {
 		return a2a.NewResult(id, rawjson.EmptyObject), nil
 	}
-	body, err := rawjson.Adopt(data)
+	body, err := rawjson.AdoptLoose(data)
 	failure := body.Get("error")
 	switch {
 	case failure.IsObject():
 		return a2a.NewError(id, rpcError(status, failure)), nil
 	case !succeeded:
 		return a2a.Reply{}, refusal.PeerFailed.New("the agent answered with HTTP status %d", status)
+	case failure.Text() != "":
+		return a2a.NewError(id, rpcError(http.StatusInternalServerError, rawjson.EmptyObject.With(failure, "message"))), nil
 	case err != nil:
 		return a2a.Reply{}, refusal.PeerInvalidReply.New("the agent's reply cannot be read: %v", err)
 	case !body.IsObject() && body != rawjson.Null:

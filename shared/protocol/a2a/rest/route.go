@@ -39,7 +39,7 @@ var routes = []route{
 	{a2a.CancelTask, http.MethodPost, "tasks/{id}:cancel", nil},
 	{a2a.Resubscribe, http.MethodPost, "tasks/{id}:subscribe", nil}, // the protocol's prose
 	{a2a.Resubscribe, http.MethodGet, "tasks/{id}:subscribe", nil},  // and its proto file
-	{a2a.GetTask, http.MethodGet, "tasks/{id}", []parameter{{"historyLength", integer}}},
+	{a2a.GetTask, http.MethodGet, "tasks/{id}", []parameter{{"historyLength", integer}, {"currentGeneration", integer}}},
 	{a2a.ListTasks, http.MethodGet, "tasks", []parameter{
 		{"contextId", text}, {"status", enum}, {"pageSize", integer}, {"pageToken", text},
 		{"historyLength", integer}, {"statusTimestampAfter", text}, {"includeArtifacts", boolean},

@@ -60,6 +60,7 @@ func (e enum) convert(t *translator, v rawjson.Value) rawjson.Value {
 // state converts a task's state. One from a later revision of the protocol is
 // unknown, which is no reason to lose the task.
 func state(t *translator, v rawjson.Value) rawjson.Value {
+	v = rawjson.String(a2a.StateName(v))
 	if _, ok := states.number(v); !ok {
 		v = rawjson.Int(0)
 	}

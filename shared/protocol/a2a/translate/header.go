@@ -1,6 +1,7 @@
 package translate
 
 import (
+	"cmp"
 	"net/http"
 	"net/url"
 	"slices"
@@ -28,6 +29,11 @@ func CheckVersion(header http.Header, query url.Values) error {
 		}
 	}
 	return nil
+}
+
+// Asked returns the version that a caller names by header or query, or "".
+func Asked(header http.Header, query url.Values) a2a.Version {
+	return a2a.Named(cmp.Or(header.Get(versionHeader), query.Get("A2A-Version")))
 }
 
 // RequestHeaders sets on dst what a peer of version to needs to know about a

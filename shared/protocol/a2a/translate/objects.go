@@ -1,6 +1,7 @@
 package translate
 
 import (
+	"strings"
 	"time"
 
 	"github.com/hopgate/hopgate/shared/base/rawjson"
@@ -9,7 +10,7 @@ import (
 
 var (
 	message = &shape{"a message", []member{
-		kind(a2a.MessageEvent), same("messageId"), same("contextId"), same("taskId"),
+		kind(a2a.MessageEvent), same("messageId"), nested("contextId", unlessEmpty), nested("taskId", unlessEmpty),
 		nested("role", roles.convert), nested("parts", each("parts", part)).or(rawjson.Array()),
 		same("metadata"), same("extensions"), same("referenceTaskIds"),
 	}}
@@ -77,7 +78,7 @@ func withFinal(t *translator, v rawjson.Value) rawjson.Value {
 	var out rawjson.Object
 	fields := statusUpdate.read(t, v, &out)
 	if t.to == a2a.V03 {
-		switch states.convert(t, fields[updateStatus].Get("state")).Text() {
+		switch a2a.StateName(fields[updateStatus].Get("state")) {
 		case "completed", "failed", "canceled", "rejected", "input-required":
 			fields[updateFinal] = rawjson.True
 		default:
@@ -105,12 +106,29 @@ func taskList(t *translator, v rawjson.Value) rawjson.Value {
 	return v
 }
 
-// timestamp takes a time without a zone as UTC. 0.3 allows one; 1.0 does not.
+// timestamp returns a time as 1.0 wants it, taking one without a zone as UTC.
+// A reply goes without a time that cannot be read, which would fail it whole.
 func timestamp(t *translator, v rawjson.Value) rawjson.Value {
-	if t.to == a2a.V10 && v.Len() > 2 && v.String()[v.Len()-2] != 'Z' {
-		if _, err := time.Parse("2006-01-02T15:04:05", v.Text()); err == nil {
-			return rawjson.String(v.Text() + "Z")
+	if t.to != a2a.V10 || v.IsZero() {
+		return v
+	}
+	text := strings.Replace(v.Text(), " ", "T", 1)
+	for _, zone := range [...]string{"", "Z"} {
+		if _, err := time.Parse(time.RFC3339, text+zone); err == nil {
+			return rawjson.String(text + zone)
 		}
+	}
+	if t.forgiving {
+		return rawjson.Value{}
+	}
+	return v
+}
+
+// unlessEmpty drops an empty ID on its way to 0.3. To ProtoJSON it is the same as
+// none, but a 0.3 server would look for a task of that name.
+func unlessEmpty(t *translator, v rawjson.Value) rawjson.Value {
+	if t.to == a2a.V03 && v.String() == `""` {
+		return rawjson.Value{}
 	}
 	return v
 }

@@ -1,6 +1,8 @@
 package translate
 
 import (
+	"cmp"
+
 	"github.com/hopgate/hopgate/shared/base/rawjson"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
 )
@@ -35,6 +37,12 @@ var partFields = &shape{"a part", []member{
 	partMetadata:  same("metadata"),
 }}
 
+// anyPartFields reads a part in either version's form.
+var anyPartFields = &shape{"a part", []member{
+	partKind: same("kind"), partText: same("text"), partData: same("data"), partFile: same("file"), partRaw: same("raw"),
+	partURL: same("url"), partFilename: same("filename"), partMediaType: same("mediaType"), partMetadata: same("metadata"),
+}}
+
 // fileFields lists the members of a 0.3 file in the order of partRaw and the
 // three positions after it.
 var fileFields = &shape{"a file", []member{{v03: "bytes"}, {v03: "uri"}, {v03: "name"}, {v03: "mimeType"}}}
@@ -45,7 +53,12 @@ const wrappedFlag = "data_part_compat"
 
 func part(t *translator, v rawjson.Value) rawjson.Value {
 	var out rawjson.Object
-	p := partFields.read(t, v, &out)
+	var p values
+	if t.forgiving {
+		p = loosePart(t, v, &out)
+	} else {
+		p = partFields.read(t, v, &out)
+	}
 	if t.to == a2a.V10 {
 		return partTo10(t, &p, &out)
 	}
@@ -66,6 +79,26 @@ func part(t *translator, v rawjson.Value) rawjson.Value {
 		p[partFilename], p[partMediaType] = rawjson.Value{}, rawjson.Value{}
 	}
 	return partFields.write(t, &p, &out)
+}
+
+// loosePart reads a part whose writer mixed the versions, filled in the members
+// that its kind has no use for, or left out an empty text.
+func loosePart(t *translator, v rawjson.Value, out *rawjson.Object) values {
+	p := anyPartFields.read(t, v, out)
+	if p[partFile].IsObject() {
+		file := fileFields.read(&translator{to: a2a.V10}, p[partFile], out)
+		for i, value := range file[:partMetadata-partRaw] {
+			p[partRaw+i] = cmp.Or(value, p[partRaw+i])
+		}
+	}
+	p[partFile] = rawjson.Value{}
+	if (p[partKind] == textKind || p[partKind] == fileKind) && p[partData] == rawjson.EmptyObject {
+		p[partData] = rawjson.Value{}
+	}
+	if !p[partText].IsSet() && !p[partRaw].IsSet() && !p[partURL].IsSet() && (p[partData].IsZero() || p[partData] == rawjson.Null && t.to == a2a.V10) {
+		p[partText] = rawjson.String("")
+	}
+	return p
 }
 
 func partTo10(t *translator, p *values, out *rawjson.Object) rawjson.Value {

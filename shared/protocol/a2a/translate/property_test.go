@@ -45,7 +45,7 @@ func (g generator) status() rawjson.Value {
 }
 
 func (g generator) artifact() rawjson.Value {
-	return rawjson.MustParse(`{"artifactId":"a","parts":` + g.list(g.part).String() + `}`).With(g.metadata(), "metadata")
+	return rawjson.MustParse(`{"artifactId":"a","parts":`+g.list(g.part).String()+`}`).With(g.metadata(), "metadata")
 }
 
 func (g generator) event() rawjson.Value {
@@ -100,7 +100,7 @@ func FuzzReply(f *testing.F) {
 	}
 	f.Add(uint(0), true, `{"error":{"code":1,"data":[1,{"@type":2}]}}`)
 	f.Fuzz(func(t *testing.T, i uint, old bool, body string) {
-		in, err := a2a.ParseReply([]byte(body), rawjson.Int(1))
+		in, err := a2a.ParseReply(a2a.Send, 200, []byte(body), rawjson.Int(1))
 		if err != nil {
 			return
 		}

@@ -26,6 +26,7 @@ var reasons = map[int64]string{
 	-32007: "EXTENDED_AGENT_CARD_NOT_CONFIGURED",
 	-32008: "EXTENSION_SUPPORT_REQUIRED",
 	-32009: "VERSION_NOT_SUPPORTED",
+	-32010: "TASK_GENERATION_MISMATCH",
 	-32000: "SERVER_ERROR",
 }
 
@@ -58,7 +59,7 @@ func NamedDetails(code int64, data rawjson.Value) rawjson.Value {
 // WithReason returns a JSON-RPC error for a 1.0 caller. Unlike 0.3, that version
 // names each of A2A's own errors in its data as well as by its code.
 func WithReason(failure rawjson.Value) rawjson.Value {
-	if code, _ := failure.Get("code").Int(); -32009 <= code && code <= -32001 {
+	if code, _ := failure.Get("code").Int(); -32010 <= code && code <= -32001 {
 		return failure.With(NamedDetails(code, failure.Get("data")), "data")
 	}
 	return failure

@@ -12,6 +12,10 @@ import (
 type translator struct {
 	to      a2a.Version
 	problem string
+
+	// forgiving is set for what a peer wrote, where a part is read in either
+	// version's form. A request is read strictly, since policy has judged it as it stood.
+	forgiving bool
 }
 
 func (t *translator) require(ok bool, problem string) {
@@ -65,6 +69,7 @@ func (s *shape) read(t *translator, v rawjson.Value, out *rawjson.Object) (field
 	out.Grow(v.Len() + 48)
 	for name, value := range v.Members() {
 		switch i, reserved := s.find(name, t.to); {
+		case i >= 0 && fields[i] == value:
 		case i >= 0 && !fields[i].IsZero():
 			source, _ := s.members[i].names(t.to)
 			t.require(false, fmt.Sprintf("%s has %q under two spellings", s.name, source))

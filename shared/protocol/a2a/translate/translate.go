@@ -8,6 +8,8 @@
 package translate
 
 import (
+	"strings"
+
 	"github.com/hopgate/hopgate/shared/base/rawjson"
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
@@ -72,23 +74,55 @@ func WithTenant(r a2a.Request, tenant string) a2a.Request {
 	return r
 }
 
-// Reply returns a peer's answer to op, or one event of its stream, in another
-// version. Between equal versions it is returned as it is.
+// Reply returns a peer's answer to op, or one event of its stream, in the version
+// to. Between equal versions it is returned as it is, unless the peer has
+// answered in the other version's shape.
 func Reply(op a2a.Operation, r a2a.Reply, from, to a2a.Version) (a2a.Reply, error) {
-	if from == to {
+	if from == to && !inOtherShape(op, r.Result, to) {
+		if r.Result == rawjson.Null && (op == a2a.DeletePush || op == a2a.ListPush) {
+			r = a2a.NewResult(r.Body.Get("id"), conversions[op].result(&translator{to: to}, r.Result))
+		}
 		return r, nil
 	}
-	t, id := translator{to: to}, r.Body.Get("id")
+	t, id, out := translator{to: to, forgiving: true}, r.Body.Get("id"), r
 	if !r.Error.IsZero() {
-		r = a2a.NewError(id, rpcError(&t, r.Error))
+		out = a2a.NewError(id, rpcError(&t, r.Error))
 	} else {
 		t.require(r.Result.IsSet() || op == a2a.DeletePush || op == a2a.ListPush, "the result is empty")
-		r = a2a.NewResult(id, conversions[op].result(&t, r.Result))
+		out = a2a.NewResult(id, conversions[op].result(&t, r.Result))
 	}
-	if t.problem != "" {
-		return a2a.Reply{}, refusal.PeerInvalidReply.New("the agent's reply is not A2A %s: %s", from, t.problem)
+	switch {
+	case t.problem == "":
+		return out, nil
+	case from == to: // the caller may still make sense of it
+		return r, nil
 	}
-	return r, nil
+	return a2a.Reply{}, refusal.PeerInvalidReply.New("the agent's reply is not A2A %s: %s", from, t.problem)
+}
+
+// inOtherShape reports whether a task, a message or an update is plainly not
+// written as version v writes the result of op.
+func inOtherShape(op a2a.Operation, result rawjson.Value, v a2a.Version) bool {
+	isEvent := op.CarriesMessage() || op.Streams()
+	if !isEvent && op != a2a.GetTask && op != a2a.CancelTask {
+		return false
+	}
+	e := a2a.EventOf(result)
+	if e.Kind == "" {
+		return false
+	}
+	wrapped := e.Body.Len() != result.Len()
+	if wrapped && (result.Get("id").IsSet() || result.Get("taskId").IsSet()) { // a bare event with a stray member
+		return false
+	}
+	if wrapped != (isEvent && v == a2a.V10) {
+		return true
+	}
+	if e.Kind != a2a.TaskEvent && e.Kind != a2a.StatusEvent {
+		return false
+	}
+	state := e.Body.Get("status", "state").Text()
+	return state != "" && strings.HasPrefix(state, "TASK_STATE_") != (v == a2a.V10)
 }
 
 // Notification returns the body of a push notification in another version. An
@@ -97,7 +131,7 @@ func Notification(body rawjson.Value, from, to a2a.Version) (rawjson.Value, erro
 	if from == to {
 		return body, nil
 	}
-	t := translator{to: to}
+	t := translator{to: to, forgiving: true}
 	if body = event(&t, body); t.problem != "" {
 		return rawjson.Value{}, refusal.InvalidParams.New("the notification is not A2A %s: %s", from, t.problem)
 	}

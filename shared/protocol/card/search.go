@@ -1,0 +1,152 @@
+package card
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/hopgate/hopgate/shared/base/refusal"
+	"github.com/hopgate/hopgate/shared/protocol/a2a"
+	"github.com/hopgate/hopgate/shared/protocol/peer"
+)
+
+// A mistake is an interface that an agent's card declares, or that was assumed
+// for it, and that the agent does not serve.
+type mistake struct {
+	key
+	declared Interface
+}
+
+// A correction is the interface to use in a mistake's place.
+type correction struct {
+	works Interface
+	at    time.Time
+}
+
+// A Search finds the interface that an agent really serves, in the course of one
+// call, since cards are often wrong or silent about their version and address.
+// The call is sent again only after an answer that says it was not understood,
+// and only to the endpoint or to a URL that the card may lead to.
+type Search struct {
+	To Interface // where to send the call next; at the end, where the answer came from
+
+	// The answer to give, once Again has returned false.
+	Status int
+	Reply  a2a.Reply
+	Err    error
+
+	resolver *Resolver
+	agent    *Agent
+	op       a2a.Operation
+	tried    []Interface // each met a misfit
+	kept     misfit      // of the answer to give
+	keptFrom Interface
+	doubtful bool // a misfit may have been this request's own fault
+}
+
+// Search starts a call of op at the interface that [Resolver.Interface] gave.
+func (r *Resolver) Search(a *Agent, op a2a.Operation, first Interface) Search {
+	return Search{To: first, resolver: r, agent: a, op: op}
+}
+
+// A misfit is the way in which an answer shows that a call was not taken.
+type misfit int
+
+const (
+	fits misfit = iota
+	wrongAddress
+	malformed // to the agent, as a call in another version can be
+	wrongVersion
+)
+
+func misfitOf(status int, reply a2a.Reply, err error) misfit {
+	code, _ := reply.Error.Get("code").Int()
+	switch {
+	case errors.Is(err, refusal.PeerRedirect) && errors.Is(err, peer.ErrNotTaken),
+		err != nil && (status == http.StatusNotFound || status == http.StatusMethodNotAllowed):
+		return wrongAddress
+	case err != nil && (status == http.StatusBadRequest || status == http.StatusUnprocessableEntity), int(code) == refusal.InvalidRequest.RPC:
+		return malformed
+	case int(code) == refusal.MethodNotFound.RPC, int(code) == refusal.VersionUnsupported.RPC:
+		return wrongVersion
+	}
+	return fits
+}
+
+// Again takes the answer from s.To, or the first event of it, and reports
+// whether to send the call again. The status is zero if there was no response.
+func (s *Search) Again(ctx context.Context, status int, reply a2a.Reply, err error) bool {
+	how := misfitOf(status, reply, err)
+	if len(s.tried) > 0 && errors.Is(err, refusal.InvalidParams) { // the call has no form in this version
+		s.To = s.keptFrom
+		return false
+	}
+	if how == fits {
+		if s.Status, s.Reply, s.Err = status, reply, err; len(s.tried) > 0 && err == nil {
+			s.remember(ctx)
+		}
+		return false
+	}
+	if s.kept == fits || s.kept == wrongAddress && how != wrongAddress { // of several misfits, the first from the right address says most
+		s.Status, s.Reply, s.Err, s.kept, s.keptFrom = status, reply, err, how, s.To
+	}
+	s.tried, s.doubtful = append(s.tried, s.To), s.doubtful || how == malformed
+	if s.To = s.next(ctx, how); !slices.Contains(s.tried, s.To) && len(s.tried) < mostTries {
+		return true
+	}
+	s.To = s.keptFrom
+	return false
+}
+
+// mostTries allows for a wrong address and a wrong version.
+const mostTries = 3
+
+// next returns the interface to try after a misfit, or s.To if there is none.
+func (s *Search) next(ctx context.Context, how misfit) Interface {
+	a, to := s.agent, s.To
+	if to.Binding != a2a.JSONRPC {
+		return to
+	}
+	var offered routes
+	if card, err := s.resolver.Public(ctx, *a, false); err == nil {
+		offered = card.routes
+	}
+	other := a2a.V03
+	if to.Version == a2a.V03 {
+		other = a2a.V10
+	}
+	switch {
+	case how == wrongAddress && to.URL != a.Endpoint:
+		to.URL = a.Endpoint
+	case how == wrongAddress:
+		to.URL = cmp.Or(offered.to(to.Announced()).listed, to.URL)
+	case to.Revision != "" && how == wrongVersion:
+		to.Revision = ""
+	case a.Protocol != "": // the settings leave no choice
+	case offered.to(other).Version == other:
+		to = offered.to(other).Interface
+	case to.Tenant == "": // 0.3 has none, so the call would reach another tenant
+		to.Version, to.Revision = other, ""
+	}
+	return to
+}
+
+// remember makes later calls start where this one ended, if its answer proves
+// that they should. One caller must not be able to move the others to another
+// version, and an agent may have its optional operations in only one.
+func (s *Search) remember(ctx context.Context) {
+	code, _ := s.Reply.Error.Get("code").Int()
+	understood := s.Reply.Error.IsZero() || int(code) == refusal.TaskNotFound.RPC
+	optional := !s.op.CarriesMessage() && s.op != a2a.GetTask
+	if !understood || s.doubtful || optional && s.To.Announced() != s.tried[0].Announced() {
+		return
+	}
+	for _, caller := range [...]a2a.Version{a2a.V03, a2a.V10, a2a.V11} {
+		if declared, err := s.resolver.declared(ctx, *s.agent, caller); err == nil && (declared == s.To || slices.Contains(s.tried, declared)) {
+			s.resolver.corrections.Add(mistake{s.agent.key(), declared}, correction{s.To, time.Now().Round(0)})
+		}
+	}
+}
