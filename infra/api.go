@@ -89,7 +89,7 @@ func (h *Hopgate) addRoutes() {
 	if h.options.Buffered {
 		mode = awsapigateway.ResponseTransferMode_BUFFERED
 	}
-	for _, route := range slices.Concat(api.Routes, strays) {
+	for _, route := range slices.Concat(api.Routes, api.Preflights(), strays) {
 		function := h.Functions[route.Function]
 		for _, method := range methodsOf(route) {
 			h.API.Root().ResourceForPath(new(resourcePath(route))).AddMethod(&method,

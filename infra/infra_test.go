@@ -185,6 +185,7 @@ func TestTheDefaultDeploymentStreamsRetainsAndOpensNothing(t *testing.T) {
 	got := synthesize(t, infra.Options{})
 	got.want(1, "ApiGateway::RestApi", `"Types":["REGIONAL"]`, `"BinaryMediaTypes":["*/*"]`)
 	got.want(all, "ApiGateway::Method", `"ResponseTransferMode":"STREAM"`, "response-streaming-invocations", `"TimeoutInMillis"`)
+	got.want(len(api.Preflights()), "ApiGateway::Method", `"HttpMethod":"OPTIONS"`, "Gatewaycard")
 	got.want(1, "ApiGateway::Method", "Gatewaysend", `"TimeoutInMillis":900000`)
 	got.want(1, "ApiGateway::GatewayResponse", `"THROTTLED"`, `"503"`, `header.Retry-After":"'1'"`, "A2A_OVERLOADED")
 	got.want(1, "ApiGateway::GatewayResponse", `"INTEGRATION_FAILURE"`, `"503"`, `header.Retry-After":"'1'"`, "A2A_NO_FUNCTION")

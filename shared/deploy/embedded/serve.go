@@ -12,6 +12,7 @@ import (
 	"github.com/hopgate/hopgate/shared/audit/signedlog"
 	"github.com/hopgate/hopgate/shared/hop"
 	"github.com/hopgate/hopgate/shared/port/timers"
+	"github.com/hopgate/hopgate/shared/serve/api"
 )
 
 // A shutdown fits in the ten seconds that a container is given.
@@ -67,7 +68,7 @@ func (g *Gateway) runTimers(open, working context.Context) {
 func (g *Gateway) serveHTTP(open, working context.Context, listener net.Listener) error {
 	var connections sync.WaitGroup
 	server := &http.Server{
-		Handler:           g.gateway.Shed(g.gateway.Handler()),
+		Handler:           api.Drain(g.gateway.Shed(g.gateway.Handler())),
 		BaseContext:       func(net.Listener) context.Context { return working },
 		ErrorLog:          slog.NewLogLogger(slog.Default().Handler(), slog.LevelWarn),
 		ReadHeaderTimeout: 10 * time.Second,

@@ -6,9 +6,13 @@ import (
 	"github.com/hopgate/hopgate/shared/base/rawjson"
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
+	"github.com/hopgate/hopgate/shared/protocol/a2a/translate"
 )
 
-const cardPath = "/.well-known/agent-card.json"
+const (
+	cardPath    = "/.well-known/agent-card.json"
+	oldCardPath = "/.well-known/agent.json" // before 0.3
+)
 
 // bareBinding gives a result bare, and refusals as an operation's path does.
 type bareBinding struct{ jsonRPC }
@@ -17,7 +21,12 @@ func (bareBinding) reply(reply a2a.Reply) (int, rawjson.Value) { return http.Sta
 
 func (s *Server) serveCard(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Cache-Control", "private, no-cache") // it depends on the key
-	s.serve(w, r, bareBinding{jsonRPC{a2a.ExtendedCard}}, a2a.NewRequest(a2a.ExtendedCard, a2a.V03, rawjson.Null, rawjson.Value{}), nil)
+	w.Header().Set("Vary", "A2A-Version")
+	version := a2a.V03
+	if asked := translate.Asked(r.Header, r.URL.Query()); asked == a2a.V10 || asked == a2a.V11 {
+		version = a2a.V10
+	}
+	s.serve(w, r, bareBinding{jsonRPC{a2a.ExtendedCard}}, a2a.NewRequest(a2a.ExtendedCard, version, rawjson.Null, rawjson.Value{}), nil)
 }
 
 func (s *Server) serveKeys(w http.ResponseWriter, r *http.Request) {

@@ -59,7 +59,9 @@ var Routes = []Route{
 	{"", "/a2a/{agent}/rest/{path...}", RPC, (*Server).serveREST},
 	{"GET", "/a2a/{agent}", Card, (*Server).serveCard},
 	{"GET", "/a2a/{agent}" + cardPath, Card, (*Server).serveCard},
+	{"GET", "/a2a/{agent}" + oldCardPath, Card, (*Server).serveCard},
 	{"GET", "/a2a" + cardPath, Card, (*Server).serveSlashHint},
+	{"GET", "/a2a" + oldCardPath, Card, (*Server).serveSlashHint},
 	{"GET", "/a2a", Card, forCaller("", (*Server).directory)},
 	{"POST", "/delegation/admit", Tasks, (*Server).serveAdmit},
 	{"POST", "/delegation/settle", Tasks, forCaller(registry.ScopeSend, (*Server).settle)},
@@ -97,7 +99,7 @@ func (s *Server) Handler(functions ...Function) http.Handler {
 		}
 	}
 	mux.HandleFunc("/", serveNotFound)
-	return mux
+	return withCORS(mux)
 }
 
 func (s *Server) serveAdmin(w http.ResponseWriter, r *http.Request) { serveIfSet(s.Admin, w, r) }

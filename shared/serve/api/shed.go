@@ -26,6 +26,7 @@ func (s *Server) Shed(next http.Handler) http.Handler {
 	l := &load{byShare: map[string]int{}}
 	keyed, others, replies := memory.NewPool(defaults.RequestMemory), memory.NewPool(defaults.OtherRequestMemory), memory.NewPool(defaults.ReplyMemory)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		allowPages(w, r) // so that a page can read these refusals too
 		share, requests := s.shareOf(r), others
 		if share.isWorkspace {
 			requests = keyed
