@@ -204,7 +204,7 @@ func TestAStreamIsReadHoweverItIsFramed(t *testing.T) {
 			equal(t, "the text with "+name, s.rest()+s.code(), "Ask [EMAIL_ADDRESS] now")
 		}
 	}
-	for contentType, body := range map[string]string{"text/html": "<html>Sign in</html>", jsonType: "", streamType: "data: oops\n\n"} {
+	for contentType, body := range map[string]string{"text/html": "<html>Sign in</html>", jsonType: "", "text/plain": "{}", streamType: "data: oops\n\n"} {
 		w.peer.writes(http.StatusOK, contentType, body)
 		w.stream().endsIn("A2A_PEER_INVALID_RESPONSE")
 	}

@@ -76,9 +76,14 @@ func (l *link) readOnce(ctx context.Context) iter.Seq2[a2a.Reply, error] {
 		isStream := strings.HasPrefix(strings.ToLower(response.Header.Get("Content-Type")), sse.ContentType)
 		for event, err := range sse.ReadJSON(counter{response.Body, &l.peer.received}, response.Weigh) {
 			reply, unreadable := l.decode(response.Status, bytes.Clone(event.Data))
-			switch isStream = isStream || len(event.Data) > 0; {
-			case !isStream && errors.Is(err, sse.ErrCutOff), len(event.Data) > 0 && isIdle(reply) && a2a.IsFiller(event):
+			if !isStream && len(event.Data) == 0 && errors.Is(err, sse.ErrCutOff) { // such as a page of HTML
+				break
+			}
+			if len(event.Data) > 0 && isIdle(reply) && a2a.IsFiller(event) {
 				continue
+			}
+			isStream = true
+			switch {
 			case err == nil, errors.Is(err, sse.ErrCutOff) && unreadable == nil: // only its blank line is missing
 				err = unreadable
 			case errors.Is(err, sse.ErrCutOff), errors.Is(err, refusal.PeerFailed):

@@ -37,6 +37,15 @@ func payloads(card rawjson.Value) []rawjson.Value {
 	return distinct
 }
 
+// withParsedForm adds to a card's payloads the one that the JavaScript SDK signs
+// and verifies once it has parsed a 1.0 card, which lacks the security schemes.
+func withParsedForm(texts []rawjson.Value) []rawjson.Value {
+	if len(texts) == 0 || texts[0].Get("securitySchemes").IsZero() {
+		return texts
+	}
+	return append(texts, texts[0].With(rawjson.Value{}, "securitySchemes"))
+}
+
 // canonical returns v by the rules of RFC 8785, or the absent Value if they do not cover it.
 func canonical(v rawjson.Value) rawjson.Value {
 	text := jsontext.Value(v.String())

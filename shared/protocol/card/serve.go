@@ -62,19 +62,20 @@ func (f Found) Serve(ctx context.Context, g Gateway) (rawjson.Value, error) {
 		SecuritySchemes:      map[string]securityScheme{"hopgate": {HTTP: &httpScheme{Scheme: "bearer", Description: keyDescription}}},
 		SecurityRequirements: []requirement{{Schemes: map[string]rawjson.Value{"hopgate": rawjson.EmptyObject}}},
 	}
-	card := rawjson.Marshal(current)
-	if g.Caller != a2a.V10 {
-		card = rawjson.Marshal(bothShapes{
-			profile: p, SupportedInterfaces: interfaces, SecurityRequirements: current.SecurityRequirements,
-			Security: rawjson.MustParse(`[{"hopgate":[]}]`),
-			legacy: legacy{
-				URL: address, PreferredTransport: rpc, AdditionalInterfaces: []legacyInterface{{address, rpc}},
-				ProtocolVersion: "0.3.0", SupportsExtended: f.Facts.ExtendedDeclared,
-				SecuritySchemes: map[string]rawjson.Value{"hopgate": rawjson.MustParse(bearerScheme)},
-			},
-		})
+	if g.Caller == a2a.V10 {
+		card := rawjson.Marshal(current)
+		return sign(ctx, g.Signer, base+signing.JWKSPath, card, withParsedForm(payloads(card)))
 	}
-	return sign(ctx, g.Signer, base+signing.JWKSPath, card)
+	card := rawjson.Marshal(bothShapes{
+		profile: p, SupportedInterfaces: interfaces, SecurityRequirements: current.SecurityRequirements,
+		Security: rawjson.MustParse(`[{"hopgate":[]}]`),
+		legacy: legacy{
+			URL: address, PreferredTransport: rpc, AdditionalInterfaces: []legacyInterface{{address, rpc}},
+			ProtocolVersion: "0.3.0", SupportsExtended: f.Facts.ExtendedDeclared,
+			SecuritySchemes: map[string]rawjson.Value{"hopgate": rawjson.MustParse(bearerScheme)},
+		},
+	})
+	return sign(ctx, g.Signer, base+signing.JWKSPath, card, payloads(card))
 }
 
 // bothShapes is a card for clients of either version.
@@ -124,9 +125,9 @@ func (f *Found) labels() extension {
 }
 
 // sign adds a detached signature for each text that a verifier might expect.
-func sign(ctx context.Context, signer *signing.Signer, keySet string, card rawjson.Value) (rawjson.Value, error) {
+func sign(ctx context.Context, signer *signing.Signer, keySet string, card rawjson.Value, texts []rawjson.Value) (rawjson.Value, error) {
 	var signatures []rawjson.Value
-	for _, payload := range payloads(card) {
+	for _, payload := range texts {
 		token, err := signer.Sign(ctx, signing.Header{Type: "JOSE", KeySet: keySet}, []byte(payload.String()))
 		if err != nil {
 			return rawjson.Value{}, refusal.From(err)

@@ -44,11 +44,7 @@ func signaturesOf(card rawjson.Value) (s signed) {
 		}
 	}
 	if len(s.signatures) > 0 {
-		s.payloads = payloads(card)
-		// The JavaScript SDK leaves out the schemes when it signs a parsed card.
-		if len(s.payloads) > 0 && !card.Get("securitySchemes").IsZero() {
-			s.payloads = append(s.payloads, s.payloads[0].With(rawjson.Value{}, "securitySchemes"))
-		}
+		s.payloads = withParsedForm(payloads(card))
 	}
 	return s
 }
