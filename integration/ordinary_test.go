@@ -96,6 +96,16 @@ func TestOrdinaryAnswersToATaskThatAsksForInput(t *testing.T) {
 	}
 }
 
+func TestOrdinaryFormThatIsBegunTheSameWayEachTime(t *testing.T) {
+	w := newWorld(t, "")
+	for i := range 6 {
+		w.peer.answers(taskIn("input-required"))
+		w.send(plainMessage("New expense"), oneSession).ok()
+		w.peer.answers(completedTask("t", "Filed"))
+		w.send(withID(plainMessage(fmt.Sprint("Receipt ", i)), "taskId", "t"), oneSession).ok()
+	}
+}
+
 func TestOrdinaryWriterAndReviewer(t *testing.T) {
 	w := newWorld(t, crewOf("writer", "reviewer"))
 	for round := range 8 {

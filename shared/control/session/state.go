@@ -150,7 +150,10 @@ func (s *state) judge(e entry) verdict {
 	if e.group != 0 && !known {
 		s.groups = push(s.groups, e.group, e.groupsKept())
 	}
-	if e.has(held) && known || e.has(answers) && !known {
+	if e.has(held) && known {
+		return exempt
+	} else if e.has(answers) && !known {
+		s.noteAnswer(e)
 		return exempt
 	}
 
@@ -167,6 +170,24 @@ func (s *state) judge(e entry) verdict {
 	return v
 }
 
+// noteAnswer puts an answer among the repeats without judging it. Tasks that all
+// open with the same message are then a loop only if their answers are the same too.
+// Equal answers in a row are noted once, so that many cannot hide such a loop.
+func (s *state) noteAnswer(e entry) {
+	if e.repeat != 0 && (len(s.repeats) == 0 || s.repeats[len(s.repeats)-1] != e.repeat) {
+		s.repeats = push(s.repeats, e.repeat, e.reach())
+	}
+}
+
+// judgedAs returns what stands for a judged hop among the repeats. A further
+// answer to a question repeats only the further answers to that same question.
+func (e entry) judgedAs() uint32 {
+	if e.has(answers) && e.repeat != 0 {
+		return e.repeat ^ e.group
+	}
+	return e.repeat
+}
+
 // judgeContent looks for a loop of hops that are the same in all but their IDs.
 func (s *state) judgeContent(e entry) verdict {
 	if e.attempt != 0 {
@@ -180,7 +201,7 @@ func (s *state) judgeContent(e entry) verdict {
 	if e.repeat == 0 {
 		return admitted
 	}
-	s.repeats = push(s.repeats, e.repeat, e.reach())
+	s.repeats = push(s.repeats, e.judgedAs(), e.reach())
 	return findLoop(s.repeats, e.limits)
 }
 

@@ -48,7 +48,7 @@ type Turn struct {
 // only counts the identical calls under that, each kind in an item of its own.
 func (s Session) Enter(f *call.Facts, p Place, key Key) *Turn {
 	skill := strings.ToLower(f.Skill.Recorded) // as policy matches it
-	asked := key.MAC(s.Workspace, s.ID, f.Caller.Identity, f.Target, skill, strconv.FormatUint(f.Content.Fingerprint(), 16), p.Question)
+	asked := key.MAC(s.Workspace, s.ID, f.Caller.Identity, f.Target, skill, strconv.FormatUint(f.Content.Fingerprint(), 16), strconv.FormatBool(p.Question != ""))
 	e := entry{kind: hopEntry, id: fingerprint(f.ID) >> 5, step: fingerprint(f.Target, skill) >> 4}
 
 	// No two hops are sent the same chain, so the calls of one chain never repeat
@@ -59,7 +59,7 @@ func (s Session) Enter(f *call.Facts, p Place, key Key) *Turn {
 	}
 	item := s.key()
 	if p.Chain != "" {
-		attempt := key.MAC(string(asked), p.Chain)
+		attempt := key.MAC(string(asked), p.Chain, p.Question)
 		e.attempt = binary.BigEndian.Uint32(attempt)%oneAttempt | 1
 		if s.ID == "" {
 			item, s.Settings.HopsPerMinute = Space.Key(s.Workspace+"/chain#"+hex.EncodeToString(attempt[:16]), ""), new(0)
@@ -140,7 +140,7 @@ func (t *Turn) Release(o call.Outcome) []store.Op {
 // withdrawal returns the entry that takes back what the hop added, if it added anything.
 func (t *Turn) withdrawal() (e entry, counted bool) {
 	e = t.entry
-	e.kind, e.id = withdrawEntry, e.id^(1<<27-1)
+	e.kind, e.id, e.repeat = withdrawEntry, e.id^(1<<27-1), e.judgedAs()
 	switch t.verdict {
 	case admitted, suspected:
 		if e.has(answers) { // an earlier hop answered the question
@@ -151,7 +151,7 @@ func (t *Turn) withdrawal() (e entry, counted bool) {
 		e.step, e.group = 0, 0
 		return e, e.attempt != 0
 	case exempt:
-		e.step, e.repeat, e.attempt = 0, 0, 0
+		e.step, e.repeat, e.attempt = 0, t.entry.repeat, 0
 		return e, !e.has(held) // the question is open again
 	default:
 		return e, false
