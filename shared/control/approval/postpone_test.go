@@ -3,7 +3,24 @@ package approval
 import (
 	"testing"
 	"time"
+
+	"github.com/hopgate/hopgate/shared/base/defaults"
 )
+
+func TestAPeerThatAlwaysAsksForASecondDoesNotUseUpTheTimer(t *testing.T) {
+	const timerRuns = 500 // half of what the port allows
+	now := time.Unix(2e9, 0)
+	r := Record{Deadline: now.Add(defaults.MaxApprovalTimeout), Task: Task{ID: "t"}}
+	r.approve(now)
+	tries := 0
+	for ; now.Before(r.Until); now = r.NotBefore {
+		r.postpone(now, time.Second)
+		tries++
+	}
+	if tries > timerRuns || now.Before(r.Deadline) {
+		t.Errorf("the message was sent %d times, until %v before its deadline", tries, r.Deadline.Sub(now))
+	}
+}
 
 func TestAnApprovalLastsThroughItsPeersWaitButNotForever(t *testing.T) {
 	now := time.Unix(2e9, 0)

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/hopgate/hopgate/shared/audit"
+	"github.com/hopgate/hopgate/shared/base/backoff"
 	"github.com/hopgate/hopgate/shared/base/defaults"
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/control/delegation"
@@ -58,6 +59,7 @@ type Record struct {
 	Dispatcher string `json:"dispatcher,omitzero"` // the hop that last claimed it
 
 	NotBefore time.Time `json:"not-before,omitzero"` // the end of the wait that the peer last asked for
+	Waits     int       `json:"waits,omitzero"`      // how many it has asked for
 
 	Unnotified []string `json:"unnotified,omitzero"` // approvers still owed their link
 	Tries      int      `json:"tries,omitzero"`      // rounds of notices so far
@@ -178,10 +180,17 @@ func (r *Record) fallBack(now time.Time, why *refusal.Error) {
 
 func (r *Record) approve(now time.Time) { r.State, r.Until = Approved, now.Add(defaults.ApprovalClaim) }
 
+// leastWaits spaces the tries of a deferred message, whose timer a peer that keeps
+// asking for a short wait would otherwise run more often than it can.
+var leastWaits = backoff.Schedule{First: time.Second, Longest: 30 * time.Minute}
+
 // postpone notes that the peer has asked for a wait. The approval lasts through
 // it, though no longer than a retry could find it.
 func (r *Record) postpone(now time.Time, wait time.Duration) {
 	const grace = time.Minute // to come back in
+	if r.Waits++; r.Async() {
+		wait = max(wait, leastWaits.Delay(r.Waits))
+	}
 	r.NotBefore = now.Add(wait)
 	if until := r.NotBefore.Add(grace); until.After(r.Until) && until.Before(r.Deadline.Add(defaults.ApprovalRejoin)) {
 		r.Until = until
