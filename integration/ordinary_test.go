@@ -208,6 +208,9 @@ func TestOrdinaryRetriesInEveryVersionAndBinding(t *testing.T) {
 		for range 5 {
 			r := w.sendIn(way, turn{}, options...).gets(way.name, "A2A_PEER_BUSY")
 			contains(t, "the refusal of "+way.name, r.body, `"retryAfterSeconds":`+way.dialect.pick(`7`, `"7"`))
+			if r.status != http.StatusOK { // a stream may have begun with a heartbeat
+				equal(t, "the Retry-After of "+way.name, r.header.Get("Retry-After"), "7")
+			}
 		}
 		w.sendIn(way, turn{}, options...).gets(way.name, "")
 	}

@@ -122,3 +122,44 @@ func TestADeferredCallThatThePeerRejectsGivesItsPlaceBack(t *testing.T) {
 		})
 	}
 }
+
+// behindAnotherGateway returns a world whose agent is the standard endpoint of a second gateway.
+func behindAnotherGateway(t *testing.T) (near, far *world) {
+	t.Parallel()
+	far = worldOn(t, startProcess(t, t.TempDir())).apply("")
+	near = worldOn(t, deployment)
+	near.env["CREDENTIAL"] = far.secrets["planner"]
+	return near.apply("delegation: {mode: off}\nagents: [{id: researcher, endpoint: '" + far.URL() + "/a2a/researcher', protocol: '0.3', auth: {scheme: HTTP, credential-env: CREDENTIAL}}]"), far
+}
+
+func TestAnotherGatewaysWaitIsPassedOnThoughItComesUnder200(t *testing.T) {
+	near, far := behindAnotherGateway(t)
+	try := func(name, body string) string {
+		return near.post("/a2a/researcher", body, inSession(name), header("Idempotency-Key", name)).body
+	}
+	const tries = 6 // more than a loop
+	for status, code := range map[int]string{429: "A2A_PEER_BUSY", 503: "A2A_PEER_UNAVAILABLE"} {
+		far.peer.turnsAway(tries, status, "7", "")
+		for range tries {
+			contains(t, "a try", try(code, hello), code, `"retryAfterSeconds":7`)
+		}
+		contains(t, "the last try", try(code, hello), "completed")
+	}
+
+	far.apply("caps: {monthly: 1}")
+	far.send(hello)
+	for range tries {
+		contains(t, "a stream past the other gateway's cap", try("stream", helloStream), "A2A_PEER_BUSY", "retryAfterSeconds")
+	}
+	far.apply("")
+	contains(t, "the last stream", try("stream", helloStream), "completed")
+}
+
+func TestARefusalThatAnAgentOnlyQuotesDoesNotFreeAKey(t *testing.T) {
+	near, far := behindAnotherGateway(t)
+	far.peer.turnsAway(1, 200, "7", `{"jsonrpc":"2.0","id":"call-1","error":{"code":-32000,"message":"A2A_PEER_BUSY: of a call that the agent made"}}`)
+	for range 2 {
+		contains(t, "the answer", near.send(hello, header("Idempotency-Key", "k")).body, "of a call that the agent made")
+	}
+	far.peer.wantCalls(1)
+}

@@ -77,6 +77,7 @@ func (l *link) open(ctx context.Context, request a2a.Request) (_ *peer.Response,
 	span := l.call.trace.peerSpan(out.Header)
 	response, err := l.Peers.Do(ctx, l.target, out)
 	if span.end(err) == nil {
+		response.Status = statusOf(response)
 		l.status, l.peer.status, l.header = response.Status, response.Status, l.call.replyHeader(response.Header)
 		if response.Status/100 != 2 {
 			own, err = l.readFailure(response)

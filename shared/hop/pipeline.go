@@ -107,7 +107,7 @@ func (p *Pipeline) run(ctx context.Context, in *arrival) (Response, *hop) {
 	if question, ok := h.call.step.InputRequired(refused); ok {
 		reply, refused = question, nil
 	}
-	return in.respond(h.result.header, reply, refused), h
+	return h.respond(in, reply, refused), h
 }
 
 // admit runs the first three stages. The first to refuse the call ends it.

@@ -26,7 +26,7 @@ func (p *Pipeline) Stream(ctx context.Context, r Request) (Response, iter.Seq[Re
 	in := p.arrive(r, r.Body.Op.Kind())
 	h, err := p.admit(ctx, in)
 	if err != nil {
-		return in.respond(nil, a2a.Reply{}, p.finish(ctx, h, err)), nil
+		return h.respond(in, a2a.Reply{}, p.finish(ctx, h, err)), nil
 	}
 	return in.respond(nil, a2a.Reply{}, nil), func(yield func(Response) bool) {
 		watched, w := p.watch(ctx, h.call)
@@ -44,7 +44,7 @@ func (p *Pipeline) Stream(ctx context.Context, r Request) (Response, iter.Seq[Re
 			r.deliver()
 		}
 		if refused != nil && !r.left {
-			yield(in.respond(nil, a2a.Reply{}, refused))
+			yield(h.respond(in, a2a.Reply{}, refused))
 		}
 	}
 }

@@ -10,7 +10,7 @@ import (
 // Refuse returns the JSON-RPC error that tells the caller of r about a
 // refusal. The code is in the message as well as the data, because some
 // clients show only one of them. The wait is in the data as well as the
-// Retry-After header, which a stock client does not show and a stream cannot set.
+// Retry-After header, which a stock client does not show and an open stream cannot set.
 func Refuse(r Request, e *refusal.Error, traceID string) Reply {
 	var data rawjson.Object
 	data.Add("code", rawjson.String(e.Code)).Add("advice", rawjson.String(e.Advice))

@@ -26,15 +26,14 @@ func (x exchange) stream(admitted hop.Response, events iter.Seq[hop.Response], c
 	defer out.close()
 	for event := range events {
 		name := ""
-		status, body := x.word(event)
 		if event.Refusal != nil || !event.Reply.Error.IsZero() {
 			name = errorEvent
 			if x.failsByStatus() && out.forgo() {
-				writeJSON(x.w, status, body)
+				x.write(event)
 				return
 			}
 		}
-		if out.send(name, body, event.Header) != nil {
+		if _, body := x.word(event); out.send(name, body, event.Header) != nil {
 			return
 		}
 		claim.Release()
@@ -47,6 +46,7 @@ func (x exchange) refuseStream(response hop.Response) {
 		return
 	}
 	status, body := x.word(response)
+	maps.Copy(x.w.Header(), response.Header)
 	setRefusalHeaders(x.w, response.Refusal, status)
 	if events, err := sse.Start(x.w, status); err == nil {
 		_ = events.Event(errorEvent, body) // a caller that has left is told nothing
