@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/hopgate/hopgate/shared/audit"
@@ -97,28 +98,71 @@ func TestAnAgentIsReachedWhateverItsCardSays(t *testing.T) {
 	}
 }
 
-func TestACallIsSentAgainOnlyIfItWasNotUnderstood(t *testing.T) {
+// An agent can act on a message, and then pass on what its own downstream call met.
+func TestAMessageThatTheAgentMayHaveActedOnIsNotSentAgain(t *testing.T) {
+	t.Parallel()
+	failure := func(code int) string { return fmt.Sprintf(`{"error":{"code":%d,"message":"From downstream"}}`, code) }
+	for name, c := range map[string]struct {
+		status       int
+		answer, want string
+	}{
+		"-32600": {200, failure(-32600), "From downstream"},
+		"-32601": {200, failure(-32601), "From downstream"},
+		"-32009": {400, failure(-32009), "From downstream"},
+		"-32603": {200, failure(-32603), "From downstream"},
+		"400":    {400, "", "HTTP 400"},
+		"404":    {404, "", "HTTP 404"},
+		"422":    {422, `{"detail":"No such city"}`, "HTTP 422"},
+		"303":    {303, "", "A2A_PEER_REDIRECT"},
+	} {
+		for _, hasTasks := range []bool{true, false} {
+			t.Run(fmt.Sprint(name, "/", hasTasks), func(t *testing.T) {
+				w := newWorld(t, byCard)
+				w.peer.serves(wellKnown, card03(w.peer.URL+"/calc/rpc"))
+				w.peer.plays(func(rw http.ResponseWriter, call peerCall) { // in either version, at any path
+					if hasTasks && !call.body.Get("params", "message").IsSet() {
+						fmt.Fprint(rw, failure(-32001))
+						return
+					}
+					rw.WriteHeader(c.status)
+					fmt.Fprint(rw, c.answer)
+				})
+				contains(t, "the reply", w.send(hello).body, c.want)
+				contains(t, "the stream", w.post(endpoint, helloStream).body, c.want)
+				equal(t, "the messages at the agent", w.messagesAtPeer(), 2)
+			})
+		}
+	}
+}
+
+func TestAnApprovedMessageThatWasNotUnderstoodCanStillBeRetried(t *testing.T) {
+	w, ops := approvalWorld(t, "", byCard)
+	var taken atomic.Int64
+	w.peer.plays(func(rw http.ResponseWriter, call peerCall) {
+		switch method := call.body.Get("method").Text(); {
+		case method == "GetTask":
+			fmt.Fprint(rw, `{"error":{"code":-32001}}`)
+		case method != "SendMessage":
+			fmt.Fprint(rw, `{"error":{"code":-32601}}`)
+		case taken.Add(1) == 1:
+			rw.WriteHeader(http.StatusServiceUnavailable)
+		default:
+			call.answer(rw, `{"task":`+task10+`}`)
+		}
+	})
+	held := w.hold(refund)
+	w.decide(ops.link(), "approve", "")
+	contains(t, "the first answer", (<-held).body, "HTTP 503")
+	w.eventually("the message is taken", func() bool { return strings.Contains(w.send(refund).body, "completed") })
+	equal(t, "the tries that the agent understood", taken.Load(), 2)
+}
+
+func TestACheckFindsTheVersionThatAnAgentSpeaks(t *testing.T) {
 	w := newWorld(t, "agents: [{id: researcher, endpoint: $PEER/calc}, {id: fixed, endpoint: $PEER/calc, protocol: '0.3'}]")
 	w.peer.serves(wellKnown, card03(w.peer.URL+"/other"))
-	for _, c := range []struct {
-		agent       string
-		status      int
-		answer      string
-		calls       int
-		wantInReply string
-	}{
-		{"researcher", 200, `{"error":{"code":-32603,"message":"Broke"}}`, 1, "Broke"},
-		{"researcher", 500, "", 1, "A2A_PEER_ERROR"},
-		{"researcher", 307, "", 1, "A2A_PEER_REDIRECT"},
-		{"researcher", 200, `{"error":{"code":-32601,"message":"Never heard of it"}}`, 2, "Never heard of it"},
-		{"fixed", 200, `{"error":{"code":-32601,"message":"Never heard of it"}}`, 1, "Never heard of it"},
-	} {
-		before := len(w.peer.calls())
-		w.peer.writes(c.status, jsonType, c.answer)
-		contains(t, "the reply", w.post("/a2a/"+c.agent, hello).body, c.wantInReply)
-		w.peer.wantCalls(before + c.calls)
-	}
 	w.peer.speaksOnly("1.0", "/calc", 404)
+	contains(t, "the reply when the settings leave no choice", w.post("/a2a/fixed", hello).body, "Method not found")
+	w.peer.wantCalls(1)
 	contains(t, "a check of an agent whose card is wrong", w.cli("agents", "check", "researcher"), "true", "1.0")
 }
 

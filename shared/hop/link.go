@@ -119,8 +119,8 @@ func (l *link) readFailure(response *peer.Response) (a2a.Reply, error) {
 	return own, refused
 }
 
-// delivery says whether the peer took a request whose sending ended in err. This is
-// the one place that decides it.
+// delivery says whether the peer took a request whose sending ended in err. Only
+// [link.again] can know better.
 func delivery(err error) call.Delivery {
 	switch {
 	case errors.Is(err, peer.ErrNotSent), errors.Is(err, refusal.EgressDenied), errors.Is(err, refusal.EndpointNotHTTPS):

@@ -6,6 +6,7 @@ import (
 
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
 	"github.com/hopgate/hopgate/shared/protocol/a2a/translate"
+	"github.com/hopgate/hopgate/shared/protocol/call"
 	"github.com/hopgate/hopgate/shared/protocol/card"
 )
 
@@ -20,7 +21,7 @@ func (c *resolved) revision() a2a.Version {
 // roundTrip sends a request and returns its whole reply. If the peer's answer
 // shows that its card was wrong, the request goes again as [card.Search] says.
 func (l *link) roundTrip(ctx context.Context, request a2a.Request) (a2a.Reply, error) {
-	search := l.Cards.Search(l.agent, request.Op, l.Interface)
+	search := l.Cards.Search(l.agent, request.Op, l.Interface, l.call.Caller.DelegatedToken)
 	for {
 		if reply, err := l.sendOnce(ctx, request); !l.again(ctx, &search, reply, err) {
 			return search.Reply, search.Err
@@ -31,7 +32,7 @@ func (l *link) roundTrip(ctx context.Context, request a2a.Request) (a2a.Reply, e
 // read is roundTrip for a stream, whose first event decides.
 func (l *link) read(ctx context.Context) iter.Seq2[a2a.Reply, error] {
 	return func(yield func(a2a.Reply, error) bool) {
-		search := l.Cards.Search(l.agent, l.route.request.Op, l.Interface)
+		search := l.Cards.Search(l.agent, l.route.request.Op, l.Interface, l.call.Caller.DelegatedToken)
 		for again := true; again; {
 			again = false
 			first := true
@@ -53,6 +54,9 @@ func (l *link) read(ctx context.Context) iter.Seq2[a2a.Reply, error] {
 // again gives the search an answer, and keeps the link and the hop's record in step with it.
 func (l *link) again(ctx context.Context, search *card.Search, reply a2a.Reply, err error) bool {
 	again := search.Again(ctx, l.status, reply, err)
+	if again && l.op.CarriesMessage() { // the search has proved it, whatever the status said
+		l.delivery = call.NotTaken
+	}
 	if l.Interface != search.To {
 		l.Interface, l.peer.protocol = search.To, string(search.To.Version)
 		if l.peer.status, l.peer.errorCode = 0, 0; !again {

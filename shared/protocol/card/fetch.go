@@ -134,7 +134,7 @@ func (r *Resolver) do(ctx context.Context, a *Agent, target peer.Target, request
 // call makes an authenticated A2A call of the gateway's own, about the task if
 // one is named. The search that it returns holds the answer.
 func (r *Resolver) call(ctx context.Context, a *Agent, to Interface, op a2a.Operation, task, token string) Search {
-	search := r.Search(a, op, to)
+	search := Search{To: to, resolver: r, agent: a, op: op, own: true}
 	for {
 		if status, reply, err := r.callAt(ctx, a, search.To, op, task, token); !search.Again(ctx, status, reply, err) {
 			return search

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"time"
 
-	"github.com/hopgate/hopgate/shared/base/defaults"
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
 	"github.com/hopgate/hopgate/shared/protocol/peer"
@@ -42,7 +41,7 @@ func (r *Resolver) Check(ctx context.Context, a Agent) (h Health) {
 		if h.Interface, err = r.Interface(ctx, a, a2a.V10); err == nil && a.Auth.Mode == peer.Delegated {
 			err = cardErr
 		} else if err == nil {
-			h.Interface, err = r.probe(ctx, &a, h.Interface)
+			h.Interface, err = verdict(r.probe(ctx, &a, h.Interface, ""))
 		}
 	}
 	if h.Healthy = err == nil; !h.Healthy {
@@ -52,11 +51,8 @@ func (r *Resolver) Check(ctx context.Context, a Agent) (h Health) {
 	return h
 }
 
-// probe returns the interface that answered.
-func (r *Resolver) probe(ctx context.Context, a *Agent, to Interface) (Interface, error) {
-	ctx, cancel := context.WithTimeout(ctx, defaults.CardTimeout)
-	defer cancel()
-	answer := r.call(ctx, a, to, a2a.GetTask, "00000000-0000-4000-8000-000000000000", "")
+// verdict returns the interface that answered a probe, and what is wrong with the answer.
+func verdict(answer Search) (Interface, error) {
 	switch code, _ := answer.Reply.Error.Get("code").Int(); int(code) {
 	case refusal.MethodNotFound.RPC, refusal.VersionUnsupported.RPC:
 		return answer.To, refusal.PeerInvalidReply.New("the agent does not know A2A %s's call to get a task", answer.To.Version)

@@ -21,12 +21,14 @@ type Resolver struct {
 	public, extended *cache
 
 	corrections *lru.Cache[mistake, correction]
+	unproven    *lru.Cache[mistake, time.Time] // when a probe found no better interface
 }
 
 // NewResolver returns a resolver that fetches through client.
 func NewResolver(client *peer.Client) *Resolver {
 	corrections, _ := lru.New[mistake, correction](defaults.CachedCards) // fails only below one
-	return &Resolver{client: client, public: newCache(), extended: newCache(), corrections: corrections}
+	unproven, _ := lru.New[mistake, time.Time](defaults.CachedCards)
+	return &Resolver{client: client, public: newCache(), extended: newCache(), corrections: corrections, unproven: unproven}
 }
 
 // Public returns the agent's public card: the cached one unless refresh is set

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/hopgate/hopgate/shared/base/defaults"
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
 	"github.com/hopgate/hopgate/shared/protocol/peer"
@@ -29,7 +30,9 @@ type correction struct {
 // A Search finds the interface that an agent really serves, in the course of one
 // call, since cards are often wrong or silent about their version and address.
 // The call is sent again only after an answer that says it was not understood,
-// and only to the endpoint or to a URL that the card may lead to.
+// and only to the endpoint or to a URL that the card may lead to. An agent can
+// give such an answer after it has acted, when it passes on the failure of a call
+// of its own, so a call that must not run twice also needs a probe's proof.
 type Search struct {
 	To Interface // where to send the call next; at the end, where the answer came from
 
@@ -41,18 +44,25 @@ type Search struct {
 	resolver *Resolver
 	agent    *Agent
 	op       a2a.Operation
+	token    string      // the user's, for a probe
+	own      bool        // the gateway wrote the call, so no caller can be at fault
 	tried    []Interface // each met a misfit
+	opening  misfit      // the first of them
 	kept     misfit      // of the answer to give
 	keptFrom Interface
 	doubtful bool // a misfit may have been this request's own fault
 }
 
-// Search starts a call of op at the interface that [Resolver.Interface] gave.
-func (r *Resolver) Search(a *Agent, op a2a.Operation, first Interface) Search {
-	return Search{To: first, resolver: r, agent: a, op: op}
+// Search starts a call of op at the interface that [Resolver.Interface] gave. The
+// token is the caller's delegated one, if any.
+func (r *Resolver) Search(a *Agent, op a2a.Operation, first Interface, token string) Search {
+	if a.Auth.Mode != peer.Delegated {
+		token = ""
+	}
+	return Search{To: first, resolver: r, agent: a, op: op, token: token}
 }
 
-// A misfit is the way in which an answer shows that a call was not taken.
+// A misfit is the way in which an answer says that a call was not understood.
 type misfit int
 
 const (
@@ -63,17 +73,21 @@ const (
 )
 
 func misfitOf(status int, reply a2a.Reply, err error) misfit {
-	code, _ := reply.Error.Get("code").Int()
+	code, hasCode := reply.Error.Get("code").Int()
 	switch {
-	case errors.Is(err, refusal.PeerRedirect) && errors.Is(err, peer.ErrNotTaken),
-		err != nil && (status == http.StatusNotFound || status == http.StatusMethodNotAllowed):
+	case isRedirect(err), !hasCode && (status == http.StatusNotFound || status == http.StatusMethodNotAllowed):
 		return wrongAddress
-	case err != nil && (status == http.StatusBadRequest || status == http.StatusUnprocessableEntity), int(code) == refusal.InvalidRequest.RPC:
+	case !hasCode && (status == http.StatusBadRequest || status == http.StatusUnprocessableEntity), int(code) == refusal.InvalidRequest.RPC:
 		return malformed
 	case int(code) == refusal.MethodNotFound.RPC, int(code) == refusal.VersionUnsupported.RPC:
 		return wrongVersion
 	}
 	return fits
+}
+
+// isRedirect reports whether the agent asked for the call to be sent elsewhere.
+func isRedirect(err error) bool {
+	return errors.Is(err, refusal.PeerRedirect) && errors.Is(err, peer.ErrNotTaken)
 }
 
 // Again takes the answer from s.To, or the first event of it, and reports
@@ -93,12 +107,48 @@ func (s *Search) Again(ctx context.Context, status int, reply a2a.Reply, err err
 	if s.kept == fits || s.kept == wrongAddress && how != wrongAddress { // of several misfits, the first from the right address says most
 		s.Status, s.Reply, s.Err, s.kept, s.keptFrom = status, reply, err, how, s.To
 	}
-	s.tried, s.doubtful = append(s.tried, s.To), s.doubtful || how == malformed
-	if s.To = s.next(ctx, how); !slices.Contains(s.tried, s.To) && len(s.tried) < mostTries {
-		return true
+	s.tried, s.opening = append(s.tried, s.To), cmp.Or(s.opening, how)
+	next := s.next(ctx, how)
+	if repeatable := !s.op.CarriesMessage() && s.op != a2a.SetPush; repeatable {
+		s.doubtful = s.doubtful || how == malformed && !s.own
+	} else if s.mayTry(next) && !isRedirect(err) {
+		next = s.prove(ctx, how)
 	}
-	s.To = s.keptFrom
-	return false
+	if !s.mayTry(next) {
+		s.To = s.keptFrom
+		return false
+	}
+	s.To = next
+	return true
+}
+
+func (s *Search) mayTry(to Interface) bool {
+	return len(s.tried) < mostTries && !slices.Contains(s.tried, to)
+}
+
+// prove returns another interface if a probe, which can start no work, meets the
+// same misfit at s.To and gets further there. Otherwise it returns s.To. The misfit
+// was then the agent's own answer, and its next ones cost no probe for a while.
+func (s *Search) prove(ctx context.Context, how misfit) Interface {
+	suspected := mistake{s.agent.key(), s.To}
+	if at, ok := s.resolver.unproven.Get(suspected); ok && time.Since(at) < defaults.CardRetry {
+		return s.To
+	}
+	probe := s.resolver.probe(ctx, s.agent, s.To, s.token)
+	switch {
+	case probe.To != s.To && probe.Err == nil && probe.opening == how:
+		return probe.To
+	case probe.To == s.To && (probe.Err == nil || probe.opening != fits): // and not a passing failure, or one user's token
+		s.resolver.unproven.Add(suspected, time.Now().Round(0))
+	}
+	return s.To
+}
+
+// probe asks the agent for a task that does not exist.
+func (r *Resolver) probe(ctx context.Context, a *Agent, to Interface, token string) Search {
+	ctx, cancel := context.WithTimeout(ctx, defaults.CardTimeout)
+	defer cancel()
+	return r.call(ctx, a, to, a2a.GetTask, "00000000-0000-4000-8000-000000000000", token)
 }
 
 // mostTries allows for a wrong address and a wrong version.

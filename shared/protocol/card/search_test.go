@@ -22,21 +22,21 @@ func TestOnlyAnAnswerThatProvesACardWrongIsRemembered(t *testing.T) {
 		codes []int64 // of the answers in turn; zero for a result
 		want  string  // the versions tried, the code given, and the version of the next call
 	}{
-		"a wrong version":       {card10, a2a.Send, []int64{-32601, 0}, "[1.0 0.3] 0 0.3"},
+		"a wrong version":       {card10, a2a.GetTask, []int64{-32601, 0}, "[1.0 0.3] 0 0.3"},
 		"an unknown task":       {card03, a2a.GetTask, []int64{-32009, -32001}, "[0.3 1.0] -32001 1.0"},
-		"a wrong revision":      {edited(`"1.0"`, `"1.1"`), a2a.Send, []int64{-32009, 0}, "[1.1 1.0] 0 1.0"},
+		"a wrong revision":      {edited(`"1.0"`, `"1.1"`), a2a.GetTask, []int64{-32009, 0}, "[1.1 1.0] 0 1.0"},
 		"an optional operation": {card03, a2a.ListTasks, []int64{-32601, 0}, "[0.3 1.0] 0 0.3"},
-		"a caller's own fault":  {card10, a2a.Send, []int64{-32600, 0}, "[1.0 0.3] 0 1.0"},
-		"another error":         {card03, a2a.Stream, []int64{-32601, -32602}, "[0.3 1.0] -32602 0.3"},
-		"neither version":       {card03, a2a.Send, []int64{-32601, -32600}, "[0.3 1.0] -32601 0.3"},
-		"a tenant":              {edited(`"1.0"`, `"1.0","tenant":"t"`), a2a.Send, []int64{-32601}, "[1.0] -32601 1.0"},
+		"a caller's own fault":  {card10, a2a.GetTask, []int64{-32600, 0}, "[1.0 0.3] 0 1.0"},
+		"another error":         {card03, a2a.GetTask, []int64{-32601, -32602}, "[0.3 1.0] -32602 0.3"},
+		"neither version":       {card03, a2a.GetTask, []int64{-32601, -32600}, "[0.3 1.0] -32601 0.3"},
+		"a tenant":              {edited(`"1.0"`, `"1.0","tenant":"t"`), a2a.GetTask, []int64{-32601}, "[1.0] -32601 1.0"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				r := newRig(t)
 				r.publish(c.card)
 				declared := must(r.Interface(t.Context(), r.agent, a2a.V10))
-				search, tried := r.Search(&r.agent, c.op, declared), []a2a.Version(nil)
+				search, tried := r.Search(&r.agent, c.op, declared, ""), []a2a.Version(nil)
 				for again := true; again; {
 					reply := a2a.NewResult(rawjson.Null, rawjson.EmptyObject)
 					if code := c.codes[len(tried)]; code != 0 {
@@ -56,6 +56,28 @@ func TestOnlyAnAnswerThatProvesACardWrongIsRemembered(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestAnAgentThatRejectsMessagesIsSeldomProbed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t)
+		r.publish(card10)
+		r.answer("/a2a/tock", 200, `{"error":{"code":-32001}}`)
+		declared := must(r.Interface(t.Context(), r.agent, a2a.V10))
+		rejection := a2a.NewError(rawjson.Null, rawjson.MustParse(`{"code":-32600}`))
+		for range 2 {
+			before := len(r.seen())
+			for range 5 {
+				if search := r.Search(&r.agent, a2a.Send, declared, ""); search.Again(t.Context(), 200, rejection, nil) {
+					t.Error("the message is to be sent again")
+				}
+			}
+			if probes := len(r.seen()) - before; probes != 1 {
+				t.Errorf("%d probes; want 1", probes)
+			}
+			time.Sleep(defaults.CardRetry)
+		}
+	})
 }
 
 func TestAnAgentThatStartsAfterTheGatewayHasItsCardReadAtOnce(t *testing.T) {
