@@ -210,6 +210,35 @@ func TestAStreamIsReadHoweverItIsFramed(t *testing.T) {
 	}
 }
 
+func TestAValueSplitAroundALooseStateIsStillScreened(t *testing.T) {
+	w := newWorld(t, "pii: {action: REDACT}")
+	for _, state := range []string{"Task-State-Working", "in_progress", "running"} {
+		w.peer.streams(working, chunk("Ask jo.doe@"), strings.Replace(working, `"working"`, `"`+state+`"`, 1), chunk("example.com now"), finished)
+		s := w.stream()
+		equal(t, "the text around "+state, s.rest()+s.code(), "Ask [EMAIL_ADDRESS] now")
+	}
+}
+
+func TestABlankErrorOrAQuotedPingSaysNothing(t *testing.T) {
+	w := newWorld(t, "")
+	task := completedTask("t", "Done")
+	for _, answer := range []string{
+		`{"result":` + task + `,"error":{}}`,
+		`{"result":` + task + `,"error":{"code":0,"message":""}}`,
+	} {
+		w.peer.writes(http.StatusOK, jsonType, answer)
+		contains(t, "the reply to "+answer, w.send(hello).ok().body, "Done")
+	}
+	for _, between := range []string{
+		"retry: 100\n\nevent: ping\n\n",
+		"data: \"ping\"\n\n",
+	} {
+		w.peer.writes(http.StatusOK, streamType, "data: "+envelope(working)+"\n\n"+between+"data: "+envelope(chunk("Done"))+"\n\ndata: "+envelope(finished)+"\n\n")
+		s := w.stream()
+		equal(t, "the text after "+between, s.rest()+s.code(), "Done")
+	}
+}
+
 func TestLoosePartsAndStatesSurviveTranslation(t *testing.T) {
 	w := newWorld(t, "")
 	w.peer.answers(`{"id":"t","status":{"state":"cancelled","timestamp":"yesterday"},"artifacts":[{"artifactId":"a","parts":[

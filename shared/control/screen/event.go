@@ -1,8 +1,6 @@
 package screen
 
 import (
-	"strings"
-
 	"github.com/hopgate/hopgate/shared/base/rawjson"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
 )
@@ -90,13 +88,11 @@ func (o *origin) read(envelope rawjson.Value) event {
 	return e
 }
 
-// underWay reports whether more of a task's output can follow its status.
+// underWay reports whether more of a task's output can follow its status. It can
+// after a state that A2A does not have, so the start of a value stays held back.
 func underWay(status rawjson.Value) bool {
-	switch strings.TrimPrefix(strings.ToLower(strings.Trim(status.Get("state").String(), `"`)), "task_state_") {
-	case "submitted", "working", "unknown", "unspecified", "", "0", "1", "2":
-		return true
-	}
-	return false
+	state := a2a.StateName(status.Get("state"))
+	return !a2a.IsTerminal(state) && !a2a.AsksForInput(state)
 }
 
 var (

@@ -30,6 +30,9 @@ func ParseReply(op Operation, status int, data []byte, id rawjson.Value) (Reply,
 
 	answer := pick(body, ofReply)
 	result, failure := answer.get("result"), answer.get("error")
+	if result.IsSet() && isBlank(failure) {
+		failure = rawjson.Value{}
+	}
 	switch {
 	case answer.twice != "":
 		return Reply{}, errors.New("it has a duplicate key")
@@ -76,6 +79,13 @@ func (op Operation) emptyResult() rawjson.Value {
 	default:
 		return rawjson.Value{}
 	}
+}
+
+// isBlank reports whether an error has neither a code nor a message, as when an
+// encoder writes out an unused struct.
+func isBlank(failure rawjson.Value) bool {
+	code := failure.Get("code")
+	return (!code.IsSet() || code.String() == "0") && failure.Get("message").Text() == ""
 }
 
 // completeError gives an error the numeric code and the message that clients need.
@@ -136,7 +146,7 @@ func IsFiller(event sse.Event) bool {
 	data := bytes.TrimSpace(event.Data)
 	body, err := rawjson.AdoptLoose(data)
 	if err != nil || !body.IsObject() {
-		return len(data) == 0 || body == rawjson.Null || isFiller(string(data)) || isFiller(event.Name)
+		return len(data) == 0 || body == rawjson.Null || isFiller(strings.Trim(string(data), `"`)) || isFiller(event.Name)
 	}
 	if body.Get("result").IsZero() && body.Get("error").IsZero() && !isBareEvent(body) && (isFiller(event.Name) || isFiller(body.Get("type").Text())) {
 		return true
