@@ -15,7 +15,7 @@ import (
 func ledgerCommand() *cobra.Command {
 	return noun("ledger", "Inspect and cancel delegation trees",
 		listRootsCommand(),
-		verb("tree ROOT", "Draw a tree", onNamed(admin.ShowTree, func(w io.Writer, tree *ledger.View) { fmt.Fprint(w, tree.Text()) })),
+		verb("tree ROOT", "Draw a tree", drawTree),
 		verb("cancel ROOT", "Refuse a tree's new hops, and cancel its running tasks", onNamed(admin.CancelRoot, showCancelled)),
 	)
 }
@@ -28,6 +28,19 @@ func listRootsCommand() *cobra.Command {
 	return limitFlag(verb("list", "List trees, newest first", func(cmd *cobra.Command, in admin.Named) error {
 		return printList(cmd, limit, workspacePages(cmd, admin.ListRoots, in.Workspace), show)
 	}), &limit)
+}
+
+// drawTree reads every page of a tree, and prints them as one.
+func drawTree(cmd *cobra.Command, in admin.Named) error {
+	var pages []*ledger.View
+	for from := ""; pages == nil || from != ""; {
+		page, err := request(cmd, admin.ShowTree, admin.TreePage{Workspace: in.Workspace, ID: in.ID, From: from})
+		if err != nil {
+			return err
+		}
+		pages, from = append(pages, page), page.Next
+	}
+	return output(cmd, ledger.Join(pages), func(w io.Writer, tree *ledger.View) { fmt.Fprint(w, tree.Text()) })
 }
 
 func showCancelled(w io.Writer, r delegation.CancelResponse) {

@@ -140,10 +140,10 @@ func (p *Pipeline) afterApproval(ctx context.Context, r *approval.Record) error 
 		outcome.Delivery = call.Delivered
 	}
 	settled, err := step.Close(ctx, new(delegation.Report), outcome)
-	if err != nil || len(settled.Ops) == 0 {
-		return err
+	if err == nil {
+		_, err = p.recordSettlement(ctx, settled, audit.Event{Hop: r.Hop, Delegation: step.Audit()})
 	}
-	return p.write(ctx, settled.Audited(audit.Event{Hop: r.Hop, Delegation: step.Audit()}))
+	return err
 }
 
 // linkTasks ties the gateway's task to the peer's, in case the hop that

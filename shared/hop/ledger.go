@@ -11,6 +11,7 @@ import (
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/control/delegation"
 	"github.com/hopgate/hopgate/shared/control/delegation/ledger"
+	"github.com/hopgate/hopgate/shared/port/store"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
 	"github.com/hopgate/hopgate/shared/protocol/call"
 	"github.com/hopgate/hopgate/shared/workspace/registry"
@@ -28,14 +29,14 @@ func (p *Pipeline) Root(ctx context.Context, workspace, id string) (ledger.Root,
 	return ledger.Root{Workspace: workspace, ID: id}, err
 }
 
-// Tree returns a root's tree, as far as the caller may see it, having closed
+// Tree returns a page of a root's tree, as far as the caller may see it, having closed
 // its dead hops.
-func (p *Pipeline) Tree(ctx context.Context, caller registry.Caller, id string) (*ledger.View, error) {
+func (p *Pipeline) Tree(ctx context.Context, caller registry.Caller, id, cursor string) (*ledger.View, error) {
 	root, err := p.Root(ctx, caller.Workspace, id)
 	if err != nil {
 		return nil, err
 	}
-	return p.Guard.Ledger.View(ctx, root, delegator(caller).Reader())
+	return p.Guard.Ledger.View(ctx, root, delegator(caller).Reader(), cursor)
 }
 
 // Search finds earlier work that the caller had a part in.
@@ -54,13 +55,14 @@ func actor(caller registry.Caller) audit.Hop {
 // Settle ends a hop that the caller had admitted, or was sent.
 func (p *Pipeline) Settle(ctx context.Context, caller registry.Caller, r delegation.SettleRequest) (delegation.SettleResponse, error) {
 	response, settled, err := p.Guard.Settle(ctx, delegator(caller), r)
-	if err != nil || len(settled.Ops) == 0 {
+	if err != nil {
 		return response, err
 	}
-	if err := p.write(ctx, settled.Audited(audit.Event{Hop: actor(caller)})); err != nil {
+	doomed, err := p.recordSettlement(ctx, settled, audit.Event{Hop: actor(caller)})
+	if err != nil {
 		return delegation.SettleResponse{}, err
 	}
-	p.followUp(ctx, caller.Workspace, settled, true)
+	p.cancelTasks(ctx, caller.Workspace, doomed)
 	return response, nil
 }
 
@@ -92,18 +94,36 @@ func (p *Pipeline) CancelRoot(ctx context.Context, view *registry.View, id, iden
 
 // followUp does what a settlement leaves once it has landed. It cancels the tasks
 // that the settlement has doomed, unless it comes of such a cancellation: the list
-// that led there had the descendants too.
+// that led there had the descendants too. After a failure, the next news of the
+// hop or a sweep of its tree does the same again.
 func (p *Pipeline) followUp(ctx context.Context, workspace string, settled delegation.Settlement, cancelDoomed bool) {
-	if settled.IsZero() {
-		return
-	}
-	_ = p.send(ctx, settled.Tidy()) // the next writer tries again
-	if !cancelDoomed {
-		return
-	}
-	if doomed, err := settled.Doomed(ctx); err == nil {
+	if doomed, err := finishSettlement(ctx, settled); err == nil && cancelDoomed && len(doomed) > 0 {
 		p.cancelTasks(ctx, workspace, doomed) // cancelling the root again finds what is left
 	}
+}
+
+func finishSettlement(ctx context.Context, settled delegation.Settlement) ([]delegation.Task, error) {
+	if settled.IsZero() {
+		return nil, nil
+	}
+	ctx, cancel := store.Detach(ctx)
+	defer cancel()
+	return settled.Finish(ctx)
+}
+
+// recordSettlement makes news durable that ends no call, and returns the tasks that
+// it dooms. After an error the same news can be brought again.
+func (p *Pipeline) recordSettlement(ctx context.Context, settled delegation.Settlement, event audit.Event) ([]delegation.Task, error) {
+	if len(settled.Ops) > 0 {
+		if err := p.write(ctx, settled.Audited(event)); err != nil {
+			return nil, err
+		}
+	}
+	doomed, err := finishSettlement(ctx, settled)
+	if err != nil {
+		return nil, storeFailure(err)
+	}
+	return doomed, nil
 }
 
 // A cleanup names the work that the gateway is cancelling in its own name.

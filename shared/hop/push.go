@@ -76,12 +76,8 @@ func (p *Pipeline) settleNotified(ctx context.Context, news push.News) error {
 	var report delegation.Report
 	report.Observe(a2a.Reply{Result: news.Body})
 	settled, err := p.Guard.Update(ctx, news.Workspace, delegation.Ref{Root: news.Origin.Root, Hop: news.Origin.Hop}, &report)
-	if err != nil || len(settled.Ops) == 0 {
-		return err
+	if err == nil {
+		_, err = p.recordSettlement(ctx, settled, audit.Event{Hop: news.Hop})
 	}
-	if err := p.send(ctx, settled.Audited(audit.Event{Hop: news.Hop})); err != nil {
-		return err
-	}
-	_ = p.send(ctx, settled.Tidy()) // the next writer tries again
-	return nil
+	return err
 }

@@ -134,7 +134,8 @@ const (
 	DelegationDepth    = 8
 	MaxDelegationDepth = 32
 	ChainLifetime      = 24 * time.Hour
-	DelegationFanout   = 32
+	OpenChildren       = 100  // of one hop, at once, unless it states a max_fanout
+	MaxOpenChildren    = 2000 // of one hop, whatever it states, counting those whose descendants are open
 	DelegationRetries  = 2
 )
 
@@ -155,14 +156,14 @@ const (
 
 // The ledger.
 const (
-	LedgerRetention = 90 * 24 * time.Hour
-	MaxTreeBytes    = 256 << 10 // the admitted hops of one root
-	MaxTreeRows     = 5000      // read for one tree
-	LedgerPage      = 50
-	SearchWindow    = 7 * 24 * time.Hour
-	MaxSearchReads  = 2000 // entries examined for one page
-	MinSearchLength = 3
-	MaxSearchLength = 200
+	LedgerRetention    = 90 * 24 * time.Hour
+	TreePage           = 500  // rows
+	ReplacedWithinRows = 5000 // searched for a task that completed in its first reply
+	LedgerPage         = 50
+	SearchWindow       = 7 * 24 * time.Hour
+	MaxSearchReads     = 2000 // entries examined for one page
+	MinSearchLength    = 3
+	MaxSearchLength    = 200
 )
 
 // IdempotencyRetention is how long a key's outcome is kept.

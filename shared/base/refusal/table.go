@@ -102,7 +102,7 @@ var (
 	PredecessorUnknown = define("A2A_PREDECESSOR_UNKNOWN", 409, rpcServer, final, "Name the latest task or hop that did this work.")
 	DuplicateWork      = define("A2A_DUPLICATE_WORK", 409, rpcServer, final, "Use the existing work, or name it in replaces.")
 	WorkCancelled      = define("A2A_DELEGATION_CANCELLED", 409, rpcServer, final, "Stop the work.")
-	TreeTooLarge       = define("A2A_TREE_TOO_LARGE", 409, rpcServer, final, "Split the work among several roots.")
+	TreeTooLarge       = define("A2A_TREE_TOO_LARGE", 409, rpcServer, final, "Wait for some of the delegates to finish.")
 )
 
 // Partners.

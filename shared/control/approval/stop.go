@@ -56,28 +56,26 @@ func (s *Service) VoidAll(ctx context.Context, workspace string) (voided int, er
 // which approvals it affects, so each look at an approval asks.
 func (s *Service) whyStopped(ctx context.Context, r *Record) (why *refusal.Error, err error) {
 	probe := session.Session{Workspace: r.Workspace, ID: r.Hop.SessionID}.Probe()
-	root := &store.Get{Key: ledger.Root{Workspace: r.Workspace, ID: r.Place.Root}.Key()}
 	var reads []store.Op
 	if r.Hop.SessionID != "" {
-		reads = append(reads, probe.Ops()...)
+		reads = probe.Ops()
 	}
-	if r.Place.Root != "" {
-		reads = append(reads, root)
-	}
-	if len(reads) == 0 || !r.undispatched() {
+	var cancelled bool
+	switch {
+	case !r.undispatched() || len(reads) == 0 && r.Place.Root == "":
 		return nil, nil
+	case r.Place.Root == "":
+		err = s.Store.Do(ctx, reads...)
+	default:
+		cancelled, err = ledger.Ledger{Store: s.Store}.Stopped(ctx, ledger.Root{Workspace: r.Workspace, ID: r.Place.Root}, r.Place.Hop, reads...)
 	}
-	if err := s.Store.Do(ctx, reads...); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	if err := probe.Verdict(ctx, s.Store); errors.Is(err, refusal.SessionKilled) {
 		return refusal.From(err), nil
-	} else if err != nil {
+	} else if err != nil || !cancelled {
 		return nil, err
 	}
-	tree, err := ledger.Replay(root.Item)
-	if err == nil && tree.Stopped(tree.Node(r.Place.Hop)) {
-		return refusal.WorkCancelled.New("the work was cancelled while the hop was held"), nil
-	}
-	return nil, err
+	return refusal.WorkCancelled.New("the work was cancelled while the hop was held"), nil
 }

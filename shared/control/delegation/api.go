@@ -87,25 +87,28 @@ func (g *Guard) Settle(ctx context.Context, caller Caller, r SettleRequest) (res
 		return response, out, refusal.InvalidParams.New("remote_task_id and evidence_pointer must be at most %d bytes, without control characters", defaults.MaxIdentifierBytes)
 	}
 	root := ledger.Root{Workspace: caller.Workspace, ID: r.Root}
-	tree, err := g.Ledger.Tree(ctx, root, ledger.Operator)
+	tree, err := g.Ledger.Tree(ctx, root, ledger.Operator, ledger.KeyOf(r.Hop))
 	if err != nil {
 		return response, out, err
 	}
-	n := tree.Node(r.Hop)
+	n := tree.Hop(r.Hop)
 	if n == nil || settler(n) != caller.Identity() {
 		return response, out, refusal.RootNotFound.New("this caller has no such hop to settle under that root")
 	}
-	if !n.Outside && n.Outcome.Open() && !n.Due.IsZero() {
-		return response, out, refusal.InFlight.New("the gateway's own call for the hop is open until %s at the latest", n.Due.Format(time.RFC3339))
+	if err := tree.Sweep(ctx, n.Parent, time.Now()); err != nil {
+		return response, out, err
 	}
-	if response = (SettleResponse{r.Outcome, tree.Cancelled}); !n.Outcome.Open() {
+	if due := n.CallEnds(); !n.Outside && time.Now().Before(due) {
+		return response, out, refusal.InFlight.New("the gateway's own call for the hop is open until %s at the latest", due.Format(time.RFC3339))
+	}
+	if response = (SettleResponse{r.Outcome, tree.Cancelled()}); !n.Outcome.Open() {
 		response.Outcome = n.Outcome
 	}
-	out, err = g.update(ctx, root, tree, n, &Report{outcome: r.Outcome, task: r.Task, usage: r.Usage, evidence: r.Evidence, artifact: strings.ToLower(r.Artifact)})
+	out, err = g.update(ctx, tree, n, &Report{outcome: r.Outcome, task: r.Task, usage: r.Usage, evidence: r.Evidence, artifact: strings.ToLower(r.Artifact)})
 	return response, out, err
 }
 
-func settler(n *ledger.Node) string {
+func settler(n *ledger.Hop) string {
 	if n.Outside {
 		return n.Caller
 	}

@@ -17,15 +17,15 @@ import (
 // envelope. It returns a step even with a refusal.
 func (g *Guard) Locate(ctx context.Context, c Call) (*Step, error) {
 	s := &Step{guard: g, call: c, State: State{
-		Workspace: c.Caller.Workspace, Hop: c.ID, Agent: c.Target, Mode: c.Settings.Mode, Home: c.home(),
+		Workspace: c.Caller.Workspace, Hop: c.ID, Agent: c.Target, Mode: c.Settings.Mode, Organisation: c.organisation(),
 		Lifetime: int64(c.Settings.chainLifetime() / time.Second),
 	}}
 	if c.Agent.IsForeign(c.Settings, s.Workspace) {
-		s.Abroad, s.Share = c.Agent.Organisation, c.Agent.ShareMetadata
+		s.ToPartner, s.Share = c.Agent.Organisation, c.Agent.ShareMetadata
 	}
 	signed := c.Header.Get(EnvelopeHeader)
 	fromPartner := signed != "" || c.Key.Partner != ""
-	if s.Mode == Off && (fromPartner || s.Abroad != "" || c.Admission != nil) {
+	if s.Mode == Off && (fromPartner || s.ToPartner != "" || c.Admission != nil) {
 		s.Mode = Enforce // a hop between organisations is guarded in any mode, and an admission was asked for
 	}
 
@@ -50,11 +50,11 @@ func (s *Step) Enter(ctx context.Context, envelope rawjson.Value, wait time.Dura
 	}
 	c := &s.call
 	s.entered, s.Chain.Session = true, c.Session.Recorded
-	if s.Partner != "" {
+	if s.FromPartner != "" {
 		envelope = s.signed.Envelope
 	}
 	inherits := s.Chain.Hop != "" || c.Continues.Root != ""
-	if envelope.IsSet() || inherits || s.Partner != "" || s.Abroad != "" || c.Admission != nil || c.Settings.Ceiling != (Ceiling{}) {
+	if envelope.IsSet() || inherits || s.FromPartner != "" || s.ToPartner != "" || c.Admission != nil || c.Settings.Ceiling != (Ceiling{}) {
 		err = s.makeNode(ctx, envelope, wait)
 	}
 	if err == nil && !envelope.IsSet() && !inherits && (c.Settings.RequireEnvelope || c.Agent.RequireEnvelope) {
@@ -95,7 +95,7 @@ func (s *Step) openChain(ctx context.Context) error {
 	if name == "" {
 		name = caller.Identity()
 	}
-	s.Chain.Ancestry = chain.Ancestry{chain.NewLink(s.Home, name, "")}
+	s.Chain.Ancestry = chain.Ancestry{chain.NewLink(s.Organisation, name, "")}
 	return err
 }
 
@@ -105,17 +105,17 @@ func (s *Step) verifyPartner(ctx context.Context, token string) (partner.Claims,
 	if i < 0 {
 		return partner.Claims{}, refusal.PartnerNotTrusted.New("the key does not belong to a partner of this workspace")
 	}
-	s.from, s.Partner = partners[i], partners[i].Name
+	s.from, s.FromPartner = partners[i], partners[i].Name
 	if token == "" {
 		return partner.Claims{}, refusal.SignatureInvalid.New("a partner's call needs a signed envelope in %s", EnvelopeHeader)
 	}
-	claims, err := s.guard.partners.Verify(ctx, s.from, s.Home, token, s.call.Time)
+	claims, err := s.guard.partners.Verify(ctx, s.from, s.Organisation, token, s.call.Time)
 	if err != nil {
 		return claims, err
 	}
 	if len(claims.Ancestry) == 0 { // a first hop from a gateway that keeps none
 		_, name, _ := strings.Cut(claims.Envelope.Get("delegator").Text(), "/")
-		claims.Ancestry = chain.Ancestry{chain.NewLink(s.Partner, name, "")}
+		claims.Ancestry = chain.Ancestry{chain.NewLink(s.FromPartner, name, "")}
 	}
 	claims.ID, err = s.guard.record(ctx, s.Workspace, claims.ID)
 	return claims, err

@@ -3,7 +3,6 @@ package delegation
 import (
 	"context"
 	"strings"
-	"time"
 
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/control/delegation/ledger"
@@ -17,25 +16,15 @@ type Task struct {
 	ID    string
 }
 
-// Doomed returns, once Ops have been sent, the tasks that must now be
-// cancelled: the hop's own if its root was cancelled while it was in flight,
-// and its descendants' if it was cancelled itself.
-func (s Settlement) Doomed(ctx context.Context) (tasks []Task, err error) {
-	tree := s.tree
-	if s.change != nil {
-		tree, err = ledger.Replay(s.change.Item)
-	}
-	if tree == nil {
-		return nil, err
-	}
-	for _, n := range tree.Doomed(s.ref.Hop) {
-		id := n.Task
-		if n.EncryptedTask != nil {
-			if id, err = s.guard.DecryptID(ctx, s.root.Workspace, n.EncryptedTask); err != nil {
+func (g *Guard) tasksOf(ctx context.Context, root ledger.Root, hops []*ledger.Hop) (tasks []Task, err error) {
+	for _, h := range hops {
+		id := h.Task
+		if h.EncryptedTask != nil {
+			if id, err = g.DecryptID(ctx, root.Workspace, h.EncryptedTask); err != nil {
 				return nil, err
 			}
 		}
-		tasks = append(tasks, Task{Ref{s.root.ID, n.ID}, strings.TrimPrefix(n.Holder, agentPrefix), id})
+		tasks = append(tasks, Task{Ref{root.ID, h.ID}, strings.TrimPrefix(h.Holder, agentPrefix), id})
 	}
 	return tasks, nil
 }
@@ -49,16 +38,12 @@ func (g *Guard) Cancel(ctx context.Context, root ledger.Root, identity string, w
 	if err != nil {
 		return nil, err
 	}
-	if identity != ledger.Operator && identity != tree.Owner {
+	if identity != ledger.Operator && identity != tree.Owner() {
 		return nil, refusal.RootNotOwned.New("only the caller that began a root can cancel it")
 	}
-	out := Settlement{guard: g, root: root}
-	out.append(ledger.Entry{Time: time.Now(), Cancel: true})
-	if err := g.Ledger.Store.Do(ctx, append(out.Ops, with...)...); err != nil {
+	doomed, err := tree.Cancel(ctx, with...)
+	if err != nil {
 		return nil, err
 	}
-	if ops := out.Tidy(); ops != nil {
-		_ = g.Ledger.Store.Do(ctx, ops...) // the next writer tries again
-	}
-	return out.Doomed(ctx)
+	return g.tasksOf(ctx, root, doomed)
 }

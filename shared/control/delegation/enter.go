@@ -45,17 +45,17 @@ func (s *Step) makeNode(ctx context.Context, text rawjson.Value, wait time.Durat
 			mismatch = refusal.RootMismatch.New("the chain belongs to the root %q", inherited)
 		}
 		e.Root = inherited
-	case s.Partner != "": // a partner's names cannot collide with the workspace's
+	case s.FromPartner != "": // a partner's names cannot collide with the workspace's
 		e.Root = cmp.Or(e.Root, token)
-		s.Chain.Root = e.Root + "@" + s.Partner
+		s.Chain.Root = e.Root + "@" + s.FromPartner
 	default:
 		e.Root = cmp.Or(e.Root, s.Hop)
 		s.Chain.Root = e.Root
 	}
 	e.Parent, e.IdempotencyKey = cmp.Or(e.Parent, s.Chain.Hop), cmp.Or(e.IdempotencyKey, s.Hop)
 	s.Node = &ledger.Node{
-		ID: s.Hop, Pass: newPass(), Parent: s.Chain.Hop, Caller: c.caller().Identity(), Holder: agentPrefix + s.Agent,
-		Skill: c.Skill.Recorded, Envelope: e, Began: c.Time.UTC(), Token: token, Abroad: s.Abroad != "", Outside: c.Admission != nil,
+		ID: s.Hop, Parent: s.Chain.Hop, Caller: c.caller().Identity(), Holder: agentPrefix + s.Agent,
+		Skill: c.Skill.Recorded, Envelope: e, Began: c.Time.UTC(), Token: token, Foreign: s.ToPartner != "", Outside: c.Admission != nil,
 		Held: wait > 0, Due: c.Time.Add(wait + defaults.LongestHop).UTC(),
 	}
 
@@ -77,9 +77,9 @@ func (s *Step) makeNode(ctx context.Context, text rawjson.Value, wait time.Durat
 // first thing that the caller stated otherwise.
 func (s *Step) identify(e *envelope.Envelope) error {
 	organisation, name := s.call.delegate()
-	from := cmp.Or(s.Partner, s.Home)
+	from := cmp.Or(s.FromPartner, s.Organisation)
 	delegator, delegate := from+"/"+cmp.Or(s.call.Caller.Agent, s.call.Caller.Key), organisation+"/"+name
-	if s.Partner != "" && strings.HasPrefix(e.Delegator, from+"/") {
+	if s.FromPartner != "" && strings.HasPrefix(e.Delegator, from+"/") {
 		delegator = e.Delegator // a partner vouches for its own agents
 	}
 	hop, stated := int64(len(s.Chain.Ancestry)), *e

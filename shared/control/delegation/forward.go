@@ -30,14 +30,18 @@ func (s *Step) Terms(ctx context.Context) (t Terms, err error) {
 			return t, err
 		}
 		e := s.outgoing(now, expires)
-		if t.Envelope = e.JSON(); s.Abroad != "" {
+		if t.Envelope = e.JSON(); s.ToPartner != "" {
 			t.share = s.Share
 			t.Signed, err = partner.Sign(ctx, s.guard.signer, partner.Claims{
-				Issuer: s.Home, Audience: s.Abroad, ID: s.Hop, Envelope: t.Envelope, Ancestry: c.Ancestry[:len(c.Ancestry)-1],
+				Issuer: s.Organisation, Audience: s.ToPartner, ID: s.Hop, Envelope: t.Envelope, Ancestry: c.Ancestry[:len(c.Ancestry)-1],
 			}, now)
 			return t, err
 		}
-		if c.Hop = s.Node.ID; s.Node.Ends.After(expires) {
+		c.Hop, c.Above = s.Node.ID, nil
+		for _, key := range s.Node.Ancestors {
+			c.Above = append(c.Above, uint64(key))
+		}
+		if s.Node.Ends.After(expires) {
 			expires = s.Node.Ends
 		}
 	}
@@ -57,7 +61,7 @@ func (s *Step) outgoing(now, expires time.Time) envelope.Envelope {
 		}
 	}
 	e.Replaces = "" // it means nothing beyond this tree
-	if s.Abroad != "" || s.continues() {
+	if s.ToPartner != "" || s.continues() {
 		// A partner sees all the workspace's callers as one, and a later turn is
 		// no retry of the first, so neither goes under the node's key.
 		e.IdempotencyKey = s.Hop

@@ -102,11 +102,11 @@ type Place struct {
 
 func (c *Call) caller() Caller { return NewCaller(c.Caller, c.Key) }
 
-func (c *Call) home() string { return cmp.Or(c.Settings.Organisation, c.Caller.Workspace) }
+func (c *Call) organisation() string { return cmp.Or(c.Settings.Organisation, c.Caller.Workspace) }
 
 // delegate returns the target's organisation, and its name there.
 func (c *Call) delegate() (organisation, name string) {
-	return cmp.Or(c.Agent.Organisation, c.home()), cmp.Or(c.Agent.RemoteID, c.Target)
+	return cmp.Or(c.Agent.Organisation, c.organisation()), cmp.Or(c.Agent.RemoteID, c.Target)
 }
 
 func (g *Guard) record(ctx context.Context, workspace, name string) (string, error) {

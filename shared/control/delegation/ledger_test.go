@@ -27,7 +27,7 @@ func TestTheTreeIsDrawnWithItsRefusedHopMarked(t *testing.T) {
 	v := g.view("r")
 	equal(t, v.Text(), `r
 └─ org/a → org/b (plan)  running  $0.25 of $2
-   └─ org/b → org/c  completed  $0.25 of $1
+   └─ org/b → org/c  completed  $0.25 of $2
       └─ org/c → org/a  ✗ REFUSED A2A_DELEGATION_LOOP
 `)
 	row := v.Rows[1]
@@ -35,8 +35,8 @@ func TestTheTreeIsDrawnWithItsRefusedHopMarked(t *testing.T) {
 		fmt.Sprintf("%s 0.3 request-1 t doc-9 %x\n", hash, sha256.Sum256([]byte(part))))
 	equal(t, strings.Contains(string(must(json.Marshal(v))), "078-05"), false)
 
-	must(g.Ledger.View(t.Context(), root("r"), "agent:c"))
-	_, err := g.Ledger.View(t.Context(), root("r"), "agent:stranger")
+	must(g.Ledger.View(t.Context(), root("r"), "agent:c", ""))
+	_, err := g.Ledger.View(t.Context(), root("r"), "agent:stranger", "")
 	refused(t, err, refusal.RootNotFound)
 }
 
@@ -53,8 +53,8 @@ func TestCancellingARootReachesRunningAndInFlightHops(t *testing.T) {
 	equal(t, fmt.Sprint(must(g.Cancel(ctx, root("r"), "agent:a"))), fmt.Sprint([]delegation.Task{{Ref: b.Ref(), Agent: "b", ID: "078-05-1120"}}))
 	b.then("d", "").is(refusal.WorkCancelled)
 	g.start("a", "d", `{"root_task_id":"r"}`).is(refusal.WorkCancelled)
-	equal(t, must(inFlight.answer(task("t2", "working", "")).Doomed(ctx))[0].ID, "t2")
-	left := must(g.settle(must(g.Update(ctx, "acme", b.Ref(), report(task("078-05-1120", "canceled", ""))))).Doomed(ctx))
+	equal(t, must(inFlight.answer(task("t2", "working", "")).Finish(ctx))[0].ID, "t2")
+	left := must(g.settle(must(g.Update(ctx, "acme", b.Ref(), report(task("078-05-1120", "canceled", ""))))).Finish(ctx))
 	equal(t, fmt.Sprint(left), fmt.Sprint([]delegation.Task{{Ref: inFlight.Ref(), Agent: "c", ID: "t2"}}))
 }
 

@@ -3,7 +3,8 @@ package delegation
 import (
 	"cmp"
 	"context"
-	"math/rand/v2"
+	"errors"
+	"slices"
 	"time"
 
 	"github.com/hopgate/hopgate/shared/base/defaults"
@@ -17,43 +18,65 @@ import (
 
 func (s *Step) root() ledger.Root { return ledger.Root{Workspace: s.Workspace, ID: s.Chain.Root} }
 
-// Read returns the reads, if any, that must return before Check.
+// Read returns the reads, if any, that must return before Check. A root that is
+// named after its own first hop cannot have been used, and needs none.
 func (s *Step) Read() []store.Op {
 	if s.Node == nil {
 		return nil
 	}
-	s.read = &store.Get{Key: s.root().Key()}
-	return []store.Op{s.read}
+	s.tree = s.guard.Ledger.New(s.root())
+	switch {
+	case s.call.Continues.Hop != "":
+		return s.tree.Reads(nil, ledger.KeyOf(s.call.Continues.Hop))
+	case s.Chain.Root == s.Hop:
+		return nil
+	}
+	return s.tree.Reads(s.Node, s.lineage()...)
 }
 
-// load takes in what Read found.
-func (s *Step) load() (*ledger.Tree, error) {
-	tree, err := ledger.Replay(s.read.Item)
-	if err != nil {
-		return nil, err
+// lineage returns the hop's parent, and those of its ancestors that the chain names.
+func (s *Step) lineage() []ledger.Key {
+	keys := append([]ledger.Key{ledger.KeyOf(s.Node.Parent)}, s.Node.Ancestors...)
+	for _, key := range s.Chain.Above {
+		keys = append(keys, ledger.Key(key))
 	}
-	s.item, s.loaded, s.Owner = s.read.Item, true, tree.Owner
-	if hop := s.call.Continues.Hop; hop != "" { // one more message for work that has its share
-		if s.Node = tree.Node(hop); s.Node == nil {
-			return nil, s.leave(refusal.RootNotFound.New("the task's tree is no longer kept"))
-		}
-		return tree, nil
-	}
-	if s.Node.Parent == "" {
-		s.Owner, s.Opens = s.Node.Caller, tree.Owner == "" || tree.First == s.Hop
-	}
-	if tree.Owner != "" && tree.Owner != s.Owner || s.Node.Parent != "" && tree.Node(s.Node.Parent) == nil {
-		return nil, s.leave(tree.Bars(s.Node))
-	}
-	return tree, nil
+	return keys
 }
+
+// load takes in what Read found. It leaves the step without a node if the hop can
+// have no part in the tree.
+func (s *Step) load(ctx context.Context) error {
+	if err := s.tree.Load(ctx); err != nil {
+		return err
+	}
+	s.loaded, s.Owner = true, s.tree.Owner()
+	if id := s.call.Continues.Hop; id != "" { // one more message for work that has its share
+		h := s.tree.Hop(id)
+		if h == nil {
+			return s.leave(refusal.RootNotFound.New("the task's tree is no longer kept"))
+		}
+		s.Node, s.task = new(h.Node), h.Task
+		return nil
+	}
+	switch {
+	case s.Node.Parent != "" && s.tree.Hop(s.Node.Parent) == nil:
+		return s.leave(errTreeGone())
+	case s.Node.Parent == "" && s.Owner != "" && s.Owner != s.Node.Caller:
+		return s.leave(ledger.ErrNotOwned())
+	case s.Node.Parent == "":
+		s.Owner, s.Opens = s.Node.Caller, s.Owner == "" || s.tree.First() == s.Hop
+	}
+	return nil
+}
+
+func errTreeGone() error { return refusal.RootNotFound.New("the chain's tree is no longer kept") }
 
 // leave takes the hop out of a tree that it can have no part in.
 func (s *Step) leave(why error) error {
-	if s.Node = nil; s.Abroad != "" {
+	if s.Node = nil; s.ToPartner != "" {
 		return why // nothing crosses without an envelope
 	}
-	s.Chain.Root, s.Chain.Hop = "", ""
+	s.Chain.Root, s.Chain.Hop, s.Chain.Above = "", "", nil
 	return s.judge(why)
 }
 
@@ -63,22 +86,23 @@ func (s *Step) Check(ctx context.Context, retries int) error {
 	if s.Node == nil {
 		return s.judge(checkRetries(retries, field.Or(s.call.Settings.Ceiling.MaxRetries, defaults.DelegationRetries)))
 	}
-	tree, err := s.load()
-	if tree == nil {
+	if err := s.load(ctx); err != nil || s.Node == nil {
 		return err
 	}
-	if tree, err = s.guard.Ledger.CloseDead(ctx, s.root(), tree); err != nil {
+	if err := s.tree.Sweep(ctx, s.Node.Parent, time.Now()); err != nil {
 		return err
 	}
 	if s.continues() {
-		if tree.Stopped(tree.Node(s.Node.ID)) {
+		if s.tree.Stopped(s.Node.ID) {
 			return refusal.WorkCancelled.New("the task's work has been cancelled")
 		}
-	} else if err := s.judge(s.bound(tree.Node(s.Node.Parent))); err != nil {
+	} else if err := s.judge(s.bound(s.tree.Hop(s.Node.Parent))); err != nil {
 		return err
 	}
-	err = s.judge(cmp.Or(s.checkTime(s.call.Time), s.checkAuthority(), checkRetries(retries, *s.Node.Envelope.Budget.MaxRetries)))
-	s.Checked = err == nil
+	err := s.judge(cmp.Or(s.checkTime(s.call.Time), s.checkAuthority(), checkRetries(retries, *s.Node.Envelope.Budget.MaxRetries)))
+	if s.Checked = err == nil; s.Checked && !s.continues() {
+		s.admission, err = s.tree.Admit(ctx, s.Node, s.Mode == Observe, s.call.Time)
+	}
 	return err
 }
 
@@ -88,15 +112,22 @@ func (s *Step) CheckLate(ctx context.Context) error {
 	if s.Node == nil {
 		return nil
 	}
-	if err := s.guard.Ledger.Store.Do(ctx, s.Read()...); err != nil {
+	if err := s.readNow(ctx); err != nil {
 		return err
 	}
 	return s.Check(ctx, 0)
 }
 
+func (s *Step) readNow(ctx context.Context) error {
+	if reads := s.Read(); len(reads) > 0 {
+		return s.guard.Ledger.Store.Do(ctx, reads...)
+	}
+	return nil
+}
+
 // bound completes the envelope from its parent's, or from the workspace's
 // settings at the top of a tree.
-func (s *Step) bound(parent *ledger.Node) (err error) {
+func (s *Step) bound(parent *ledger.Hop) (err error) {
 	n, settings := s.Node, s.call.Settings
 	e, b := &n.Envelope, &n.Envelope.Budget
 	if parent != nil {
@@ -105,7 +136,7 @@ func (s *Step) bound(parent *ledger.Node) (err error) {
 		err = b.Fit(settings.Ceiling.budget())
 	}
 	e.MaxHops = new(min(field.Or(e.MaxHops, envelope.MaxCount), int64(settings.depth())))
-	b.MaxFanout, b.MaxRetries = new(field.Or(b.MaxFanout, defaults.DelegationFanout)), new(field.Or(b.MaxRetries, defaults.DelegationRetries))
+	b.MaxRetries = new(field.Or(b.MaxRetries, defaults.DelegationRetries))
 	n.Ends = earliest(n.Ends, e.Deadline)
 	if b.WallClock != nil {
 		n.Ends = earliest(n.Ends, n.Began.Add(time.Duration(*b.WallClock)*time.Second))
@@ -153,39 +184,32 @@ func checkRetries(retries int, most int64) error {
 
 // Ops returns the writes, if any, that ask for the hop's share of its parent's
 // fan-out and budgets. Once they have been sent, Verdict gives the answer.
-func (s *Step) Ops() []store.Op { return s.admission(s.call.Time, "") }
-
-func (s *Step) admission(now time.Time, instead string) []store.Op {
-	if s.Node == nil || s.continues() {
+func (s *Step) Ops() []store.Op {
+	if s.admission == nil {
 		return nil
 	}
-	s.Asked = true
-	s.ask = s.root().Append(ledger.Entry{Time: now, Hop: s.Hop, Owner: s.Owner, Admit: s.Node, Instead: instead, Observe: s.Mode == Observe})
-	if s.Opens {
-		return []store.Op{s.ask, s.root().List(s.Hop, now)}
+	ops := s.admission.Ops()
+	if s.Asked = s.Asked || len(ops) > 0; s.Opens && len(ops) > 0 {
+		ops = append(ops, s.root().List(s.Hop, s.Node.Began))
 	}
-	return []store.Op{s.ask}
+	return ops
 }
 
 func (s *Step) continues() bool { return s.Node.ID != s.Hop }
 
 // Verdict says whether the hop got what Ops asked for.
-func (s *Step) Verdict(context.Context, store.Store) error {
-	if s.ask == nil {
+func (s *Step) Verdict(ctx context.Context, _ store.Store) error {
+	if s.admission == nil {
 		return nil
 	}
-	s.item = s.ask.Item
-	tree, err := ledger.Replay(s.item)
-	if err != nil {
-		return err
-	}
-	admitted, violation := tree.Verdict(s.Hop)
+	ctx, cancel := store.Detach(ctx)
+	defer cancel()
+	admitted, violation := s.admission.Verdict(ctx)
+	_, isRefusal := errors.AsType[*refusal.Error](violation)
 	switch {
-	case admitted != nil:
-		s.Node = admitted
-	case violation == nil:
-		return refusal.Internal.New("the hop's admission was not recorded")
-	case s.Mode == Observe && !tree.Stopped(tree.Node(s.Node.Parent)):
+	case violation != nil && !isRefusal:
+		return refusal.StoreUnavailable.New("the hop's place in its tree cannot be recorded").Because(violation)
+	case !admitted && s.judge(violation) == nil: // observe mode lets it go on outside the tree
 		return s.leave(violation)
 	}
 	return s.judge(violation)
@@ -214,39 +238,65 @@ func (s *Step) Secure(ctx context.Context, instead string) error {
 	if !s.Checked {
 		return refusal.Internal.New("the hop was never held to its limits")
 	}
-	tree, err := s.reread(ctx)
-	if err != nil {
+	if err := s.reread(ctx, ledger.KeyOf(instead)); err != nil {
 		return err
 	}
-	if tree.Stopped(tree.Node(s.Node.ID)) {
+	if s.tree.Stopped(s.Node.ID) || s.tree.Stopped(s.Node.Parent) {
 		return refusal.WorkCancelled.New("the work was cancelled while the hop was held")
 	}
 	now := time.Now()
 	if err := s.judge(s.checkTime(now)); err != nil || s.continues() {
 		return err
 	}
-	s.Node.Pass, s.Node.Held, s.Node.Due = newPass(), false, now.Add(defaults.LongestHop).UTC()
-	if err := s.guard.Ledger.Store.Do(ctx, s.admission(now, instead)...); err != nil {
+	if old := s.tree.Hop(instead); old != nil && instead != s.Hop && old.Outcome == ledger.Running {
+		if err := s.release(ctx, instead, now); err != nil {
+			return err
+		}
+	}
+	s.Node.Held, s.Node.Due = false, now.Add(defaults.LongestHop).UTC()
+	kept, err := s.tree.Secure(ctx, s.Hop, s.Node.Due)
+	if kept || err != nil {
 		return err
+	}
+	if err := s.admitNow(ctx, now); err != nil || s.Node == nil {
+		return err
+	}
+	if kept, err = s.tree.Secure(ctx, s.Hop, s.Node.Due); err == nil && !kept {
+		return refusal.StoreUnavailable.New("the hop lost its place in its tree as it was given it")
+	}
+	return err
+}
+
+func (s *Step) release(ctx context.Context, hop string, now time.Time) error {
+	news := s.tree.Release(hop, now)
+	if err := s.guard.Ledger.Store.Do(ctx, news.Ops()...); err != nil {
+		return err
+	}
+	_, err := news.Finish(ctx)
+	return err
+}
+
+// admitNow asks for the hop's share in round trips of its own.
+func (s *Step) admitNow(ctx context.Context, now time.Time) (err error) {
+	if s.Node.Parent != "" && s.tree.Hop(s.Node.Parent) == nil {
+		return s.leave(errTreeGone())
+	}
+	if s.admission, err = s.tree.Admit(ctx, s.Node, s.Mode == Observe, now); err != nil {
+		return err
+	}
+	if ops := s.Ops(); len(ops) > 0 {
+		if err := s.guard.Ledger.Store.Do(ctx, ops...); err != nil {
+			return err
+		}
 	}
 	return s.Verdict(ctx, s.guard.Ledger.Store)
 }
 
-// reread reads the tree, and learns under which pass the hop has its share, if it has.
-func (s *Step) reread(ctx context.Context) (*ledger.Tree, error) {
-	item, _, err := store.Read(ctx, s.guard.Ledger.Store, s.root().Key())
-	if err != nil {
-		return nil, err
+// reread reads the hop, its ancestors and any others afresh.
+func (s *Step) reread(ctx context.Context, others ...ledger.Key) error {
+	tree, err := s.guard.Ledger.Open(ctx, s.root(), slices.Concat(s.lineage(), others, []ledger.Key{ledger.KeyOf(s.Node.ID)})...)
+	if err == nil {
+		s.tree, s.loaded, s.resumed = tree, true, false
 	}
-	tree, err := ledger.Replay(item)
-	if err != nil {
-		return nil, err
-	}
-	s.item, s.resumed = item, false
-	if n, _ := tree.Verdict(s.Node.ID); n != nil {
-		s.Node.Pass = n.Pass
-	}
-	return tree, nil
+	return err
 }
-
-func newPass() uint32 { return rand.Uint32() | 1 }

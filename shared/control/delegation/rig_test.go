@@ -169,7 +169,7 @@ func (h *hop) answer(result string) delegation.Settlement { return h.end(result,
 
 func (g *gateway) settle(s delegation.Settlement) delegation.Settlement {
 	g.do(s.Ops)
-	g.do(s.Tidy())
+	must(s.Finish(g.t.Context()))
 	return s
 }
 
@@ -193,7 +193,7 @@ func (h *hop) sent(path ...string) rawjson.Value {
 func root(id string) ledger.Root { return ledger.Root{Workspace: "acme", ID: id} }
 
 func (g *gateway) view(id string) *ledger.View {
-	return must(g.Ledger.View(g.t.Context(), root(id), ledger.Operator))
+	return must(g.Ledger.View(g.t.Context(), root(id), ledger.Operator, ""))
 }
 
 func equal[T comparable](t testing.TB, got, want T) {

@@ -3,7 +3,6 @@ package delegation
 import (
 	"cmp"
 	"context"
-	"errors"
 	"time"
 
 	"github.com/hopgate/hopgate/shared/audit"
@@ -33,13 +32,10 @@ type Settlement struct {
 	Ops []store.Op // to send with the audit event
 	Row string     // the row's hash, for that event
 
-	guard  *Guard
-	ref    Ref
-	root   ledger.Root
-	row    ledger.Row
-	change *store.Append
-	item   store.Item   // as it was before the change
-	tree   *ledger.Tree // likewise, for news that may change nothing
+	guard *Guard
+	root  ledger.Root
+	row   ledger.Row
+	news  *ledger.News // nil if only a row is added
 }
 
 // IsZero reports whether the settlement leaves nothing to send or to follow up.
@@ -53,44 +49,44 @@ func (s *Step) Close(ctx context.Context, report *Report, o call.Outcome) (Settl
 		return Settlement{}, nil
 	}
 	if s.resumed { // another process may have asked for its share again
-		if _, err := s.reread(ctx); err != nil {
+		if err := s.reread(ctx); err != nil {
 			return Settlement{}, err
 		}
 	} else if !s.loaded {
-		if err := s.guard.Ledger.Store.Do(ctx, s.Read()...); err != nil {
+		if err := s.readNow(ctx); err != nil {
 			return Settlement{}, err
 		}
-		if tree, err := s.load(); tree == nil && s.Node != nil {
+		if err := s.load(ctx); err != nil && s.Node != nil {
 			return Settlement{}, err
 		}
 	}
 	if s.Node == nil { // the root is another's
 		return Settlement{}, nil
 	}
-	now := o.Time
-	entry := ledger.Entry{Time: now, Hop: s.Node.ID, Owner: s.Owner}
+	now, out := o.Time, Settlement{guard: s.guard, root: s.root()}
 	row := s.Node.Row(s.Owner, now)
-	row.Protocol, row.RequestID, row.Violation = s.Protocol, s.RequestID, s.Violation
+	row.Protocol, row.RequestID, row.Violation, row.Task = s.Protocol, s.RequestID, s.Violation, s.task
 	if o.Refusal != nil {
 		row.Code = o.Refusal.Code
 	}
-	out := Settlement{guard: s.guard, ref: s.Ref(), root: s.root(), item: s.item}
 	if o.Delivered() {
 		result, err := s.guard.result(ctx, s.Workspace, report, s.outcome(report, o.Refusal), &row)
-		if entry.Settle, result.Alias = &result, s.Alias; err != nil {
+		if result.Alias = s.Alias; err != nil {
 			return Settlement{}, err
 		}
+		out.news = s.tree.Settle(s.Node.ID, result, false, now)
 		if !s.continues() || !row.Outcome.Open() { // a task can have any number of messages
 			out.Ops = append(out.Ops, out.root.Index(row, s.Owner, s.Node.Caller, s.Node.Holder))
 		}
 	} else if row.Hop, row.Outcome = s.Hop, ledger.Refused; s.Asked {
-		entry.Release = s.Node.Pass
+		out.news = s.tree.Release(s.Hop, now)
 	}
-	if s.Opens {
+	if s.Opens && s.tree.Owner() == "" { // the admission, which takes and lists the root, is not known to have landed
+		if out.news == nil {
+			out.news = s.tree.About(s.Hop)
+		}
+		out.news.OpenRoot(s.Owner, s.Hop, now)
 		out.Ops = append(out.Ops, out.root.List(s.Hop, now))
-	}
-	if o.Delivered() || s.Asked || s.Opens {
-		out.append(entry)
 	}
 	out.add(row)
 	return out, nil
@@ -113,14 +109,13 @@ func (s *Step) outcome(report *Report, refused *refusal.Error) ledger.Outcome {
 // Started records the task of a stream that is still open, so that cancelling
 // the root can reach it. It adds no row.
 func (s *Step) Started(ctx context.Context, report *Report) (Settlement, error) {
-	if s == nil || s.Node == nil || s.Node.Task != "" || report.task == "" {
+	if s == nil || s.Node == nil || s.task != "" || report.task == "" {
 		return Settlement{}, nil
 	}
 	result, err := s.guard.result(ctx, s.Workspace, report, ledger.Running, new(ledger.Row))
-	s.Node.Task = result.Task
-	out := Settlement{guard: s.guard, ref: s.Ref(), root: s.root()}
-	out.append(ledger.Entry{Time: time.Now(), Hop: s.Node.ID, Settle: &result, Ongoing: true})
-	return out, err
+	s.task = result.Task
+	news := s.tree.Settle(s.Node.ID, result, true, time.Now())
+	return Settlement{Ops: news.Ops(), guard: s.guard, root: s.root(), news: news}, err
 }
 
 // Update settles a hop from a later reply about its task. It makes a round trip
@@ -130,32 +125,32 @@ func (g *Guard) Update(ctx context.Context, workspace string, ref Ref, report *R
 		return Settlement{}, nil
 	}
 	root := ledger.Root{Workspace: workspace, ID: ref.Root}
-	tree, err := g.Ledger.Tree(ctx, root, ledger.Operator)
-	if errors.Is(err, refusal.RootNotFound) {
-		return Settlement{}, nil // the task has outlived its tree
-	} else if err != nil {
+	tree, err := g.Ledger.Open(ctx, root, ledger.KeyOf(ref.Hop))
+	if err != nil {
 		return Settlement{}, err
 	}
-	return g.update(ctx, root, tree, tree.Node(ref.Hop), report)
-}
-
-func (g *Guard) update(ctx context.Context, root ledger.Root, tree *ledger.Tree, n *ledger.Node, report *Report) (Settlement, error) {
-	if n == nil {
+	h := tree.Hop(ref.Hop)
+	if h == nil { // the task has outlived its tree
 		return Settlement{}, nil
 	}
-	out := Settlement{guard: g, ref: Ref{root.ID, n.ID}, root: root, tree: tree}
-	row := n.Row(tree.Owner, time.Now())
-	result, err := g.result(ctx, root.Workspace, report, report.outcome, &row)
-	if err != nil || !n.Lacks(result) {
+	return g.update(ctx, tree, h, report)
+}
+
+func (g *Guard) update(ctx context.Context, tree *ledger.Tree, h *ledger.Hop, report *Report) (Settlement, error) {
+	out := Settlement{guard: g, root: tree.Root, news: tree.About(h.ID)}
+	row := h.Row(tree.Owner(), time.Now())
+	row.Task = h.Task
+	result, err := g.result(ctx, tree.Workspace, report, report.outcome, &row)
+	if err != nil || !h.Lacks(result) {
 		return out, err
 	}
-	if !n.Outcome.Open() {
-		row.Outcome = n.Outcome
+	if !h.Outcome.Open() {
+		row.Outcome = h.Outcome
 	}
-	if len(n.Final) == 0 || result.Hashed && !n.Hashed { // not for usage that merely rises again
-		out.Ops = []store.Op{root.Index(row, tree.Owner, n.Caller, n.Holder)}
+	if len(h.Final) == 0 || result.Hashed && !h.Hashed { // not for usage that merely rises again
+		out.Ops = []store.Op{tree.Index(row, tree.Owner(), h.Caller, h.Holder)}
 	}
-	out.append(ledger.Entry{Time: row.Time, Hop: n.ID, Settle: &result})
+	out.news = tree.Settle(h.ID, result, false, row.Time)
 	out.add(row)
 	return out, nil
 }
@@ -173,12 +168,11 @@ func (g *Guard) result(ctx context.Context, workspace string, report *Report, ou
 	return result, err
 }
 
-func (s *Settlement) append(entry ledger.Entry) {
-	s.change = s.root.Append(entry)
-	s.Ops = append(s.Ops, s.change)
-}
-
+// add completes Ops with the news and its row.
 func (s *Settlement) add(row ledger.Row) {
+	if s.news != nil {
+		s.Ops = append(s.Ops, s.news.Ops()...)
+	}
 	op, hash := s.root.Add(row)
 	s.Ops, s.Row, s.row = append(s.Ops, op), hash, row
 }
@@ -189,11 +183,17 @@ func (s Settlement) Audited(event audit.Event) []store.Op {
 	return append(s.Ops, s.root.Settled(event, s.row, s.Row))
 }
 
-// Tidy returns the write, if one is due, that keeps the tree small. It travels
-// after Ops, and without them.
-func (s Settlement) Tidy() []store.Op {
-	if s.change != nil && len(s.change.Item.Log) > 0 {
-		return ledger.Tidy(s.change.Item)
+// Finish follows Ops, once they have landed, and is worth calling even if there
+// were none. It carries usage up the tree, and returns the tasks that must now be
+// cancelled: the hop's own if its work was cancelled while it was in flight, and
+// its descendants' if it was cancelled itself.
+func (s Settlement) Finish(ctx context.Context) ([]Task, error) {
+	if s.news == nil {
+		return nil, nil
 	}
-	return ledger.Tidy(s.item)
+	doomed, err := s.news.Finish(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return s.guard.tasksOf(ctx, s.root, doomed)
 }

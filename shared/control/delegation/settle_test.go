@@ -59,7 +59,7 @@ func TestACancellationThatWasAlreadyHeardOfStillReachesDescendants(t *testing.T)
 	b.answer(task("t1", "working", ""))
 	b.then("c", "").ok().answer(task("t2", "working", ""))
 	b.hear(task("t1", "canceled", ""))
-	equal(t, must(b.hear(task("t1", "canceled", "")).Doomed(t.Context()))[0].ID, "t2")
+	equal(t, must(b.hear(task("t1", "canceled", "")).Finish(t.Context()))[0].ID, "t2")
 }
 
 func TestACallerCannotPlantUsageForItsPeerToEcho(t *testing.T) {
@@ -91,7 +91,7 @@ func TestADeadHopGetsARowAndKeepsItsShareUntilItsPeerSettles(t *testing.T) {
 	b := g.start("a", "b", tokens(100)).ok()
 	dead := b.longAgo(tokens(80), 0)
 	g.store.Watch(func(trip int) error { return map[int]error{4: io.ErrUnexpectedEOF}[trip] })
-	_, err := g.Ledger.View(t.Context(), root(b.Hop), ledger.Operator) // it dies too, once the row is written
+	_, err := g.Ledger.View(t.Context(), root(b.Hop), ledger.Operator, "") // it dies too, once the row is written
 	equal(t, err, io.ErrUnexpectedEOF)
 	g.store.Watch(nil)
 	var readers sync.WaitGroup
@@ -176,7 +176,7 @@ func TestAPushedArtifactOutlastsTheNewsThatItOvertook(t *testing.T) {
 	}
 }
 
-func TestALapseThatRacesAnEndingDoesNotUndoIt(t *testing.T) {
+func TestASweepThatRacesAnEndingDoesNotUndoIt(t *testing.T) {
 	g := newGateway(t, "")
 	b := g.start("a", "b", `{}`).ok()
 	slow := b.longAgo(`{}`, 0)
@@ -185,5 +185,5 @@ func TestALapseThatRacesAnEndingDoesNotUndoIt(t *testing.T) {
 	slow.answer(artifact)
 	must(0, racing.Check(t.Context(), 0))
 	slow.wantArtifact()
-	equal(t, g.outcomes(b.Hop), "[unknown completed]")
+	equal(t, g.outcomes(b.Hop), "[completed]")
 }

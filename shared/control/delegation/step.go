@@ -9,7 +9,6 @@ import (
 	"github.com/hopgate/hopgate/shared/control/delegation/chain"
 	"github.com/hopgate/hopgate/shared/control/delegation/ledger"
 	"github.com/hopgate/hopgate/shared/control/delegation/partner"
-	"github.com/hopgate/hopgate/shared/port/store"
 )
 
 // A Step is one hop's way through the guard, and its [call.Reservation] in a tree.
@@ -24,11 +23,12 @@ type Step struct {
 	from     partner.Partner
 	signed   partner.Claims // that the partner sent
 	entered  bool
-	read     *store.Get
-	loaded   bool
-	resumed  bool       // and the tree not read since
-	item     store.Item // the latest reading of the tree
-	ask      *store.Append
+
+	tree      *ledger.Tree // as far as it has been read
+	loaded    bool
+	resumed   bool // from a State, so the tree is read when it is needed
+	admission *ledger.Admission
+	task      string // the peer's, as it is fit to record, once it is known
 }
 
 // State is an admitted step as JSON, for a hop that is held and dispatched by
@@ -43,10 +43,10 @@ type State struct {
 	Lifetime  int64       `json:"lifetime_s"`
 	Violation string      `json:"violation,omitzero"`
 
-	Home    string   `json:"home"`
-	Partner string   `json:"partner,omitzero"` // that the hop came from
-	Abroad  string   `json:"abroad,omitzero"`  // the organisation that it goes to
-	Share   []string `json:"share,omitzero"`
+	Organisation string   `json:"home"`             // the workspace's own
+	FromPartner  string   `json:"partner,omitzero"` // the organisation that the hop came from
+	ToPartner    string   `json:"abroad,omitzero"`  // the organisation that it goes to
+	Share        []string `json:"share,omitzero"`   // the metadata that may go there
 
 	Node      *ledger.Node `json:"node,omitzero"` // nil outside a tree
 	Owner     string       `json:"owner,omitzero"`
@@ -61,7 +61,7 @@ type State struct {
 // for the hop's task, if it has one.
 func (g *Guard) Resume(state State, alias string) *Step {
 	state.Alias = alias
-	return &Step{State: state, guard: g, entered: true, loaded: true, resumed: true}
+	return &Step{State: state, guard: g, entered: true, resumed: true}
 }
 
 // judge lets a violation of a limit pass in observe mode, and remembers the first.
@@ -105,7 +105,7 @@ func (s *Step) Audit() (d audit.Delegation) {
 	if s == nil {
 		return d
 	}
-	d = audit.Delegation{Depth: max(len(s.Chain.Ancestry)-1, 0), Partner: cmp.Or(s.Partner, s.Abroad), Violation: s.Violation}
+	d = audit.Delegation{Depth: max(len(s.Chain.Ancestry)-1, 0), Partner: cmp.Or(s.FromPartner, s.ToPartner), Violation: s.Violation}
 	if s.Node != nil {
 		d.Root, d.ParentHop = s.Chain.Root, s.Node.Parent
 	}

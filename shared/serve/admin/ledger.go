@@ -14,7 +14,7 @@ var (
 	ListRoots = define("GET", "/workspaces/{workspace}/ledger/roots", auditors, (*Service).listRoots,
 		"List delegation trees, newest first")
 	ShowTree = define("POST", "/workspaces/{workspace}/ledger/tree", auditors, (*Service).showTree,
-		"Show a delegation tree and its rows")
+		"Show a page of a delegation tree and its rows")
 	CancelRoot = define("POST", "/workspaces/{workspace}/ledger/cancel", admins, (*Service).cancelRoot,
 		"Refuse a tree's new hops, and cancel its running tasks")
 )
@@ -31,7 +31,14 @@ func (s *Service) listRoots(ctx context.Context, _ Operator, in Paged) (Page[led
 	return Page[ledger.Summary](roots), err
 }
 
-func (s *Service) showTree(ctx context.Context, _ Operator, in Named) (*ledger.View, error) {
+// A TreePage names a page of a delegation tree.
+type TreePage struct {
+	Workspace string `json:"workspace"`
+	ID        string `json:"id"`
+	From      string `json:"from,omitzero"` // the previous page's next_cursor
+}
+
+func (s *Service) showTree(ctx context.Context, _ Operator, in TreePage) (*ledger.View, error) {
 	if _, err := s.registry.View(ctx, in.Workspace); err != nil {
 		return nil, err
 	}
@@ -39,7 +46,7 @@ func (s *Service) showTree(ctx context.Context, _ Operator, in Named) (*ledger.V
 	if err != nil {
 		return nil, err
 	}
-	return s.pipeline.Guard.Ledger.View(ctx, root, ledger.Operator)
+	return s.pipeline.Guard.Ledger.View(ctx, root, ledger.Operator, in.From)
 }
 
 func (s *Service) cancelRoot(ctx context.Context, by Operator, in Named) (delegation.CancelResponse, error) {

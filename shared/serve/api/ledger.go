@@ -27,7 +27,7 @@ func (s *Server) settle(w http.ResponseWriter, r *http.Request, caller registry.
 }
 
 func (s *Server) tree(_ http.ResponseWriter, r *http.Request, caller registry.Caller) (*ledger.View, error) {
-	return s.Pipeline.Tree(r.Context(), caller, r.PathValue("root"))
+	return s.Pipeline.Tree(r.Context(), caller, r.PathValue("root"), r.URL.Query().Get("cursor"))
 }
 
 func (s *Server) cancelRoot(_ http.ResponseWriter, r *http.Request, caller registry.Caller) (delegation.CancelResponse, error) {

@@ -56,7 +56,7 @@ var Routes = []Route{
 	action("sessions/release", admin.ReleaseSession, "sessions/show?id={id}&done=released"),
 
 	{"GET", inWorkspace + "/trees", admin.ListRoots.Need, list("trees", "Delegation", admin.ListRoots)},
-	{"GET", inWorkspace + "/trees/show", admin.ShowTree.Need, detail("tree", "Delegation tree", admin.ShowTree)},
+	{"GET", inWorkspace + "/trees/show", admin.ShowTree.Need, showTree},
 	action("trees/cancel", admin.CancelRoot, "trees/show?id={id}&done=cancelled"),
 
 	{"GET", inWorkspace + "/approvals", admin.ListApprovals.Need, list("approvals", "Approvals", admin.ListApprovals)},

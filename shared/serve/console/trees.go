@@ -2,30 +2,42 @@ package console
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/hopgate/hopgate/shared/control/delegation/envelope"
 	"github.com/hopgate/hopgate/shared/control/delegation/ledger"
+	"github.com/hopgate/hopgate/shared/serve/admin"
 )
+
+func showTree(v *visit) error {
+	page, err := run(v, admin.ShowTree, admin.TreePage{Workspace: v.Workspace, ID: v.named().ID, From: v.Param("from")})
+	if err == nil {
+		v.show("tree", "Delegation tree", page)
+	}
+	return err
+}
 
 // A spend is how much of one resource a hop and its descendants used.
 type spend struct {
 	Used, Budget string // empty if not stated
 	Unit, Share  string
 	Over         bool
+	Shared       bool // the budget is what the parent had left, and is not reserved
 }
 
 // spending takes a tree's summary, or one of its branches.
 func spending(of any) (spends []spend) {
 	var used, budget envelope.Amounts
+	var shared []envelope.Resource
 	switch of := of.(type) {
 	case ledger.Summary:
 		used = of.Used
 	case *ledger.Branch:
-		used, budget = of.Used, of.Envelope.Budget.Amounts
+		used, budget, shared = of.Used, of.Envelope.Budget.Amounts, of.Shared
 	}
 	for _, r := range envelope.Resources {
-		var s spend
+		s := spend{Shared: slices.Contains(shared, r)}
 		if r == envelope.Tokens {
 			s.Unit = " tokens"
 		}

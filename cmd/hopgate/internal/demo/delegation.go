@@ -40,7 +40,7 @@ func (s *stage) delegated(ctx context.Context) error {
 	if _, err := s.send(ctx, e); err != nil {
 		return err
 	}
-	tree, err := admin.ShowTree.Call(ctx, s.admin, admin.Named{Workspace: workspace, ID: root})
+	tree, err := admin.ShowTree.Call(ctx, s.admin, admin.TreePage{Workspace: workspace, ID: root})
 	if err != nil {
 		return err
 	}

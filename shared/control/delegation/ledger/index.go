@@ -3,6 +3,7 @@ package ledger
 import (
 	"cmp"
 	"fmt"
+	"strconv"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -37,17 +38,22 @@ type indexed struct {
 func (r Root) Index(row Row, readers ...string) store.Op {
 	e := row.Envelope
 	work := Work{r.ID, row.Hop, row.Time, e.Delegator, e.Delegate, e.Title, row.Task, row.Evidence, row.Artifact}
-	return index("work/"+r.Workspace, indexed{work, readers, row.Outcome.Open()})
+	return addTo("work/"+r.Workspace, indexed{work, readers, row.Outcome.Open()})
 }
 
 // List returns the write that lists the root, should the hop be its first.
 func (r Root) List(hop string, now time.Time) store.Op {
-	return index("roots/"+r.Workspace, indexed{Work: Work{Root: r.ID, Hop: hop, Time: now}})
+	return addTo("roots/"+r.Workspace, indexed{Work: Work{Root: r.ID, Hop: hop, Time: now}})
 }
 
-func index(partition string, e indexed) store.Op {
+// indexShards is how many partitions each of a workspace's indexes is spread over.
+const indexShards = 8
+
+func indexShard(index string, n uint64) string { return index + "/" + strconv.FormatUint(n, 10) }
+
+func addTo(index string, e indexed) store.Op {
 	entry, _ := json.Marshal(e) // plain data
-	return &store.Append{Key: IndexSpace.Key(partition, e.Hop), Entry: entry, Expires: e.Time.Add(defaults.LedgerRetention)}
+	return &store.Append{Key: IndexSpace.Key(indexShard(index, uint64(KeyOf(e.Hop)%indexShards)), e.Hop), Entry: entry, Expires: e.Time.Add(defaults.LedgerRetention)}
 }
 
 // merge prefers the later entry, unless it is open and the earlier is not, and

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/hopgate/hopgate/shared/base/defaults"
 	"github.com/hopgate/hopgate/shared/control/delegation/envelope"
 )
 
@@ -26,13 +25,13 @@ const (
 // Open reports whether the work may still be going on.
 func (o Outcome) Open() bool { return o == Running || o == Unknown }
 
-// A Node is a hop that was admitted.
+// A Node is the terms on which a hop asked for its place.
 type Node struct {
 	ID        string            `json:"id"`
-	Pass      uint32            `json:"pass"` // tells a second admission of the hop from a repeated write
 	Parent    string            `json:"parent,omitzero"`
-	Caller    string            `json:"caller"` // identities
-	Holder    string            `json:"holder"`
+	Ancestors []Key             `json:"ancestors,omitzero"` // from the root's first hop down to the parent
+	Caller    string            `json:"caller"`             // an identity
+	Holder    string            `json:"holder"`             // the identity that is given the work
 	Skill     string            `json:"skill,omitzero"`
 	Protocol  string            `json:"protocol,omitzero"`
 	RequestID string            `json:"request_id,omitzero"`
@@ -40,25 +39,52 @@ type Node struct {
 	Began     time.Time         `json:"began"`
 	Ends      time.Time         `json:"ends,omitzero"`    // by deadline or wall clock
 	Token     string            `json:"token,omitzero"`   // the ID of the signed envelope that it came with
-	Abroad    bool              `json:"abroad,omitzero"`  // the holder is in another organisation
+	Foreign   bool              `json:"abroad,omitzero"`  // the holder is in another organisation
 	Outside   bool              `json:"outside,omitzero"` // the hop does not pass through the gateway
 
-	// Due is when the hop has died, unless it has a row by then. It is zero once it has.
+	// Due is when the hop is taken for dead, unless it has a row by then.
 	Due time.Time `json:"due,omitzero"`
-	// Held means that it waits for approval, and is admitted again before it is dispatched.
+	// Held means that it waits for approval, and must be secured before it is dispatched.
 	Held bool `json:"held,omitzero"`
 
-	Result
-	Final    []envelope.Resource `json:"final,omitzero"` // those whose usage was reported with the task's end
+	// Shared lists the resources for which the hop stated no budget. The figure in
+	// its envelope is what its parent had left, and is not reserved.
+	Shared   []envelope.Resource `json:"shared,omitzero"`
 	Retries  int64               `json:"retries,omitzero"`
 	Replaces string              `json:"replaces,omitzero"` // a sibling's ID
-	Size     int                 `json:"size,omitzero"`     // of its admission
-
-	parent   *Node
-	children []*Node
 }
 
-// A Result is what became of a node.
+// stated returns the budget that the hop stated for a resource, if it stated one.
+func (n *Node) stated(r envelope.Resource) (amount int64, ok bool) {
+	if slices.Contains(n.Shared, r) {
+		return 0, false
+	}
+	return n.Envelope.Budget.Of(r)
+}
+
+// limited reports whether a budget, the hop's own or an ancestor's, bounds a resource.
+func (n *Node) limited(r envelope.Resource) bool {
+	_, ok := n.Envelope.Budget.Of(r)
+	return ok
+}
+
+// parentTask returns the name that the hop gives its parent's task, if it gives one.
+func (n *Node) parentTask() string {
+	if n.Envelope.Parent == n.Parent {
+		return ""
+	}
+	return n.Envelope.Parent
+}
+
+// Row returns the start of a row about the node.
+func (n *Node) Row(owner string, at time.Time) Row {
+	return Row{
+		Time: at.UTC(), Hop: n.ID, ParentHop: n.Parent, Owner: owner, Envelope: n.Envelope, Skill: n.Skill,
+		Protocol: n.Protocol, RequestID: n.RequestID, Evidence: n.Envelope.Evidence,
+	}
+}
+
+// A Result is what became of a hop.
 type Result struct {
 	Outcome       Outcome          `json:"outcome,omitzero"`
 	Task          string           `json:"task,omitzero"`        // as it is fit to record
@@ -68,55 +94,35 @@ type Result struct {
 	Hashed        bool             `json:"hashed,omitzero"` // a row has the artifact's hash
 }
 
-// names reports whether the task has the given ID, to its peer or to its caller.
-func (r Result) names(task string) bool { return task != "" && (r.Task == task || r.Alias == task) }
-
 // settle takes in a result. The first ending stands, and usage only ever rises,
 // so results can arrive twice, in parts, and by several ways at once.
-func (n *Node) settle(result Result) {
-	if n.Outcome.Open() {
-		if n.Outcome = result.Outcome; n.Task == "" {
-			n.Task, n.EncryptedTask = result.Task, result.EncryptedTask
+func (s *Status) settle(result Result) {
+	if s.Outcome.Open() {
+		if s.Outcome = result.Outcome; s.Task == "" {
+			s.Task, s.EncryptedTask = result.Task, result.EncryptedTask
 		}
 	}
-	n.Alias, n.Hashed = cmp.Or(n.Alias, result.Alias), n.Hashed || result.Hashed
+	s.Alias, s.Hashed = cmp.Or(s.Alias, result.Alias), s.Hashed || result.Hashed
 	for _, r := range envelope.Resources {
 		used, reported := result.Usage.Of(r)
 		if !reported {
 			continue
 		}
-		before, _ := n.Usage.Of(r)
-		n.Usage.Set(r, max(before, used))
-		if !result.Outcome.Open() && !slices.Contains(n.Final, r) {
-			n.Final = append(n.Final, r)
+		before, _ := s.Usage.Of(r)
+		s.Usage.Set(r, max(before, used))
+		if !result.Outcome.Open() && !slices.Contains(s.Final, r) {
+			s.Final = append(s.Final, r)
 		}
 	}
 }
 
 // Lacks reports whether a result that ends the task adds to what is known of it.
-func (n *Node) Lacks(result Result) bool {
-	news := n.Outcome.Open() || result.Hashed && !n.Hashed
+func (s *Status) Lacks(result Result) bool {
+	news := s.Outcome.Open() || result.Hashed && !s.Hashed
 	for _, r := range envelope.Resources {
 		used, reported := result.Usage.Of(r)
-		before, _ := n.Usage.Of(r)
-		news = news || reported && (used > before || !slices.Contains(n.Final, r))
+		before, _ := s.Usage.Of(r)
+		news = news || reported && (used > before || !slices.Contains(s.Final, r))
 	}
-	return news && n.Outcome != Refused
-}
-
-// room returns the most bytes that the node can come to take in its tree.
-func (n *Node) room() int {
-	const result = 192 // an outcome, usage, an alias and the names of members
-	if n.Task == "" && n.Outcome.Open() {
-		return n.Size + result + 2*defaults.MaxIdentifierBytes
-	}
-	return n.Size + result + 2*(len(n.Task)+len(n.EncryptedTask)) // escaped, or in base64
-}
-
-// Row returns the start of a row about the node.
-func (n *Node) Row(owner string, at time.Time) Row {
-	return Row{
-		Time: at.UTC(), Hop: n.ID, ParentHop: n.Parent, Owner: owner, Envelope: n.Envelope, Skill: n.Skill,
-		Protocol: n.Protocol, RequestID: n.RequestID, Task: n.Task, Evidence: n.Envelope.Evidence,
-	}
+	return news && s.Outcome != Refused
 }

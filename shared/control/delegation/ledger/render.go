@@ -3,6 +3,7 @@ package ledger
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/hopgate/hopgate/shared/control/delegation/envelope"
@@ -18,7 +19,7 @@ func (v *View) Text() string {
 	b.WriteString("\n")
 	draw(&b, v.Hops, "")
 	if v.Truncated {
-		b.WriteString("Later rows are left out, so refused hops may be missing.\n")
+		b.WriteString("The tree has more hops than these.\n")
 	}
 	return b.String()
 }
@@ -53,6 +54,8 @@ func (b *Branch) facts() []string {
 			facts = append(facts, fmt.Sprintf("%s of %s OVERSPENT", r.Format(used), r.Format(budget)))
 		case limited && reported:
 			facts = append(facts, fmt.Sprintf("%s of %s", r.Format(used), r.Format(budget)))
+		case limited && slices.Contains(b.Shared, r):
+			facts = append(facts, r.Format(budget)+" shared")
 		case limited:
 			facts = append(facts, r.Format(budget)+" reserved")
 		case reported:

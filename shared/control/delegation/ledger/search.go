@@ -2,12 +2,14 @@ package ledger
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
 
 	"github.com/oklog/ulid/v2"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/hopgate/hopgate/shared/base/defaults"
 	"github.com/hopgate/hopgate/shared/base/refusal"
@@ -49,36 +51,49 @@ func (l Ledger) Roots(ctx context.Context, workspace, cursor string, limit int) 
 	if err != nil || len(listed.Items) == 0 {
 		return page, err
 	}
-	reads := map[string]*store.Get{}
-	var ops []store.Op
-	for _, work := range listed.Items {
-		if reads[work.Root] == nil {
-			reads[work.Root] = &store.Get{Key: Root{workspace, work.Root}.Key()}
-			ops = append(ops, reads[work.Root])
-		}
+	summaries := make([]*Summary, len(listed.Items))
+	var group errgroup.Group
+	group.SetLimit(16)
+	for i, work := range listed.Items {
+		group.Go(func() (err error) {
+			summaries[i], err = l.summarize(ctx, Root{workspace, work.Root}, work.Hop)
+			return err
+		})
 	}
-	if err := l.Store.Do(ctx, ops...); err != nil {
+	if err := group.Wait(); err != nil {
 		return page, err
 	}
-	for _, work := range listed.Items {
-		t, err := Replay(reads[work.Root].Item)
-		if err != nil {
-			return page, err
-		}
-		if t.First == work.Hop { // every hop that raced to be first is listed
-			page.Items = append(page.Items, t.summary(work.Root))
+	for _, summary := range summaries {
+		if summary != nil {
+			page.Items = append(page.Items, *summary)
 		}
 	}
 	page.Next = listed.Next
 	return page, nil
 }
 
+// summarize returns nil unless the hop began the root, since every hop that raced
+// to be first is listed. It reads only the open hops that have delegates.
+func (l Ledger) summarize(ctx context.Context, root Root, hop string) (*Summary, error) {
+	t, err := l.Open(ctx, root)
+	if err != nil || t.First() != hop {
+		return nil, err
+	}
+	delegates := func(l line) bool { return l.Open > 0 && l.version%attemptSpan > 0 }
+	err = t.walk(ctx, t.top(), delegates, func([]*Hop) error { return nil })
+	return new(t.summary()), err
+}
+
+func errBadCursor() error {
+	return refusal.InvalidParams.New("the cursor is not one that the gateway gave out")
+}
+
 // page reads an index until the page is full or it has read the most that it
 // may. The cursor is the first entry that it did not examine.
-func (l Ledger) page(ctx context.Context, partition string, q Query, reads int, match func(indexed) bool) (page Page[Work], err error) {
-	r := store.Range{Partition: IndexSpace.Partition(partition), To: q.Cursor, Descending: true, Limit: reads}
+func (l Ledger) page(ctx context.Context, index string, q Query, reads int, match func(indexed) bool) (page Page[Work], err error) {
+	r := store.Range{To: q.Cursor, Descending: true, Limit: min(reads, max(2*reads/indexShards, defaults.LedgerPage+1))}
 	if _, err := ulid.ParseStrict(q.Cursor); q.Cursor != "" && err != nil {
-		return page, refusal.InvalidParams.New("the cursor is not one that the gateway gave out")
+		return page, errBadCursor()
 	}
 	if q.Since.Unix() > 0 {
 		r.From = ulid.MustNew(min(uint64(q.Since.UnixMilli()), ulid.MaxTime()), nil).String()
@@ -86,21 +101,59 @@ func (l Ledger) page(ctx context.Context, partition string, q Query, reads int, 
 	if r.To != "" && r.To < r.From {
 		return page, nil
 	}
-	for item, err := range l.Store.Query(ctx, r) {
-		if err != nil {
-			return page, err
-		}
-		e, err := merge(item.Log)
-		if err != nil {
-			return page, err
-		}
-		if reads--; reads == 0 || len(page.Items) == defaults.LedgerPage {
-			page.Next = e.Hop
+	logs, floor, err := l.readShards(ctx, index, r)
+	if err != nil {
+		return page, err
+	}
+	for _, hop := range slices.Backward(slices.Sorted(maps.Keys(logs))) {
+		if reads--; reads == 0 || hop <= floor || len(page.Items) == defaults.LedgerPage {
+			page.Next = hop
 			break
+		}
+		e, err := merge(logs[hop])
+		if err != nil {
+			return page, err
 		}
 		if match(e) {
 			page.Items = append(page.Items, e.Work)
 		}
 	}
 	return page, nil
+}
+
+// readShards reads a range of each of an index's partitions, and returns each hop's
+// log. At the floor and below it, a partition may have more than was read.
+func (l Ledger) readShards(ctx context.Context, index string, r store.Range) (logs map[string][][]byte, floor string, err error) {
+	partitions := []string{index} // the first release wrote only this one
+	for n := range uint64(indexShards) {
+		partitions = append(partitions, indexShard(index, n))
+	}
+	shards := make([][]store.Item, len(partitions))
+	var group errgroup.Group
+	for i, partition := range partitions {
+		shard := r
+		shard.Partition = IndexSpace.Partition(partition)
+		group.Go(func() error {
+			for item, err := range l.Store.Query(ctx, shard) {
+				if err != nil {
+					return err
+				}
+				shards[i] = append(shards[i], item)
+			}
+			return nil
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, "", err
+	}
+	logs = map[string][][]byte{}
+	for _, items := range shards {
+		for _, item := range items {
+			logs[item.Sort] = append(logs[item.Sort], item.Log...)
+		}
+		if len(items) == r.Limit {
+			floor = max(floor, items[len(items)-1].Sort)
+		}
+	}
+	return logs, floor, nil
 }

@@ -3,7 +3,10 @@ package ledger
 import (
 	"cmp"
 	"context"
+	"maps"
+	"regexp"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -18,9 +21,6 @@ import (
 // Operator stands for an identity where the reader may see the whole workspace.
 const Operator = "operator"
 
-// A Ledger reads the account, and closes the dead hops that it finds there.
-type Ledger struct{ Store store.Store }
-
 // A Summary is a root at a glance.
 type Summary struct {
 	Root      string           `json:"root_task_id"`
@@ -33,67 +33,139 @@ type Summary struct {
 	Used      envelope.Amounts `json:"used,omitzero"`
 }
 
-// A View is a root's hops, nested, and the rows behind them.
+// A View is a page of a root's rows, and the hops that they are about, nested under
+// their ancestors. The first page also has the hops that have no row yet.
 type View struct {
 	Summary
 	Hops      []*Branch `json:"hops"`
 	Rows      []Row     `json:"rows"`
-	Truncated bool      `json:"truncated,omitzero"` // later rows are left out
+	Truncated bool      `json:"truncated,omitzero"` // later rows are on the next page
+	Next      string    `json:"next_cursor,omitzero"`
 }
 
 // A Branch is the latest that is known of a hop, with the hops that it made.
 type Branch struct {
 	Row
-	Used     envelope.Amounts `json:"used,omitzero"` // by the hop and its descendants
-	Children []*Branch        `json:"children,omitzero"`
+	Used     envelope.Amounts    `json:"used,omitzero"`   // by the hop and its descendants
+	Shared   []envelope.Resource `json:"shared,omitzero"` // the budgets that are the parent's remainder, and not reserved
+	Children []*Branch           `json:"children,omitzero"`
 }
 
-// Tree returns the state of a root. To a reader who has no part in it, it does
-// not exist. For any other it writes too, if there are dead hops to close.
-func (l Ledger) Tree(ctx context.Context, root Root, reader string) (*Tree, error) {
+// Tree reads a root's top and the given hops. To a reader who has no part in the
+// root, it does not exist.
+func (l Ledger) Tree(ctx context.Context, root Root, reader string, hops ...Key) (*Tree, error) {
 	if !a2a.IsIdentifier(root.ID) {
 		return nil, errNoRoot()
 	}
-	item, _, err := store.Read(ctx, l.Store, root.Key())
+	t, err := l.Open(ctx, root, hops...)
 	if err != nil {
 		return nil, err
 	}
-	t, err := Replay(item)
-	if err != nil {
-		return nil, err
-	}
-	if t.Owner == "" || reader != Operator && !t.Involves(reader) {
+	if t.Owner() == "" {
 		return nil, errNoRoot()
 	}
-	return l.CloseDead(ctx, root, t)
+	if reader == Operator || reader == t.Owner() {
+		return t, nil
+	}
+	if given, err := t.gaveWork(ctx, reader); !given {
+		return nil, cmp.Or(err, errNoRoot())
+	}
+	return t, nil
 }
 
 func errNoRoot() error { return refusal.RootNotFound.New("this caller has no such root") }
 
-// View returns a root's hops and rows. It can write, as Tree does.
-func (l Ledger) View(ctx context.Context, root Root, reader string) (*View, error) {
+// gaveWork reports whether an identity was given work under the root. A holder gets
+// its name with its first row, except for the holder of the root's first hop.
+func (t *Tree) gaveWork(ctx context.Context, identity string) (given bool, err error) {
+	if n, err := t.lookUp(ctx, t.holderKey(identity)); err != nil || n.Hop != "" {
+		return err == nil, err
+	}
+	holds := func(h *Hop) bool { return h != nil && h.Holder == identity && h.Outcome != Refused }
+	if err := t.fetch(ctx, KeyOf(t.First())); err != nil || holds(t.Hop(t.First())) {
+		return err == nil, err
+	}
+	err = t.walk(ctx, t.top(), func(l line) bool { return !given && l.Open > 0 }, func(level []*Hop) error {
+		given = given || slices.ContainsFunc(level, holds)
+		return nil
+	})
+	return given, err
+}
+
+var rowCursor = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\d{8}T\d{6}\.\d{9}\w{26}$`) })
+
+// View returns a page of a root's hops and rows. It closes the dead hops that it finds.
+func (l Ledger) View(ctx context.Context, root Root, reader, cursor string) (*View, error) {
+	if cursor != "" && !rowCursor().MatchString(cursor) {
+		return nil, errBadCursor()
+	}
 	t, err := l.Tree(ctx, root, reader)
 	if err != nil {
 		return nil, err
 	}
-	v, read := &View{Summary: t.summary(root.ID)}, 0
-	for item, err := range l.Store.Query(ctx, store.Range{Partition: RowSpace.Partition(root.name()), Limit: defaults.MaxTreeRows + 1}) {
-		if err != nil {
+	rowless, err := t.repairAll(ctx, time.Now())
+	if err != nil {
+		return nil, err
+	}
+	v := new(View)
+	if v.Rows, v.Next, err = t.rows(ctx, cursor); err != nil {
+		return nil, err
+	}
+	var unread []Key
+	for _, row := range v.Rows {
+		unread = append(unread, KeyOf(row.Hop), KeyOf(row.ParentHop))
+	}
+	for batch := range slices.Chunk(slices.DeleteFunc(distinct(unread), func(key Key) bool { return t.hops[key] != nil }), fetchBatch) {
+		if err := t.fetch(ctx, batch...); err != nil {
 			return nil, err
+		}
+	}
+	if cursor != "" {
+		rowless = nil
+	}
+	endingsLast(v.Rows)
+	v.Summary, v.Hops, v.Truncated = t.summary(), t.branches(v.Rows, rowless), v.Next != ""
+	return v, nil
+}
+
+// repairAll reads and repairs every open hop, and returns those that have no row.
+func (t *Tree) repairAll(ctx context.Context, now time.Time) (rowless []*Hop, err error) {
+	err = t.walk(ctx, t.top(), anyOpen, func(level []*Hop) error {
+		for _, h := range level {
+			if h.parent == nil {
+				continue
+			}
+			if _, err := t.repair(ctx, h, now); err != nil {
+				return err
+			}
+			if h.ID != "" && !h.HasRow {
+				rowless = append(rowless, h)
+			}
+		}
+		return nil
+	})
+	t.Tidy(ctx)
+	return rowless, err
+}
+
+func (t *Tree) rows(ctx context.Context, cursor string) (rows []Row, next string, err error) {
+	read := 0
+	for item, err := range t.store.Query(ctx, store.Range{Partition: RowSpace.Partition(t.name()), From: cursor, Limit: defaults.TreePage + 1}) {
+		if err != nil {
+			return nil, "", err
+		}
+		if read++; read > defaults.TreePage {
+			return rows, item.Sort, nil
 		}
 		row := Row{Hash: hashOf(item.Value)}
 		if err := json.Unmarshal(item.Value, &row); err != nil {
-			return nil, err
+			return nil, "", err
 		}
-		if read++; read > defaults.MaxTreeRows {
-			v.Truncated = true
-		} else if row.Owner == t.Owner { // not one who lost a race for the name
-			v.Rows = append(v.Rows, row)
+		if row.Owner == t.Owner() { // not one who lost a race for the name
+			rows = append(rows, row)
 		}
 	}
-	endingsLast(v.Rows)
-	v.Hops = t.branches(v.Rows)
-	return v, nil
+	return rows, "", nil
 }
 
 // endingsLast moves an open row ahead of its hop's ending, which can overtake it.
@@ -113,42 +185,50 @@ func endingsLast(rows []Row) {
 	slices.SortStableFunc(rows, func(a, b Row) int { return place(a).Compare(place(b)) })
 }
 
-func (t *Tree) summary(root string) Summary {
-	s := Summary{Root: root, Owner: t.Owner, Began: t.Began, Cancelled: t.Cancelled, Used: t.top.used()}
-	for _, n := range t.Nodes {
-		s.Title = cmp.Or(s.Title, n.Envelope.Title)
-		if n.Outcome != Refused {
-			s.Admitted++
-		}
-		if n.Outcome.Open() {
-			s.Open++
-		}
+func (t *Tree) summary() Summary {
+	top := t.top()
+	sum := t.beneath(top)
+	return Summary{
+		Root: t.ID, Owner: t.Owner(), Began: top.Opening.Time, Title: top.Title, Cancelled: top.Stop,
+		Admitted: int(sum.Hops), Open: int(sum.Open), Used: sum.used(),
 	}
-	return s
 }
 
-// branches nests the hops. One that is in flight has a node but no row yet,
-// and one that was refused a row but no node.
-func (t *Tree) branches(rows []Row) (top []*Branch) {
-	byHop := map[string]*Branch{}
-	var all []*Branch
-	branch := func(row Row) *Branch {
-		if byHop[row.Hop] == nil {
-			byHop[row.Hop] = &Branch{Row: row}
-			all = append(all, byHop[row.Hop])
+// beneath sums a hop's children, by their own accounts where those have been read.
+func (t *Tree) beneath(h *Hop) tally {
+	sum := h.folded
+	for _, l := range h.lines {
+		if child := t.hops[l.key]; child != nil && child.ID != "" {
+			l.tally = child.tallyWith(t.beneath(child))
 		}
-		return byHop[row.Hop]
+		sum.add(l.tally, 1)
 	}
+	return sum
+}
+
+// branches nests the hops of some rows, some others, and the ancestors of both.
+// A hop that was refused can have a row but no node.
+func (t *Tree) branches(rows []Row, others []*Hop) []*Branch {
+	byHop := map[string]*Branch{}
 	for _, row := range rows {
-		b := branch(row)
+		b := cmp.Or(byHop[row.Hop], &Branch{Row: row})
 		b.Evidence, b.Artifact = cmp.Or(row.Evidence, b.Evidence), cmp.Or(row.Artifact, b.Artifact)
+		byHop[row.Hop], others = b, append(others, t.Hop(row.Hop), t.Hop(row.ParentHop))
 	}
-	for _, n := range t.Nodes {
-		b := branch(n.Row(t.Owner, n.Began))
-		b.Outcome, b.Task, b.Usage, b.Used = n.Outcome, n.Task, n.Usage, n.used()
+	done := map[*Hop]bool{t.top(): true}
+	for _, h := range others {
+		for ; h != nil && h.ID != "" && !done[h]; h = h.parent {
+			b := cmp.Or(byHop[h.ID], &Branch{Row: h.Row(t.Owner(), h.Began)})
+			b.Outcome, b.Task, b.Usage, b.Used = h.Outcome, h.Task, h.Usage, h.tallyWith(t.beneath(h)).used()
+			b.Shared, byHop[h.ID], done[h] = h.Shared, b, true
+		}
 	}
-	slices.SortFunc(all, func(a, b *Branch) int { return cmp.Compare(a.Hop, b.Hop) })
-	for _, b := range all {
+	return nest(byHop)
+}
+
+func nest(byHop map[string]*Branch) (top []*Branch) {
+	for _, hop := range slices.Sorted(maps.Keys(byHop)) {
+		b := byHop[hop]
 		b.Hash = "" // a branch is no single row
 		if parent := byHop[b.ParentHop]; parent != nil {
 			parent.Children = append(parent.Children, b)
@@ -157,4 +237,31 @@ func (t *Tree) branches(rows []Row) (top []*Branch) {
 		}
 	}
 	return top
+}
+
+// Join returns the view that consecutive pages make together.
+func Join(pages []*View) *View {
+	whole, byHop := *pages[len(pages)-1], map[string]*Branch{}
+	whole.Rows = nil
+	var collect func([]*Branch)
+	collect = func(branches []*Branch) {
+		for _, b := range branches {
+			collect(b.Children)
+			later := *b
+			later.Children, byHop[b.Hop] = nil, &later
+		}
+	}
+	for _, page := range pages {
+		collect(page.Hops)
+		whole.Rows = append(whole.Rows, page.Rows...)
+	}
+	for _, row := range whole.Rows { // a page shows an ancestor without what only its rows say
+		if b := byHop[row.Hop]; b != nil {
+			b.Code, b.Violation = cmp.Or(b.Code, row.Code), cmp.Or(b.Violation, row.Violation)
+			b.Evidence, b.Artifact = cmp.Or(row.Evidence, b.Evidence), cmp.Or(row.Artifact, b.Artifact)
+		}
+	}
+	endingsLast(whole.Rows)
+	whole.Hops = nest(byHop)
+	return &whole
 }

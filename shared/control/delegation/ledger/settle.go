@@ -1,0 +1,251 @@
+package ledger
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/hopgate/hopgate/shared/control/delegation/envelope"
+	"github.com/hopgate/hopgate/shared/port/store"
+)
+
+// maxTries bounds how often an entry is sent that keeps arriving stale.
+const maxTries = 20
+
+// News is a change to one hop. Its Ops travel with the audit event, and Finish
+// follows once they have landed.
+type News struct {
+	tree    *Tree
+	hop     *Hop
+	changes []change
+	names   []store.Op
+
+	position int64 // that the hop's account will have, unless others have written to it
+	charges  bool  // the news can change what the hop takes from a budget
+}
+
+// About returns news that changes nothing. Finishing it repairs what a process
+// that died after earlier news may have left undone.
+func (t *Tree) About(id string) *News { return &News{tree: t, hop: t.at(KeyOf(id))} }
+
+// Ops returns the writes that record the news.
+func (n *News) Ops() []store.Op { return append(opsOf(n.changes), n.names...) }
+
+// Settle returns the news of a result. Ongoing means that the call which brought
+// it is still open, and has no row yet.
+func (t *Tree) Settle(id string, result Result, ongoing bool, now time.Time) *News {
+	n := t.About(id)
+	h := n.hop
+	n.record(entry{kind: settleHop, detail: detail{Result: &result, Ongoing: ongoing, Attempt: h.Attempt}}, now)
+	if result.Task != "" && h.Task == "" && result.Outcome != Completed {
+		n.names = append(n.names, putName(t.taskKey(h.Parent, result.Task), id, now))
+	}
+	if result.Alias != "" && result.Alias != result.Task && h.Alias == "" {
+		n.names = append(n.names, putName(t.taskKey(h.Parent, result.Alias), id, now))
+	}
+	if key := t.holderKey(h.Holder); !h.HasRow && !ongoing && len(t.names[key].Value) == 0 && id != t.First() {
+		n.names = append(n.names, putName(key, id, now))
+	}
+	return n
+}
+
+// Release returns the news that the peer never got a hop, whose share goes back.
+func (t *Tree) Release(id string, now time.Time) *News {
+	n := t.About(id)
+	n.record(entry{kind: releaseHop, detail: detail{Attempt: n.hop.Attempt}}, now)
+	return n
+}
+
+// record adds an entry for the hop's account. While that account looks untouched,
+// the tally that the entry will give goes to the parent in the same round trip. It
+// has the version of the admission, so the parent ignores it if it knows more: that
+// the hop has delegates, say. Finish then sends the real one.
+func (n *News) record(e entry, now time.Time) {
+	t, h := n.tree, n.hop
+	n.changes, n.position = append(n.changes, t.change(h, e, now)), h.position+1
+	n.charges = h.tally().Charge != amounts{} || e.Result != nil && e.Result.Usage != envelope.Amounts{}
+	if h.parent == nil || h.Filed != nil || h.children() != (tally{}) {
+		return
+	}
+	if l := h.parent.lineOf(h.key); l != nil && l.version != h.Attempt*attemptSpan || e.Ongoing {
+		return
+	}
+	after := Hop{Node: h.Node, account: account{Status: h.Status}}
+	after.Final = slices.Clone(h.Final)
+	after.applyOwn(e)
+	if expected := after.tally(); expected.Running == 0 {
+		update := entry{kind: updateChild, lines: []line{{key: h.key, tally: expected, version: h.Attempt * attemptSpan}}}
+		n.changes = append(n.changes, t.change(h.parent, update, now))
+	}
+}
+
+// OpenRoot adds that the root is the owner's if nobody has it, so that the row of a
+// first hop that was refused can be read.
+func (n *News) OpenRoot(owner, hop string, now time.Time) {
+	top := n.tree.top()
+	n.changes = slices.DeleteFunc(n.changes, func(c change) bool { return c.hop == top }) // Finish sends the hop's tally instead
+	n.changes = append(n.changes, n.tree.change(top, entry{kind: openRoot, detail: detail{Opening: opening{owner, hop, now.UTC()}}}, now))
+}
+
+// Finish carries the news to the ancestors whose limits it affects. It returns the
+// tasks at the hop and beneath it that are open though their work is cancelled.
+// If the process dies first, the next news of the hop or a sweep does the same.
+func (n *News) Finish(ctx context.Context) (doomed []*Hop, err error) {
+	t, h := n.tree, n.hop
+	if err := t.landed(n.changes); err != nil {
+		return nil, err
+	}
+	// After another writer's news, the parent's copy may yet be replaced by an older one.
+	overtaken := n.position > 0 && h.position != n.position && (n.charges || !h.Outcome.Open())
+	if err := t.rollUp(ctx, h, overtaken, n.charges); err != nil {
+		return nil, err
+	}
+	n.changes, n.position = nil, 0
+	t.Tidy(ctx)
+	if h.ID == "" || !t.Stopped(h.ID) {
+		return nil, nil
+	}
+	return t.stop(ctx, h)
+}
+
+// rollUp copies a hop's tally to its parent, and so on upwards, wherever the copy
+// that was last read is out of date in a way that matters. That reading can be
+// old, so the first copy is sent regardless if first is set. If charges is set, so
+// is that of each ancestor that passes its children's charges on.
+func (t *Tree) rollUp(ctx context.Context, h *Hop, first, charges bool) error {
+	for always := first; h.parent != nil; h, always = h.parent, charges {
+		if always || h.outdated() {
+			if err := t.copyUp(ctx, h, 0); err != nil {
+				return err
+			}
+		}
+		charges = charges && h.parent.passesChargesOn()
+	}
+	return nil
+}
+
+func (h *Hop) passesChargesOn() bool {
+	return h.parent != nil && slices.ContainsFunc(envelope.Resources[:], func(r envelope.Resource) bool { return h.parent.limited(r) && !h.reserves(r) })
+}
+
+// outdated reports whether the parent needs the hop's tally. While work goes on
+// beneath a hop, only what it takes from a limit is sent. The rest is read from
+// its account when somebody looks at the tree.
+func (h *Hop) outdated() bool {
+	now, copied := h.line(), h.parent.lineOf(h.key)
+	switch {
+	case copied == nil:
+		return h.Filed != nil && *h.Filed != now.tally
+	case copied.tally == now.tally || copied.version > now.version || h.position == 0:
+		return false
+	case copied.Running == 0 && !h.CallEnds().IsZero(): // the hop's ending reached its parent first
+		return false
+	case copied.Open == 0 || now.Open == 0 || copied.Running != now.Running:
+		return true
+	}
+	for i, r := range envelope.Resources {
+		if h.parent.limited(r) && copied.Charge[i] != now.Charge[i] {
+			return true
+		}
+	}
+	return false
+}
+
+// copyUp sends a hop's tally to its parent. Checks has a bit for each resource
+// whose budget the parent must not pass by it.
+func (t *Tree) copyUp(ctx context.Context, h *Hop, checks int64) error {
+	for range maxTries {
+		e := entry{kind: updateChild, seen: h.parent.dropped, checks: checks}
+		gone := h.parent.lineOf(h.key) == nil
+		if gone { // what the parent's sum holds must be read after the parent was
+			if err := t.fetch(ctx, h.key); err != nil || !h.outdated() {
+				return err
+			}
+		}
+		if e.lines = []line{h.line()}; gone {
+			e.lines = append(e.lines, line{tally: *h.Filed})
+		}
+		if err := t.send(ctx, t.change(h.parent, e, time.Now())); err != nil {
+			return err
+		}
+		if verdict := h.parent.verdicts[h.key]; !errors.Is(verdict, errStale) && h.parent.lineOf(h.key) != nil {
+			return verdict
+		}
+	}
+	return errStale
+}
+
+// Cancel refuses the root's new hops from now on, and returns its open tasks. The
+// given writes travel with the cancellation.
+func (t *Tree) Cancel(ctx context.Context, with ...store.Op) (doomed []*Hop, err error) {
+	cancel := t.change(t.top(), entry{kind: stopHop}, time.Now())
+	if err := t.store.Do(ctx, append(with, cancel.Append)...); err != nil {
+		return nil, err
+	}
+	if err := t.landed([]change{cancel}); err != nil {
+		return nil, err
+	}
+	defer t.Tidy(ctx)
+	return t.stop(ctx, t.top())
+}
+
+// stop writes a cancellation into the account of each open hop beneath one, and
+// returns the open tasks. A hop that is being admitted or answered meanwhile is
+// either found here, or finds the cancellation in the account that it appends to.
+func (t *Tree) stop(ctx context.Context, from *Hop) (doomed []*Hop, err error) {
+	err = t.walk(ctx, from, anyOpen, func(level []*Hop) error {
+		var changes []change
+		for _, h := range level {
+			if !h.Stop && h.Outcome.Open() {
+				changes = append(changes, t.change(h, entry{kind: stopHop}, time.Now()))
+			}
+		}
+		err := t.send(ctx, changes...)
+		for _, h := range level {
+			if h.Outcome.Open() && h.Task != "" && !h.Outside {
+				doomed = append(doomed, h)
+			}
+		}
+		return err
+	})
+	return doomed, err
+}
+
+func anyOpen(l line) bool { return l.Open > 0 }
+
+// walk visits a hop, and then each level of the descendants whose lines match.
+func (t *Tree) walk(ctx context.Context, from *Hop, match func(line) bool, visit func(level []*Hop) error) error {
+	for level := []*Hop{from}; len(level) > 0; {
+		if err := visit(level); err != nil {
+			return err
+		}
+		var err error
+		if level, err = t.fetchChildren(ctx, match, level...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *Tree) fetchChildren(ctx context.Context, match func(line) bool, parents ...*Hop) (children []*Hop, err error) {
+	var keys []Key
+	for _, parent := range parents {
+		for _, l := range parent.lines {
+			if match(l) {
+				child := t.at(l.key)
+				child.parent = parent // its node, which would say so, may be missing
+				keys, children = append(keys, l.key), append(children, child)
+			}
+		}
+	}
+	for batch := range slices.Chunk(keys, fetchBatch) {
+		if err := t.fetch(ctx, batch...); err != nil {
+			return nil, err
+		}
+	}
+	return children, nil
+}
+
+// fetchBatch is how many hops are read in one call to the store.
+const fetchBatch = 250
