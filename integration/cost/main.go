@@ -50,7 +50,11 @@ func run(ctx context.Context) error {
 	if err := report(measured[0], measured[1:]); err != nil {
 		return err
 	}
-	return reportStreams(context.WithoutCancel(ctx)) // the group has ended ctx
+	ctx = context.WithoutCancel(ctx) // the group has ended it
+	if err := reportTrees(ctx); err != nil {
+		return err
+	}
+	return reportStreams(ctx)
 }
 
 func report(trickle measurement, busy []measurement) error {
