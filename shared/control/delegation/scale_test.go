@@ -138,7 +138,7 @@ func TestLateNewsOfFoldedHopsCountsOnce(t *testing.T) {
 	b.answer(spent(0))
 	top.hasLeft(400)
 	for _, used := range []int{4, 7} {
-		together(120, 12, func(i int) bool { return children[i/2].hear(spent(used-i%2)).IsZero() })
+		together(120, 12, func(i int) bool { return children[i/2].hear(spent(used - i%2)).IsZero() })
 		top.hasLeft(1000 - 60*used)
 	}
 }

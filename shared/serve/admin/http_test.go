@@ -103,7 +103,7 @@ func FuzzAListAnswersItsWholeQueryOrRefusesIt(f *testing.F) {
 			return
 		}
 		for _, route := range admin.Routes {
-			if _, paged := route.In.FieldByName("From"); paged && route.Path != admin.Export.Path {
+			if _, paged := route.In.FieldByName("From"); paged && route.Method == http.MethodGet && route.Path != admin.Export.Path {
 				if got := get(api, route.Path, encoded); got.Code != http.StatusBadRequest && (got.Code != http.StatusOK || err != nil) {
 					t.Errorf("%s: %d %s", route.Path, got.Code, got.Body)
 				}
