@@ -242,7 +242,7 @@ func TestABlankErrorOrAQuotedPingSaysNothing(t *testing.T) {
 func TestLoosePartsAndStatesSurviveTranslation(t *testing.T) {
 	w := newWorld(t, "")
 	w.peer.answers(`{"id":"t","status":{"state":"cancelled","timestamp":"yesterday"},"artifacts":[{"artifactId":"a","parts":[
-		{"type":"text","text":"old"},{"kind":"text"},{"kind":"text","text":"full","data":{},"file":null},{"url":"https://files.example/a"}]}]}`) //nolint:misspell // as agents write it
+		{"type":"text","text":"old"},{"kind":"text"},{"kind":"text","text":"full","data":{},"file":null},{"url":"https://files.example/a"}]}]}`)
 	contains(t, "the task", w.post(endpoint, rpc("SendMessage", message10)).ok().body,
 		`"status":{"state":"TASK_STATE_CANCELED"}`, `[{"text":"old"},{"text":""},{"text":"full"},{"url":"https://files.example/a"}]`)
 }

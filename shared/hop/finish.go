@@ -26,8 +26,8 @@ func (p *Pipeline) finish(ctx context.Context, h *hop, err error) *refusal.Error
 		closed = p.close(ctx, h, outcome)
 		housekeeping := h.releases(outcome)
 		outcome = withhold(outcome, closed.unsettled)
-		writes := append(closed.writes, audit.Record(h.events(outcome, &closed.settled)...))
-		outcome = withhold(outcome, span.end(p.record(ctx, h.call.caller.View, writes, housekeeping)))
+		closed.writes = append(closed.writes, audit.Record(h.events(outcome, &closed.settled)...))
+		outcome = withhold(outcome, span.end(p.record(ctx, h.call.caller.View, closed.writes, housekeeping)))
 		p.followUp(ctx, h.call.Caller.Workspace, closed.settled, h.call.Kind != call.Cleanup)
 	}
 	event := h.ending(outcome, &closed.settled)
@@ -102,10 +102,19 @@ func (p *Pipeline) settle(ctx context.Context, h *hop, o call.Outcome) (none del
 		return none, nil
 	case !c.step.InTree():
 		return p.Guard.Update(ctx, c.Caller.Workspace, c.ref(), &h.result.report)
-	case h.reserved.rejoins, o.Delivery == call.Waiting && h.consent.record != nil, c.Kind == call.Deferred && !o.Delivered() && o.Refusal != nil:
-		return none, nil // the place stays with the approval
+	case h.leavesPlace(o):
+		return none, nil
 	}
 	return c.step.Close(ctx, &h.result.report, o)
+}
+
+// leavesPlace reports whether the hop's place in its tree stays with an approval,
+// for another hop to use or give back.
+func (h *hop) leavesPlace(o call.Outcome) bool {
+	if h.call.Kind == call.Deferred {
+		return !o.Delivered() && o.Refusal != nil
+	}
+	return h.reserved.rejoins || o.Delivery == call.Waiting && h.consent.record != nil
 }
 
 func (h *hop) releases(o call.Outcome) (ops []store.Op) {

@@ -26,8 +26,9 @@ func (p *Pipeline) runtimeSession(ctx context.Context, c *resolved) (string, err
 		return p.readRuntimeSession(ctx, c, "", c.Body.TaskID())
 	case call.List:
 		return p.readRuntimeSession(ctx, c, c.Body.Params.Get("contextId").Text())
+	default:
+		return p.chooseRuntimeSession(ctx, c, c.owner(), c.lookup, c.Body.TaskID(), c.Body.TaskIDs())
 	}
-	return p.chooseRuntimeSession(ctx, c, c.owner(), c.lookup, c.Body.TaskID(), c.Body.TaskIDs())
 }
 
 // readRuntimeSession returns the session of a context or a task that Resolve has not looked up.

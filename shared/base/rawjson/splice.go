@@ -40,7 +40,7 @@ func (s *Splice) Cut(keep, n int) {
 	switch cut := s.rest[:n]; {
 	case s.inString:
 		s.failed = s.failed || plainLen(cut) < n && !isInside(cut)
-	case keep > 0 && !strings.Contains("[,:"+space, s.out.String()[s.out.Len()-1:]),
+	case keep > 0 && strings.IndexByte("[,:"+space, s.out.String()[s.out.Len()-1]) < 0,
 		!Value{cut}.IsNumber(), valueLen(s.rest) != n:
 		s.failed = true
 	default:

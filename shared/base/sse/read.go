@@ -66,7 +66,7 @@ func read(r io.Reader, start parser, weigh Weigh) iter.Seq2[Event, error] {
 			switch {
 			case err == nil:
 				continue
-			case err != io.EOF:
+			case !errors.Is(err, io.EOF):
 				yield(Event{}, err)
 			case p.insideEvent():
 				yield(p.event(), ErrCutOff)

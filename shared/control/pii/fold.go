@@ -166,7 +166,7 @@ func awaitsLowHalf(text string) bool {
 		return false
 	}
 	r, rest := hexadecimal(text[2:], 4), text[half:]
-	return 0xD800 <= r && r < 0xDC00 && strings.HasPrefix(`\u`, rest[:min(len(rest), 2)])
+	return 0xD800 <= r && r < 0xDC00 && (rest == "" || rest == `\` || strings.HasPrefix(rest, `\u`))
 }
 
 // hexadecimal reads n digits. It returns invisible if they are not there.

@@ -77,7 +77,10 @@ func TestWithNoSessionOnlyTheRepeatedCallIsRefused(t *testing.T) {
 	if want := strings.Repeat(".", 19) + "LL.."; got != want {
 		t.Errorf("verdicts %s; want %s", got, want)
 	}
-	for status := range session.Killed(t.Context(), f.store, "acme", "") {
+	for status, err := range session.Killed(t.Context(), f.store, "acme", "") {
+		if err != nil {
+			t.Fatal(err)
+		}
 		t.Errorf("listed as killed: %+v", status)
 	}
 }

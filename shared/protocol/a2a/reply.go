@@ -135,7 +135,7 @@ func StateName(state rawjson.Value) string {
 		return stateNames[n]
 	}
 	name := strings.TrimPrefix(strings.ToLower(strings.ReplaceAll(state.Text(), "_", "-")), "task-state-")
-	if name == "cancelled" { //nolint:misspell // as 0.3's proto file has it
+	if name == "cancelled" { // as 0.3's proto file has it
 		return "canceled"
 	}
 	return name

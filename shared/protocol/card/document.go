@@ -50,7 +50,7 @@ type extension struct {
 	URI         string        `json:"uri,omitempty"`
 	Description string        `json:"description,omitempty"`
 	Required    bool          `json:"required,omitzero"`
-	Params      rawjson.Value `json:"params,omitempty"`
+	Params      rawjson.Value `json:"params,omitempty"` //nolint:modernize // this JSON package omits an empty object too
 }
 
 type skill struct {

@@ -84,7 +84,8 @@ func Reply(op a2a.Operation, r a2a.Reply, from, to a2a.Version) (a2a.Reply, erro
 		}
 		return r, nil
 	}
-	t, id, out := translator{to: to, forgiving: true}, r.Body.Get("id"), r
+	t, id := translator{to: to, forgiving: true}, r.Body.Get("id")
+	var out a2a.Reply
 	if !r.Error.IsZero() {
 		out = a2a.NewError(id, rpcError(&t, r.Error))
 	} else {
