@@ -275,6 +275,11 @@ const (
 const (
 	MaxReplyHeaderBytes    = 64 << 10
 	IdleConnectionsPerHost = 256
+	// HTTP2StreamWindow is how far a gRPC peer may send ahead of a slow caller.
+	HTTP2StreamWindow = 1 << 20
+	// MaxProtobufValues bounds one gRPC message, since a value of two bytes on
+	// the wire can take two hundred in memory.
+	MaxProtobufValues = 500_000
 	// IdleConnection is just under the 5 s after which Node and Uvicorn hang up.
 	// A call that met their close halfway could not be sent again.
 	IdleConnection = 4 * time.Second

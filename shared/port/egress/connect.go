@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/netip"
 	"strconv"
+	"strings"
 	"syscall"
 	"time"
 
@@ -44,6 +45,10 @@ func (g *Guard) connect(ctx context.Context, hostPort string, config *tls.Config
 	if err := secure.HandshakeContext(ctx); err != nil {
 		conn.Close()
 		return nil, unreachable(err, "the TLS handshake failed")
+	}
+	if len(config.NextProtos) > 0 && secure.ConnectionState().NegotiatedProtocol == "" {
+		conn.Close()
+		return nil, fmt.Errorf("%w: %s", ErrUnreachable, noHTTP2)
 	}
 	return secure, nil
 }
@@ -120,6 +125,8 @@ func unreachable(err error, reason string) error {
 		reason = "its certificate has expired or is not valid"
 	case errors.As(err, new(tls.RecordHeaderError)):
 		reason = "it does not speak TLS"
+	case strings.HasSuffix(err.Error(), "no application protocol"): // crypto/tls gives received alerts no exported type
+		reason = noHTTP2
 	}
 	return fmt.Errorf("%w: %s", ErrUnreachable, reason)
 }

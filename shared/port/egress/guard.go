@@ -26,8 +26,8 @@ type Guard struct {
 // A Transport is a pool of guarded connections. It uses no proxy, adds no
 // Accept-Encoding, and never sends a POST that a server may already have.
 type Transport struct {
-	rules Rules
-	pool  *http.Transport
+	rules        Rules
+	http1, http2 *http.Transport
 }
 
 // Transport returns a new pool whose TLS settings start from config, which
@@ -40,9 +40,13 @@ func (g *Guard) Transport(config *tls.Config) *Transport {
 		config.RootCAs = g.RootCAs
 	}
 	config.ClientSessionCache = tls.NewLRUClientSessionCache(0)
-	// With its own dialers, the pool speaks HTTP/1.1 alone. That is intended:
-	// one stalled or reset connection then costs one hop.
-	return &Transport{rules: g.Rules, pool: &http.Transport{
+	return &Transport{rules: g.Rules, http1: g.pool(config), http2: g.http2Pool(config)}
+}
+
+// pool returns a pool that speaks HTTP/1.1 alone, as one with its own dialers
+// does. That is intended: one stalled or reset connection then costs one hop.
+func (g *Guard) pool(config *tls.Config) *http.Transport {
+	return &http.Transport{
 		DialContext: func(ctx context.Context, _, hostPort string) (net.Conn, error) {
 			return g.connect(ctx, hostPort, nil)
 		},
@@ -55,11 +59,12 @@ func (g *Guard) Transport(config *tls.Config) *Transport {
 		MaxIdleConnsPerHost:    defaults.IdleConnectionsPerHost,
 		IdleConnTimeout:        defaults.IdleConnection,
 		MaxResponseHeaderBytes: defaults.MaxReplyHeaderBytes,
-	}}
+	}
 }
 
-// RoundTrip sends one request. After an error that wraps one of this package's
-// own, the server did not get it.
+// RoundTrip sends one request, over HTTP/2 if its ProtoMajor is 2 and otherwise
+// over HTTP/1.1. After an error that wraps one of this package's own, the server
+// did not get it.
 func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	if err := t.rules.checkForm(req.URL); err != nil {
 		if req.Body != nil {
@@ -67,7 +72,10 @@ func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 		}
 		return nil, err
 	}
-	return t.pool.RoundTrip(withoutReplay(req))
+	if req.ProtoMajor == 2 {
+		return t.roundTripHTTP2(req)
+	}
+	return t.http1.RoundTrip(withoutReplay(req))
 }
 
 // withoutReplay respells the headers that net/http takes as leave to repeat a
@@ -96,4 +104,7 @@ func (t *Transport) Client() *http.Client {
 }
 
 // CloseIdleConnections closes the connections that no request is using.
-func (t *Transport) CloseIdleConnections() { t.pool.CloseIdleConnections() }
+func (t *Transport) CloseIdleConnections() {
+	t.http1.CloseIdleConnections()
+	t.http2.CloseIdleConnections()
+}
