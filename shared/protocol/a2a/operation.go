@@ -52,14 +52,15 @@ func Named(text string) Version {
 // A Binding is a way of carrying the protocol over HTTP.
 type Binding string
 
-// The bindings, as Agent Cards name them. Only 1.0 is spoken over REST.
+// The bindings, as Agent Cards name them.
 const (
 	JSONRPC Binding = "JSONRPC"
 	REST    Binding = "HTTP+JSON"
+	GRPC    Binding = "GRPC"
 )
 
 // Values implements [field.Enum].
-func (Binding) Values() []Binding { return []Binding{JSONRPC, REST} }
+func (Binding) Values() []Binding { return []Binding{JSONRPC, REST, GRPC} }
 
 // UnmarshalText reads a binding.
 func (b *Binding) UnmarshalText(text []byte) error { return field.Choose(b, text) }

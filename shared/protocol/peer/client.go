@@ -33,6 +33,7 @@ type Request struct {
 	Method, URL string
 	Header      http.Header // not changed
 	Body        string
+	HTTP2       bool // in place of HTTP/1.1, for gRPC
 
 	// DelegatedToken is sent to a target in Delegated mode, and to no other.
 	DelegatedToken string
@@ -92,7 +93,10 @@ func (c *Client) Do(ctx context.Context, target Target, r Request) (*Response, e
 func (c *Client) send(x *exchange, target Target, r Request) error {
 	req, err := http.NewRequestWithContext(x.ctx, r.Method, r.URL, strings.NewReader(r.Body))
 	if err != nil {
-		return notSent(refusal.EgressDenied.New("%v", egress.ErrURL))
+		return NotSent(refusal.EgressDenied.New("%v", egress.ErrURL))
+	}
+	if r.HTTP2 {
+		req.ProtoMajor, req.ProtoMinor = 2, 0
 	}
 	req.Header["User-Agent"] = noUserAgent
 	maps.Copy(req.Header, r.Header)
@@ -102,17 +106,21 @@ func (c *Client) send(x *exchange, target Target, r Request) error {
 
 	transport, err := c.transportFor(target)
 	if err != nil {
-		return notSent(err)
+		return NotSent(err)
 	}
 	granted, err := c.authenticate(req, target, r)
 	if err != nil {
-		return notSent(err)
+		return NotSent(err)
 	}
 	x.startWaiting()
 	res, err := transport.RoundTrip(req) //nolint:bodyclose // x takes the body over
 	x.stopWaiting()
 	if err != nil {
-		return failure(x.ctx, err, theAgent)
+		refused := failure(x.ctx, err, theAgent)
+		if r.HTTP2 && refused.Kind == refusal.PeerFailed {
+			refused.Detail += "; if the agent keeps another port for gRPC, the endpoint must name that one"
+		}
+		return refused
 	}
 	if res.StatusCode == http.StatusUnauthorized {
 		granted.drop()

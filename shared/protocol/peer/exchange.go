@@ -22,11 +22,22 @@ type Response struct {
 	Header http.Header
 	Body   io.ReadCloser
 
-	length int64 // as declared; not positive if unknown
-	limit  int64 // of the decompressed body
-	grow   func(size, most int64) error
-	claim  *memory.Claim
+	// GRPCStatus is the name of the gRPC status that Status stands for, if any.
+	GRPCStatus string
+
+	length  int64 // as declared; not positive if unknown
+	limit   int64 // of the decompressed body
+	read    int64
+	trailer *http.Header
+	grow    func(size, most int64) error
+	claim   *memory.Claim
 }
+
+// Received returns how many bytes of the body have been read.
+func (r *Response) Received() int { return int(min(r.read, r.limit)) }
+
+// Trailer returns the fields that followed the body, once that has been read to its end.
+func (r *Response) Trailer() http.Header { return *r.trailer }
 
 // ReadAll reads the body to its end and closes it.
 func (r *Response) ReadAll() ([]byte, error) {
@@ -59,8 +70,7 @@ type exchange struct {
 
 	wire    io.ReadCloser
 	content io.Reader // wire, decompressed
-	read    int64
-	err     error // ends all reading
+	err     error     // ends all reading
 }
 
 func begin(ctx context.Context, r Request) *exchange {
@@ -111,7 +121,7 @@ func (x *exchange) stopWaiting() {
 
 // accept takes over res, and refuses it if its headers are reason enough.
 func (x *exchange) accept(res *http.Response) error {
-	x.wire, x.content = res.Body, res.Body
+	x.wire, x.content, x.trailer = res.Body, res.Body, &res.Trailer
 	x.Status, x.Header, x.Body, x.length = res.StatusCode, res.Header, x, res.ContentLength
 	switch {
 	case res.StatusCode < http.StatusOK:

@@ -18,7 +18,8 @@ import (
 // connect to the agent.
 var ErrNotSent = errors.New("the call was not sent")
 
-func notSent(err error) error {
+// NotSent returns the refusal in err with [ErrNotSent] among its causes.
+func NotSent(err error) error {
 	refused := *refusal.From(err) // a signer's may be shared
 	return refused.Because(errors.Join(ErrNotSent, refused.Cause))
 }

@@ -3,6 +3,8 @@ package peer
 import (
 	"errors"
 	"net/http"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/hopgate/hopgate/shared/base/defaults"
@@ -59,6 +61,15 @@ var statuses = map[int]meaning{
 	http.StatusHTTPVersionNotSupported:       {refusal.PeerRejected, notTaken, ""},
 	http.StatusNetworkAuthenticationRequired: {refusal.PeerAuthFailed, notTaken, badCredential},
 	statusOverloaded:                         {refusal.PeerUnavailable, notTaken, ""},
+}
+
+// Refusal is [StatusRefusal] in the words of the response's binding.
+func (r *Response) Refusal(now time.Time) *refusal.Error {
+	refused := StatusRefusal(r.Status, r.Header, now)
+	if r.GRPCStatus != "" {
+		refused.Detail = strings.Replace(refused.Detail, "HTTP "+strconv.Itoa(r.Status), "gRPC status "+r.GRPCStatus, 1)
+	}
+	return refused
 }
 
 // StatusRefusal returns what a status other than 2xx means, with the wait that

@@ -33,6 +33,16 @@ var reasons = map[int64]string{
 // Reason returns 1.0's name for a JSON-RPC error code, or "".
 func Reason(code int64) string { return reasons[code] }
 
+// CodeOf returns the JSON-RPC error code that 1.0 gives a name, or zero.
+func CodeOf(reason string) int64 {
+	for code, name := range reasons {
+		if name == reason {
+			return code
+		}
+	}
+	return 0
+}
+
 // ReasonIn returns the protocol's name for an error with these details, or "".
 func ReasonIn(details rawjson.Value) string {
 	for detail := range details.Elements() {

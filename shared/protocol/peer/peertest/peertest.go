@@ -34,6 +34,7 @@ func SelfSigned(t testing.TB, name string) (certificate, key string) {
 func PrivateServer(t testing.TB, handler http.HandlerFunc, clients ...string) (url, ca string) {
 	server := httptest.NewUnstartedServer(handler)
 	server.Config.ErrorLog = log.New(io.Discard, "", 0) // tests make handshakes fail
+	server.EnableHTTP2 = true                           // for those who ask, as gRPC does
 	if len(clients) > 0 {
 		server.TLS = &tls.Config{ClientAuth: tls.RequireAndVerifyClientCert, ClientCAs: x509.NewCertPool()}
 		for _, certificate := range clients {
