@@ -1,17 +1,13 @@
 package hop
 
 import (
-	"bytes"
 	"context"
 	"errors"
-	"io"
 	"iter"
 	"slices"
-	"strings"
 
 	"github.com/hopgate/hopgate/shared/base/rawjson"
 	"github.com/hopgate/hopgate/shared/base/refusal"
-	"github.com/hopgate/hopgate/shared/base/sse"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
 	"github.com/hopgate/hopgate/shared/protocol/call"
 )
@@ -63,55 +59,20 @@ func (x *exchange) receiveEvent(ctx context.Context, event a2a.Reply) (a2a.Reply
 	return event, nil
 }
 
-// readOnce sends the request and yields the peer's events, whatever content type
-// it gives them. A peer that answers with one whole reply gives a stream of one.
+// readOnce sends the request and yields the peer's events.
 func (l *link) readOnce(ctx context.Context) iter.Seq2[a2a.Reply, error] {
 	return func(yield func(a2a.Reply, error) bool) {
-		response, own, err := l.open(ctx, l.route.request.Complete(l.call.ID))
-		if response == nil {
+		answer, own, err := l.open(ctx, l.route.request.Complete(l.call.ID))
+		if answer == nil {
 			yield(own, err)
 			return
 		}
-		defer response.Body.Close()
-		isStream := strings.HasPrefix(strings.ToLower(response.Header.Get("Content-Type")), sse.ContentType)
-		for event, err := range sse.ReadJSON(counter{response.Body, &l.peer.received}, response.Weigh) {
-			reply, unreadable := l.decode(response.Status, bytes.Clone(event.Data))
-			if !isStream && len(event.Data) == 0 && errors.Is(err, sse.ErrCutOff) { // such as a page of HTML
-				break
-			}
-			if len(event.Data) > 0 && isIdle(reply) && a2a.IsFiller(event) {
-				continue
-			}
-			isStream = true
-			switch {
-			case err == nil, errors.Is(err, sse.ErrCutOff) && unreadable == nil: // only its blank line is missing
-				err = unreadable
-			case errors.Is(err, sse.ErrCutOff), errors.Is(err, refusal.PeerFailed):
-				err = refusal.UpstreamTruncated.New("the agent's stream broke off")
-			}
-			if !yield(reply, err) {
+		defer l.response.Body.Close()
+		for event, err := range answer.Events() {
+			if !yield(l.take(event, err)) {
 				return
 			}
 		}
-		if !isStream {
-			yield(a2a.Reply{}, refusal.PeerInvalidReply.New("the agent's answer is neither a stream nor A2A JSON"))
-		}
+		l.countReceived()
 	}
-}
-
-// isIdle reports whether a reply is neither an error nor any event of a task.
-func isIdle(reply a2a.Reply) bool {
-	return reply.Error.IsZero() && a2a.EventOf(reply.Result).Kind == ""
-}
-
-// A counter adds up the bytes read through it.
-type counter struct {
-	io.Reader
-	total *int
-}
-
-func (c counter) Read(p []byte) (int, error) {
-	n, err := c.Reader.Read(p)
-	*c.total += n
-	return n, err
 }

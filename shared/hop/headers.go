@@ -70,11 +70,7 @@ func checkHeaders(header http.Header) error {
 // forwardedHeader returns all that the peer is told besides the body and its own
 // authentication. Identifiers go as they were recorded, free of PII.
 func (c *resolved) forwardedHeader() http.Header {
-	header := http.Header{
-		"Content-Type": {"application/json"},
-		"Accept":       {"application/json"},
-		TraceHeader:    {c.recordedTrace},
-	}
+	header := http.Header{TraceHeader: {c.recordedTrace}}
 	if c.Session.Recorded != "" && !c.agent.Delegation.IsForeign(c.caller.Delegation, c.Caller.Workspace) {
 		header[SessionHeader] = []string{c.Session.Recorded}
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"net/http"
 	"strconv"
 	"strings"
 	"time"
@@ -12,13 +11,12 @@ import (
 	"github.com/hopgate/hopgate/shared/base/memory"
 	"github.com/hopgate/hopgate/shared/base/rawjson"
 	"github.com/hopgate/hopgate/shared/base/refusal"
-	"github.com/hopgate/hopgate/shared/base/sse"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
-	"github.com/hopgate/hopgate/shared/protocol/a2a/rest"
 	"github.com/hopgate/hopgate/shared/protocol/a2a/translate"
 	"github.com/hopgate/hopgate/shared/protocol/call"
 	"github.com/hopgate/hopgate/shared/protocol/card"
 	"github.com/hopgate/hopgate/shared/protocol/peer"
+	"github.com/hopgate/hopgate/shared/protocol/transport"
 	"github.com/hopgate/hopgate/shared/workspace/registry"
 )
 
@@ -28,9 +26,13 @@ type link struct {
 	*exchange
 	target peer.Target
 	card.Interface
-	agent  *card.Agent
-	op     a2a.Operation // of the request in flight
-	status int           // of its response
+	agent *card.Agent
+
+	// Of the request in flight.
+	op       a2a.Operation
+	status   int
+	response *peer.Response
+	counted  int // of the response's bytes, those in the hop's record
 }
 
 // peerFacts are what a hop's ending says of its peer.
@@ -65,22 +67,23 @@ func (p *Pipeline) Peer(ctx context.Context, view *registry.View, agent registry
 	return found, err
 }
 
-// open sends a request and returns the peer's response, unread. If its status is
-// not 2xx there is no response, but a refusal or the peer's own A2A error.
-func (l *link) open(ctx context.Context, request a2a.Request) (_ *peer.Response, own a2a.Reply, _ error) {
-	l.op, l.status = request.Op, 0
-	out, err := l.encode(ctx, request.RenameTasks(l.route.aliases))
+// open sends a request and returns the peer's answer, unread. If its status is
+// not 2xx there is no answer, but a refusal or the peer's own A2A error.
+func (l *link) open(ctx context.Context, request a2a.Request) (_ transport.Answer, own a2a.Reply, _ error) {
+	l.op, l.status, l.response, l.counted = request.Op, 0, nil, 0
+	out, err := l.prepare(ctx, request.RenameTasks(l.route.aliases))
 	if err != nil {
 		return nil, own, err
 	}
-	l.peer.sent += len(out.Body)
-	span := l.call.trace.peerSpan(out.Header)
-	response, err := l.Peers.Do(ctx, l.target, out)
+	span := l.call.trace.peerSpan(out.HTTP.Header)
+	answer, err := transport.For(l.Binding, l.Version).Open(ctx, out)
+	l.peer.sent += out.Sent
 	if span.end(err) == nil {
+		response := out.Response
 		response.Status = statusOf(response)
-		l.status, l.peer.status, l.header = response.Status, response.Status, l.call.replyHeader(response.Header)
+		l.response, l.status, l.peer.status, l.header = response, response.Status, response.Status, l.call.replyHeader(response.Header)
 		if response.Status/100 != 2 {
-			own, err = l.readFailure(response)
+			own, err = l.readFailure(answer)
 		}
 	}
 	if request.Op == l.route.request.Op { // and not a look at a task, on the way
@@ -92,21 +95,21 @@ func (l *link) open(ctx context.Context, request a2a.Request) (_ *peer.Response,
 	case err != nil:
 		return nil, own, err
 	}
-	return response, own, nil
+	return answer, own, nil
 }
 
 // readFailure returns what a response's status means and, if the caller is to get
 // that in its place, the peer's own A2A error. A verdict on the credential is not
 // relayed, since it would read as one on the caller's key. Nor is a request to
 // wait, since it would be kept as the answer to every retry.
-func (l *link) readFailure(response *peer.Response) (a2a.Reply, error) {
-	refused := peer.StatusRefusal(response.Status, response.Header, time.Now())
+func (l *link) readFailure(answer transport.Answer) (a2a.Reply, error) {
+	refused := l.response.Refusal(time.Now())
 	if refused.Kind == refusal.PeerAuthFailed {
-		response.Body.Close()
+		l.response.Body.Close()
 		refused.Detail += " (" + l.peer.auth + ")"
 		return a2a.Reply{}, refused
 	}
-	own, _ := l.readWhole(response) // without one, the status speaks for itself
+	own, _ := l.readWhole(answer) // without one, the status speaks for itself
 	switch message := own.Error.Get("message").Text(); {
 	case strings.HasPrefix(message, refusal.OutcomeLost.Code), strings.HasPrefix(message, refusal.NoFunction.Code):
 		// The peer is another Hopgate, whose agent may have acted in spite of the 503.
@@ -131,27 +134,27 @@ func delivery(err error) call.Delivery {
 	return call.Delivered
 }
 
-func (l *link) encode(ctx context.Context, request a2a.Request) (_ peer.Request, err error) {
+func (l *link) prepare(ctx context.Context, request a2a.Request) (_ *transport.Call, err error) {
 	header := l.call.forwardedHeader()
 	if request.Op.CarriesMessage() {
 		terms, err := l.call.step.Terms(ctx)
 		if err != nil {
-			return peer.Request{}, err
+			return nil, err
 		}
 		request = terms.Attach(request, header)
 	}
 	if request, err = translate.Request(request, l.Version); err != nil {
-		return peer.Request{}, err
+		return nil, err
 	}
 	request = translate.WithTenant(request.Answerable(l.call.ID), l.Tenant)
+	request.ID = l.route.request.ID // for the replies, even if the peer has been given another
 	out := peer.Request{
-		Method: http.MethodPost, URL: l.URL, Header: header, Body: request.Body.String(),
+		URL: l.URL, Header: header,
 		DelegatedToken: l.call.Caller.DelegatedToken, Timeout: l.call.agent.Timeout(), MaxBytes: l.call.caller.ResponseLimits.Body(),
 	}
 	out.Memory = memory.Reply(ctx)
 	translate.RequestHeaders(out.Header, l.call.Header, l.Announced())
 	if request.Op.Streams() {
-		out.Header["Accept"] = []string{sse.ContentType}
 		out.Timeout, out.IdleTimeout, out.MaxBytes = 0, l.call.caller.Streaming.IdleTimeout(), l.call.caller.ResponseLimits.Stream()
 	}
 	if request.Op.CarriesMessage() {
@@ -160,21 +163,16 @@ func (l *link) encode(ctx context.Context, request a2a.Request) (_ peer.Request,
 			out.Timeout = min(left, cmp.Or(out.Timeout, left))
 		}
 	}
-	if l.Binding == a2a.REST {
-		route, err := rest.NewCall(l.URL, request)
-		out.Method, out.URL, out.Body = route.Method, route.URL, route.Body.String()
-		return out, err
-	}
-	return out, nil
+	return &transport.Call{Client: l.Peers, Target: l.target, Request: request, HTTP: out}, nil
 }
 
 // sendOnce sends a request and returns its whole reply.
 func (l *link) sendOnce(ctx context.Context, request a2a.Request) (a2a.Reply, error) {
-	response, own, err := l.open(ctx, request)
-	if response == nil {
+	answer, own, err := l.open(ctx, request)
+	if answer == nil {
 		return own, err
 	}
-	return l.readWhole(response)
+	return l.readWhole(answer)
 }
 
 // getTask asks for a task on a link of its own, since l may have a stream in flight.
@@ -183,36 +181,30 @@ func (l *link) getTask(ctx context.Context, id string) (a2a.Reply, error) {
 	return new(*l).roundTrip(ctx, a2a.NewRequest(a2a.GetTask, l.route.request.Version, l.route.request.ID, params))
 }
 
-func (l *link) readWhole(response *peer.Response) (a2a.Reply, error) {
-	data, err := response.ReadAll()
-	l.peer.received += len(data)
+func (l *link) readWhole(answer transport.Answer) (a2a.Reply, error) {
+	defer l.response.Body.Close()
+	return l.take(answer.Reply())
+}
+
+// take records a reply, or one event of a stream, and puts it in the caller's version.
+func (l *link) take(reply a2a.Reply, err error) (a2a.Reply, error) {
+	l.countReceived()
 	if err != nil {
 		return a2a.Reply{}, err
 	}
-	return l.decode(response.Status, data)
-}
-
-// decode reads a reply, or one event of a stream. Under a status other than 2xx,
-// only an A2A error is a reply.
-func (l *link) decode(status int, data []byte) (reply a2a.Reply, err error) {
-	if l.Binding == a2a.REST {
-		reply, err = rest.ParseReply(status, data, l.route.request.ID)
-	} else {
-		reply, err = a2a.ParseReply(l.op, status, data, l.route.request.ID)
-	}
-	code, isError := reply.Error.Get("code").Int()
-	switch {
-	case status/100 != 2 && !isError:
-		return a2a.Reply{}, refusal.PeerInvalidReply.New("the agent answered HTTP %d with no A2A error", status)
-	case err != nil:
-		return a2a.Reply{}, refusal.PeerInvalidReply.New("the agent's answer is not A2A JSON: %v", err)
-	case !reply.Error.IsZero():
-		l.peer.errorCode = code
+	if !reply.Error.IsZero() {
+		l.peer.errorCode, _ = reply.Error.Get("code").Int()
 		if reply, err = withoutSecret(reply, l.target.Credential); err != nil {
 			return a2a.Reply{}, err
 		}
 	}
 	return translate.Reply(l.op, reply, l.Version, l.route.request.Version)
+}
+
+func (l *link) countReceived() {
+	received := l.response.Received()
+	l.peer.received += received - l.counted
+	l.counted = received
 }
 
 // withoutSecret strikes the stored credential from an error that quotes it.

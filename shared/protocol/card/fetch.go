@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/go-jose/go-jose/v4"
 
@@ -16,9 +17,9 @@ import (
 	"github.com/hopgate/hopgate/shared/base/rawjson"
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
-	"github.com/hopgate/hopgate/shared/protocol/a2a/rest"
 	"github.com/hopgate/hopgate/shared/protocol/a2a/translate"
 	"github.com/hopgate/hopgate/shared/protocol/peer"
+	"github.com/hopgate/hopgate/shared/protocol/transport"
 )
 
 // errRejected is the cause of a failure in which the peer answered, and said no.
@@ -118,12 +119,18 @@ func rejects(status int) bool {
 	return status == http.StatusUnauthorized || status == http.StatusForbidden
 }
 
-func (r *Resolver) do(ctx context.Context, a *Agent, target peer.Target, request peer.Request) (status int, body []byte, err error) {
-	if target.RuntimeSession != "" && request.DelegatedToken != "" { // no user's token goes to a machine that others use
-		target.RuntimeSession = peer.NewRuntimeSession(target.RuntimeSession, request.DelegatedToken)
+// apart returns the target for a call with a user's token, if there is one. No such
+// token goes to an AgentCore machine that others use.
+func apart(target peer.Target, token string) peer.Target {
+	if target.RuntimeSession != "" && token != "" {
+		target.RuntimeSession = peer.NewRuntimeSession(target.RuntimeSession, token)
 	}
+	return target
+}
+
+func (r *Resolver) do(ctx context.Context, a *Agent, target peer.Target, request peer.Request) (status int, body []byte, err error) {
 	request.MaxBytes = cmp.Or(request.MaxBytes, a.MaxBytes, defaults.MaxBodyBytes)
-	response, err := r.client.Do(ctx, target, request)
+	response, err := r.client.Do(ctx, apart(target, request.DelegatedToken), request)
 	if err != nil {
 		return 0, nil, err
 	}
@@ -153,28 +160,21 @@ func (r *Resolver) callAt(ctx context.Context, a *Agent, to Interface, op a2a.Op
 	} else if to.Version == a2a.V10 {
 		params = rawjson.EmptyObject
 	}
-	call := translate.WithTenant(a2a.NewRequest(op, to.Version, rawjson.String("hopgate"), params), to.Tenant)
-	out := rest.Call{Method: http.MethodPost, URL: to.URL, Body: call.Body}
-	if to.Binding == a2a.REST {
-		if out, err = rest.NewCall(to.URL, call); err != nil {
-			return 0, reply, err
-		}
+	call := transport.Call{
+		Client: r.client, Target: apart(target, token),
+		Request: translate.WithTenant(a2a.NewRequest(op, to.Version, rawjson.String("hopgate"), params), to.Tenant),
+		HTTP:    peer.Request{URL: to.URL, Header: http.Header{}, DelegatedToken: token, MaxBytes: cmp.Or(a.MaxBytes, defaults.MaxBodyBytes)},
 	}
-	header := http.Header{"Content-Type": {"application/json"}, "Accept": {"application/json"}}
-	translate.RequestHeaders(header, nil, to.Announced())
-	status, body, err := r.do(ctx, a, target, peer.Request{Method: out.Method, URL: out.URL, Header: header, Body: out.Body.String(), DelegatedToken: token})
-	switch {
-	case err != nil:
+	translate.RequestHeaders(call.HTTP.Header, nil, to.Announced())
+	answer, err := transport.For(to.Binding, to.Version).Open(ctx, &call)
+	if err != nil {
 		return 0, reply, err
-	case rejects(status):
-		err = refusal.PeerAuthFailed.New("the agent answered HTTP %d to the credential", status).Because(errRejected)
-	case to.Binding == a2a.REST:
-		reply, err = rest.ParseReply(status, body, call.ID)
-	default:
-		if reply, err = a2a.ParseReply(op, status, body, call.ID); err != nil {
-			err = refusal.PeerInvalidReply.New("the agent answered HTTP %d, and not in JSON-RPC", status)
-		}
 	}
+	defer call.Response.Body.Close()
+	if status = call.Response.Status; rejects(status) {
+		return status, reply, call.Response.Refusal(time.Now()).Because(errRejected)
+	}
+	reply, err = answer.Reply()
 	return status, reply, err
 }
 

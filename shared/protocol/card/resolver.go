@@ -80,7 +80,7 @@ func (r *Resolver) Interface(ctx context.Context, a Agent, caller a2a.Version) (
 }
 
 func (r *Resolver) declared(ctx context.Context, a Agent, caller a2a.Version) (Interface, error) {
-	if a.Protocol == a2a.V03 { // it has one binding and no tenants
+	if a.Protocol == a2a.V03 && a.assumed().Binding == a2a.JSONRPC { // a card has nothing to add
 		return a.assumed(), nil
 	}
 	card, err := r.Public(ctx, a, false)
@@ -90,7 +90,7 @@ func (r *Resolver) declared(ctx context.Context, a Agent, caller a2a.Version) (I
 	case err != nil:
 		return a.assumed(), nil //nolint:nilerr // the call itself will show whether the agent is there
 	case card.routes == routes{} && a.Protocol == "" && a.Binding == "" && len(card.SupportedInterfaces) > 0:
-		return Interface{}, refusal.Unsupported.New("the agent's card offers neither JSON-RPC nor 1.0 HTTP+JSON; if it speaks one, set its protocol")
+		return Interface{}, refusal.Unsupported.New("the agent's card offers none of JSON-RPC, HTTP+JSON and gRPC; if it speaks one, set its protocol")
 	case card.routes == routes{}:
 		return a.assumed(), nil
 	}

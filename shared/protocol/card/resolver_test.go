@@ -166,7 +166,14 @@ func TestTheInterfaceComesFromTheCardAndStaysOnTheOrigin(t *testing.T) {
 		"below the endpoint":   {card: offer(endpoint + "/rpc JSONRPC 1.0"), want: endpoint + "/rpc 1.0 JSONRPC"},
 		"another origin":       {card: offer("http://other.internal/a2a/tock/x HTTP+JSON 1.0", origin+":81/a2a/tock/x JSONRPC 1.0"), want: endpoint + " 1.0 JSONRPC"},
 		"another agent's path": {card: offer(endpoint + "/../payments JSONRPC 1.0"), want: endpoint + " 1.0 JSONRPC"},
-		"only gRPC":            {card: offer("peer.internal:443 GRPC 1.0"), want: refusal.Unsupported.Code},
+		"an unknown binding":   {card: offer(endpoint + " AMQP 1.0"), want: refusal.Unsupported.Code},
+		"only gRPC":            {card: offer("other.internal:50051 GRPC 1.0"), want: endpoint + " 1.0 GRPC"},
+		"gRPC at the origin":   {card: offer(origin + " GRPC 0.3"), want: origin + " 0.3 GRPC"},
+		"gRPC comes last":      {card: offer(origin+" GRPC 1.0", endpoint+"/rest HTTP+JSON 1.0"), want: endpoint + "/rest 1.0 HTTP+JSON"},
+		"gRPC, but set":        {card: offer(endpoint+" JSONRPC 1.0", origin+" GRPC 1.0"), binding: a2a.GRPC, want: origin + " 1.0 GRPC"},
+		"0.3 REST":             {card: offer(endpoint + " HTTP+JSON 0.3"), want: endpoint + " 0.3 HTTP+JSON"},
+		"0.3 REST comes last":  {card: offer(endpoint+" HTTP+JSON 0.3", endpoint+"/rpc JSONRPC 0.3"), caller: a2a.V03, want: endpoint + "/rpc 0.3 JSONRPC"},
+		"0.3 REST, but set":    {card: offer(endpoint+" JSONRPC 0.3", endpoint+"/rest HTTP+JSON 0.3"), protocol: a2a.V03, binding: a2a.REST, want: endpoint + "/rest 0.3 HTTP+JSON"},
 	} {
 		r := newRig(t)
 		if r.agent.Protocol, r.agent.Binding = c.protocol, c.binding; !c.card.IsZero() {

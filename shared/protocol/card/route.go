@@ -25,6 +25,12 @@ type Interface struct {
 // Announced returns the version to name in a call's header.
 func (i Interface) Announced() a2a.Version { return cmp.Or(i.Revision, i.Version) }
 
+// isProtobuf reports whether calls are rebuilt as protobuf messages, which have no
+// room for unknown members or for integers above 2^53.
+func (i Interface) isProtobuf() bool {
+	return i.Binding == a2a.GRPC || i.Binding == a2a.REST && i.Version == a2a.V03
+}
+
 // routes are the interfaces to use for callers of each version. They differ
 // when the peer speaks both, and are zero when the card offers nothing usable.
 type routes struct{ v03, v10, v11 candidate }
@@ -43,7 +49,7 @@ func (r routes) to(caller a2a.Version) candidate {
 // assumed is the interface of an agent whose card says nothing.
 func (a *Agent) assumed() Interface {
 	version := a2a.V03
-	if a.Binding == a2a.REST {
+	if a.Binding == a2a.REST || a.Binding == a2a.GRPC {
 		version = a2a.V10
 	}
 	return Interface{URL: a.Endpoint, Version: cmp.Or(a.Protocol, version), Binding: cmp.Or(a.Binding, a2a.JSONRPC)}
@@ -65,8 +71,9 @@ type candidate struct {
 	listed   string // the card's URL, moved to the endpoint's origin, if it can be this agent's
 }
 
-// route chooses among a card's interfaces: the nearest to the endpoint, then
-// one that needs no translation, then the peer's favourite.
+// route chooses among a card's interfaces: one that can be called, then one that
+// passes JSON on as it is, then the nearest to the endpoint, then one that needs
+// no translation, then the peer's favourite.
 func (a *Agent) route(offered []agentInterface) routes {
 	listsEndpoint := slices.ContainsFunc(offered, func(i agentInterface) bool { return pathOf(i.URL) == pathOf(a.Endpoint) })
 	var candidates []candidate
@@ -75,15 +82,20 @@ func (a *Agent) route(offered []agentInterface) routes {
 			candidates = append(candidates, c)
 		}
 	}
+	if a.servesOnlyGRPC(offered) && a.Binding == "" {
+		candidates = slices.DeleteFunc(candidates, func(c candidate) bool { return c.Binding != a2a.GRPC })
+	}
 	if len(candidates) == 0 {
 		return routes{}
 	}
 	best := func(caller a2a.Version) candidate {
 		return slices.MinFunc(candidates, func(x, y candidate) int {
 			return cmp.Or(
+				last(x.nearness == elsewhere, y.nearness == elsewhere),
+				last(x.isProtobuf(), y.isProtobuf()),
 				cmp.Compare(x.nearness, y.nearness),
 				// An endpoint that the card does not list is most likely JSON-RPC.
-				last(x.nearness == elsewhere && x.Binding == a2a.REST, y.nearness == elsewhere && y.Binding == a2a.REST),
+				last(x.nearness == elsewhere && x.Binding != a2a.JSONRPC, y.nearness == elsewhere && y.Binding != a2a.JSONRPC),
 				last(x.guessed, y.guessed),
 				last(x.Announced() != caller, y.Announced() != caller),
 				last((x.Version == a2a.V03) != (caller == a2a.V03), (y.Version == a2a.V03) != (caller == a2a.V03)),
@@ -118,11 +130,14 @@ func (a *Agent) consider(i agentInterface, listsEndpoint bool) (c candidate, ok 
 	default: // some cards give the version of JSON-RPC, or the agent's own
 		c.Version, c.guessed = a2a.V10, named != a2a.V10
 	}
-	if c.Binding == "" || c.Version == a2a.V03 && c.Binding == a2a.REST ||
-		c.Version != cmp.Or(a.Protocol, c.Version) || c.Binding != cmp.Or(a.Binding, c.Binding) {
+	if c.Binding == "" || c.Version != cmp.Or(a.Protocol, c.Version) || c.Binding != cmp.Or(a.Binding, c.Binding) {
 		return c, false
 	}
 
+	if c.Binding == a2a.GRPC {
+		c.nearness, c.URL = a.locateGRPC(i.URL)
+		return c, true
+	}
 	endpoint, endpointErr := url.Parse(a.Endpoint)
 	theirs, err := url.Parse(i.URL)
 	if c.nearness = elsewhere; err != nil || endpointErr != nil || i.URL == "" {
@@ -154,6 +169,8 @@ func bindingOf(name string) a2a.Binding {
 		return a2a.JSONRPC
 	case "httpjson", "rest":
 		return a2a.REST
+	case "grpc":
+		return a2a.GRPC
 	}
 	return ""
 }
@@ -194,9 +211,5 @@ func originOf(rawURL string) string {
 	if err != nil || u.Host == "" || u.User != nil {
 		return ""
 	}
-	port := "443"
-	if u.Scheme == "http" {
-		port = "80"
-	}
-	return u.Scheme + " " + strings.ToLower(u.Hostname()) + " " + cmp.Or(u.Port(), port)
+	return u.Scheme + " " + strings.ToLower(u.Hostname()) + " " + portOf(rawURL)
 }

@@ -157,7 +157,7 @@ const mostTries = 3
 // next returns the interface to try after a misfit, or s.To if there is none.
 func (s *Search) next(ctx context.Context, how misfit) Interface {
 	a, to := s.agent, s.To
-	if to.Binding != a2a.JSONRPC {
+	if to.Binding == a2a.REST || to.Binding == a2a.GRPC && how != wrongVersion {
 		return to
 	}
 	var offered routes

@@ -52,7 +52,7 @@ func For(binding a2a.Binding, version a2a.Version) Transport {
 type Call struct {
 	Client  *peer.Client
 	Target  peer.Target
-	Request a2a.Request // in the peer's version
+	Request a2a.Request // in the peer's version; replies carry its ID, whatever its Body has
 
 	// HTTP has the interface's URL, the headers, the limits and any delegated token.
 	// The transport supplies the rest, and may change the headers.

@@ -15,6 +15,7 @@ import (
 	"github.com/hopgate/hopgate/shared/base/rawjson"
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
+	"github.com/hopgate/hopgate/shared/protocol/card"
 	"github.com/hopgate/hopgate/shared/protocol/peer"
 	"github.com/hopgate/hopgate/shared/workspace/registry"
 )
@@ -42,7 +43,7 @@ func (s *Service) agentFromCard(ctx context.Context, in Registration) (agent reg
 		return agent, field.Errorf("id", "the card's name cannot be made into an ID; give one")
 	}
 	if agent.Endpoint == "" {
-		agent.Endpoint = endpointIn(card)
+		agent.Endpoint = endpointIn(card, given.Scheme)
 		if named, err := url.Parse(agent.Endpoint); err != nil || named.Scheme != given.Scheme || !strings.EqualFold(named.Host, given.Host) {
 			return agent, field.Errorf("endpoint", "the card sends calls to %.200q, which is not where the card is; give the endpoint yourself", agent.Endpoint)
 		}
@@ -87,15 +88,21 @@ func (s *Service) readCard(ctx context.Context, anonymous peer.Target, location 
 	return card, nil
 }
 
-// endpointIn returns the first URL in a card of either version that the gateway can call.
-func endpointIn(card rawjson.Value) string {
-	offers := slices.Concat(slices.Collect(card.Get("supportedInterfaces").Elements()),
-		[]rawjson.Value{card}, slices.Collect(card.Get("additionalInterfaces").Elements()))
+// endpointIn returns the first URL in a card of either version that the gateway can
+// call. It takes a gRPC address, under the given scheme, only if there is no other.
+func endpointIn(text rawjson.Value, scheme string) (grpc string) {
+	offers := slices.Concat(slices.Collect(text.Get("supportedInterfaces").Elements()),
+		[]rawjson.Value{text}, slices.Collect(text.Get("additionalInterfaces").Elements()))
 	for _, offer := range offers {
-		binding := cmp.Or(offer.Get("protocolBinding"), offer.Get("preferredTransport"), offer.Get("transport"), rawjson.String("JSONRPC"))
-		if url := offer.Get("url").Text(); url != "" && new(a2a.Binding).UnmarshalText([]byte(binding.Text())) == nil {
+		name := cmp.Or(offer.Get("protocolBinding"), offer.Get("preferredTransport"), offer.Get("transport"), rawjson.String("JSONRPC"))
+		var binding a2a.Binding
+		switch url := offer.Get("url").Text(); {
+		case url == "" || binding.UnmarshalText([]byte(name.Text())) != nil:
+		case binding != a2a.GRPC:
 			return url
+		case grpc == "":
+			grpc = card.GRPCURL(url, scheme)
 		}
 	}
-	return ""
+	return grpc
 }

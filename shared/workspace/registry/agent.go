@@ -75,8 +75,8 @@ func (a Agent) Validate(rules egress.Rules) error {
 			return field.Errorf(field.Index("forward-headers", i), "%q cannot be forwarded; remove it", name)
 		}
 	}
-	if a.Binding == a2a.REST && a.Protocol == a2a.V03 {
-		return field.Errorf("binding", "%s is spoken only in 1.0; change the protocol or the binding", a2a.REST)
+	if a.Binding == a2a.GRPC && a.Auth.Query != "" {
+		return field.Errorf("auth.query", "a gRPC call has no query; name a header for the key")
 	}
 	if a.Delegation.Organisation != "" && a.Auth.Mode == peer.Delegated {
 		return field.Errorf("auth.mode", "a user's token does not cross to another organisation; use the key that the partner issued")
