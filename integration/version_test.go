@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/hopgate/hopgate/shared/base/rawjson"
@@ -117,4 +118,35 @@ func TestARESTStreamIsBareEventsAndFailsByStatus(t *testing.T) {
 	s.rest()
 	equal(t, "the last event's state", s.get("statusUpdate", "status", "state"), rawjson.String("TASK_STATE_COMPLETED"))
 	w.post("/a2a/researcher/rest/message:stream", message10, w.as("other")).refused(403, "A2A_POLICY_DENIED")
+}
+
+func TestA10SubscriberHearsOfATaskThatEndsBeforeThe03PeerIsSubscribedTo(t *testing.T) {
+	t.Parallel()
+	needsStreaming(t)
+	for name, subscribe := range map[string]script{
+		"an error": func(rw http.ResponseWriter, call peerCall) {
+			fmt.Fprintf(rw, `{"jsonrpc":"2.0","id":%s,"error":{"code":-32004,"message":"The task has ended"}}`, call.body.Get("id"))
+		},
+		"no events": func(rw http.ResponseWriter, call peerCall) { call.emit(rw) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, "")
+			w.peer.answers(working)
+			w.send(hello).ok()
+			var ended atomic.Bool
+			w.peer.plays(func(rw http.ResponseWriter, call peerCall) {
+				switch {
+				case call.body.Get("method").Text() != "tasks/get":
+					subscribe(rw, call)
+				case ended.Swap(true):
+					call.answer(rw, completedTask("t", "Done"))
+				default:
+					call.answer(rw, working)
+				}
+			})
+			r := w.post("/a2a/researcher", rpc("SubscribeToTask", `{"id":"t"}`))
+			contains(t, "the stream", r.body, "Done", "TASK_STATE_COMPLETED")
+			equal(t, "it holds an error", strings.Contains(r.body, `"error"`), false)
+		})
+	}
 }

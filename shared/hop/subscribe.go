@@ -1,6 +1,7 @@
 package hop
 
 import (
+	"cmp"
 	"context"
 	"iter"
 
@@ -38,8 +39,17 @@ func (l *link) openStream(ctx context.Context) iter.Seq2[a2a.Reply, error] {
 			if err != nil {
 				yield(event, err)
 				return
-			} else if !give(event) {
+			}
+			if s.gap && !event.Error.IsZero() {
+				event = cmp.Or(s.ending(ctx), event)
+			}
+			if !give(event) {
 				return
+			}
+		}
+		if s.gap {
+			if ending := s.ending(ctx); !ending.Body.IsZero() {
+				give(ending)
 			}
 		}
 	}
@@ -58,6 +68,15 @@ type subscription struct {
 	status rawjson.Value // of the latest task
 	opened bool          // the caller has had a task
 	gap    bool          // the peer may have sent artifacts between that task and its first event
+}
+
+// ending returns the task if it has ended since the subscription opened with it. A
+// peer answers a subscription to such a task with an error, or with nothing.
+func (s *subscription) ending(ctx context.Context) a2a.Reply {
+	if task := s.snapshot(ctx); a2a.IsTerminal(task.State()) {
+		return s.route.request.TaskResult(task.Body)
+	}
+	return a2a.Reply{}
 }
 
 // restate returns the events that stand for one of the peer's.
