@@ -110,3 +110,13 @@ policies:
 	equal(t, "the other key's agents", listed("other"), "/closed/open/partly")
 	w.do(http.MethodGet, "/a2a", "", w.as("nobody")).refused(401, "A2A_UNAUTHENTICATED")
 }
+
+func TestACardThatHasNotChangedIsNotSentAgain(t *testing.T) {
+	const path, served = "/a2a/researcher/.well-known/agent-card.json", "/.well-known/agent-card.json"
+	w := newWorld(t, "")
+	w.peer.serves(served, `{"name":"First"}`)
+	known := header("If-None-Match", w.do(http.MethodGet, path, "").ok().header.Get("ETag"))
+	equal(t, "the status for the same card", w.do(http.MethodGet, path, "", known).status, http.StatusNotModified)
+	w.peer.serves(served, `{"name":"Second"}`)
+	contains(t, "a changed card", w.do(http.MethodGet, path+"?refresh=true", "", known).ok().body, "Second")
+}

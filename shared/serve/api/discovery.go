@@ -1,7 +1,10 @@
 package api
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
 	"net/http"
+	"strings"
 
 	"github.com/hopgate/hopgate/shared/base/rawjson"
 	"github.com/hopgate/hopgate/shared/base/refusal"
@@ -26,7 +29,28 @@ func (s *Server) serveCard(w http.ResponseWriter, r *http.Request) {
 	if asked := translate.Asked(r.Header, r.URL.Query()); asked == a2a.V10 || asked == a2a.V11 {
 		version = a2a.V10
 	}
-	s.serve(w, r, bareBinding{jsonRPC{a2a.ExtendedCard}}, a2a.NewRequest(a2a.ExtendedCard, version, rawjson.Null, rawjson.Value{}), nil)
+	x := exchange{bareBinding{jsonRPC{a2a.ExtendedCard}}, w, a2a.NewRequest(a2a.ExtendedCard, version, rawjson.Null, rawjson.Value{})}
+	response := s.Pipeline.Call(r.Context(), newRequest(r, x.request, nil))
+	if response.Refusal == nil {
+		tag := entityTag(response.Reply.Result)
+		if w.Header().Set("ETag", "W/"+tag); strings.Contains(r.Header.Get("If-None-Match"), tag) {
+			x.nameHop(response)
+			w.WriteHeader(http.StatusNotModified)
+			return
+		}
+	}
+	x.write(response)
+}
+
+// entityTag names what a card says and which keys signed it. It is a weak tag,
+// since the signatures themselves differ each time.
+func entityTag(card rawjson.Value) string {
+	text := card.With(rawjson.Value{}, "signatures").String()
+	for signature := range card.Get("signatures").Elements() {
+		text += signature.Get("protected").String()
+	}
+	sum := sha256.Sum256([]byte(text))
+	return `"` + hex.EncodeToString(sum[:16]) + `"`
 }
 
 func (s *Server) serveKeys(w http.ResponseWriter, r *http.Request) {
