@@ -1,13 +1,14 @@
 // Package forward passes Hopgate's delegation chain from the call that an agent
-// is serving to the calls that it makes.
+// is serving to the calls that it makes, and reports the agent's [Usage].
 //
-// Wrap the agent's server in [Handler] and its client in [Transport], and make
-// calls with the context that the executor was given. The official Go SDKs
-// detach that context from the request, but keep its values.
+// Wrap the agent's server in [Handler], and make calls with a [Client] and the
+// context that the executor was given. The official Go SDKs detach that context
+// from the request, but keep its values.
 package forward
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -40,9 +41,32 @@ func Handler(next http.Handler) http.Handler {
 	})
 }
 
-// Transport adds the context's chain to requests for the gateway at the given
-// URL, and to no others. A nil base means [http.DefaultTransport].
+// Client returns a client that adds the key and the context's chain to requests
+// for the gateway at the given URL, and to no others, even after a redirect.
+func Client(gateway, key string) (*http.Client, error) {
+	if key == "" || strings.ContainsFunc(key, func(r rune) bool { return r <= ' ' || r > '~' }) {
+		return nil, errors.New("forward: the gateway key is empty, or has a character such as a space or newline")
+	}
+	t, err := newTransport(gateway, key, nil)
+	if err != nil {
+		return nil, err
+	}
+	return &http.Client{Transport: t}, nil
+}
+
+// Transport is for an agent that sends its key some other way. It adds the
+// context's chain to requests for the gateway at the given URL, and to no others.
+// A nil base means [http.DefaultTransport].
 func Transport(gateway string, base http.RoundTripper) (http.RoundTripper, error) {
+	return newTransport(gateway, "", base)
+}
+
+type transport struct {
+	gateway, key string
+	base         http.RoundTripper
+}
+
+func newTransport(gateway, key string, base http.RoundTripper) (http.RoundTripper, error) {
 	u, err := url.Parse(gateway)
 	if err != nil || u.Host == "" || u.Scheme != "https" && u.Scheme != "http" {
 		return nil, fmt.Errorf("forward: the gateway's URL must start with https:// or http://, not %q", gateway)
@@ -50,17 +74,18 @@ func Transport(gateway string, base http.RoundTripper) (http.RoundTripper, error
 	if base == nil {
 		base = http.DefaultTransport
 	}
-	return transport{origin(u), base}, nil
+	return &transport{origin(u), key, base}, nil
 }
 
-type transport struct {
-	gateway string
-	base    http.RoundTripper
-}
-
-func (t transport) RoundTrip(r *http.Request) (*http.Response, error) {
-	if chain := Chain(r.Context()); chain != "" && origin(r.URL) == t.gateway {
-		r = r.Clone(r.Context())
+func (t *transport) RoundTrip(r *http.Request) (*http.Response, error) {
+	if origin(r.URL) != t.gateway {
+		return t.base.RoundTrip(r)
+	}
+	r = r.Clone(r.Context())
+	if t.key != "" {
+		r.Header.Set("Authorization", "Bearer "+t.key)
+	}
+	if chain := Chain(r.Context()); chain != "" {
 		r.Header.Set(Header, chain)
 	}
 	return t.base.RoundTrip(r)

@@ -2,8 +2,10 @@ package forward_test
 
 import (
 	"context"
+	"encoding/json"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"testing"
 
 	"github.com/hopgate/hopgate/forward"
@@ -42,5 +44,50 @@ func TestTheChainGoesToTheGatewayAloneFromADetachedContext(t *testing.T) {
 	}
 	if _, err := forward.Transport("gateway.test", nil); err == nil {
 		t.Error("a URL with no scheme was accepted")
+	}
+}
+
+func TestAClientKeepsItsKeyAndChainFromWhereTheGatewayRedirectsIt(t *testing.T) {
+	seen := make(chan string, 2)
+	note := func(_ http.ResponseWriter, r *http.Request) {
+		seen <- r.Header.Get("Authorization") + "|" + r.Header.Get(forward.Header)
+	}
+	elsewhere := httptest.NewServer(http.HandlerFunc(note))
+	defer elsewhere.Close()
+	gateway := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		note(w, r)
+		http.Redirect(w, r, elsewhere.URL, http.StatusTemporaryRedirect)
+	}))
+	defer gateway.Close()
+
+	client, err := forward.Client(gateway.URL, "key")
+	if err != nil {
+		t.Fatal(err)
+	}
+	request, _ := http.NewRequestWithContext(forward.WithChain(t.Context(), "chain"), http.MethodGet, gateway.URL, nil)
+	response, err := client.Do(request)
+	if err != nil {
+		t.Fatal(err)
+	}
+	response.Body.Close()
+	if first, second := <-seen, <-seen; first != "Bearer key|chain" || second != "|" {
+		t.Errorf("the gateway got %q, and the other server %q", first, second)
+	}
+	for _, key := range []string{"", "secret\n"} {
+		if _, err := forward.Client(gateway.URL, key); err == nil || strings.Contains(err.Error(), "secret") {
+			t.Errorf("the key %q gave the error %v", key, err)
+		}
+	}
+}
+
+func TestUsageHoldsTheFiguresThatWereGiven(t *testing.T) {
+	tenth := 0.1
+	for want, usage := range map[string]map[string]any{
+		`{"delegation":{"usage":{"tokens":0}}}`:                    forward.Usage(forward.Tokens(0)),
+		`{"delegation":{"usage":{"money_usd":0.3,"tokens":1200}}}`: forward.Usage(forward.Tokens(1200), forward.MoneyUSD(tenth+0.2)),
+	} {
+		if got, _ := json.Marshal(usage); string(got) != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
 	}
 }
