@@ -10,6 +10,7 @@ import (
 
 	"github.com/hopgate/hopgate/shared/base/defaults"
 	"github.com/hopgate/hopgate/shared/base/refusal"
+	"github.com/hopgate/hopgate/shared/control/delegation/chain"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
 	"github.com/hopgate/hopgate/shared/protocol/a2a/translate"
 )
@@ -52,6 +53,15 @@ func traceID(header http.Header, trace hopTrace) string {
 	return hex.EncodeToString(id[:])
 }
 
+// joinTrace puts a call in the trace of its chain, so that one piece of work has one
+// trace ID. A caller that names a trace ID itself keeps it.
+func (c *resolved) joinTrace() {
+	if id := c.step.Trace(); id != "" && c.Header.Get(TraceHeader) == "" {
+		c.traceID, c.recordedTrace = id, id
+	}
+	c.step.SetTrace(c.recordedTrace)
+}
+
 // checkHeaders refuses identifiers that could not be recorded, or that could
 // be read in two ways.
 func checkHeaders(header http.Header) error {
@@ -82,6 +92,7 @@ func (c *resolved) forwardedHeader() http.Header {
 			header.Add(name, value)
 		}
 	}
+	chain.SetBaggage(header, "") // the caller's chain is not the peer's
 	return header
 }
 

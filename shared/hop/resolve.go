@@ -204,6 +204,7 @@ func (p *Pipeline) locate(ctx context.Context, c *resolved) (err error) {
 			Continues: delegation.Place{Ref: c.taskRef(), Ancestry: c.origin.Ancestry}, Admission: c.admission,
 		})
 	}
+	c.joinTrace()
 	c.claimedSession = cmp.Or(c.step.Session(), c.Session.Recorded)
 	if session := cmp.Or(c.origin.Session, c.claimedSession, c.owner().ContextSession(c.lookup)); session != c.Session.Recorded {
 		c.Session = call.Name{Text: session, Recorded: session}

@@ -78,7 +78,7 @@ func (t hopTrace) end(e *audit.Event) {
 	}
 	root := trace.SpanFromContext(t.ctx)
 	root.SetAttributes(
-		attribute.String("hopgate.hop_id", e.HopID), attribute.String("hopgate.workspace", e.Workspace),
+		attribute.String("hopgate.hop_id", e.HopID), attribute.String("hopgate.trace_id", e.TraceID), attribute.String("hopgate.workspace", e.Workspace),
 		attribute.String("hopgate.source_agent", e.Source), attribute.String("hopgate.target_agent", e.Target),
 		attribute.String("hopgate.skill", e.Skill), attribute.String("hopgate.session_id", e.SessionID),
 		attribute.String("hopgate.policy_decision", e.PolicyDecision), attribute.Int("hopgate.status", e.Status),

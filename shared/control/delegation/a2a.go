@@ -6,6 +6,7 @@ import (
 
 	"github.com/hopgate/hopgate/shared/base/rawjson"
 	"github.com/hopgate/hopgate/shared/base/refusal"
+	"github.com/hopgate/hopgate/shared/control/delegation/chain"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
 	"github.com/hopgate/hopgate/shared/protocol/a2a/translate"
 )
@@ -16,6 +17,7 @@ import (
 func (t Terms) Attach(request a2a.Request, header http.Header) a2a.Request {
 	if t.Chain != "" {
 		header[ChainHeader] = []string{t.Chain}
+		chain.SetBaggage(header, t.Chain)
 	}
 	if t.Envelope.IsZero() {
 		return request

@@ -78,6 +78,9 @@ func (s *Step) Enter(ctx context.Context, envelope rawjson.Value, wait time.Dura
 
 func (s *Step) openChain(ctx context.Context) error {
 	caller, token := s.call.caller(), s.call.Header.Get(ChainHeader)
+	if token == "" {
+		token = s.chainInBaggage(ctx)
+	}
 	var err error
 	switch {
 	case token == "" && caller.NeverRoot && s.call.Continues == Place{}:

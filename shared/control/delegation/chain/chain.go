@@ -27,8 +27,7 @@ import (
 const Purpose keyring.Purpose = "chain"
 
 const (
-	plain     = 1 // the formats
-	withAbove = 2
+	format    = 2                           // format 1 has neither Trace nor Above
 	roomy     = 740                         // bytes, before the tag and base64 make them 1 KB
 	nonceSize = chacha20poly1305.NonceSizeX // long enough to draw at random for every hop
 	maxBytes  = 4 << 10
@@ -40,8 +39,9 @@ var encoding = base64.RawURLEncoding.Strict()
 type Chain struct {
 	Ancestry Ancestry `json:"ancestry,omitzero"` // ending with the holder
 	Session  string   `json:"session,omitzero"`
-	Root     string   `json:"root,omitzero"` // of the holder's tree, if it has one
-	Hop      string   `json:"hop,omitzero"`  // the holder's place in that tree
+	Root     string   `json:"root,omitzero"`  // of the holder's tree, if it has one
+	Hop      string   `json:"hop,omitzero"`   // the holder's place in that tree
+	Trace    string   `json:"trace,omitzero"` // the trace ID, as it was recorded
 
 	// Above holds the keys of that place's ancestors, so that they can be read along
 	// with it. A token leaves them out if they would take it past 1 KB.
@@ -63,16 +63,16 @@ func (m *Mint) Encrypt(ctx context.Context, c Chain, workspace, agent string, ex
 	if err != nil {
 		return "", err
 	}
-	b := make([]byte, nonceSize, 96+len(c.Session)+len(c.Root)+len(c.Hop)+linkSize*len(c.Ancestry))
+	b := make([]byte, nonceSize, 96+len(c.Session)+len(c.Root)+len(c.Hop)+len(c.Trace)+linkSize*len(c.Ancestry))
 	rand.Read(b)
-	b = binary.BigEndian.AppendUint64(append(b, plain), uint64(expires.Unix()))
-	b = varint.AppendBytes(b, c.Session, c.Root, c.Hop)
-	if len(c.Above) > 0 && len(b)+8*len(c.Above)+linkSize*len(c.Ancestry) < roomy {
-		b[nonceSize] = withAbove
-		b = append(b, byte(len(c.Above)))
-		for _, key := range c.Above {
-			b = binary.BigEndian.AppendUint64(b, key)
-		}
+	b = binary.BigEndian.AppendUint64(append(b, format), uint64(expires.Unix()))
+	b = varint.AppendBytes(b, c.Session, c.Root, c.Hop, c.Trace)
+	if len(b)+8*len(c.Above)+linkSize*len(c.Ancestry) >= roomy {
+		c.Above = nil
+	}
+	b = append(b, byte(len(c.Above)))
+	for _, key := range c.Above {
+		b = binary.BigEndian.AppendUint64(b, key)
 	}
 	b = c.Ancestry.appendTo(b)
 	b = m.cipher(key).Seal(b[:nonceSize], b[:nonceSize], b[nonceSize:], binding(workspace, agent))
@@ -98,7 +98,7 @@ func (m *Mint) Decrypt(ctx context.Context, token, workspace, agent string, now 
 		return Chain{}, err
 	}
 	b, err = m.cipher(key).Open(b[nonceSize:nonceSize], b[:nonceSize], b[nonceSize:], binding(workspace, agent))
-	if err != nil || b[0] != plain && b[0] != withAbove {
+	if err != nil || b[0] > format {
 		return Chain{}, errInvalid()
 	}
 	if now.Unix() >= int64(binary.BigEndian.Uint64(b[1:])) {
@@ -106,7 +106,8 @@ func (m *Mint) Decrypt(ctx context.Context, token, workspace, agent string, now 
 	}
 	r := varint.NewReader(b[9:]) // the data is authenticated, so it is well formed
 	c := Chain{Session: string(r.Bytes()), Root: string(r.Bytes()), Hop: string(r.Bytes())}
-	if b[0] == withAbove {
+	if b[0] > 1 {
+		c.Trace = string(r.Bytes())
 		for range r.Fixed(1)[0] {
 			c.Above = append(c.Above, binary.BigEndian.Uint64(r.Fixed(8)))
 		}
