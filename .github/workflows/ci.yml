@@ -20,6 +20,9 @@ jobs:
       - uses: actions/setup-node@v5
         with:
           node-version: 20
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
       - uses: mamba-org/setup-micromamba@v3
         with:
           init-shell: none

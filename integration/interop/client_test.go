@@ -42,9 +42,12 @@ var clients = []client{
 	{"go-03", a2a.V03, a2a.JSONRPC, callGo03},
 	{"go-10-rpc", a2a.V10, a2a.JSONRPC, callGo10},
 	{"go-10-rest", a2a.V10, a2a.REST, callGo10},
-	{"js-03", a2a.V03, a2a.JSONRPC, callJS},
-	{"js-10-rpc", a2a.V10, a2a.JSONRPC, callJS},
-	{"js-10-rest", a2a.V10, a2a.REST, callJS},
+	{"js-03", a2a.V03, a2a.JSONRPC, callThrough(&nodeURL)},
+	{"js-10-rpc", a2a.V10, a2a.JSONRPC, callThrough(&nodeURL)},
+	{"js-10-rest", a2a.V10, a2a.REST, callThrough(&nodeURL)},
+	{"py-03", a2a.V03, a2a.JSONRPC, callThrough(&python03URL)},
+	{"py-10-rpc", a2a.V10, a2a.JSONRPC, callThrough(&python10URL)},
+	{"py-10-rest", a2a.V10, a2a.REST, callThrough(&python10URL)},
 }
 
 func only(answer any, err error) answers {
@@ -71,17 +74,21 @@ func streaming[P, E any](ctx context.Context, c call, method func(context.Contex
 	}
 }
 
-func callJS(ctx context.Context, c call) answers {
-	return func(yield func(any, error) bool) {
-		if err := relayJS(ctx, c, yield); err != nil {
-			yield(nil, err)
+// callThrough has a program in another language make the call. Its URL is known
+// only once TestMain has started it.
+func callThrough(program *string) func(context.Context, call) answers {
+	return func(ctx context.Context, c call) answers {
+		return func(yield func(any, error) bool) {
+			if err := relay(ctx, *program, c, yield); err != nil {
+				yield(nil, err)
+			}
 		}
 	}
 }
 
-func relayJS(ctx context.Context, c call, yield func(any, error) bool) error {
+func relay(ctx context.Context, program string, c call, yield func(any, error) bool) error {
 	body, _ := json.Marshal(c) // plain data
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, nodeURL+"/call", strings.NewReader(string(body)))
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, program+"/call", strings.NewReader(string(body)))
 	if err != nil {
 		return err
 	}

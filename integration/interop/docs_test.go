@@ -8,25 +8,39 @@ import (
 	"testing"
 )
 
-func TestTheManualShowsTheCodeThatTheMatrixRuns(t *testing.T) {
-	manual := read(t, "../../docs/clients.md")
-	for language, pattern := range map[string]string{"go": "go*_test.go", "ts": "js/src/*.ts"} {
-		code := read(t, pattern)
+// Each paragraph of a snippet is in the source, whatever its indentation there.
+func TestTheManualShowsTheCodeThatTheTestsRun(t *testing.T) {
+	chain, _, _ := strings.Cut(read(t, "../../docs/delegation.md"), "\n## Settings")
+	manual := read(t, "../../docs/clients.md") + chain
+	for language, patterns := range map[string][]string{
+		"go": {"go*_test.go"}, "ts": {"js/src/*.ts"}, "python": {"python/*/*.py", "python/*/*/*.py"}, "json": {"python/*/*/*.json"},
+	} {
+		code := unindented(read(t, patterns...))
 		snippets := regexp.MustCompile("(?s)```"+language+"\n(.*?)```").FindAllStringSubmatch(manual, -1)
 		if len(snippets) == 0 {
 			t.Errorf("the manual shows no %s", language)
 		}
 		for _, snippet := range snippets {
-			if !strings.Contains(code, snippet[1]) {
-				t.Errorf("this is not in %s:\n%s", pattern, snippet[1])
+			for paragraph := range strings.SplitSeq(snippet[1], "\n\n") {
+				if !strings.Contains(code, unindented(paragraph)) {
+					t.Errorf("this is not in %s:\n%s", patterns, paragraph)
+				}
 			}
 		}
 	}
 }
 
-func read(t *testing.T, pattern string) string {
+func unindented(code string) string {
+	return regexp.MustCompile(`(?m)^[ \t]+`).ReplaceAllString(code, "")
+}
+
+func read(t *testing.T, patterns ...string) string {
 	var all strings.Builder
-	paths, _ := filepath.Glob(pattern) // the patterns are well formed
+	var paths []string
+	for _, pattern := range patterns {
+		found, _ := filepath.Glob(pattern) // the patterns are well formed
+		paths = append(paths, found...)
+	}
 	for _, path := range paths {
 		text, err := os.ReadFile(path)
 		if err != nil {

@@ -3,7 +3,6 @@
 package interop
 
 import (
-	"bufio"
 	"fmt"
 	"log/slog"
 	"os"
@@ -17,7 +16,10 @@ import (
 
 var (
 	gateway = admin.Client{URL: strings.TrimRight(os.Getenv("HOPGATE_URL"), "/"), Token: os.Getenv("HOPGATE_TOKEN")}
-	nodeURL string // of js/src/main.ts
+	binary  string // the CLI
+
+	// The programs that serve the other languages' agents and drive their clients.
+	nodeURL, python10URL, python03URL string
 )
 
 func TestMain(m *testing.M) {
@@ -29,14 +31,15 @@ func TestMain(m *testing.M) {
 
 func runSuite(m *testing.M) error {
 	slog.SetDefault(slog.New(slog.DiscardHandler)) // the Go servers log each error that the tests provoke
-	stop, err := startNode()
-	if err != nil {
-		return fmt.Errorf("starting the JavaScript SDKs, which `make test-interop` installs: %w", err)
-	}
-	defer stop()
-	if gateway.URL != "" {
-		m.Run()
-		return nil
+	for url, program := range map[*string]*exec.Cmd{
+		&nodeURL: node("main.js"), &python10URL: python("sdk10", "sdk10/main.py"), &python03URL: python("sdk03", "sdk03/main.py"),
+	} {
+		started, stop, err := start(program)
+		if err != nil {
+			return err
+		}
+		defer stop()
+		*url = started
 	}
 
 	dir, err := os.MkdirTemp("", "hopgate-interop-")
@@ -44,9 +47,12 @@ func runSuite(m *testing.M) error {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	binary, err := harness.Build(dir)
-	if err != nil {
+	if binary, err = harness.Build(dir); err != nil {
 		return err
+	}
+	if gateway.URL != "" {
+		m.Run()
+		return nil
 	}
 	process, err := harness.StartEmbedded(binary, dir)
 	if err != nil {
@@ -55,20 +61,4 @@ func runSuite(m *testing.M) error {
 	gateway = admin.Client{URL: process.URL(), Token: process.Token()}
 	m.Run()
 	return process.Close()
-}
-
-func startNode() (stop func(), err error) {
-	node := exec.Command("node", "js/dist/main.js")
-	node.Stderr = os.Stderr
-	stdin, _ := node.StdinPipe() // these fail only once it has started, or with Start
-	stdout, _ := node.StdoutPipe()
-	if err := node.Start(); err != nil {
-		return nil, err
-	}
-	line, err := bufio.NewReader(stdout).ReadString('\n')
-	nodeURL = strings.TrimSpace(line)
-	return func() {
-		stdin.Close()
-		_ = node.Wait() // an early death has failed the tests
-	}, err
 }

@@ -84,9 +84,9 @@ func TestASubscriberSeesItsTaskCancelled(t *testing.T) {
 func TestAClientListsItsOwnTasksPageByPage(t *testing.T) {
 	forEachPair(t, func(p pair) {
 		switch {
-		case p.client.name == "js-03":
+		case p.client.name == "js-03" || p.client.name == "py-03":
 			p.Skip("this SDK has no call to list tasks")
-		case p.agent.name == "js-03": // nor a way to answer one
+		case p.agent.name == "js-03" || p.agent.name == "py-03": // nor a way to answer one
 			p.refused("list", "{}", "not found")
 			return
 		}
@@ -115,8 +115,12 @@ func TestAClientListsItsOwnTasksPageByPage(t *testing.T) {
 
 func TestAClientShowsWhyItWasRefused(t *testing.T) {
 	forEachPair(t, func(p pair) {
+		denial := "A2A_POLICY_DENIED.*no-deletes"
+		if p.client.name == "py-10-rest" {
+			denial = "403" // it shows the words only of the protocol's own errors
+		}
 		for _, op := range []string{"send", "stream"} {
-			p.refused(op, p.params(message{text: "Hello", skill: "delete_all"}), "A2A_POLICY_DENIED.*no-deletes")
+			p.refused(op, p.params(message{text: "Hello", skill: "delete_all"}), denial)
 		}
 		for _, op := range []string{"get", "cancel", "resubscribe"} {
 			reason := "A2A_TASK_NOT_FOUND"

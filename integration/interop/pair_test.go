@@ -65,10 +65,15 @@ workspaces:
 		keys[client.name] = registry.NewSecret()
 		fmt.Fprintf(&file, "  - {id: %s, sha256: %q}\n", client.name, registry.HashOf(keys[client.name]))
 	}
-	if _, err := admin.Apply.Call(t.Context(), gateway, admin.Application{File: file.String()}); err != nil {
+	apply(t, file.String())
+	return keys
+}
+
+func apply(t *testing.T, file string) {
+	t.Helper()
+	if _, err := admin.Apply.Call(t.Context(), gateway, admin.Application{File: file}); err != nil {
 		t.Fatal(err)
 	}
-	return keys
 }
 
 func (p pair) try(op, params string) iter.Seq2[answer, error] {

@@ -66,7 +66,9 @@ class Agent(AgentExecutor):
 
 def turn(chain: str = "") -> RequestContext:
     headers = {"x-hopgate-chain": chain} if chain else {}
-    return RequestContext(call_context=ServerCallContext(state={"headers": headers}), task_id="task")
+    return RequestContext(
+        call_context=ServerCallContext(state={"headers": headers}), task_id="task"
+    )
 
 
 def usage_in(queue: AsyncMock) -> Any:

@@ -2,14 +2,15 @@ import js from "@eslint/js";
 import { defineConfig } from "eslint/config";
 import ts from "typescript-eslint";
 
-export default defineConfig(
-  { ignores: ["dist"] },
-  js.configs.recommended,
-  {
-    files: ["src/**/*.ts"],
-    extends: [ts.configs.strictTypeChecked],
-    languageOptions: { parserOptions: { projectService: true } },
+// `make lint-js` runs this from the repository's root, over all of its JavaScript.
+export default defineConfig(js.configs.recommended, {
+  files: ["**/*.ts", "**/*.js"],
+  extends: [ts.configs.strictTypeChecked],
+  languageOptions: { parserOptions: { projectService: true } },
+  rules: {
     // The SDKs declare their plain option objects as classes.
-    rules: { "@typescript-eslint/no-unsafe-class-instance-assignment": "off" },
+    "@typescript-eslint/no-unsafe-class-instance-assignment": "off",
+    // tsc checks this, and knows Node's globals.
+    "no-undef": "off",
   },
-);
+});

@@ -7,7 +7,7 @@ import { script } from "./call.js";
 
 const waiting = new Map<string, () => void>();
 
-const executor: AgentExecutor = {
+const echo: AgentExecutor = {
   async execute({ taskId, contextId, task, userMessage }, bus) {
     const parts = userMessage.parts.map((part) => Part.toJSON(part));
     const says = (parts: unknown[]) => ({ messageId: randomUUID(), role: "ROLE_AGENT", contextId, parts });
@@ -45,7 +45,7 @@ const executor: AgentExecutor = {
 };
 
 /** Serves a 1.0 agent that has one binding. */
-export function agent10(url: string, protocolBinding: "JSONRPC" | "HTTP+JSON"): Router {
+export function agent10(url: string, protocolBinding: "JSONRPC" | "HTTP+JSON", executor = echo): Router {
   const card = AgentCard.fromJSON({
     name: "Echo", description: "Repeats what it is told.", version: "1",
     supportedInterfaces: [{ url, protocolBinding, protocolVersion: "1.0" }],

@@ -1,10 +1,9 @@
 import type { MessageSendParams, TaskQueryParams } from "a2a-sdk-0.3";
 import { ClientFactory, DefaultAgentCardResolver, JsonRpcTransportFactory } from "a2a-sdk-0.3/client";
+import * as forward from "hopgate-forward";
 import type { Call } from "./call.js";
-import { withKey } from "./key.js";
 
-function connect(agentUrl: string, key: string) {
-  const fetchImpl = withKey(key);
+function connect(agentUrl: string, fetchImpl: typeof fetch) {
   return new ClientFactory({
     cardResolver: new DefaultAgentCardResolver({ fetchImpl }),
     transports: [new JsonRpcTransportFactory({ fetchImpl })],
@@ -13,7 +12,7 @@ function connect(agentUrl: string, key: string) {
 
 /** Makes a call, and yields each answer. */
 export async function* call03({ url, key, op, params }: Call): AsyncGenerator {
-  const client = await connect(url, key);
+  const client = await connect(url, forward.client(url, key));
   switch (op) {
     case "discover":
       yield await client.getAgentCard();

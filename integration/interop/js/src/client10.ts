@@ -4,11 +4,10 @@ import {
   SendMessageRequest, StreamResponse, SubscribeToTaskRequest, Task, verifyAgentCardSignature,
 } from "@a2a-js/sdk";
 import { ClientFactory, DefaultAgentCardResolver, JsonRpcTransportFactory, RestTransportFactory } from "@a2a-js/sdk/client";
+import * as forward from "hopgate-forward";
 import type { Call } from "./call.js";
-import { withKey } from "./key.js";
 
-function connect(agentUrl: string, key: string, binding = "JSONRPC") {
-  const fetchImpl = withKey(key);
+export function connect(agentUrl: string, fetchImpl: typeof fetch, binding = "JSONRPC") {
   return new ClientFactory({
     cardResolver: new DefaultAgentCardResolver({ fetchImpl }),
     transports: [new JsonRpcTransportFactory({ fetchImpl }), new RestTransportFactory({ fetchImpl })],
@@ -26,7 +25,7 @@ function verifier(gatewayUrl: string) {
 
 /** Makes a call, and yields what the SDK understood of each answer. */
 export async function* call10({ url, key, binding, op, params }: Call): AsyncGenerator {
-  const client = await connect(url, key, binding);
+  const client = await connect(url, forward.client(url, key), binding);
   if (client.transport.protocolName !== binding) {
     throw new Error(`the client chose ${client.transport.protocolName}`);
   }

@@ -1,0 +1,13 @@
+"""Serves the 0.3 echo agent, and lets the Go tests drive the 0.3 client."""
+
+import logging
+
+from starlette.applications import Starlette
+from starlette.routing import Mount
+
+from client import make
+from echo import echo_app
+from harness import call_route, serve
+
+logging.disable()  # the SDK logs each error that the tests provoke
+serve(lambda url: Starlette(routes=[Mount("/rpc", echo_app(f"{url}/rpc")), call_route(make)]))
