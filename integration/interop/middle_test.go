@@ -156,8 +156,8 @@ workspaces:
 }
 
 // researchersTrace returns the trace ID of the researcher's latest message.
-func (t *team) researchersTrace() string {
-	t.mutex.Lock()
-	defer t.mutex.Unlock()
-	return t.heard.Get("X-Trace-Id")
+func (team *team) researchersTrace() string {
+	team.mutex.Lock()
+	defer team.mutex.Unlock()
+	return team.heard.Get("X-Trace-Id")
 }

@@ -60,12 +60,19 @@ class _ReportingQueue:
 
     async def enqueue_event(self, event: Any) -> None:
         usage = self._meter.totals()
-        if usage and isinstance(event, Message | Task | TaskStatusUpdateEvent):
+        carries = isinstance(event, Message | Task | TaskStatusUpdateEvent)
+        # An earlier turn's total must not replace one that the agent has written itself.
+        if usage and carries and (self._meter.added or not _states_usage(event)):
             _set_account(event, {**_account(event), "usage": usage})
         await self._queue.enqueue_event(event)
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._queue, name)
+
+
+def _states_usage(event: Any) -> bool:
+    message = None if isinstance(event, Message) else event.status.message
+    return "usage" in _account(event) or "usage" in _account(message)
 
 
 # Metadata is a protobuf Struct in SDK 1.x, and a dict or None in 0.3.

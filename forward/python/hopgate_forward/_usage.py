@@ -10,9 +10,11 @@ class Meter:
     def __init__(self, earlier: Mapping[str, float]) -> None:
         self._lock = threading.Lock()
         self._totals = dict(earlier)
+        self.added = False  # in this turn
 
     def add(self, figures: Mapping[str, float]) -> None:
         with self._lock:
+            self.added = True
             for name, figure in figures.items():
                 # Hopgate counts money to nine places, and float sums have errors beyond.
                 self._totals[name] = round(self._totals.get(name, 0) + figure, 9)

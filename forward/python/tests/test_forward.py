@@ -11,6 +11,7 @@ from a2a.server.agent_execution import AgentExecutor, RequestContext
 from a2a.server.context import ServerCallContext
 from a2a.server.events import EventQueue
 from a2a.server.tasks import TaskUpdater
+from a2a.types import Task
 
 import hopgate_forward as forward
 
@@ -71,6 +72,10 @@ def turn(chain: str = "") -> RequestContext:
     )
 
 
+def account(tokens: int) -> dict[str, Any]:
+    return {"delegation": {"usage": {"tokens": tokens}}}
+
+
 def usage_in(queue: AsyncMock) -> Any:
     metadata = queue.enqueue_event.call_args.args[0].metadata
     return dict(metadata["delegation"]["usage"]) if metadata else None
@@ -113,6 +118,23 @@ class ExecutorTest(unittest.IsolatedAsyncioTestCase):
         await executor.cancel(turn(), queue)
         running.cancel()
         self.assertEqual(usage_in(queue), {"tokens": 7})
+
+    async def test_a_later_turn_repeats_the_total_unless_the_agent_states_its_own(self) -> None:
+        class Ends(Agent):
+            async def execute(self, context: RequestContext, event_queue: EventQueue) -> None:
+                task = TaskUpdater(event_queue, "task", "context")
+                await task.update_status(working.status.state, metadata=own)
+
+        queue = AsyncMock()
+        await TaskUpdater(queue, "task", "context").start_work()
+        working = queue.enqueue_event.call_args.args[0]
+        context = turn()
+        context.current_task = Task(
+            id="task", context_id="context", status=working.status, metadata=account(5)
+        )
+        for own, want in ((None, 5), (account(9), 9)):  # noqa: B007 (Ends reads it)
+            await forward.Executor(Ends(AsyncMock())).execute(context, queue)
+            self.assertEqual(usage_in(queue), {"tokens": want})
 
     def test_a_figure_that_hopgate_would_ignore_is_refused(self) -> None:
         bad: list[dict[str, Any]] = [{"tokens": -1}, {"tokens": 1.5}, {"money_usd": float("nan")}]
