@@ -41,9 +41,6 @@ var middles = []middle{
 	{"langgraph", startLangGraph, 0, false},
 }
 
-// settings are what the manual adds to an agent's entry in the configuration.
-var settings = map[string]string{"langgraph": `, protocol: "0.3"`}
-
 func instrumented() *exec.Cmd {
 	return pythonTool("sdk10", "opentelemetry-instrument", pythonBin("sdk10")+"/python", "python/sdk10/otel_agent.py")
 }
@@ -149,9 +146,9 @@ workspaces:
   - {id: caller, agent: caller, sha256: %q}
   - {id: middle, agent: middle, sha256: %q, never-root: true}
   agents:
-  - {id: middle, endpoint: %q%s}
+  - {id: middle, endpoint: %q}
   - {id: researcher, endpoint: %q}
-`, team.workspace, registry.HashOf(team.key), registry.HashOf(key), m.start(t, key), settings[m.name], researcher))
+`, team.workspace, registry.HashOf(team.key), registry.HashOf(key), m.start(t, key), researcher))
 	return team
 }
 
