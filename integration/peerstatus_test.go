@@ -163,3 +163,18 @@ func TestARefusalThatAnAgentOnlyQuotesDoesNotFreeAKey(t *testing.T) {
 	}
 	far.peer.wantCalls(1)
 }
+
+func TestABudgetIsNotFreedByAGatewayThatWithholdsItsAgentsReply(t *testing.T) {
+	w, onward := treeWorld(t, `"tokens":100`)
+	job := func(i int) *response { return onward("writer", enveloped(treeJob(i), `{"budget":{"tokens":100}}`)) }
+	w.peer.turnsAway(1, http.StatusForbidden, "", "")
+	job(1).refused(502, "A2A_PEER_AUTH_FAILED") // a refused credential costs nothing
+
+	hopID := w.send(hello).ok().header.Get("X-Hopgate-Hop-Id")
+	w.peer.plays(func(rw http.ResponseWriter, _ peerCall) {
+		rw.Header().Set("X-Hopgate-Hop-Id", hopID)
+		rw.WriteHeader(http.StatusForbidden)
+	})
+	job(2).refused(502, "A2A_PEER_AUTH_FAILED", "withheld the reply")
+	job(3).refused(409, "A2A_TOKEN_BUDGET_EXCEEDED")
+}

@@ -30,6 +30,8 @@ const (
 	noRedirects   = ", and redirects are not followed"
 	badCredential = " to the credential presented"
 
+	hopHeader = "X-Hopgate-Hop-Id" // in every answer of another Hopgate
+
 	statusOverloaded = 529 // in no standard, but some model providers and hosts send it
 )
 
@@ -81,6 +83,10 @@ func StatusRefusal(status int, header http.Header, now time.Time) *refusal.Error
 	}
 	if !listed {
 		m = statuses[http.StatusInternalServerError]
+	}
+	if status == http.StatusForbidden && header.Get(hopHeader) != "" {
+		// Another Hopgate also answers 403 when its agent has acted and it withholds the reply.
+		m.taken, m.note = maybeTaken, " from its own gateway, which refused the call or withheld the reply"
 	}
 	wait := min(webhook.RetryAfter(header.Get("Retry-After"), now), defaults.LongestPeerWait)
 	if m.kind == refusal.PeerRejected && wait > 0 && (status == http.StatusConflict || status == http.StatusRequestEntityTooLarge) {
