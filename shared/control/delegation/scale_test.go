@@ -107,7 +107,12 @@ func TestChildrenThatStateNoBudgetShareWhatIsLeftAtAnyDepth(t *testing.T) {
 	d.hasLeft(10)
 	reserved.answer(spent(20))
 	d.hasLeft(50)
-	equal(t, together(40, 40, func(i int) bool { return []*hop{b, c, d}[i%3].then("e", tokens(30)).err == nil }), 1)
+	// Racers under different parents can all be refused, but two must never be admitted.
+	admitted := together(40, 40, func(i int) bool { return []*hop{b, c, d}[i%3].then("e", tokens(30)).err == nil })
+	equal(t, admitted <= 1, true)
+	if admitted == 0 {
+		d.then("e", tokens(30)).ok()
+	}
 	b.hasLeft(20)
 	c.answer(spent(20))
 	b.then("c", "").is(refusal.TokensExceeded)
@@ -229,4 +234,73 @@ func TestRacingAndDyingInstancesMigrateATreeOnce(t *testing.T) {
 	}), 1)
 	equal(t, g.view("r").Admitted, 4)
 	g.start("a", "c", `{"root_task_id":"r","title":"done"}`).is(refusal.DuplicateWork)
+}
+
+func TestReservationsThatAreAboutToBeRefusedDoNotCrowdOutOneThatFits(t *testing.T) {
+	g := newGateway(t, "")
+	b := g.start("a", "b", tokens(100)).ok()
+	c := b.then("c", "").ok()
+	var racers []*hop
+	for range 3 {
+		h := &hop{g: g, Step: must(g.begin(g.call("c", "d", c.header, message(tokens(60)))))}
+		g.do(h.Read())
+		must(0, h.Check(t.Context(), 0))
+		g.do(h.Ops())
+		racers = append(racers, h)
+	}
+	for _, i := range []int{1, 0, 2} {
+		h := racers[i]
+		if h.err = h.Verdict(t.Context(), g.store); h.err != nil {
+			h.end("", false, refusal.From(h.err))
+		}
+	}
+	racers[0].ok()
+	b.hasLeft(40)
+	equal(t, together(20, 20, func(int) bool { return c.then("d", tokens(12)).err == nil }), 3)
+	b.hasLeft(4)
+}
+
+// A reply and a notification both end a task, and the lower figure reaches the parent
+// just as another hop is folding the task's line. Each run moves it one round trip on.
+func TestALowerReportThatRacesAFoldDoesNotRefundTheHigher(t *testing.T) {
+	for trip, landed := 1, true; landed; trip++ {
+		g := newGateway(t, "")
+		b := g.start("a", "b", tokens(100)).ok()
+		c := b.then("c", tokens(50)).ok()
+		late := must(g.Update(t.Context(), "acme", c.Ref(), report(spent(1))))
+		c.answer(spent(40))
+		for range 6 { // the next hop's ending fills the parent's log
+			b.then("d", "").ok().answer(spent(0))
+		}
+		last := b.then("d", "").ok()
+		landed = false
+		g.store.Watch(func(n int) error {
+			if n != trip {
+				return nil
+			}
+			landed = true
+			return g.store.Store.Do(t.Context(), late.Ops...)
+		})
+		last.answer(spent(0))
+		if g.store.Watch(nil); landed {
+			must(late.Finish(t.Context()))
+		}
+		b.hasLeft(60)
+	}
+}
+
+func TestAReservationStandsWhileWorkThatSharesItIsOpen(t *testing.T) {
+	g := newGateway(t, "")
+	g.repeat = true
+	b := g.start("a", "b", tokens(100)).ok()
+	c := b.then("c", tokens(80)).ok()
+	d := c.then("d", "").ok()
+	sharing, stating := d.then("e", "").ok(), d.then("e", tokens(10)).ok()
+	c.answer(spent(1))
+	d.answer(spent(2))
+	b.hasLeft(20)
+	sharing.answer(spent(50))
+	b.hasLeft(37)
+	stating.answer(spent(4))
+	b.hasLeft(43)
 }

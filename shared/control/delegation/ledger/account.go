@@ -96,7 +96,7 @@ const (
 	admitChild  kind = iota // give the child a line, if the limits allow
 	updateChild             // copy the child's tally; a second line is its filed tally, should its line be gone
 	markChild               // the child has delegates, so only a tally read from its account may replace its line
-	foldLines               // move these lines into the sum, if they are still at these versions
+	foldLines               // move these lines into the sum, if they are still the same
 	missChild               // the child has a line but no node
 	swept                   // dead children have been looked for
 	openRoot                // do nothing but take the root
@@ -138,6 +138,19 @@ type detail struct {
 	Due        time.Time `json:"due,omitzero"`
 }
 
+// valid reports whether the entry is of a known kind, and has what that kind needs.
+func (e *entry) valid() bool {
+	switch e.kind {
+	case admitChild, updateChild, markChild, missChild, fileHop:
+		return len(e.lines) > 0
+	case settleHop:
+		return e.Result != nil
+	case foldLines, swept, openRoot, releaseHop, secureHop, lapseHop, stopHop:
+		return true
+	}
+	return false
+}
+
 // errStale is the verdict on an entry that could be a late repeat of one whose
 // line has since gone. Its writer, if it is still there, sends it again.
 var errStale = errors.New("the account has changed too much since it was read")
@@ -165,8 +178,9 @@ func (h *Hop) apply(e entry) {
 			l.version++
 		}
 	case foldLines:
+		// The version is not enough, since [News.record] can change a tally and keep its version.
 		for _, ended := range e.lines {
-			if l := h.lineOf(ended.key); l != nil && l.version == ended.version {
+			if l := h.lineOf(ended.key); l != nil && l.version == ended.version && l.tally == ended.tally {
 				h.folded.add(l.tally, 1)
 				h.drop(l.key)
 			}
@@ -215,7 +229,7 @@ func (h *Hop) admit(e entry) error {
 	earlier := h.lineOf(child.key)
 	switch {
 	case earlier != nil && earlier.version >= child.version:
-		return h.verdicts[child.key] // a repeat
+		return h.verdicts[child.key] // the store repeated the write
 	case h.stale(e):
 		return errStale
 	case earlier != nil: // an earlier attempt, which has given its share back
@@ -292,7 +306,10 @@ func (h *Hop) update(e entry) error {
 		*l = child
 	}
 	for i, r := range envelope.Resources {
-		if b, stated := h.balance(i); stated && e.checks>>i&1 == 1 && b.left < 0 {
+		// A later tally can hold reservations that were asked for after this one. Each
+		// has its own check to pass, and must not make this one fail.
+		later := max(l.Charge[i]-child.Charge[i], 0)
+		if b, stated := h.balance(i); stated && e.checks>>i&1 == 1 && b.left+later < 0 {
 			*l = before
 			return exhausted[i].New("other hops have just taken what was left of the budget of %s", r.Format(b.budget))
 		}

@@ -66,6 +66,8 @@ func appendLines(b []byte, lines []line) []byte {
 	return b
 }
 
+var errCutShort = errors.New("it is cut short")
+
 // A decoder gives zeros after its first error.
 type decoder struct {
 	rest []byte
@@ -74,7 +76,7 @@ type decoder struct {
 
 func (d *decoder) take(n int) []byte {
 	if n <= 0 || n > len(d.rest) {
-		d.rest, d.err = nil, errors.New("it is cut short")
+		d.rest, d.err = nil, errCutShort
 		return make([]byte, 8)
 	}
 	taken := d.rest[:n]
@@ -127,6 +129,9 @@ func (h *Hop) replay(item store.Item) error {
 		for n := d.uvarint(); n > 0 && d.err == nil; n-- {
 			h.recent = append(h.recent, binary.BigEndian.Uint16(d.take(2)))
 		}
+		if len(d.rest) == 0 { // an account always has a status
+			d.err = errCutShort
+		}
 		if err := d.finish(&h.Status); err != nil {
 			return fmt.Errorf("reading a hop's account: %w", err)
 		}
@@ -138,6 +143,9 @@ func (h *Hop) replay(item store.Item) error {
 		e.lines = d.lines()
 		if err := d.finish(&e.detail); err != nil {
 			return fmt.Errorf("reading the log of a hop's account: %w", err)
+		}
+		if !e.valid() {
+			return fmt.Errorf("reading the log of a hop's account: an entry of kind %d is unknown or incomplete", e.kind)
 		}
 		h.apply(e)
 	}

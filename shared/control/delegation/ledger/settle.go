@@ -109,12 +109,12 @@ func (n *News) Finish(ctx context.Context) (doomed []*Hop, err error) {
 	return t.stop(ctx, h)
 }
 
-// rollUp copies a hop's tally to its parent, and so on upwards, wherever the copy
-// that was last read is out of date in a way that matters. That reading can be
-// old, so the first copy is sent regardless if first is set. If charges is set, so
-// is that of each ancestor that passes its children's charges on.
-func (t *Tree) rollUp(ctx context.Context, h *Hop, first, charges bool) error {
-	for always := first; h.parent != nil; h, always = h.parent, charges {
+// rollUp copies a hop's tally to its parent, and so on upwards, wherever the parent's
+// line is outdated. That is judged from a reading that can be old, so force sends
+// the hop's own tally regardless. Charges does the same for each ancestor whose
+// children's charges count against a budget further up.
+func (t *Tree) rollUp(ctx context.Context, h *Hop, force, charges bool) error {
+	for always := force; h.parent != nil; h, always = h.parent, charges {
 		if always || h.outdated() {
 			if err := t.copyUp(ctx, h, 0); err != nil {
 				return err
@@ -141,7 +141,7 @@ func (h *Hop) outdated() bool {
 		return false
 	case copied.Running == 0 && !h.CallEnds().IsZero(): // the hop's ending reached its parent first
 		return false
-	case copied.Open == 0 || now.Open == 0 || copied.Running != now.Running:
+	case copied.Open == 0 || now.Open == 0 || copied.Running != now.Running || copied.Sharing != now.Sharing:
 		return true
 	}
 	for i, r := range envelope.Resources {

@@ -19,14 +19,18 @@ type tally struct {
 	Hops    int64 `json:"hops,omitzero"`    // admitted, at any depth
 	Open    int64 `json:"open,omitzero"`    // of those
 
-	Charge  amounts `json:"charge,omitzero"` // spent or reserved
+	Charge  amounts `json:"charge,omitzero"`  // spent or reserved
+	Sharing amounts `json:"sharing,omitzero"` // children with open work that draws on the parent's budget unreserved
 	Used    amounts `json:"used,omitzero"`
 	Reports amounts `json:"reports,omitzero"` // how many hops have said what they used
 }
 
 // numbers lists the figures, in the order that they are stored.
 func (t *tally) numbers() []*int64 {
-	return []*int64{&t.Places, &t.Running, &t.Hops, &t.Open, &t.Charge[0], &t.Charge[1], &t.Used[0], &t.Reports[0], &t.Used[1], &t.Reports[1]}
+	return []*int64{
+		&t.Places, &t.Running, &t.Hops, &t.Open, &t.Charge[0], &t.Charge[1], &t.Sharing[0], &t.Sharing[1],
+		&t.Used[0], &t.Reports[0], &t.Used[1], &t.Reports[1],
+	}
 }
 
 // largestSum is far past any budget. A sum that reaches it stays there, so that
@@ -78,8 +82,11 @@ func (h *Hop) tallyWith(children tally) tally {
 		if used, reported := h.Usage.Of(r); reported {
 			own.Charge[i], own.Used[i], own.Reports[i] = used, used, 1
 		}
+		if slices.Contains(h.Shared, r) && (h.Outcome.Open() || children.Sharing[i] > 0) {
+			own.Sharing[i] = 1
+		}
 	}
-	children.Places, children.Running = 0, 0
+	children.Places, children.Running, children.Sharing = 0, 0, amounts{} // these count only direct children
 	own.add(children, 1)
 	for i, r := range envelope.Resources {
 		if budget, _ := h.stated(r); h.reserves(r) {
@@ -91,10 +98,13 @@ func (h *Hop) tallyWith(children tally) tally {
 
 // reserves reports whether the hop's whole budget is set aside in its parent's.
 // Only a final report frees the rest, and none from another organisation, whose
-// own delegates are unseen.
+// own delegates are unseen. Even then it stands while descendants that share it
+// are open, since they were told that they may spend it.
 func (h *Hop) reserves(r envelope.Resource) bool {
-	_, stated := h.stated(r)
-	return stated && h.Outcome != Refused && (h.Foreign || !slices.Contains(h.Final, r))
+	if _, stated := h.stated(r); !stated || h.Outcome == Refused {
+		return false
+	}
+	return h.Foreign || !slices.Contains(h.Final, r) || h.children().Sharing[slices.Index(envelope.Resources[:], r)] > 0
 }
 
 var exhausted = [...]*refusal.Kind{refusal.TokensExceeded, refusal.MoneyExceeded}

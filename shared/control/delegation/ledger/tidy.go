@@ -50,7 +50,7 @@ func (t *Tree) tidy(ctx context.Context, h *Hop) error {
 		if *child.Filed != l.tally { // there was news after it first filed
 			filings = append(filings, t.change(child, entry{kind: fileHop, lines: []line{*l}}, time.Now()))
 		}
-		fold.lines = append(fold.lines, line{key: l.key, version: l.version})
+		fold.lines = append(fold.lines, *l)
 	}
 	if err := t.send(ctx, filings...); err != nil {
 		return err
