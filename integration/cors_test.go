@@ -17,7 +17,7 @@ func TestAWebPageMayCallOnlyTheRoutesThatTakeAKey(t *testing.T) {
 		"/delegation/admit", "/ledger/roots/r", "/.well-known/jwks.json",
 	} {
 		r := preflight(path)
-		equal(t, "the status at "+path, r.status, http.StatusNoContent)
+		equal(t, "the status at "+path, r.status, http.StatusOK)
 		contains(t, "the preflight at "+path, r.header, "Access-Control-Allow-Origin:[*]", "a2a-version,authorization,content-type", "POST, DELETE")
 		equal(t, "cookies are allowed", r.header.Get("Access-Control-Allow-Credentials"), "")
 	}

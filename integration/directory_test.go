@@ -72,7 +72,11 @@ policies:
 	body := w.do(http.MethodGet, "/a2a", "").ok().body
 	contains(t, "the directory", body, `"name":"Shop"`, "Mail [EMAIL_ADDRESS] or see "+w.URL()+"/a2a/shop", `"tags":["Billing"]`, `"card_state":"unavailable"`)
 	equal(t, "it shows the agent's address", strings.Contains(body, w.peer.URL), false)
-	for _, query := range []string{"?q=%zz", "?q=%ff", "?skill=" + strings.Repeat("x", 257)} {
+	queries := []string{"?skill=" + strings.Repeat("x", 257)}
+	if target == "embedded" { // API Gateway decodes a query itself
+		queries = append(queries, "?q=%zz", "?q=%ff")
+	}
+	for _, query := range queries {
 		w.do(http.MethodGet, "/a2a"+query, "").refused(400, "A2A_INVALID_PARAMS")
 	}
 }

@@ -60,6 +60,6 @@ func withCORS(next http.Handler) http.Handler {
 		header.Set("Vary", "Access-Control-Request-Headers")
 		// A wildcard would not cover Authorization, and agents' forward-headers can be anything.
 		header.Set("Access-Control-Allow-Headers", cmp.Or(strings.Join(r.Header.Values("Access-Control-Request-Headers"), ", "), "Authorization, Content-Type"))
-		w.WriteHeader(http.StatusNoContent)
+		w.WriteHeader(http.StatusOK) // as on AWS, where a reply cannot be empty
 	})
 }
