@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"net/http"
 	"reflect"
 	"sync"
 	"time"
@@ -59,6 +60,7 @@ type relay struct {
 	summary  audit.Stream
 	released []Response // screened, and not yet delivered
 	left     bool       // the caller takes no more
+	waitEnds time.Time  // when the screen must stop waiting; zero if it is not
 }
 
 // run carries the stream to its end. What has been released by then may be undelivered.
@@ -90,10 +92,15 @@ func (r *relay) carry(ctx context.Context) error {
 			return err
 		}
 		if r.soundsFinal(event) {
-			resume = r.linger()
-		} else if r.deliver(); r.left {
+			// The peer gets a moment to end its stream, so that what has been released
+			// waits for the outcome. If the peer does nothing, it is delivered anyway.
+			resume = ifSilent(defaults.StreamLinger, r.deliver)
+			continue
+		}
+		if r.deliver(); r.left {
 			return errInterrupted()
 		}
+		resume = r.limitWait(ctx)
 	}
 	return nil
 }
@@ -111,18 +118,41 @@ func (r *relay) soundsFinal(event a2a.Reply) bool {
 	}
 }
 
-// linger gives the peer a moment to end its stream, so that what has been
-// released waits for the outcome. If the peer does nothing, it is delivered
-// anyway. The relay is the caller's again once resume has returned.
-func (r *relay) linger() (resume func()) {
-	delivered := make(chan struct{})
-	timer := time.AfterFunc(defaults.StreamLinger, func() {
-		defer close(delivered)
-		r.deliver()
+// limitWait sees to it that the screen keeps an artifact's first event waiting
+// for no longer than defaults.OpeningWait.
+func (r *relay) limitWait(ctx context.Context) (resume func()) {
+	if !r.screen.Waits() {
+		r.waitEnds = time.Time{}
+		return func() {}
+	}
+	if r.waitEnds.IsZero() {
+		r.waitEnds = time.Now().Add(defaults.OpeningWait)
+	}
+	header := r.header // which the exchange may replace while it reads
+	stopWaiting := func() {
+		if r.waitEnds = (time.Time{}); ctx.Err() == nil {
+			r.release(header, r.screen.StopWaiting())
+			r.deliver()
+		}
+	}
+	if left := time.Until(r.waitEnds); left > 0 {
+		return ifSilent(left, stopWaiting)
+	}
+	stopWaiting()
+	return func() {}
+}
+
+// ifSilent runs act after the wait, unless resume is called first. The relay is
+// the caller's again once resume has returned.
+func ifSilent(wait time.Duration, act func()) (resume func()) {
+	done := make(chan struct{})
+	timer := time.AfterFunc(wait, func() {
+		defer close(done)
+		act()
 	})
 	return sync.OnceFunc(func() {
 		if !timer.Stop() {
-			<-delivered
+			<-done
 		}
 	})
 }
@@ -133,7 +163,7 @@ func (r *relay) take(event a2a.Reply) error {
 	}
 	r.summary.Events++
 	released, err := r.screen.Push(event.Body)
-	r.release(released)
+	r.release(r.header, released)
 	return err
 }
 
@@ -150,9 +180,9 @@ func (r *relay) checkRules() error {
 	return refusal.StreamRulesChanged.New("the workspace's PII settings changed while the stream was open").Because(errRevoked)
 }
 
-func (r *relay) release(envelopes []rawjson.Value) {
+func (r *relay) release(header http.Header, envelopes []rawjson.Value) {
 	for _, envelope := range envelopes {
-		r.released = append(r.released, r.call.respond(r.header, a2a.ReplyOf(envelope), nil))
+		r.released = append(r.released, r.call.respond(header, a2a.ReplyOf(envelope), nil))
 		r.summary.ReleasedEvents++
 		r.summary.ReleasedBytes += envelope.Len()
 	}
@@ -178,7 +208,7 @@ func (r *relay) close(err error) error {
 		ending = screen.Truncated
 	}
 	screened := r.screen.Close(ending)
-	r.release(screened.Release)
+	r.release(r.header, screened.Release)
 	r.summary.ScanIncomplete, r.summary.ScanFailed, r.summary.Held = screened.ScanIncomplete, screened.ScanFailed, r.call.caller.Screen.Holds()
 	r.pii, r.writes, r.stream = screened.Findings, screened.Ops, &r.summary
 	return cmp.Or(screened.Err, err)

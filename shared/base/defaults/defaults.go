@@ -60,8 +60,9 @@ const (
 // Streams.
 const (
 	StreamIdleTimeout = 300 * time.Second
-	FirstHeartbeat    = time.Second // the latest that a stream's headers are sent
-	StreamLinger      = time.Second // for a stream to end, after an event that sounds final
+	FirstHeartbeat    = time.Second     // the latest that a stream's headers are sent
+	StreamLinger      = time.Second     // for a stream to end, after an event that sounds final
+	OpeningWait       = 2 * time.Second // for the event that shows whether an artifact's first one was all of it
 	StreamHeartbeat   = 15 * time.Second
 	WatchInterval     = time.Second // between an open call's looks at its session and key
 	HoldCharacters    = 1_000_000

@@ -47,6 +47,12 @@ func (s share) edges() (first, last rawjson.Value) {
 	return first, last
 }
 
+// endsTail reports whether the share shows that the text before it will not go on.
+func (s share) endsTail() bool {
+	first, _ := s.edges()
+	return s.first || !first.Get("text").IsString() && (!first.IsZero() || s.last)
+}
+
 // An origin is what it takes to write one more event of a stream.
 type origin struct {
 	id, taskID, contextID rawjson.Value

@@ -5,8 +5,9 @@ import (
 )
 
 // pass releases as much of an event as is decided. Chunks of an artifact are
-// one text, so its tail can move to the next chunk.
-func (st *Stream) pass(e event) {
+// one text, so its tail can move to the next chunk, unless the event is known to be
+// the whole artifact.
+func (st *Stream) pass(e event, whole bool) {
 	switch {
 	case e.kind == a2a.TaskEvent:
 		st.releaseHeld(len(st.held), "")
@@ -25,7 +26,7 @@ func (st *Stream) pass(e event) {
 		if !st.diction.inPieces { // else the chunk overtakes a piece that waits for the next
 			st.releaseHeld(len(st.held), "")
 		}
-		st.passChunk(e)
+		st.passChunk(e, whole)
 	default:
 		st.passMessage(e)
 	}
@@ -33,13 +34,13 @@ func (st *Stream) pass(e event) {
 
 func (st *Stream) release(b batch) { st.out = append(st.out, st.screen(b)...) }
 
-func (st *Stream) passChunk(e event) {
+func (st *Stream) passChunk(e event, whole bool) {
 	share := e.shares[0]
-	first, last := share.edges()
-	if share.first || !first.Get("text").IsString() && (!first.IsZero() || share.last) {
+	_, last := share.edges()
+	if share.endsTail() {
 		st.releaseTail(share.name)
 	}
-	st.release(batch{events: []event{e}, withhold: last.IsZero() || last.Get("text").IsString()})
+	st.release(batch{events: []event{e}, withhold: !whole && (last.IsZero() || last.Get("text").IsString())})
 	if text := st.texts.get(share.name); text.withheld() && !last.IsZero() {
 		text.part = last.With(noText, "text")
 		st.texts.put(share.name, text)
@@ -74,6 +75,7 @@ func (st *Stream) releaseTails() {
 
 // flush releases everything that is held back.
 func (st *Stream) flush() {
+	st.completeOpenings()
 	st.releaseHeld(len(st.held), "")
 	st.releaseTails()
 }

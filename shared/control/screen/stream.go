@@ -16,6 +16,7 @@ type Stream struct {
 	origin  origin
 	texts   openTexts
 	diction diction
+	queue   queue
 
 	held     []event
 	heldSize size
@@ -51,7 +52,7 @@ func (st *Stream) Push(envelope rawjson.Value) ([]rawjson.Value, error) {
 	if st.rules.holds {
 		st.hold(e)
 	} else {
-		st.pass(e)
+		st.enqueue(e)
 	}
 	st.checkBounds()
 	released := st.out
@@ -137,6 +138,7 @@ func (st *Stream) Close(how Ending) Summary {
 	var summary Summary
 	if st.verdict() == nil {
 		if how == CallerLeft && !st.rules.OnlyCounts() {
+			st.cutOpenings()
 			summary.Ops = st.saveCarry() // as it stands: the caller gets no more
 			st.flush()
 		} else {

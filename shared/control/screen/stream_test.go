@@ -170,6 +170,9 @@ func TestAnyChunkingGivesTheScreeningOfTheWhole(t *testing.T) {
 			if started[id] = true; r.IntN(10) == 0 {
 				c.push(st, d.status("working", ""))
 			}
+			if r.IntN(10) == 0 {
+				c.receive(st.StopWaiting())
+			}
 		}
 		if r.IntN(2) == 0 {
 			c.push(st, d.status("completed", ""))
@@ -202,6 +205,7 @@ func TestNoValueSurvivesHoweverEventsDivideIntoParts(t *testing.T) {
 func TestOnlyThePossibleStartOfAValueIsWithheld(t *testing.T) {
 	st, c := newRig(t).Stream(t.Context(), under(t, screen.Redact), scope), newClient(t)
 	c.push(st, v03.chunk("a", text("Write to ann.lee@exa"), false, false))
+	c.receive(st.StopWaiting())
 	c.has("a", "Write to ")
 	c.push(st, v03.chunk("a", text("mple.com today. "), true, false), v03.status("working", "Step 2"))
 	c.has("a", "Write to [EMAIL_ADDRESS] today. ")
@@ -392,6 +396,7 @@ func TestAValueSplitAtAReconnectIsCaughtByAnotherInstance(t *testing.T) {
 		r, rules, caller := newRig(t), under(t, c.action), newClient(t)
 		st := r.Stream(t.Context(), rules, scope)
 		caller.push(st, v03.chunk("a", text("to ann.lee@example"), false, false))
+		caller.receive(st.StopWaiting())
 		r.write(t, caller.close(st, c.how).Ops)
 
 		st = r.resume(t, rules, scope)
