@@ -90,6 +90,35 @@ func TestARedactedStreamWithholdsOnlyItsTail(t *testing.T) {
 	equal(t, "the rest", s.rest(), "[EMAIL_ADDRESS] about it")
 }
 
+// unmarked is an artifact's event with neither append nor lastChunk.
+func unmarked(text string) string { return strings.Replace(chunk(text), `"append":true,`, "", 1) }
+
+func TestAWholeArtifactIsRedactedAsOneEvent(t *testing.T) {
+	w := newWorld(t, "pii: {action: REDACT}")
+	w.peer.streams(working, unmarked("Ask "+address+" in Oslo"), finished)
+	s := w.stream()
+	s.advance()
+	s.advance()
+	contains(t, "the artifact's event", s.body, `"text":"Ask [EMAIL_ADDRESS] in Oslo"`)
+	equal(t, "the rest", s.rest()+s.code(), "")
+}
+
+func TestAFirstChunkGoesOutThoughItsPeerFallsSilent(t *testing.T) {
+	needsStreaming(t)
+	w, seen := newWorld(t, "pii: {action: REDACT}"), make(chan bool, 1)
+	w.peer.plays(func(rw http.ResponseWriter, call peerCall) {
+		call.emit(rw, working, unmarked("First ask "+address[:2]))
+		<-seen
+		call.emit(rw, chunk(address[2:]+" about it"), finished)
+	})
+	s := w.stream()
+	s.advance()
+	s.advance()
+	seen <- true
+	contains(t, "the chunk before the rest was written", s.body, `"text":"First ask "`)
+	equal(t, "the rest", s.rest(), "[EMAIL_ADDRESS] about it")
+}
+
 func TestAValueSplitAtAReconnectIsCaught(t *testing.T) {
 	for action, want := range map[string]struct{ code, text string }{"REDACT": {"", "[CREDIT_CARD] today"}, "BLOCK": {"A2A_PII_DETECTED", ""}} {
 		t.Run(action, func(t *testing.T) {

@@ -167,7 +167,9 @@ func TestACheckFindsTheVersionThatAnAgentSpeaks(t *testing.T) {
 }
 
 func TestAGuardedCardWorksAtOnce(t *testing.T) {
-	for name, auth := range map[string]string{"stored": "{scheme: HTTP, credential-env: CREDENTIAL}", "delegated": "{mode: DELEGATED}"} {
+	for name, auth := range map[string]string{
+		"stored": "{scheme: HTTP, credential-env: CREDENTIAL}", "no scheme": "{credential-env: CREDENTIAL}", "delegated": "{mode: DELEGATED}",
+	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			w := worldOn(t, deployment)
@@ -185,7 +187,7 @@ func TestAGuardedCardWorksAtOnce(t *testing.T) {
 			user := header("X-Delegated-Authorization", "Bearer "+credential)
 			w.card("", user).ok()
 			w.send(hello, user).ok()
-			if name == "stored" {
+			if name != "delegated" {
 				w.peer.wantCalls(1)
 			} else {
 				w.card("", header("X-Delegated-Authorization", "Bearer another-user")).refused(502, "A2A_CARD_UNAVAILABLE")

@@ -16,6 +16,23 @@ func (a *Agent) takesSchemeFromCard() bool {
 	return a.Auth.Scheme == "" && a.Auth.Mode != peer.Delegated && a.Credential != ""
 }
 
+// presumedScheme returns how to ask for a card that needs the credential whose scheme
+// it was to supply: as the other settings imply, or else with a bearer token. It
+// returns "" for a private key or a client secret, which the agent must not be shown.
+func presumedScheme(target peer.Target) peer.Scheme {
+	switch auth := target.Auth; {
+	case strings.Contains(target.Credential, "-----BEGIN "):
+		return ""
+	case auth.TokenURL != "", auth.Issuer != "":
+		return peer.OAuth2
+	case auth.ClientID != "":
+		return ""
+	case auth.Header != "", auth.Query != "":
+		return peer.APIKey
+	}
+	return peer.HTTP
+}
+
 func (s securityScheme) kind() peer.Scheme {
 	switch {
 	case s.APIKey != nil:
@@ -44,7 +61,8 @@ func (c *Card) kinds() (kinds []string) {
 }
 
 // Auth returns the agent's authentication with the one kind of scheme that the
-// card declares. What the agent's settings already say is kept.
+// card declares, or failing that the one that opened the card. What the agent's
+// settings already say is kept.
 func (c *Card) Auth(a Agent) (peer.Auth, error) {
 	problem := "it declares no scheme"
 	if kinds := c.kinds(); len(kinds) > 1 {
@@ -56,6 +74,10 @@ func (c *Card) Auth(a Agent) (peer.Auth, error) {
 				return auth, nil
 			}
 		}
+	}
+	if auth := a.Auth; c.openedBy != "" && c.openedBy == presumedScheme(a.Target) {
+		auth.Scheme = c.openedBy
+		return auth, nil
 	}
 	return peer.Auth{}, refusal.PeerAuthFailed.New("the card does not settle how to authenticate: %s; set the agent's auth.scheme", problem)
 }

@@ -2,6 +2,7 @@ package card_test
 
 import (
 	"errors"
+	"net/http"
 	"reflect"
 	"strings"
 	"testing"
@@ -52,6 +53,41 @@ func TestTheSchemeIsTakenFromTheCard(t *testing.T) {
 		got, err := r.Auth(t.Context(), r.agent)
 		if !reflect.DeepEqual(got, c.want) || errors.Is(err, refusal.PeerAuthFailed) != (c.want.Scheme == "") {
 			t.Errorf("%s: %+v, %v", c.schemes, got, err)
+		}
+	}
+}
+
+func TestAGuardedCardIsAskedForWhenNoSchemeIsSet(t *testing.T) {
+	for name, c := range map[string]struct {
+		cardURL, credential, schemes string
+		given                        peer.Auth
+		shown                        string
+		want                         peer.Scheme
+	}{
+		"a token":              {origin, "secret", bearer, peer.Auth{}, "Bearer secret", peer.HTTP},
+		"a silent card":        {origin, "secret", "", peer.Auth{}, "Bearer secret", peer.HTTP},
+		"a card with a choice": {origin, "secret", bearer + "," + apiKey, peer.Auth{}, "Bearer secret", peer.HTTP},
+		"a card that differs":  {origin, "secret", apiKey, peer.Auth{}, "Bearer secret", peer.APIKey},
+		"a named header":       {origin, "secret", "", peer.Auth{Header: "X-Key"}, "secret", peer.APIKey},
+		"a username":           {origin, "secret", "", peer.Auth{Username: "u"}, "Basic dTpzZWNyZXQ=", peer.HTTP},
+		"another origin":       {"http://other.internal", "secret", bearer, peer.Auth{}, "", ""},
+		"a client secret":      {origin, "secret", bearer, peer.Auth{ClientID: "c"}, "", ""},
+		"a private key":        {origin, "-----BEGIN PRIVATE KEY-----", bearer, peer.Auth{}, "", ""},
+	} {
+		r, shown := newRig(t), make(chan string, 1)
+		r.agent.CardURL, r.agent.Auth, r.agent.Credential = c.cardURL+"/card", c.given, c.credential
+		r.handle("/card", func(w http.ResponseWriter, req *http.Request) {
+			if secret := req.Header.Get("Authorization") + req.Header.Get("X-Key"); secret != "" {
+				shown <- secret
+				reply(w, http.StatusOK, card10.With(rawjson.MustParse(`{`+c.schemes+`}`), "securitySchemes").String())
+				return
+			}
+			w.WriteHeader(http.StatusUnauthorized)
+		})
+		auth, err := r.Auth(t.Context(), r.agent)
+		close(shown)
+		if got := <-shown; got != c.shown || auth.Scheme != c.want {
+			t.Errorf("%s: the agent was shown %q, and the scheme is %q: %v", name, got, auth.Scheme, err)
 		}
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/hopgate/hopgate/shared/base/rawjson"
+	"github.com/hopgate/hopgate/shared/protocol/peer"
 )
 
 // A Card is what a peer says about itself, in either version, as far as it can
@@ -23,8 +24,9 @@ import (
 type Card struct {
 	Trust Trust
 
-	document        // in 1.0's terms
-	location string // the URL that it came from
+	document             // in 1.0's terms
+	location string      // the URL that it came from
+	openedBy peer.Scheme // of the stored credential, if the card was refused without it
 	size     int
 	routes   routes
 }

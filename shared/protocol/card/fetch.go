@@ -61,7 +61,7 @@ func (a *Agent) locations() []string {
 func (r *Resolver) fetchPublic(ctx context.Context, a *Agent, token string) (*Card, error) {
 	var first, guarded error
 	for _, location := range a.locations() {
-		status, body, err := r.getCard(ctx, a, location, token)
+		status, body, openedBy, err := r.getCard(ctx, a, location, token)
 		if rejects(status) {
 			guarded = errors.Join(errGuarded, errRejected)
 		}
@@ -72,6 +72,7 @@ func (r *Resolver) fetchPublic(ctx context.Context, a *Agent, token string) (*Ca
 		case status == http.StatusOK:
 			var card *Card
 			if card, err = r.read(ctx, a, location, body); err == nil {
+				card.openedBy = openedBy
 				return card, nil
 			}
 		case status == http.StatusTooManyRequests, status >= http.StatusBadGateway:
@@ -87,24 +88,32 @@ func (r *Resolver) fetchPublic(ctx context.Context, a *Agent, token string) (*Ca
 }
 
 // getCard asks without a credential first. One goes only to the endpoint's origin.
-func (r *Resolver) getCard(ctx context.Context, a *Agent, location, token string) (int, []byte, error) {
+// If it had to ask again, it returns the scheme by which it did.
+func (r *Resolver) getCard(ctx context.Context, a *Agent, location, token string) (status int, body []byte, again peer.Scheme, err error) {
 	request := peer.Request{Method: http.MethodGet, URL: location, Header: http.Header{"Accept": {"application/json"}}}
 	translate.RequestHeaders(request.Header, nil, cmp.Or(a.Protocol, a2a.V10))
-	if token != "" && sameOrigin(location, a.Endpoint) {
-		request.DelegatedToken = token
-		return r.do(ctx, a, a.Target, request)
-	}
-	mayAuthenticate := a.Auth.Mode != peer.Delegated && a.Auth.Scheme != "" && a.Auth.Scheme != peer.None && sameOrigin(location, a.Endpoint)
-	if a.Auth.Scheme == peer.MutualTLS && sameOrigin(location, a.Endpoint) { // no handshake without it
-		target := a.Target
+	target, atOrigin := a.anonymous(location), sameOrigin(location, a.Endpoint)
+	switch {
+	case atOrigin && token != "":
+		target, request.DelegatedToken = a.Target, token
+	case atOrigin && a.Auth.Scheme == peer.MutualTLS: // no handshake without it
+		target = a.Target
 		target.Auth.Mode = peer.Stored
-		return r.do(ctx, a, target, request)
 	}
-	status, body, err := r.do(ctx, a, a.anonymous(location), request)
-	if mayAuthenticate && (rejects(status) || errors.Is(err, refusal.PeerRedirect)) { // as to a sign-in page
-		return r.do(ctx, a, a.Target, request)
+	status, body, err = r.do(ctx, a, target, request)
+	switch {
+	case !atOrigin, token != "", a.Auth.Mode == peer.Delegated, a.Auth.Scheme == peer.None, a.Auth.Scheme == peer.MutualTLS:
+	case rejects(status) && a.takesSchemeFromCard():
+		again = presumedScheme(a.Target)
+	case rejects(status), errors.Is(err, refusal.PeerRedirect): // as to a sign-in page
+		again = a.Auth.Scheme
 	}
-	return status, body, err
+	if again != "" {
+		target = a.Target
+		target.Auth.Scheme = again
+		status, body, err = r.do(ctx, a, target, request)
+	}
+	return status, body, again, err
 }
 
 func (a *Agent) anonymous(location string) peer.Target {

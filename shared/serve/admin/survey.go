@@ -34,6 +34,7 @@ func (m *merge) survey(ctx context.Context, c *registry.Contents) error {
 			surveys[i] = c.Surveys[agent.ID]
 		case cmp.Or(agent.Status, registry.Active) != registry.Active: // it is sent nothing
 		case auth.Scheme == "" && auth.HasCredential():
+			described.Credential = m.credentialForCard(ctx, c, agent)
 			group.Go(func() (err error) {
 				surveys[i].Auth, err = m.schemeFromCard(ctx, described)
 				return field.Within(field.Index("agents", i)+".auth", err)
@@ -56,6 +57,20 @@ func (m *merge) survey(ctx context.Context, c *registry.Contents) error {
 		}
 	}
 	return err
+}
+
+// credentialForCard returns the agent's credential, in case its card needs it. A
+// public card does not, so a credential that cannot be had is no error here.
+func (m *merge) credentialForCard(ctx context.Context, c *registry.Contents, agent registry.Agent) (credential string) {
+	switch auth := agent.Auth; {
+	case auth.CredentialSecret != "" && m.pipeline.Secret != nil:
+		credential, _ = m.pipeline.Secret(ctx, c.Workspace, auth.CredentialSecret)
+	case m.Env[auth.CredentialEnv] != "":
+		credential = m.Env[auth.CredentialEnv]
+	default:
+		credential, _ = c.Credential(ctx, agent)
+	}
+	return credential
 }
 
 func (m *merge) schemeFromCard(ctx context.Context, agent card.Agent) (auth peer.Auth, err error) {
