@@ -72,10 +72,12 @@ func members(header http.Header) iter.Seq[string] {
 }
 
 // chainIn returns a member's value without its properties, and whether the member
-// is a chain. Some libraries unescape names or change their case, so this does too.
+// is a chain. Some libraries unescape names, read a plus as a space, trim them or
+// change their case, so this does too.
 func chainIn(member string) (value string, ok bool) {
 	member, _, _ = strings.Cut(member, ";")
 	name, value, _ := strings.Cut(member, "=")
-	name, _ = url.PathUnescape(name) // a malformed name is no chain's
-	return strings.TrimSpace(value), strings.EqualFold(strings.TrimSpace(name), baggageMember)
+	name, _ = url.QueryUnescape(name) // a malformed name is no chain's
+	name = strings.TrimFunc(name, func(r rune) bool { return r <= ' ' || r > '~' })
+	return strings.TrimSpace(value), strings.EqualFold(name, baggageMember)
 }

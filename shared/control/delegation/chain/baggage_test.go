@@ -27,6 +27,17 @@ func TestAChainIsFoundHoweverBaggageIsWritten(t *testing.T) {
 	}
 }
 
+// OpenTelemetry's Python library reads each of these as the chain's name, and keeps
+// the last member of a name.
+func TestACallersMemberCannotTakeTheChainsPlace(t *testing.T) {
+	for _, name := range []string{"hopgate-chain+", "+hopgate-chain", "hopgate-chain%1F", "%20hopgate%2Dchain"} {
+		header := http.Header{"Baggage": {name + "=other,user=ann"}}
+		if chain.SetBaggage(header, "1.a"); header.Get("Baggage") != "hopgate-chain=1.a,user=ann" {
+			t.Errorf("%s: the agent is sent %q", name, header.Get("Baggage"))
+		}
+	}
+}
+
 func TestBaggageKeepsOneChainAndStaysReadable(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 300 {
