@@ -61,7 +61,7 @@ func (p *Pipeline) decide(ctx context.Context, c *resolved, kind call.Kind) (d d
 // delegated token is never stored, a later turn already has a task, and an
 // admission has nothing for the gateway to send.
 func (c *resolved) canDefer() bool {
-	if c.Kind == call.Admission || c.agent.Auth.Mode == peer.Delegated || c.Body.TaskID() != "" {
+	if c.Kind == call.Admission || c.agent.Auth.Mode == peer.Delegated || c.taskID != "" {
 		return false
 	}
 	return !c.Body.Blocks() || c.caller.Approval.Timeout() > defaults.LongestHold

@@ -45,6 +45,8 @@ type result struct {
 	peerTask     string   // that the peer has for the message
 	recordedTask string   // the latest that it began
 	claimed      []string // the tasks and contexts that it began
+	contextID    string   // the latest context among them
+	contextClaim *store.Put
 	writes       []store.Op
 
 	pii    screen.Findings
@@ -149,11 +151,12 @@ func (x *exchange) present(reply a2a.Reply) a2a.Reply {
 func (x *exchange) claimWork(ctx context.Context, event a2a.Event) (ops []store.Op, err error) {
 	c, owner, now := x.call, x.call.owner(), time.Now()
 	if x.peerTask == "" {
-		x.peerTask = c.Body.TaskID()
+		x.peerTask = c.taskID
 	}
 	contextID, id := event.ContextID(), event.TaskID()
-	if contextID != "" && contextID != c.lookup.Context() && x.isNew("context "+contextID) {
-		ops = append(ops, owner.ClaimContext(contextID, c.newOrigin(), now))
+	if contextID != "" && contextID != c.lookup.Context() && !x.taken.Has(owner, contextID, now) && x.isNew("context "+contextID) {
+		x.contextID, x.contextClaim = contextID, owner.ClaimContext(contextID, c.newOrigin(), now)
+		ops = append(ops, x.contextClaim)
 	}
 	if id == "" || c.lookup.Names(id) || !x.isNew("task "+id) {
 		return ops, nil

@@ -21,18 +21,27 @@ import (
 func (p *Pipeline) finish(ctx context.Context, h *hop, err error) *refusal.Error {
 	outcome := h.outcome(p.Shutdown.explain(h, err))
 	var closed closing
+	var events []audit.Event
 	if h.call.caller.View != nil { // an unknown key has no chain to be recorded in
 		span := h.call.trace.span("outcome")
 		closed = p.close(ctx, h, outcome)
 		housekeeping := h.releases(outcome)
 		outcome = withhold(outcome, closed.unsettled)
-		closed.writes = append(closed.writes, audit.Record(h.events(outcome, &closed.settled)...))
-		outcome = withhold(outcome, span.end(p.record(ctx, h.call.caller.View, closed.writes, housekeeping)))
+		events = h.events(outcome, &closed.settled)
+		if err := span.end(p.record(ctx, h.call.caller.View, append(closed.writes, audit.Record(events...)), housekeeping)); err != nil {
+			outcome, events = withhold(outcome, err), nil
+		}
+		if claim := h.result.contextClaim; claim != nil && claim.Conflict {
+			p.taken.Note(h.call.owner(), h.result.contextID, outcome.Time)
+		}
 		p.followUp(ctx, h.call.Caller.Workspace, closed.settled, h.call.Kind != call.Cleanup)
 	}
-	event := h.ending(outcome, &closed.settled)
-	h.call.trace.end(&event)
-	p.Observe(ctx, &event, errors.Join(causeOf(outcome.Refusal), closed.unkept))
+	if events == nil { // the hop's ending is only logged
+		events = []audit.Event{h.ending(outcome, &closed.settled)}
+	}
+	ending := &events[len(events)-1]
+	h.call.trace.end(ending)
+	p.Observe(ctx, ending, errors.Join(causeOf(outcome.Refusal), closed.unkept))
 	return outcome.Refusal
 }
 

@@ -25,7 +25,7 @@ func (p *Pipeline) inherit(ctx context.Context, c *resolved) error {
 		c.origin.Root, c.origin.Hop = c.cleanup.ref.Root, c.cleanup.ref.Hop
 		return nil
 	}
-	at := turn{c.lookup, c.Body.TaskID()}
+	at := turn{c.lookup, c.taskID}
 	origin, own := c.owner().Find(at.lookup, at.id)
 	if origin.Alias != "" { // a deferred message's task has two IDs, and is kept under the gateway's
 		at = turn{c.owner().Lookup("", origin.Alias), origin.Alias}

@@ -26,6 +26,7 @@ import (
 	"github.com/hopgate/hopgate/shared/control/quota"
 	"github.com/hopgate/hopgate/shared/control/replay"
 	"github.com/hopgate/hopgate/shared/control/screen"
+	"github.com/hopgate/hopgate/shared/control/task"
 	"github.com/hopgate/hopgate/shared/port/egress"
 	"github.com/hopgate/hopgate/shared/port/keyring"
 	"github.com/hopgate/hopgate/shared/port/signing"
@@ -62,6 +63,7 @@ type Pipeline struct {
 
 	Shutdown Shutdown
 
+	taken    task.Taken
 	meter    quota.Meter
 	listings keptListings
 }

@@ -28,7 +28,7 @@ func (p *Pipeline) swapPush(ctx context.Context, c *resolved, r route) (_ route,
 		return r, err
 	}
 	if c.origin.Approval != "" {
-		scope.Alias = c.Body.TaskID()
+		scope.Alias = c.taskID
 	}
 	exchange, err := p.Push.Begin(ctx, scope, r.request.RenameTasks(r.aliases))
 	if err != nil {

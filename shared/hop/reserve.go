@@ -59,7 +59,7 @@ func (p *Pipeline) reserve(ctx context.Context, c *resolved, d *decision) (r res
 
 	with := append(slices.Clip(d.pii.Ops), audit.Record(c.intent()...))
 	if c.Kind == call.Subscribe {
-		r.carry = screen.GetCarry(c.screenScope(d.pii.Issued), c.Body.TaskID())
+		r.carry = screen.GetCarry(c.screenScope(d.pii.Issued), c.taskID)
 		with = append(with, r.carry)
 	}
 	r.intended = true

@@ -25,6 +25,8 @@ type resolved struct {
 	caller registry.Caller // with the version of the configuration that governs the call
 	agent  registry.Agent  // zero until it has been found
 
+	taskID string // of the task that the call is about, if any
+
 	recordedTrace, recordedTarget, recordedTask string
 	recordedSkills                              []string // besides the one that the call is known by
 
@@ -63,7 +65,7 @@ func (p *Pipeline) resolve(ctx context.Context, in *arrival) (c *resolved, err e
 }
 
 func (p *Pipeline) resolveOnce(ctx context.Context, in *arrival) (*resolved, error) {
-	c := &resolved{arrival: in, Facts: call.Facts{
+	c := &resolved{arrival: in, taskID: in.Body.TaskID(), Facts: call.Facts{
 		ID: in.id, Time: in.time, Kind: in.kind, Header: in.Header, Content: in.content(),
 		Operation: in.operation(), Protocol: string(in.Body.Version), RequestID: in.Body.ID,
 	}}
@@ -83,8 +85,8 @@ func (p *Pipeline) resolveOnce(ctx context.Context, in *arrival) (*resolved, err
 		c.lookup = c.owner().Lookup(in.Body.ContextID(), in.Body.TaskIDs()...)
 	}
 	reads := c.lookup.Ops()
-	if id := in.Body.TaskID(); refused == nil && id != "" && sessionLimits.governs(in.kind) {
-		c.question = c.owner().Question(id)
+	if refused == nil && c.taskID != "" && sessionLimits.governs(in.kind) {
+		c.question = c.owner().Question(c.taskID)
 		reads = append(reads, c.question)
 	}
 	if err := p.confirm(ctx, c.caller.View, reads); err != nil {
@@ -142,7 +144,10 @@ func (p *Pipeline) recordNames(ctx context.Context, c *resolved) (err error) {
 		}
 		return recorded
 	}
-	c.recordedTrace, c.recordedTarget, c.recordedTask = record(c.traceID), record(c.Agent), record(c.Body.TaskID())
+	if c.recordedTrace = c.traceID; c.Header[TraceHeader] != nil || c.Header[traceparentHeader] != nil { // or else the gateway chose it
+		c.recordedTrace = record(c.traceID)
+	}
+	c.recordedTarget, c.recordedTask = record(c.Agent), record(c.taskID)
 	c.Skill.Recorded, c.Session.Recorded = record(c.Skill.Text), record(c.Session.Text)
 	return err
 }

@@ -96,7 +96,7 @@ func keepOutcome(ctx context.Context, h *hop, outcome call.Outcome) ([]store.Op,
 	if h.reserved.claim == nil {
 		return nil, nil
 	}
-	reply, task := cmp.Or(h.result.last, h.result.answer), cmp.Or(h.result.peerTask, h.call.Body.TaskID())
+	reply, task := cmp.Or(h.result.last, h.result.answer), cmp.Or(h.result.peerTask, h.call.taskID)
 	if h.call.Kind.Streams() && !h.result.last.Result.IsZero() && task != "" { // its last event is not its whole answer
 		reply = a2a.Reply{}
 	}

@@ -23,11 +23,11 @@ func (p *Pipeline) runtimeSession(ctx context.Context, c *resolved) (string, err
 	}
 	switch c.Kind { // the ownership control has read nothing for these two
 	case call.Cleanup:
-		return p.readRuntimeSession(ctx, c, "", c.Body.TaskID())
+		return p.readRuntimeSession(ctx, c, "", c.taskID)
 	case call.List:
 		return p.readRuntimeSession(ctx, c, c.Body.Params.Get("contextId").Text())
 	default:
-		return p.chooseRuntimeSession(ctx, c, c.owner(), c.lookup, c.Body.TaskID(), c.Body.TaskIDs())
+		return p.chooseRuntimeSession(ctx, c, c.owner(), c.lookup, c.taskID, c.Body.TaskIDs())
 	}
 }
 

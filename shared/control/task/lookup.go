@@ -66,8 +66,12 @@ func (l Lookup) Origins() iter.Seq2[string, Origin] {
 	}
 }
 
-func read(get *store.Get) (origin Origin, found bool) {
-	if get == nil || !get.Found || json.Unmarshal(get.Item.Value, &origin) != nil {
+func read(get *store.Get) (Origin, bool) {
+	if get == nil || !get.Found {
+		return Origin{}, false
+	}
+	var origin Origin // declared here, so that a call which names no task allocates none
+	if json.Unmarshal(get.Item.Value, &origin) != nil {
 		return Origin{}, false
 	}
 	return origin, true

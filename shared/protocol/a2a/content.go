@@ -67,7 +67,8 @@ func (r Request) Identity() (content rawjson.Value, id string) {
 // Fingerprint covers the message's parts and the caller's own metadata. Of an
 // envelope it covers only the members that describe the work.
 func (r Request) Fingerprint() uint64 {
-	params, message := pick(r.Params, ofParams), r.Message()
+	params := pick(r.Params, ofParams)
+	message := params.get("message")
 	var parts uint64
 	for part := range message.Get("parts").Elements() {
 		parts = rawjson.JoinFingerprints(parts, partFingerprint(part))

@@ -29,6 +29,7 @@ type Card struct {
 	openedBy peer.Scheme // of the stored credential, if the card was refused without it
 	size     int
 	routes   routes
+	skillIDs []string // sorted
 }
 
 // parse reads a card of either version, or of both.

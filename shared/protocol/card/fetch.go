@@ -206,7 +206,7 @@ func (r *Resolver) read(ctx context.Context, a *Agent, location string, body []b
 	if card.document, err = parse(text); err != nil {
 		return nil, refusal.CardUnavailable.New("the agent's card cannot be read: %v", err)
 	}
-	card.routes = a.route(card.SupportedInterfaces)
+	card.routes, card.skillIDs = a.route(card.SupportedInterfaces), idsOf(card.Skills)
 	return card, nil
 }
 

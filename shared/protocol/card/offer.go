@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/hopgate/hopgate/shared/base/defaults"
 	"github.com/hopgate/hopgate/shared/protocol/call"
@@ -13,35 +14,54 @@ import (
 // hidden or not, and those in its settings. An agent may have gained a skill since
 // its card was cached, so if the wanted one is missing, only a recent card will do.
 func (r *Resolver) Offer(ctx context.Context, a Agent, wanted, delegatedToken string) call.Offer {
-	offer := r.offer(ctx, &a, delegatedToken)
-	if wanted != "" && offer.Matching(wanted) == nil {
-		a.CacheSeconds = int(min(a.lifetime(), defaults.CardRetry).Seconds())
-		offer = r.offer(ctx, &a, delegatedToken)
+	offer, age := r.offer(ctx, &a, delegatedToken)
+	if wanted != "" && age >= defaults.CardRetry && offer.Matching(wanted) == nil {
+		a.CacheSeconds = int(defaults.CardRetry.Seconds())
+		offer, _ = r.offer(ctx, &a, delegatedToken)
 	}
 	return offer
 }
 
-func (r *Resolver) offer(ctx context.Context, a *Agent, delegatedToken string) call.Offer {
-	found, err := r.Discover(ctx, *a, Options{DelegatedToken: delegatedToken})
-	offer := call.Offer{Skills: slices.Clone(a.Skills), Listed: a.Skills}
-	for _, card := range slices.Compact([]*Card{found.public, found.card}) {
-		if card == nil {
-			continue
-		}
-		for _, s := range card.Skills {
-			if s.ID != "" {
-				offer.Skills = append(offer.Skills, s.ID)
-			}
+// offer also returns the age of what it has gone by, or more.
+func (r *Resolver) offer(ctx context.Context, a *Agent, delegatedToken string) (offer call.Offer, age time.Duration) {
+	public := r.lookUp(ctx, a, false)
+	age = time.Since(public.at)
+	card, err := a.accept(public)
+	found := Found{public: card}
+	if card == nil && errors.Is(err, errGuarded) || card != nil && card.declaresExtended() {
+		found, err = r.Discover(ctx, *a, Options{DelegatedToken: delegatedToken})
+		age = a.lifetime()
+	}
+	for _, card := range [...]*Card{found.public, found.card} {
+		if card != nil {
+			offer.Skills = union(offer.Skills, card.skillIDs)
 		}
 	}
-	slices.Sort(offer.Skills)
-	if offer.Skills = slices.Compact(offer.Skills); len(a.Skills) == 0 {
-		offer.Listed = offer.Skills
+	if offer.Listed = offer.Skills; len(a.Skills) > 0 {
+		offer.Skills, offer.Listed = union(offer.Skills, a.Skills), a.Skills
 	}
 
 	// An agent that says it has no card has nothing more to show. One that does
 	// not answer may have, and so may one whose extended card takes a user's token.
 	answered := err == nil || errors.Is(err, errNoCard) || found.public != nil && errors.Is(err, errRejected)
 	offer.Complete = answered && found.Facts.ExtendedSkipped != noDelegatedToken && len(offer.Skills) > 0
-	return offer
+	return offer, age
+}
+
+func idsOf(skills []skill) (ids []string) {
+	for _, s := range skills {
+		if s.ID != "" {
+			ids = append(ids, s.ID)
+		}
+	}
+	slices.Sort(ids)
+	return slices.Compact(ids)
+}
+
+// union changes neither list, and may share the second.
+func union(a, b []string) []string {
+	if len(a) == 0 {
+		return slices.Clip(b)
+	}
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
 }
