@@ -28,20 +28,25 @@ backend_for_host = functools.cache(Dispatcher.get_backend_for_host)
 method_names = functools.cache(utils.method_names_from_class)
 
 
-def snapshot(table: Table, _memo: object) -> Table:
-    """Copies only what it takes to undo puts, and keeps the stream that readers hold."""
-    saved = copy.copy(table)
-    saved.items = defaultdict(dict, {k: copy.copy(v) for k, v in table.items.items()})
-    return saved
+def itself(table: Table, _memo: object) -> Table:
+    """Stands in for moto's copy of the whole table for each item of a transaction."""
+    return table
 
 
 def transact(backend: DynamoDBBackend, transact_items: list[dict[str, Any]]) -> None:
-    """Takes the records of a cancelled transaction back out of the streams."""
+    """Undoes a cancelled transaction's puts, in the table and in its stream."""
+    partitions = []
+    for item in transact_items:
+        table = backend.get_table(item["Put"]["TableName"])
+        key = DynamoType(item["Put"]["Item"][table.hash_key_attr])
+        partitions.append((table, key, copy.copy(table.items.get(key, {}))))
     shards = [t.stream_shard for t in backend.tables.values() if t.stream_shard]
     lengths = [len(shard.items) for shard in shards]
     try:
         moto_transact(backend, transact_items)
     except Exception:
+        for table, key, before in partitions:
+            table.items[key] = before
         for shard, length in zip(shards, lengths):
             del shard.items[length:]
         raise
@@ -62,7 +67,7 @@ def alias(machine: StateMachine, _memo: object) -> StateMachine:
 def main() -> None:
     logging.getLogger("werkzeug").setLevel(logging.ERROR)
     for owner, name, patch in [
-        (Table, "__deepcopy__", snapshot),
+        (Table, "__deepcopy__", itself),
         (Table, "query", query),
         (DynamoDBBackend, "transact_write_items", transact),
         (StateMachine, "__deepcopy__", alias),
