@@ -29,7 +29,7 @@ var (
 	// notRun are the commands that need AWS, or that build and test the project.
 	// The CLI's own tests check their flags and make targets.
 	notRun = []string{
-		"make bootstrap", "make deploy", "make destroy", "aws dynamodb", "aws kms", "hopgate restore --table",
+		"make bootstrap", "make deploy", "make destroy", "aws dynamodb", "aws kms", "hopgate audit add-key --table", "hopgate restore --table",
 		"make build", "make demo", "make test", "make bench", "make cost", "go test", "git pull",
 	}
 	// sampled are the transcripts whose output depends on a history that the page does not give.

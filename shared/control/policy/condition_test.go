@@ -209,7 +209,7 @@ func TestMetadataJoinsTheCallsAndTheMessages(t *testing.T) {
 		rawjson.MustParse(`{"metadata":{"tier":"paid"},"message":{"metadata":{"tier":"paid"}}}`): no,
 		rawjson.MustParse(`{"metadata":{"tier":"paid"},"message":{"metadata":{"tier":"free"}}}`): twice,
 		rawjson.MustParse(`{"metadata":null}`):                                                   missing,
-		rawjson.Value{}:                                                                          missing,
+		{}:                                                                                       missing,
 	} {
 		hop := refund()
 		hop.Content = a2a.Request{Params: params}

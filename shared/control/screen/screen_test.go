@@ -140,7 +140,7 @@ func TestAValueIsFoundInEveryHidingPlace(t *testing.T) {
 			apply = r.Reply
 		}
 		doc := parse(t, plant(place, email).String())
-		for action, want := range map[screen.Action]rawjson.Value{screen.Log: doc, screen.Redact: plant(place, "[EMAIL_ADDRESS]"), screen.Block: rawjson.Value{}} {
+		for action, want := range map[screen.Action]rawjson.Value{screen.Log: doc, screen.Redact: plant(place, "[EMAIL_ADDRESS]"), screen.Block: {}} {
 			got, err := apply(t.Context(), under(t, action), scope, doc)
 			if got.Body != want || got.Action != action || !maps.Equal(got.Counts, map[string]int{"EMAIL_ADDRESS": 1}) ||
 				errors.Is(err, refusal.PIIDetected) != (action == screen.Block) || strings.Contains(fmt.Sprint(err), "ann") {

@@ -115,11 +115,12 @@ func isBareEvent(body rawjson.Value) bool {
 // It returns the only event, or the last if that says everything, or else nothing.
 func wholeAnswerIn(data []byte) (last rawjson.Value) {
 	events := 0
-	for event := range sse.ReadJSON(bytes.NewReader(data), nil) {
-		if IsFiller(event) {
+	for event, err := range sse.ReadJSON(bytes.NewReader(data), nil) {
+		if err != nil && !errors.Is(err, sse.ErrCutOff) { // an event may lack only its blank line
+			return rawjson.Value{}
+		} else if IsFiller(event) {
 			continue
 		}
-		var err error
 		if last, err = rawjson.AdoptLoose(bytes.Clone(event.Data)); err != nil {
 			return rawjson.Value{}
 		}

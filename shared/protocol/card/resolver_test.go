@@ -41,7 +41,7 @@ func TestACardIsFoundWhereverAgentsPutIt(t *testing.T) {
 
 func TestAMissingOrBadCardIsRefusedWithItsCause(t *testing.T) {
 	for text, cause := range map[rawjson.Value]string{
-		rawjson.Value{}: "no card", rawjson.EmptyObject: "no name", rawjson.MustParse(`{"name":7}`): "wrong type", rawjson.MustParse(`{"name":"a","Name":"b"}`): "two spellings",
+		{}: "no card", rawjson.EmptyObject: "no name", rawjson.MustParse(`{"name":7}`): "wrong type", rawjson.MustParse(`{"name":"a","Name":"b"}`): "two spellings",
 		card10.With(rawjson.String(strings.Repeat("x", 2000)), "description"): "larger than",
 	} {
 		r := newRig(t)

@@ -45,11 +45,11 @@ func (s *Server) serveCard(w http.ResponseWriter, r *http.Request) {
 // entityTag names what a card says and which keys signed it. It is a weak tag,
 // since the signatures themselves differ each time.
 func entityTag(card rawjson.Value) string {
-	text := card.With(rawjson.Value{}, "signatures").String()
+	texts := []string{card.With(rawjson.Value{}, "signatures").String()}
 	for signature := range card.Get("signatures").Elements() {
-		text += signature.Get("protected").String()
+		texts = append(texts, signature.Get("protected").String())
 	}
-	sum := sha256.Sum256([]byte(text))
+	sum := sha256.Sum256([]byte(strings.Join(texts, "")))
 	return `"` + hex.EncodeToString(sum[:16]) + `"`
 }
 

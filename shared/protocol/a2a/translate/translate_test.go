@@ -230,7 +230,7 @@ func TestTheProtocolsOwnErrorsAreNamedOnceIn10(t *testing.T) {
 		info    = rawjson.MustParse(`{"@type":"type.googleapis.com/google.rpc.ErrorInfo","domain":"a2a-protocol.org","reason":"TASK_NOT_CANCELABLE"}`)
 	)
 	for data, want := range map[rawjson.Value]rawjson.Value{
-		rawjson.Value{}: rawjson.MustParse(`[` + info.String() + `]`),
+		{}: rawjson.MustParse(`[` + info.String() + `]`),
 		rawjson.MustParse(`{"details":[` + info.String() + `]}`): rawjson.MustParse(`[` + info.String() + `]`),
 		rawjson.MustParse(`{"task":"t"}`):                        rawjson.MustParse(`[` + info.String() + `,{"task":"t","@type":"type.googleapis.com/google.protobuf.Struct"}]`),
 	} {
