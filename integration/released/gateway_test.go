@@ -3,6 +3,7 @@ package released
 import (
 	"context"
 	"errors"
+	"net"
 	"net/http"
 	"net/netip"
 	"path/filepath"
@@ -44,9 +45,14 @@ func serve(t *testing.T, dir string, o *outside) (handler http.Handler, stop fun
 	store, err := pebblestore.Open(filepath.Join(dir, "store"))
 	must(t, err)
 	timers, sealer := storetimers.New(store), signedlog.NewSealer(store, keys, search.NewIndexer(store), signedlog.Hooks{})
+	dial := func(context.Context, netip.AddrPort) (net.Conn, error) {
+		conn := o.connect()
+		context.AfterFunc(t.Context(), func() { conn.Close() }) // a client can dial a connection and never use it
+		return conn, nil
+	}
 	g := gateway.New(gateway.Options{
 		Store: store, Wrapper: keys, Blobs: blobs, Timers: timers, PublicURL: publicURL,
-		Egress: &egress.Guard{Rules: egress.Rules{AllowHTTP: true, AllowLoopback: true}, Resolve: toLoopback, Dial: o.dial},
+		Egress: &egress.Guard{Rules: egress.Rules{AllowHTTP: true, AllowLoopback: true}, Resolve: toLoopback, Dial: dial},
 	})
 	g.Admin = admin.New(g.Pipeline, func(context.Context) (string, error) { return operatorToken, nil }).Handler()
 

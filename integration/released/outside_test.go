@@ -3,13 +3,11 @@ package released
 import (
 	"bufio"
 	"cmp"
-	"context"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
 	"net/http/httptest"
-	"net/netip"
 	"sync"
 )
 
@@ -35,8 +33,8 @@ func newOutside() *outside {
 	return &outside{posts: map[string][]post{}, usage: map[string]string{}}
 }
 
-// dial serves one request in memory. A goroutine that waited on a socket would stop the fake clock.
-func (o *outside) dial(context.Context, netip.AddrPort) (net.Conn, error) {
+// connect serves one request in memory. A goroutine that waited on a socket would stop the fake clock.
+func (o *outside) connect() net.Conn {
 	near, far := net.Pipe()
 	go func() {
 		defer far.Close()
@@ -48,7 +46,7 @@ func (o *outside) dial(context.Context, netip.AddrPort) (net.Conn, error) {
 			_ = response.Write(far) // the gateway reports an answer that it did not get
 		}
 	}()
-	return near, nil
+	return near
 }
 
 func (o *outside) ServeHTTP(w http.ResponseWriter, r *http.Request) {
