@@ -86,6 +86,7 @@ type Hop struct {
 	SessionID string `json:"session_id,omitzero"`
 	KeyID     string `json:"key_id,omitzero"`
 	Source    string `json:"source_agent,omitzero"`
+	User      string `json:"user,omitzero"` // a keyed hash
 	Target    string `json:"target_agent,omitzero"`
 	Skill     string `json:"skill,omitzero"`
 	Operation string `json:"operation,omitzero"`

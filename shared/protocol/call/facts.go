@@ -24,6 +24,7 @@ type Facts struct {
 	Header    http.Header
 
 	Caller Caller
+	User   User
 	Target string // the agent's ID
 	Skill  Skill
 
@@ -47,6 +48,19 @@ type Caller struct {
 
 // Source returns the caller's name in policies and audit events.
 func (c Caller) Source() string { return cmp.Or(c.Agent, c.Key) }
+
+// A User is the person whom the work is for, as an issuer vouched for them. It is
+// zero if there is none.
+type User struct {
+	Issuer  string        // its ID in the workspace
+	Subject string        // it may be PII
+	Claims  rawjson.Value // an object of the claims that the issuer's settings list; they may be PII
+
+	Recorded string // a keyed hash of the issuer and subject, for everything that is stored
+}
+
+// IsZero reports whether there is no user.
+func (u User) IsZero() bool { return u.Subject == "" }
 
 // A Name is an identifier that a caller chose, and which could hold PII.
 type Name struct {
