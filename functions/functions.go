@@ -19,6 +19,7 @@ import (
 	"github.com/hopgate/hopgate/shared/control/screen"
 	"github.com/hopgate/hopgate/shared/control/session"
 	"github.com/hopgate/hopgate/shared/control/task"
+	"github.com/hopgate/hopgate/shared/port/jwks"
 	"github.com/hopgate/hopgate/shared/port/keyring"
 	"github.com/hopgate/hopgate/shared/port/signing"
 	"github.com/hopgate/hopgate/shared/port/store"
@@ -84,11 +85,11 @@ var All = []Function{
 	{api.Send, longest, 256, messages},
 	{api.Stream, longest, 256, join(messages, streams)},
 	{api.RPC, longest, 256, join(messages, streams)},
-	{api.Tasks, longest, 256, join(hops, slots, ownedTasks, trees, admissions, Grants{
+	{api.Tasks, longest, 256, join(hops, callers, ownedTasks, trees, admissions, Grants{
 		Encrypts: purposes{approval.HeldPurpose, approval.PreviewPurpose}, // an admission can be held
 	})},
-	{api.PushConfig, time.Minute, 256, join(hops, slots, ownedTasks, trees, pushConfigs)}, // any reply can tell of a task that has ended
-	{api.Card, time.Minute, 256, join(audited, slots, Grants{
+	{api.PushConfig, time.Minute, 256, join(hops, callers, ownedTasks, trees, pushConfigs)}, // any reply can tell of a task that has ended
+	{api.Card, time.Minute, 256, join(audited, callers, Grants{
 		Decrypts: purposes{registry.CredentialPurpose},
 		Encrypts: purposes{screen.IdentifierPurpose, signing.Purpose},
 		Peers:    true,
@@ -133,7 +134,8 @@ var (
 
 	hops = join(audited, screening, Grants{Decrypts: purposes{registry.CredentialPurpose}, Peers: true})
 
-	slots = Grants{Writes: spaces{lease.Space}}
+	// A caller takes a lease, and can come with an issuer's token or a chain.
+	callers = Grants{Writes: spaces{lease.Space, jwks.Space}, Decrypts: purposes{chain.Purpose}}
 
 	// Reading an approval ends it if it is overdue, its session killed or its root cancelled.
 	approvals = Grants{Reads: spaces{session.Space, ledger.TreeSpace}, Writes: spaces{approval.Space}, Starts: kinds{approval.Timer}}
@@ -156,7 +158,7 @@ var (
 		Starts:   kinds{push.Timer},
 	}
 
-	messages = join(hops, slots, ownedTasks, trees, admissions, pushConfigs, Grants{
+	messages = join(hops, callers, ownedTasks, trees, admissions, pushConfigs, Grants{
 		Writes:   spaces{quota.Space},
 		Encrypts: purposes{approval.HeldPurpose, approval.PreviewPurpose},
 	})

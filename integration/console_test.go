@@ -17,7 +17,7 @@ import (
 	"github.com/hopgate/hopgate/shared/serve/admin"
 	"github.com/hopgate/hopgate/shared/serve/console"
 	"github.com/hopgate/hopgate/shared/serve/operator"
-	"github.com/hopgate/hopgate/shared/serve/operator/oidctest"
+	"github.com/hopgate/hopgate/shared/workspace/issuer/oidctest"
 	"github.com/hopgate/hopgate/shared/workspace/registry"
 )
 

@@ -14,7 +14,7 @@ import (
 	"github.com/hopgate/hopgate/shared/base/rawjson"
 	"github.com/hopgate/hopgate/shared/serve/admin"
 	"github.com/hopgate/hopgate/shared/serve/operator"
-	"github.com/hopgate/hopgate/shared/serve/operator/oidctest"
+	"github.com/hopgate/hopgate/shared/workspace/issuer/oidctest"
 )
 
 // operator creates a named token, and returns its name and a client that holds it.

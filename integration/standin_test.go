@@ -16,7 +16,7 @@ import (
 	"github.com/a2aproject/a2a-go/a2asrv"
 
 	"github.com/hopgate/hopgate/shared/audit"
-	"github.com/hopgate/hopgate/shared/serve/operator/oidctest"
+	"github.com/hopgate/hopgate/shared/workspace/issuer/oidctest"
 	"github.com/hopgate/hopgate/shared/workspace/registry"
 )
 

@@ -35,6 +35,12 @@ func voteCommand(use, short string, op admin.Operation[admin.Ballot, admin.Appro
 
 func showApproval(w io.Writer, a admin.ApprovalInfo) {
 	fmt.Fprintf(w, "%s: %s asks %s for %q (%s)\n", a.Verdict, a.Source, a.Target, a.Skill, a.Rule)
+	if user := a.Preview.User; user != nil {
+		fmt.Fprintf(w, "For %q, as verified by %s\n", user.Subject, user.Issuer)
+		for _, claim := range user.Claims {
+			row(w, "  "+claim.Label, claim.Text)
+		}
+	}
 	for _, vote := range a.Votes {
 		row(w, "  "+vote.By, map[bool]string{true: "approved", false: "denied"}[vote.Approve], vote.Reason)
 	}

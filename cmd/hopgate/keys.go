@@ -15,9 +15,9 @@ import (
 )
 
 func keysCommand() *cobra.Command {
-	show := table("No keys yet. Make one with `hopgate keys create ID`.", "ID\tAGENT\tSCOPES\tEXPIRES\tSTATUS\tOLD SECRET UNTIL", func(k admin.KeyInfo) []string {
+	show := table("No keys yet. Make one with `hopgate keys create ID`.", "ID\tAGENT\tSCOPES\tEXPIRES\tSTATUS\tOLD SECRET UNTIL\tISSUER\tSUBJECT", func(k admin.KeyInfo) []string {
 		scopes := strings.Trim(fmt.Sprint(k.Scopes), "[]")
-		return []string{k.ID, k.Agent, cmp.Or(scopes, "all"), timestamp(k.Expires), k.Status, timestamp(k.OverlapEnds)}
+		return []string{k.ID, k.Agent, cmp.Or(scopes, "all"), timestamp(k.Expires), k.Status, timestamp(k.OverlapEnds), k.Issuer, k.Subject}
 	})
 	return noun("keys", "List, create, rotate and revoke callers' keys",
 		verb("list", "List a workspace's keys", listing(admin.ListKeys, show)),
@@ -32,11 +32,17 @@ func createKeyCommand() *cobra.Command {
 	cmd := verb("create ID", "Create a key and print its secret, once", func(cmd *cobra.Command, in admin.Named) error {
 		key.Named = in
 		return run(cmd, admin.CreateKey, key, func(w io.Writer, created admin.CreatedKey) {
+			if created.Secret == "" {
+				fmt.Fprintf(w, "The key %s takes the tokens of %s.\n", created.ID, created.Issuer)
+				return
+			}
 			fmt.Fprintln(cmd.ErrOrStderr(), "Keep this secret now; only its hash is stored.")
 			fmt.Fprintln(w, created.Secret)
 		})
 	})
 	cmd.Flags().StringVar(&key.Agent, "agent", "", "the agent that the key speaks for")
+	cmd.Flags().StringVar(&key.Issuer, "issuer", "", "take this issuer's tokens, in place of a secret")
+	cmd.Flags().StringVar(&key.Subject, "subject", "", "the subject of those tokens, in which * stands for any text")
 	cmd.Flags().Func("scope", "limit the key to a2a:send or a2a:read (repeatable)", func(list string) error {
 		for name := range strings.SplitSeq(list, ",") {
 			var scope registry.Scope

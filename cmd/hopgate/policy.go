@@ -50,6 +50,12 @@ func tryPolicyCommand() *cobra.Command {
 	cmd.Flags().StringVar(&hop.Session, "session", "", "the session's ID")
 	jsonFlag(cmd, &hop.Data, "data", "a data part, or a list of them, as JSON")
 	jsonFlag(cmd, &hop.Metadata, "metadata", "the message's metadata, as JSON")
+	cmd.Flags().StringVar(&hop.User.Subject, "user", "", "the subject of the person whom the hop is for")
+	cmd.Flags().StringVar(&hop.User.Issuer, "issuer", "", "that person's issuer (default the first with users)")
+	jsonFlag(cmd, &hop.User.Claims, "claims", "that person's claims, as JSON")
+	cmd.Flags().IntVar(&hop.Chain.Depth, "depth", 0, "the hop's depth in its chain (default 1, or 2 with --root)")
+	cmd.Flags().StringVar(&hop.Chain.Root, "root", "", "the caller that began the chain (default the source)")
+	cmd.Flags().StringSliceVar(&hop.Chain.Authority, "authority", nil, "the authority that the hop's tree gives it")
 	completeFlag(cmd, "key", keyNames)
 	return cmd
 }
@@ -69,9 +75,9 @@ func showVerdict(w io.Writer, v trial.Verdict) {
 }
 
 type policyTestFlags struct {
-	config, workspace string
-	replay            bool
-	since             time.Time
+	config, workspace, users string
+	replay                   bool
+	since                    time.Time
 }
 
 func testPolicyCommand() *cobra.Command {
@@ -96,6 +102,7 @@ configuration file would decide differently. The file is not sent anywhere.`,
 	}
 	cmd.Flags().StringVar(&f.config, "config", defaultConfig, "the configuration file")
 	cmd.Flags().BoolVar(&f.replay, "replay", false, "replay recorded hops")
+	cmd.Flags().StringVar(&f.users, "users", "", "a file that lists users with their claims, to replay rules that read them")
 	pastFlag(cmd, &f.since, "since", "how far back to replay (default 24h)")
 	workspaceFlag(cmd, &f.workspace)
 	return cmd

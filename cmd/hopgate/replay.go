@@ -13,11 +13,16 @@ import (
 	"github.com/hopgate/hopgate/shared/base/defaults"
 	"github.com/hopgate/hopgate/shared/protocol/call"
 	"github.com/hopgate/hopgate/shared/serve/admin"
+	"github.com/hopgate/hopgate/shared/workspace/registry"
 	"github.com/hopgate/hopgate/shared/workspace/trial"
 )
 
 func (f policyTestFlags) runReplay(cmd *cobra.Command) error {
 	draft, err := f.declared(cmd, f.workspace)
+	if err != nil {
+		return err
+	}
+	users, err := f.describedUsers(cmd, &draft)
 	if err != nil {
 		return err
 	}
@@ -33,7 +38,7 @@ func (f policyTestFlags) runReplay(cmd *cobra.Command) error {
 			offers[agent] = offer
 		}
 		return offer
-	})
+	}, users...)
 	if err != nil {
 		return err
 	}
@@ -53,6 +58,26 @@ func (f policyTestFlags) runReplay(cmd *cobra.Command) error {
 		return unknown
 	}
 	return output(cmd, replay.Report(), showReplay)
+}
+
+// describedUsers reads the file of users, and asks how each is recorded. Only their
+// subjects are sent.
+func (f policyTestFlags) describedUsers(cmd *cobra.Command, draft *registry.Workspace) (users []call.User, err error) {
+	if f.users == "" {
+		return nil, nil
+	}
+	users, err = parseYAML(cmd, f.users, func(text string) ([]call.User, error) { return trial.ParseUsers(text, &draft.Settings) })
+	if err != nil {
+		return nil, err
+	}
+	for i, user := range users {
+		recorded, err := request(cmd, admin.RecordUser, admin.UserQuery{Named: admin.Named{Workspace: draft.ID, ID: user.Issuer}, Subject: user.Subject})
+		if err != nil {
+			return nil, err
+		}
+		users[i].Recorded = recorded.User
+	}
+	return users, nil
 }
 
 func showReplay(w io.Writer, r trial.Report) {

@@ -69,6 +69,7 @@ func (p *Pipeline) approvalRequest(ctx context.Context, c *resolved, d *decision
 		ID: audit.NewID(c.Time), Workspace: c.Caller.Workspace, Hop: c.names(), Place: c.step.Ref(), Rule: d.approvalRule,
 		Settings: c.caller.Approval, Timeout: d.wait, Preview: approval.NewPreview(masked.Body.Get("params")),
 	}
+	q.Preview.User = approval.NewPerson(c.User)
 	if d.deferred {
 		return p.withMessage(ctx, c, webhook, q)
 	}

@@ -22,6 +22,7 @@ import (
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
 	"github.com/hopgate/hopgate/shared/protocol/a2a/translate"
 	"github.com/hopgate/hopgate/shared/protocol/call"
+	"github.com/hopgate/hopgate/shared/workspace/registry"
 )
 
 // A deferredMessage waits for approval with nothing running. It is kept as the
@@ -30,12 +31,22 @@ type deferredMessage struct {
 	Header http.Header      `json:"header"` // no credential is among them
 	Body   rawjson.Value    `json:"body"`
 	Step   delegation.State `json:"step"`
+
+	Subject  registry.Subject `json:"subject,omitzero"` // of the caller's token
+	Follower string           `json:"follower,omitzero"`
+}
+
+func (m *deferredMessage) subject() registry.Subject {
+	if m == nil {
+		return registry.Subject{}
+	}
+	return m.Subject
 }
 
 // withMessage adds to a request for approval all that it takes to send the
 // message later, and the task that its caller follows meanwhile.
 func (p *Pipeline) withMessage(ctx context.Context, c *resolved, webhook *push.Exchange, q approval.Request) (_ approval.Request, err error) {
-	q.Task = approval.Task{ID: "approval-" + q.ID, Owner: c.Caller.Identity, Key: string(c.caller.Key.SHA256)}
+	q.Task = approval.Task{ID: "approval-" + q.ID, Owner: c.Caller.Identity, Key: string(c.caller.Key.Hash())}
 	if webhook != nil { // it waits under the task, where the caller can still change it
 		if q.With, err = webhook.Hold(ctx, q.Task.ID); err != nil {
 			return q, err
@@ -59,7 +70,7 @@ func (p *Pipeline) withMessage(ctx context.Context, c *resolved, webhook *push.E
 	header := c.forwardedHeader()
 	translate.Extensions(header, c.Header, c.Body.Version)
 	body := c.Body.Detached().WithParam(rawjson.String(contextID), "message", "contextId").Body
-	message, _ := json.Marshal(deferredMessage{header, body, c.step.State}, jsontext.AllowInvalidUTF8(true)) // plain data
+	message, _ := json.Marshal(deferredMessage{header, body, c.step.State, c.caller.Subject, c.follower}, jsontext.AllowInvalidUTF8(true)) // plain data
 	q.Task.Message, err = p.Approvals.Pack(ctx, approval.HeldPurpose, q.ID, message)
 	return q, err
 }
@@ -108,7 +119,7 @@ func (p *Pipeline) dispatch(ctx context.Context, r *approval.Record) error {
 	}
 	body, malformed := a2a.ParseRequest([]byte(m.Body.String()), a2a.Send)
 	in := p.arrive(Request{Agent: r.Hop.Target, Header: m.Header, Body: body, Malformed: malformed}, call.Deferred)
-	in.approval, in.place = r, m.Step
+	in.approval, in.held = r, &m
 
 	if response, h := p.run(ctx, in); response.Refusal != nil && !h.consent.claimed && !errors.Is(response.Refusal, approval.ErrTaken) {
 		return response.Refusal

@@ -36,7 +36,7 @@ type Listing struct {
 
 // Directory lists the active agents that policy could let the caller reach, in order
 // of ID from the given one. It waits for cards no longer than [defaults.DirectoryPatience].
-func (p *Pipeline) Directory(ctx context.Context, caller registry.Caller, from string) ([]Listing, error) {
+func (p *Pipeline) Directory(ctx context.Context, caller Caller, from string) ([]Listing, error) {
 	contents, err := caller.Contents(ctx)
 	if err != nil {
 		return nil, err
@@ -47,7 +47,7 @@ func (p *Pipeline) Directory(ctx context.Context, caller registry.Caller, from s
 
 	patience, cancel := context.WithTimeout(ctx, defaults.DirectoryPatience)
 	defer cancel()
-	listings, facts := make([]Listing, len(ids)), caller.Key.Facts(caller.Workspace)
+	listings, facts := make([]Listing, len(ids)), caller.facts()
 	var group errgroup.Group
 	group.SetLimit(defaults.DirectoryFetches)
 	for i, id := range ids {
@@ -60,7 +60,7 @@ func (p *Pipeline) Directory(ctx context.Context, caller registry.Caller, from s
 				}
 			}
 			listing.Skills = slices.DeleteFunc(slices.Clone(listing.Skills), func(s card.SkillSummary) bool {
-				return !caller.Key.Allows(registry.ScopeSend) || !caller.Policy.Permits(facts, id, s.UnscreenedID)
+				return !caller.Key.Allows(registry.ScopeSend) || !caller.Policy.Permits(facts, caller.User, id, s.UnscreenedID)
 			})
 			listings[i] = listing
 			return nil

@@ -29,6 +29,7 @@ func (x *exchange) discover(ctx context.Context) (a2a.Reply, error) {
 	}
 	served, err := found.Serve(ctx, card.Gateway{
 		BaseURL: x.PublicURL, Streaming: !x.NoStreaming && c.caller.Streaming.On(), Push: true, Signer: x.Signer, Caller: c.Body.Version,
+		Schemes: c.caller.Schemes(),
 		Screen: func(text rawjson.Value) (rawjson.Value, error) {
 			l := checklist{kind: c.Kind, trace: c.trace}
 			l.check(replyPII, func() error {

@@ -101,6 +101,9 @@ func (h *hop) ending(o call.Outcome, settled *delegation.Settlement) audit.Event
 	}
 
 	e.Delegation = c.step.Audit()
+	if e.Authority = c.Chain.Authority; c.Chain.Depth > 1 {
+		e.Depth, e.RootCaller = c.Chain.Depth, c.Chain.Root
+	}
 	if !settled.IsZero() {
 		e.LedgerRow, e.Root = settled.Row, cmp.Or(e.Root, c.origin.Root)
 	}

@@ -20,6 +20,7 @@ const (
 	SessionHeader   = "X-Session-Id"
 	TraceHeader     = "X-Trace-Id"
 	HopHeader       = "X-Hopgate-Hop-Id"
+	UserHeader      = "X-Hopgate-User"
 	DelegatedHeader = "X-Delegated-Authorization"
 
 	traceparentHeader    = "Traceparent"

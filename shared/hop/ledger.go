@@ -31,30 +31,26 @@ func (p *Pipeline) Root(ctx context.Context, workspace, id string) (ledger.Root,
 
 // Tree returns a page of a root's tree, as far as the caller may see it, having closed
 // its dead hops.
-func (p *Pipeline) Tree(ctx context.Context, caller registry.Caller, id, cursor string) (*ledger.View, error) {
+func (p *Pipeline) Tree(ctx context.Context, caller Caller, id, cursor string) (*ledger.View, error) {
 	root, err := p.Root(ctx, caller.Workspace, id)
 	if err != nil {
 		return nil, err
 	}
-	return p.Guard.Ledger.View(ctx, root, delegator(caller).Reader(), cursor)
+	return p.Guard.Ledger.View(ctx, root, caller.delegator().Reader(), cursor)
 }
 
 // Search finds earlier work that the caller had a part in.
-func (p *Pipeline) Search(ctx context.Context, caller registry.Caller, q ledger.Query) (ledger.Page[ledger.Work], error) {
-	return p.Guard.Ledger.Search(ctx, caller.Workspace, delegator(caller).Reader(), q)
+func (p *Pipeline) Search(ctx context.Context, caller Caller, q ledger.Query) (ledger.Page[ledger.Work], error) {
+	return p.Guard.Ledger.Search(ctx, caller.Workspace, caller.delegator().Reader(), q)
 }
 
-func delegator(caller registry.Caller) delegation.Caller {
-	return delegation.NewCaller(caller.Key.Facts(caller.Workspace), caller.Key.KeySettings)
-}
-
-func actor(caller registry.Caller) audit.Hop {
-	return audit.Hop{KeyID: caller.Key.ID, Source: caller.Key.Source()}
+func actor(caller Caller) audit.Hop {
+	return audit.Hop{KeyID: caller.Key.ID, Source: caller.Key.Source(), User: caller.User.Recorded}
 }
 
 // Settle ends a hop that the caller had admitted, or was sent.
-func (p *Pipeline) Settle(ctx context.Context, caller registry.Caller, r delegation.SettleRequest) (delegation.SettleResponse, error) {
-	response, settled, err := p.Guard.Settle(ctx, delegator(caller), r)
+func (p *Pipeline) Settle(ctx context.Context, caller Caller, r delegation.SettleRequest) (delegation.SettleResponse, error) {
+	response, settled, err := p.Guard.Settle(ctx, caller.delegator(), r)
 	if err != nil {
 		return response, err
 	}
@@ -67,9 +63,9 @@ func (p *Pipeline) Settle(ctx context.Context, caller registry.Caller, r delegat
 }
 
 // CancelOwnRoot is CancelRoot by the caller that began the root.
-func (p *Pipeline) CancelOwnRoot(ctx context.Context, caller registry.Caller, id string) (delegation.CancelResponse, error) {
+func (p *Pipeline) CancelOwnRoot(ctx context.Context, caller Caller, id string) (delegation.CancelResponse, error) {
 	event := audit.Event{Type: audit.RootCancelled, Time: time.Now(), Workspace: caller.Workspace, Hop: actor(caller)}
-	return p.CancelRoot(ctx, caller.View, id, delegator(caller).Identity(), event)
+	return p.CancelRoot(ctx, caller.View, id, caller.delegator().Identity(), event)
 }
 
 // CancelRoot refuses a root's new descendants, and cancels its running ones at

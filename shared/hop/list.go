@@ -96,6 +96,7 @@ func (l *link) ownTasks(ctx context.Context, list rawjson.Value) ([]rawjson.Valu
 		origin, ok := owner.Find(lookup, ids[i])
 		get := l.call.Facts
 		get.Kind, get.Operation, get.Skill = call.Get, string(a2a.GetTask), skillOf(origin)
+		get.Chain = l.call.carried.Position(get.Caller.Source(), placeOf(&origin))
 		if session := origin.Session; session != "" && session != get.Session.Recorded {
 			get.Session = call.Name{Text: session, Recorded: session}
 		}

@@ -81,17 +81,21 @@ func (c *resolved) join(o call.Outcome) []store.Op {
 }
 
 // ref returns the hop's place in a tree, or else that of the task it is about.
-func (c *resolved) ref() delegation.Ref { return cmp.Or(c.step.Ref(), c.taskRef()) }
+func (c *resolved) ref() delegation.Ref { return cmp.Or(c.step.Ref(), placeOf(&c.origin).Ref) }
 
-func (c *resolved) taskRef() delegation.Ref {
-	return delegation.Ref{Root: c.origin.Root, Hop: c.origin.Hop}
+func placeOf(o *task.Origin) *delegation.Place {
+	return &delegation.Place{Ref: delegation.Ref{Root: o.Root, Hop: o.Hop}, Ancestry: o.Ancestry, Caller: o.RootCaller, Authority: o.Authority}
 }
 
 // newOrigin returns the origin of a task that the call begins.
 func (c *resolved) newOrigin() task.Origin {
 	ref := c.ref()
-	return task.Origin{
-		Skill: c.Skill.Recorded, Others: c.recordedSkills, Session: c.Session.Recorded, Root: ref.Root, Hop: ref.Hop, Ancestry: c.step.Ancestry(),
-		RuntimeSession: c.runtimeSession,
+	origin := task.Origin{
+		Skill: c.Skill.Recorded, Others: c.recordedSkills, Session: c.Session.Recorded, RuntimeSession: c.runtimeSession,
+		Root: ref.Root, Hop: ref.Hop, Ancestry: c.step.Ancestry(), Authority: c.Chain.Authority, User: c.encryptedUser, Follower: c.follower,
 	}
+	if c.Chain.Depth > 1 {
+		origin.RootCaller = c.Chain.Root
+	}
+	return origin
 }

@@ -40,7 +40,7 @@ type arrival struct {
 	// What comes with some kinds of call.
 	admission *delegation.AdmitRequest // Admission
 	approval  *approval.Record         // Deferred and Handover
-	place     delegation.State         // Deferred
+	held      *deferredMessage         // Deferred
 	cleanup   cleanup                  // Cleanup
 }
 
@@ -64,7 +64,10 @@ func (r *Request) delegatedToken() string {
 	return Bearer(cmp.Or(r.Header.Get(DelegatedHeader), r.Header.Get(dvaraDelegatedHeader)))
 }
 
-func (r *Request) holdsKey(text string) bool { return holdsSecret(text, r.key()) }
+// holdsKey reports whether text holds a credential that is for the gateway alone.
+func (r *Request) holdsKey(text string) bool {
+	return holdsSecret(text, r.key()) || holdsSecret(text, Bearer(r.Header.Get(UserHeader)))
+}
 
 // holdsSecret looks inside text only for a secret too long to be there by chance.
 func holdsSecret(text, secret string) bool {
@@ -72,7 +75,7 @@ func holdsSecret(text, secret string) bool {
 }
 
 func errKeyInCall() error {
-	return refusal.InvalidRequest.New("the call would pass its gateway key on to the agent; send the key only in Authorization")
+	return refusal.InvalidRequest.New("the call would pass its gateway key or its user's token on to the agent; send each only in its own header")
 }
 
 // check refuses a request that cannot be read, or that the caller may not make
@@ -119,7 +122,7 @@ func (in *arrival) checkFor(agent *registry.Agent) error {
 	switch token := in.delegatedToken(); {
 	case token == "" && in.kind != call.Card: // the public card needs none
 		return refusal.DelegatedTokenRequired.New("the agent %s acts with the calling user's own permissions", agent.ID)
-	case token != "" && token == in.key(), in.holdsKey(token):
+	case token != "" && token == in.key(), holdsSecret(token, in.key()):
 		return errKeyInCall()
 	}
 	return nil

@@ -35,6 +35,12 @@ type resolved struct {
 	turn   turn             // of that task, if the call is a message to it
 	step   *delegation.Step // nil unless the call asks for work
 
+	carried delegation.Carried
+
+	// What the origin of a task keeps of its user.
+	encryptedUser task.Encrypted
+	follower      string
+
 	question *store.Get // the latest request for input of the task that a message continues
 
 	// claimedSession is the session of the call's chain or header. It differs
@@ -95,6 +101,9 @@ func (p *Pipeline) resolveOnce(ctx context.Context, in *arrival) (*resolved, err
 		return c, refused
 	}
 
+	if err := p.resolveUser(ctx, c); err != nil {
+		return c, err
+	}
 	if err := p.inherit(ctx, c); err != nil {
 		return c, err
 	}
@@ -115,20 +124,25 @@ func (p *Pipeline) identify(ctx context.Context, c *resolved) (err error) {
 	var caller registry.Caller
 	switch c.Kind {
 	case call.Deferred, call.Handover:
-		caller, err = p.Registry.IdentifyHash(ctx, registry.Hash(c.approval.Task.Key))
+		var view *registry.View
+		if view, err = p.Registry.View(ctx, c.approval.Workspace); err == nil {
+			caller, err = view.Recall(ctx, registry.Hash(c.approval.Task.Key), c.held.subject())
+		}
 	case call.Cleanup:
 		caller.Key.ID = "(hopgate)" // no real key has such an ID
 		caller.View, err = p.Registry.Recent(ctx, c.cleanup.workspace)
 	default:
 		caller, err = p.Registry.Identify(ctx, c.key())
 	}
-	if err != nil {
-		return err
+	if err == nil {
+		c.setCaller(caller)
 	}
-	c.caller = caller
-	c.Caller = caller.Key.Facts(caller.Workspace)
+	return err
+}
+
+func (c *resolved) setCaller(caller registry.Caller) {
+	c.caller, c.Caller = caller, caller.Key.Facts(caller.Workspace).For(c.User)
 	c.Caller.DelegatedToken = c.delegatedToken()
-	return nil
 }
 
 // recordNames takes the names that the caller chose, and finds the form in which
@@ -202,12 +216,18 @@ func (c *resolved) owner() task.Caller {
 func (p *Pipeline) locate(ctx context.Context, c *resolved) (err error) {
 	switch {
 	case c.Kind == call.Deferred: // it has had its place since it was sent
-		c.step = p.Guard.Resume(c.place, c.approval.Task.ID)
+		c.step = p.Guard.Resume(c.held.Step, c.approval.Task.ID)
+		c.Chain = c.step.Position()
 	case chainLimits.governs(c.Kind):
 		c.step, err = p.Guard.Locate(ctx, delegation.Call{
 			Facts: &c.Facts, Settings: c.caller.Delegation, Key: c.caller.Key.KeySettings, Agent: c.agent.Delegation,
-			Continues: delegation.Place{Ref: c.taskRef(), Ancestry: c.origin.Ancestry}, Admission: c.admission,
+			Carried: c.carried, Continues: *placeOf(&c.origin), Admission: c.admission,
 		})
+		c.Chain = c.step.Position()
+	case c.origin.Owner != "":
+		c.Chain = c.carried.Position(c.Caller.Source(), placeOf(&c.origin))
+	default:
+		c.Chain = c.carried.Position(c.Caller.Source(), nil)
 	}
 	c.joinTrace()
 	c.claimedSession = cmp.Or(c.step.Session(), c.Session.Recorded)

@@ -78,14 +78,18 @@ func (p *Pipeline) recheck(ctx context.Context, c *resolved, as call.Kind) (*res
 		}
 	}
 
-	latest := new(*c)
-	if err := p.identify(ctx, latest); err != nil {
+	view, err := p.Registry.Recent(ctx, c.Caller.Workspace)
+	if err != nil {
 		return c, nil, err
-	} else if latest.Caller.Workspace != c.Caller.Workspace {
-		return c, nil, refusal.Unauthenticated.New("the key has left the workspace")
-	} else if latest.caller.Version() == c.caller.Version() {
+	} else if view.Version() == c.caller.Version() {
 		return c, nil, c.caller.Admit(time.Now()) // a key expires with no change of configuration
 	}
+	caller, err := view.Recall(ctx, c.caller.Key.Hash(), c.caller.Subject)
+	if err != nil {
+		return c, nil, err
+	}
+	latest := new(*c)
+	latest.setCaller(caller)
 	if err := latest.findAgent(ctx, time.Now()); err != nil {
 		return c, nil, err
 	}

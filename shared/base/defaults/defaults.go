@@ -113,7 +113,6 @@ const (
 	CachedCards       = 4096                   // in each process, public and extended apart
 	CachedCardBytes   = 32 << 20               // likewise
 	MaxCardSignatures = 8                      // any more are ignored
-	MaxKeySetBytes    = 64 << 10
 )
 
 // PIITokenLifetime is how long a token stands for its value.
@@ -147,12 +146,21 @@ const (
 	MaxAuthority     = 32 // entries of an authority scope
 )
 
-// Partners.
+// The tokens of issuers and partners, and their public keys.
 const (
 	SignedEnvelopeLifetime = 5 * time.Minute
-	PartnerClockSkew       = time.Minute
-	PartnerKeyCache        = 10 * time.Minute
-	PartnerKeyRetry        = 10 * time.Second // between fetches that an unknown key or a failure prompts
+	ClockSkew              = time.Minute
+	MaxAudiences           = 10
+	MaxSubjectBytes        = 512
+	MaxClaimsBytes         = 2 << 10 // of a user's listed claims, which travel in a header
+	CachedTokens           = 8192    // in each process
+	TokenCache             = time.Minute
+
+	MaxKeySetBytes = 64 << 10
+	KeySetTimeout  = 4 * time.Second
+	KeySetCache    = 10 * time.Minute
+	KeySetRetry    = 10 * time.Second   // between fetches that an unknown key or a failure prompts
+	KeySetLifetime = 7 * 24 * time.Hour // for which keys serve while their source is down
 )
 
 // The ledger.

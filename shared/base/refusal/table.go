@@ -41,7 +41,9 @@ var (
 
 // Identity and the registry.
 var (
-	Unauthenticated        = define("A2A_UNAUTHENTICATED", 401, rpcUnauthenticated, final, "Send a valid key as Authorization: Bearer KEY.")
+	Unauthenticated        = define("A2A_UNAUTHENTICATED", 401, rpcUnauthenticated, final, "Send a valid key or token as Authorization: Bearer KEY.")
+	UserUnauthenticated    = define("A2A_USER_UNAUTHENTICATED", 401, rpcUnauthenticated, final, "Send a valid token of the user as X-Hopgate-User: Bearer TOKEN.")
+	IssuerUnavailable      = define("A2A_ISSUER_UNAVAILABLE", 503, rpcServer, retryable, "Retry later, or ask an operator to check the issuer's url.")
 	ScopeDenied            = define("A2A_SCOPE_DENIED", 403, rpcForbidden, final, "Use a key that has the scope.")
 	WorkspaceSuspended     = define("A2A_WORKSPACE_SUSPENDED", 403, rpcForbidden, final, "Ask an operator to resume the workspace.")
 	AgentNotFound          = define("A2A_AGENT_NOT_FOUND", 404, rpcServer, final, "Check the agent's ID, or ask an operator to register it.")

@@ -1,6 +1,7 @@
 package approval
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -11,10 +12,12 @@ import (
 
 	"github.com/hopgate/hopgate/shared/base/defaults"
 	"github.com/hopgate/hopgate/shared/base/rawjson"
+	"github.com/hopgate/hopgate/shared/protocol/call"
 )
 
 // A Preview is what an approver is shown of a message.
 type Preview struct {
+	User     *Person   `json:"user,omitzero"` // whom the message is for
 	Sections []Section `json:"sections"`
 	Omitted  int       `json:"omitted,omitzero"` // bytes that did not fit
 }
@@ -23,6 +26,25 @@ type Preview struct {
 type Section struct {
 	Label string `json:"label"`
 	Text  string `json:"text"`
+}
+
+// A Person is a user as their issuer described them, which no agent can change.
+type Person struct {
+	Issuer  string    `json:"issuer"`
+	Subject string    `json:"subject"`
+	Claims  []Section `json:"claims,omitzero"`
+}
+
+// NewPerson returns nil if there is no user.
+func NewPerson(u call.User) *Person {
+	if u.IsZero() {
+		return nil
+	}
+	p := &Person{Issuer: u.Issuer, Subject: visible(u.Subject)}
+	for name, value := range u.Claims.Members() {
+		p.Claims = append(p.Claims, Section{name, visible(cmp.Or(value.Text(), value.String()))})
+	}
+	return p
 }
 
 // Content returns a message's parameters without the protocol's own

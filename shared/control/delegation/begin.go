@@ -35,8 +35,10 @@ func (g *Guard) Locate(ctx context.Context, c Call) (*Step, error) {
 		s.signed, err = s.verifyPartner(ctx, signed)
 		s.Chain.Ancestry = s.signed.Ancestry
 	case s.Mode != Off:
-		err = s.judge(s.openChain(ctx))
+		err = s.judge(s.takeChain())
 	}
+	s.Chain.User = c.User
+	err = cmp.Or(err, s.place(ctx))
 	s.entered = s.Mode == Off || err != nil // there is nothing more to find out
 	return s, err
 }
@@ -69,30 +71,23 @@ func (s *Step) Enter(ctx context.Context, envelope rawjson.Value, wait time.Dura
 	s.Chain.Ancestry = s.Chain.Ancestry.With(next)
 
 	// A later turn cannot shed its task's ancestors by leaving its chain out.
-	var inherited chain.Ancestry
-	if inherited.UnmarshalText([]byte(c.Continues.Ancestry)) == nil && len(inherited) > len(s.Chain.Ancestry) {
+	if inherited := c.Continues.ancestry(); len(inherited) > len(s.Chain.Ancestry) {
 		s.Chain.Ancestry = inherited
 	}
 	return err
 }
 
-func (s *Step) openChain(ctx context.Context) error {
-	caller, token := s.call.caller(), s.call.Header.Get(ChainHeader)
-	if token == "" {
-		token = s.chainInBaggage(ctx)
-	}
-	var err error
+// takeChain continues the chain that the call came with, or else begins one.
+func (s *Step) takeChain() error {
+	caller, carried := s.call.caller(), &s.call.Carried
+	err := carried.err
 	switch {
-	case token == "" && caller.NeverRoot && s.call.Continues == Place{}:
+	case err != nil:
+	case carried.token != "":
+		s.Chain, s.incoming = carried.chain, carried.token
+		return nil
+	case caller.NeverRoot && s.call.Continues.isZero():
 		err = refusal.ChainRequired.New("this key only continues work that it was given")
-	case token != "" && caller.Agent == "":
-		err = refusal.ChainInvalid.New("the key speaks for no agent, so no chain was sent to it")
-	case token != "":
-		var c chain.Chain
-		if c, err = s.guard.mint.Decrypt(ctx, token, s.Workspace, caller.Agent, s.call.Time); err == nil {
-			s.Chain, s.incoming = c, token
-			return nil
-		}
 	}
 	name := caller.Agent
 	if name == "" {
@@ -112,7 +107,7 @@ func (s *Step) verifyPartner(ctx context.Context, token string) (partner.Claims,
 	if token == "" {
 		return partner.Claims{}, refusal.SignatureInvalid.New("a partner's call needs a signed envelope in %s", EnvelopeHeader)
 	}
-	claims, err := s.guard.partners.Verify(ctx, s.from, s.Organisation, token, s.call.Time)
+	claims, err := s.from.Verify(ctx, s.guard.partners, s.Organisation, token, s.call.Time)
 	if err != nil {
 		return claims, err
 	}

@@ -3,23 +3,61 @@ package delegation
 import (
 	"context"
 	"errors"
+	"net/http"
+	"time"
 
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/control/delegation/chain"
+	"github.com/hopgate/hopgate/shared/protocol/call"
 )
 
-// chainInBaggage returns the token in the call's baggage that was sent to the
-// caller, or "". Instrumentation passes baggage on everywhere, so one that was meant
-// for another agent is no fault. One that has expired, or whose key cannot be read
-// now, is returned, so that the call is refused as it would be with the header.
-func (s *Step) chainInBaggage(ctx context.Context) string {
-	for _, token := range chain.InBaggage(s.call.Header) {
-		_, err := s.guard.mint.Decrypt(ctx, token, s.Workspace, s.call.caller().Agent, s.call.Time)
-		if !errors.Is(err, refusal.ChainInvalid) {
-			return token
+// Carried is the chain that a call came with. It is zero if there was none.
+type Carried struct {
+	chain chain.Chain
+	token string
+	err   error // why it cannot be used
+}
+
+// Open reads the chain in a call's header or, failing that, in its baggage. It
+// returns an error only for a failure of the gateway's own, since a bad chain
+// stops only a call that asks for work.
+func (g *Guard) Open(ctx context.Context, caller Caller, header http.Header, now time.Time) (c Carried, err error) {
+	open := func(token string) {
+		c.token = token
+		c.chain, c.err = g.mint.Decrypt(ctx, token, caller.Workspace, caller.Agent, now)
+	}
+	switch token := header.Get(ChainHeader); {
+	case caller.Partner != "": // its calls carry a signed envelope instead
+	case token != "" && caller.Agent == "":
+		c.err = refusal.ChainInvalid.New("the key speaks for no agent, so no chain was sent to it")
+	case token != "":
+		open(token)
+	default:
+		// Instrumentation passes baggage on everywhere, so a chain in it that was
+		// meant for another agent is no fault. One that has expired is.
+		for _, token := range chain.InBaggage(header) {
+			if open(token); !errors.Is(c.err, refusal.ChainInvalid) {
+				break
+			}
+			c = Carried{}
 		}
 	}
-	return ""
+	if c.err == nil || errors.Is(c.err, refusal.ChainInvalid) || errors.Is(c.err, refusal.ChainExpired) {
+		return c, nil
+	}
+	return Carried{}, c.err
+}
+
+// User returns the chain's user, if it has one.
+func (c *Carried) User() call.User { return c.chain.User }
+
+// Position returns where a call from source stands that asks for no work: where
+// its task began if it is about one, and otherwise where its chain puts it.
+func (c *Carried) Position(source string, task *Place) call.Chain {
+	if task != nil {
+		return task.position(source)
+	}
+	return position(source, c.chain.Caller, len(c.chain.Ancestry), c.chain.Authority)
 }
 
 // Trace returns the trace ID of the chain that the call came with, or "".

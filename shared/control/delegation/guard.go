@@ -11,12 +11,11 @@ package delegation
 import (
 	"cmp"
 	"context"
-	"net/http"
 
 	"github.com/hopgate/hopgate/forward"
 	"github.com/hopgate/hopgate/shared/control/delegation/chain"
 	"github.com/hopgate/hopgate/shared/control/delegation/ledger"
-	"github.com/hopgate/hopgate/shared/control/delegation/partner"
+	"github.com/hopgate/hopgate/shared/port/jwks"
 	"github.com/hopgate/hopgate/shared/port/keyring"
 	"github.com/hopgate/hopgate/shared/port/signing"
 	"github.com/hopgate/hopgate/shared/port/store"
@@ -44,13 +43,13 @@ type Guard struct {
 	ring       *keyring.Keyring
 	mint       *chain.Mint
 	signer     *signing.Signer
-	partners   partner.Keys
+	partners   *jwks.Cache
 	recordable Recordable
 }
 
-// New returns a guard that fetches partners' keys with client.
-func New(s store.Store, ring *keyring.Keyring, signer *signing.Signer, client *http.Client, recordable Recordable) *Guard {
-	return &Guard{Ledger: ledger.Ledger{Store: s}, ring: ring, mint: chain.NewMint(ring), signer: signer, partners: partner.Keys{Client: client}, recordable: recordable}
+// New returns a guard that finds partners' keys in the cache.
+func New(s store.Store, ring *keyring.Keyring, signer *signing.Signer, partners *jwks.Cache, recordable Recordable) *Guard {
+	return &Guard{Ledger: ledger.Ledger{Store: s}, ring: ring, mint: chain.NewMint(ring), signer: signer, partners: partners, recordable: recordable}
 }
 
 // A Caller is an authenticated key.
@@ -58,21 +57,26 @@ type Caller struct {
 	Workspace string
 	Key       string // its ID
 	Agent     string // that it speaks for, if any
+	User      string // that it acts for, as recorded, if any
 	KeySettings
 }
 
 // NewCaller returns the caller with the given key.
 func NewCaller(c call.Caller, key KeySettings) Caller {
-	return Caller{c.Workspace, c.Key, c.Agent, key}
+	_, user := call.SplitIdentity(c.Identity)
+	return Caller{c.Workspace, c.Key, c.Agent, user, key}
 }
 
-// Identity returns who owns the roots that the caller begins.
+// Identity returns who owns the roots that the caller begins. An agent answers for
+// all its work, but people who come in by one key do not share theirs.
 func (c Caller) Identity() string {
 	switch {
 	case c.Partner != "":
 		return "partner:" + c.Partner
 	case c.Agent != "":
 		return agentPrefix + c.Agent
+	case c.User != "":
+		return "key:" + c.Key + "#" + c.User
 	}
 	return "key:" + c.Key
 }
@@ -90,14 +94,9 @@ type Call struct {
 	Key      KeySettings
 	Agent    AgentSettings // the target's
 
+	Carried   Carried       // from [Guard.Open]
 	Continues Place         // of the task that the call is a later turn of
 	Admission *AdmitRequest // if the hop travels another way
-}
-
-// A Place is where a task began. The zero Place is at the start of a chain, in no tree.
-type Place struct {
-	Ref
-	Ancestry string // from [Step.Ancestry]
 }
 
 func (c *Call) caller() Caller { return NewCaller(c.Caller, c.Key) }

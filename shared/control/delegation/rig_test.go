@@ -15,6 +15,7 @@ import (
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/control/delegation"
 	"github.com/hopgate/hopgate/shared/control/delegation/ledger"
+	"github.com/hopgate/hopgate/shared/port/jwks"
 	"github.com/hopgate/hopgate/shared/port/porttest"
 	"github.com/hopgate/hopgate/shared/port/signing"
 	"github.com/hopgate/hopgate/shared/port/store"
@@ -42,7 +43,7 @@ func newGateway(t testing.TB, organisation string) *gateway {
 		t: t, store: &porttest.Spy{Store: s}, signer: signing.New(ring), settings: delegation.Settings{Organisation: organisation},
 		agents: map[string]delegation.AgentSettings{}, keys: map[string]delegation.KeySettings{},
 	}
-	g.Guard = delegation.New(g.store, ring, g.signer, http.DefaultClient, func(_ context.Context, _, name string) (string, error) {
+	g.Guard = delegation.New(g.store, ring, g.signer, &jwks.Cache{Client: http.DefaultClient, Store: g.store}, func(_ context.Context, _, name string) (string, error) {
 		if strings.Contains(name, "078-05-1120") {
 			return "pii:hashed", nil
 		}
@@ -96,12 +97,16 @@ func (g *gateway) call(from, to string, header http.Header, request a2a.Request)
 	agent, skill, _ := strings.Cut(to, ":")
 	now := time.Now()
 	return sending{request: request, Call: delegation.Call{Settings: g.settings, Key: g.keys[from], Agent: g.agents[agent], Facts: &call.Facts{
-		ID: audit.NewID(now), Time: now, Protocol: string(request.Version), RequestID: request.ID, Header: header,
+		ID: audit.NewID(now), Time: now, Protocol: string(request.Version), RequestID: request.ID, Header: header, Content: request,
 		Caller: call.Caller{Workspace: "acme", Key: "key", Agent: from}, Target: agent, Skill: call.Skill{Name: call.Name{Recorded: skill}},
 	}}}
 }
 
 func (g *gateway) begin(c sending) (*delegation.Step, error) {
+	var err error
+	if c.Carried, err = g.Open(context.Background(), delegation.NewCaller(c.Caller, c.Key), c.Header, c.Time); err != nil {
+		return nil, err
+	}
 	step, err := g.Locate(context.Background(), c.Call)
 	if c.Session.Recorded = cmp.Or(step.Session(), c.Header.Get("X-Session-Id")); err != nil {
 		return step, err

@@ -32,7 +32,7 @@ type Step struct {
 }
 
 // State is an admitted step as JSON, for a hop that is held and dispatched by
-// another process. It holds no secret and no PII.
+// another process. It holds the user, so it is stored only encrypted.
 type State struct {
 	Workspace string      `json:"workspace"`
 	Hop       string      `json:"hop"`
@@ -40,6 +40,7 @@ type State struct {
 	Alias     string      `json:"alias,omitzero"` // the gateway's own ID for the hop's task
 	Mode      Mode        `json:"mode,omitzero"`
 	Chain     chain.Chain `json:"chain"` // as the delegate will hold it
+	Depth     int         `json:"depth,omitzero"`
 	Lifetime  int64       `json:"lifetime_s"`
 	Violation string      `json:"violation,omitzero"`
 

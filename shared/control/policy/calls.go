@@ -11,16 +11,18 @@ import (
 	"cel.dev/cel-go/common/types/ref"
 	"cel.dev/cel-go/common/types/traits"
 	"cel.dev/cel-go/interpreter"
+
+	"github.com/hopgate/hopgate/shared/protocol/call"
 )
 
 // ownCalls replaces those of CEL's functions that would let a message slip by.
 func ownCalls(step interpreter.InterpretableV2) (interpreter.InterpretableV2, error) {
-	call, ok := step.(interpreter.InterpretableCall)
+	planned, ok := step.(interpreter.InterpretableCall)
 	if !ok {
 		return step, nil
 	}
 	var op functions.FunctionOp
-	switch call.Function() {
+	switch planned.Function() {
 	case operators.Equals:
 		op = binary(equal)
 	case operators.NotEquals:
@@ -40,7 +42,7 @@ func ownCalls(step interpreter.InterpretableV2) (interpreter.InterpretableV2, er
 	default:
 		return step, nil
 	}
-	return interpreter.NewCall(call.ID(), call.Function(), call.OverloadID(), call.Args(), op), nil
+	return interpreter.NewCall(planned.ID(), planned.Function(), planned.OverloadID(), planned.Args(), op), nil
 }
 
 // binary fails on NaN, which double("NaN") or 0.0/0.0 gives, and which CEL finds
@@ -107,6 +109,10 @@ func among(value, container ref.Val) ref.Val {
 	switch container := container.(type) {
 	case *object:
 		return container.Contains(value)
+	case authority:
+		if entry, ok := value.(types.String); ok {
+			return types.Bool(call.Grants(container.entries, string(entry)))
+		}
 	case traits.Iterable: // a list, or the keys of a map that the condition spells out
 		var result ref.Val = types.False
 		for elements := container.Iterator(); result != types.True && elements.HasNext() == types.True; {

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -26,6 +27,10 @@ var environment = sync.OnceValues(func() (*cel.Env, error) {
 		cel.Variable("session", cel.StringType),
 		cel.Variable("data", cel.ListType(cel.DynType)),
 		cel.Variable("metadata", cel.MapType(cel.StringType, cel.DynType)),
+		cel.Variable("user", cel.MapType(cel.StringType, cel.DynType)),
+		cel.Variable("chain.depth", cel.IntType),
+		cel.Variable("chain.root", cel.StringType),
+		cel.Variable("chain.authority", cel.ListType(cel.StringType)),
 		cel.CrossTypeNumericComparisons(true),
 		cel.EnableErrorOnBadPresenceTest(true),
 		cel.ParserExpressionSizeLimit(defaults.MaxConditionLength),
@@ -65,6 +70,8 @@ const example = "a condition looks like data.exists(d, d.amount > 500)"
 // these are passed on.
 var (
 	errMissing   = errors.New("a field that it reads is missing")
+	errNoUser    = errors.New("it reads the user, and the call has none")
+	errNoClaim   = errors.New("it reads a claim that the user lacks")
 	errType      = errors.New("a field is not of the type that it expects")
 	errSpelling  = errors.New("a field that it reads is given twice")
 	errPrecision = errors.New("a number cannot be read without rounding it")
@@ -76,7 +83,7 @@ var (
 )
 
 func (c *condition) holds(in *input) (bool, error) {
-	in.fault = nil
+	in.fault, in.lacked = nil, nil
 	result, _, err := c.program.Eval(in)
 	switch {
 	case in.fault != nil:
@@ -84,12 +91,12 @@ func (c *condition) holds(in *input) (bool, error) {
 	case errors.Is(err, errNoMessage):
 		return false, nil
 	case err != nil:
-		return false, classify(err)
+		return false, in.classify(err)
 	}
 	return result == types.True, nil
 }
 
-func classify(err error) error {
+func (in *input) classify(err error) error {
 	for _, own := range []error{errType, errPrecision, errIndex} {
 		if errors.Is(err, own) {
 			return own
@@ -99,7 +106,7 @@ func classify(err error) error {
 	case errors.As(err, new(interpreter.EvalCancelledError)):
 		return errCost
 	case strings.HasPrefix(text, "no such key"), strings.HasPrefix(text, "index out of bounds"):
-		return errMissing
+		return cmp.Or(in.lacked, errMissing)
 	case strings.HasPrefix(text, "no such overload"):
 		return errType
 	}

@@ -15,10 +15,12 @@ import (
 // An input gives conditions their variables, reading no more of the message
 // than they ask for.
 type input struct {
-	facts          *call.Facts
-	data, metadata ref.Val
+	facts                *call.Facts
+	data, metadata, user ref.Val
 	// fault fails the current condition even where CEL would pass over an error.
 	fault error
+	// lacked says what the current condition last missed, if that was in the user.
+	lacked error
 
 	skill     ref.Val
 	readSkill bool                  // by the condition that is being evaluated
@@ -75,6 +77,18 @@ func (in *input) ResolveName(name string) (any, bool) {
 		return types.String(operation(in.facts)), true
 	case "session":
 		return types.String(in.facts.Session.Text), true
+	case "user":
+		if in.user == nil {
+			in.user = in.readUser()
+		}
+		return in.user, true
+	case "chain.depth":
+		return types.Int(in.facts.Chain.Depth), true
+	case "chain.root":
+		return types.String(in.facts.Chain.Root), true
+	case "chain.authority":
+		entries := in.facts.Chain.Authority
+		return authority{types.NewStringList(types.DefaultTypeAdapter, entries), entries}, true
 	case "data":
 		if in.data == nil {
 			in.data = in.readData()
@@ -88,6 +102,21 @@ func (in *input) ResolveName(name string) (any, bool) {
 		return in.metadata, true
 	}
 	return nil, false
+}
+
+func (in *input) readUser() ref.Val {
+	user := in.facts.User
+	if user.IsZero() {
+		return &object{in: in, lacks: errNoUser}
+	}
+	name := new(rawjson.Object).Add("subject", rawjson.String(user.Subject)).Add("issuer", rawjson.String(user.Issuer))
+	return &object{in: in, text: name.Value(), more: user.Claims, lacks: errNoClaim}
+}
+
+// authority is a list in which "in" also finds what a wildcard covers.
+type authority struct {
+	traits.Lister
+	entries []string
 }
 
 func (in *input) readData() ref.Val {

@@ -15,9 +15,10 @@ import (
 // that a peer could honour. It is indexed on first use and converts a member
 // once, so a condition that loops never scans the same text again.
 type object struct {
-	in   *input
-	text rawjson.Value
-	more rawjson.Value // a second object, read as part of the first
+	in    *input
+	text  rawjson.Value
+	more  rawjson.Value // a second object, read as part of the first
+	lacks error         // what a missing member means, if this is the user
 
 	members []member
 	index   map[string]int // by folded name; nil until first use
@@ -66,6 +67,7 @@ func (o *object) Find(key ref.Val) (ref.Val, bool) {
 	o.load()
 	i, ok := o.index[rawjson.FoldName(string(name))]
 	if !ok {
+		o.in.lacked = o.lacks
 		return nil, false
 	}
 	m := &o.members[i]

@@ -95,6 +95,8 @@ func (e *evaluation) decide(skill string, open bool) (d Decision, err error) {
 		maybe := errors.Is(err, errOpenSkill)
 		if maybe {
 			matches, err = r.Action != Allow, nil
+		} else if r.Action == Deny && (errors.Is(err, errNoUser) || errors.Is(err, errNoClaim)) {
+			matches, err = true, nil // the rule is sound, and the caller has not shown that it does not apply
 		}
 		switch {
 		case err != nil && r.Shadow:

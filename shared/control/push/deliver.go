@@ -15,6 +15,7 @@ import (
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/port/store"
 	"github.com/hopgate/hopgate/shared/port/webhook"
+	"github.com/hopgate/hopgate/shared/protocol/call"
 )
 
 // stepBudget is how long a step goes on beginning tries.
@@ -123,7 +124,8 @@ func (s *Service) post(ctx context.Context, c *config, l *letter, open func() (r
 	if err != nil {
 		return unsent(ctx, l, err)
 	}
-	secret, err := s.Secret(ctx, c.Workspace, c.Caller)
+	holder, _ := call.SplitIdentity(c.Caller) // a key has one secret for all its users
+	secret, err := s.Secret(ctx, c.Workspace, holder)
 	if err != nil {
 		return unsent(ctx, l, err)
 	}

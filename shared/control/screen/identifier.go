@@ -23,11 +23,21 @@ func (s *Screen) Identifier(ctx context.Context, workspace, id string) (string, 
 	if _, found := w.alone.Next(); !found {
 		return id, nil
 	}
+	return s.hash(ctx, hashPrefix, workspace, id)
+}
+
+// User returns what to record for an issuer's subject: a keyed hash that is stable
+// within the workspace.
+func (s *Screen) User(ctx context.Context, workspace, issuer, subject string) (string, error) {
+	return s.hash(ctx, "user:", workspace, issuer, subject)
+}
+
+func (s *Screen) hash(ctx context.Context, prefix string, parts ...string) (string, error) {
 	key, err := s.keys.Current(ctx, IdentifierPurpose)
 	if err != nil {
 		return "", err
 	}
-	return hashPrefix + hex.EncodeToString(key.MAC(workspace, id)[:16]), nil
+	return prefix + hex.EncodeToString(key.MAC(parts...)[:16]), nil
 }
 
 const hashPrefix = "pii:"

@@ -11,6 +11,7 @@ import (
 
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/port/store"
+	"github.com/hopgate/hopgate/shared/protocol/call"
 )
 
 // A Lookup asks who owns a context and some tasks. The zero Lookup asks nothing.
@@ -84,10 +85,18 @@ func (c Caller) Find(l Lookup, id string) (Origin, bool) { return c.owned(l.task
 
 func (c Caller) owned(get *store.Get) (Origin, bool) {
 	origin, found := read(get)
-	if !found || !c.Shared && origin.Owner != c.Identity {
+	if !found || origin.Owner != c.Identity && !c.shares(origin) {
 		return Origin{}, false
 	}
 	return origin, true
+}
+
+// shares reports whether another caller's task is open to this one. An agent that
+// shares its tasks still keeps one user's from another.
+func (c Caller) shares(origin Origin) bool {
+	_, theirs := call.SplitIdentity(origin.Owner)
+	_, mine := call.SplitIdentity(c.Identity)
+	return c.Shared && (theirs == "" || theirs == mine)
 }
 
 // Verdict returns nil if the caller may use all that it has named. Another
@@ -127,10 +136,10 @@ func (c Caller) Join(l Lookup, id string, turn Origin, now time.Time) []store.Op
 	before, ok := c.Find(l, id)
 	origin := before
 	if origin.Session = cmp.Or(origin.Session, turn.Session); origin.Root == "" {
-		origin.Root, origin.Hop = turn.Root, turn.Hop
+		origin.Root, origin.Hop, origin.Authority = turn.Root, turn.Hop, turn.Authority
 	}
 	if len(turn.Ancestry) > len(origin.Ancestry) {
-		origin.Ancestry = turn.Ancestry
+		origin.Ancestry, origin.RootCaller = turn.Ancestry, turn.RootCaller
 	}
 	for _, skill := range turn.Others {
 		if !slices.Contains(origin.Others, skill) && len(origin.Others) >= maxOthers {

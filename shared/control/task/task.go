@@ -43,8 +43,8 @@ func digest(id string) string {
 	return hex.EncodeToString(sum[:16])
 }
 
-// Encrypted is the ID of a task or a context, encrypted. Callers and peers choose
-// those, so one can hold PII. The empty Encrypted is the empty ID.
+// Encrypted is a user, or the ID of a task or a context, encrypted. Callers and peers
+// choose those IDs, so one can hold PII. The empty Encrypted is the empty ID.
 type Encrypted string
 
 // An Origin is how a task began. A later call about the task takes its skill, its
@@ -62,7 +62,14 @@ type Origin struct {
 	Root string `json:"root,omitzero"`
 	Hop  string `json:"hop,omitzero"`
 	// Ancestry is who held the work before, unless its owner was the first to.
-	Ancestry string `json:"ancestry,omitzero"`
+	Ancestry   string   `json:"ancestry,omitzero"`
+	RootCaller string   `json:"root-caller,omitzero"` // the first of those
+	Authority  []string `json:"authority,omitzero"`
+
+	// User is the person whom it is for. If they came in a chain, Follower is the
+	// identity that the owner has without that chain.
+	User     Encrypted `json:"user,omitzero"`
+	Follower string    `json:"follower,omitzero"`
 
 	Context string `json:"context,omitzero"` // a digest of its context's ID
 

@@ -18,6 +18,7 @@ import (
 	"github.com/hopgate/hopgate/shared/hop"
 	"github.com/hopgate/hopgate/shared/port/blobs"
 	"github.com/hopgate/hopgate/shared/port/egress"
+	"github.com/hopgate/hopgate/shared/port/jwks"
 	"github.com/hopgate/hopgate/shared/port/keyring"
 	"github.com/hopgate/hopgate/shared/port/keys"
 	"github.com/hopgate/hopgate/shared/port/parcel"
@@ -28,6 +29,7 @@ import (
 	"github.com/hopgate/hopgate/shared/protocol/card"
 	"github.com/hopgate/hopgate/shared/protocol/peer"
 	"github.com/hopgate/hopgate/shared/serve/api"
+	"github.com/hopgate/hopgate/shared/workspace/issuer"
 	"github.com/hopgate/hopgate/shared/workspace/registry"
 )
 
@@ -86,7 +88,9 @@ func New(o Options) *Gateway {
 		PublicURL: o.PublicURL, NoStreaming: o.NoStreaming, LongestHold: o.LongestHold, Secret: o.Secret, Tracer: o.Tracer, Observe: o.Observe,
 	}
 	depot, webhooks := parcel.Depot{Keyring: ring, Blobs: o.Blobs}, webhook.New(o.Egress)
-	p.Guard = delegation.New(o.Store, ring, p.Signer, o.Egress.Transport(nil).Client(), p.Screen.Identifier)
+	publicKeys := &jwks.Cache{Client: o.Egress.Transport(nil).Client(), Store: o.Store}
+	p.Registry.Tokens = issuer.NewVerifier(publicKeys)
+	p.Guard = delegation.New(o.Store, ring, p.Signer, publicKeys, p.Screen.Identifier)
 	p.Replays = replay.Keeper{Store: o.Store, Depot: depot, DeadBefore: o.Started}
 	p.Leases.Started = o.Started
 	p.Approvals = &approval.Service{

@@ -6,6 +6,8 @@ package call
 import (
 	"cmp"
 	"net/http"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/hopgate/hopgate/shared/base/rawjson"
@@ -25,6 +27,7 @@ type Facts struct {
 
 	Caller Caller
 	User   User
+	Chain  Chain
 	Target string // the agent's ID
 	Skill  Skill
 
@@ -40,7 +43,7 @@ type Caller struct {
 	Workspace string
 	Key       string // its ID
 	Agent     string // that the key speaks for, if any
-	Identity  string // who owns the tasks and contexts that the key begins
+	Identity  string // who owns the tasks and contexts that the call begins
 
 	// DelegatedToken is the user's own token, if the call has one. It is a secret.
 	DelegatedToken string
@@ -49,18 +52,20 @@ type Caller struct {
 // Source returns the caller's name in policies and audit events.
 func (c Caller) Source() string { return cmp.Or(c.Agent, c.Key) }
 
-// A User is the person whom the work is for, as an issuer vouched for them. It is
-// zero if there is none.
-type User struct {
-	Issuer  string        // its ID in the workspace
-	Subject string        // it may be PII
-	Claims  rawjson.Value // an object of the claims that the issuer's settings list; they may be PII
-
-	Recorded string // a keyed hash of the issuer and subject, for everything that is stored
+// A Chain says where a call stands among those that led to it.
+type Chain struct {
+	Depth     int      // one for a call that no other led to
+	Root      string   // the source of the first call
+	Authority []string // that the call's tree gives it; an entry can end in *
 }
 
-// IsZero reports whether there is no user.
-func (u User) IsZero() bool { return u.Subject == "" }
+// Grants reports whether an authority covers an entry, by name or by a wildcard.
+func Grants(authority []string, entry string) bool {
+	return slices.ContainsFunc(authority, func(grant string) bool {
+		prefix, wild := strings.CutSuffix(grant, "*")
+		return entry == grant || wild && !strings.HasSuffix(prefix, "*") && strings.HasPrefix(entry, prefix)
+	})
+}
 
 // A Name is an identifier that a caller chose, and which could hold PII.
 type Name struct {

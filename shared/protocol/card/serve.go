@@ -21,6 +21,7 @@ type Gateway struct {
 	BaseURL         string // as callers reach it
 	Streaming, Push bool
 	Signer          *signing.Signer
+	Schemes         []CallerScheme
 
 	// Caller is the version that the caller has shown it speaks. A 1.0 caller gets
 	// that shape alone, since a strict one rejects the members of 0.3.
@@ -57,22 +58,19 @@ func (f Found) Serve(ctx context.Context, g Gateway) (rawjson.Value, error) {
 			agentInterface{URL: address, ProtocolBinding: rpc, ProtocolVersion: string(a2a.V11)},
 			agentInterface{URL: address + "/rest", ProtocolBinding: rest, ProtocolVersion: string(a2a.V11)})
 	}
-	current := document{
-		profile: p, SupportedInterfaces: interfaces,
-		SecuritySchemes:      map[string]securityScheme{"hopgate": {HTTP: &httpScheme{Scheme: "bearer", Description: keyDescription}}},
-		SecurityRequirements: []requirement{{Schemes: map[string]rawjson.Value{"hopgate": rawjson.EmptyObject}}},
-	}
+	security := describeSchemes(g.Schemes)
+	current := document{profile: p, SupportedInterfaces: interfaces, SecuritySchemes: security.schemes, SecurityRequirements: security.requirements}
 	if g.Caller == a2a.V10 {
 		card := rawjson.Marshal(current)
 		return sign(ctx, g.Signer, base+signing.JWKSPath, card, withParsedForm(payloads(card)))
 	}
 	card := rawjson.Marshal(bothShapes{
 		profile: p, SupportedInterfaces: interfaces, SecurityRequirements: current.SecurityRequirements,
-		Security: rawjson.MustParse(`[{"hopgate":[]}]`),
+		Security: security.legacyRequirements,
 		legacy: legacy{
 			URL: address, PreferredTransport: rpc, AdditionalInterfaces: []legacyInterface{{address, rpc}},
 			ProtocolVersion: "0.3.0", SupportsExtended: f.Facts.ExtendedDeclared,
-			SecuritySchemes: map[string]rawjson.Value{"hopgate": rawjson.MustParse(bearerScheme)},
+			SecuritySchemes: security.legacySchemes,
 		},
 	})
 	return sign(ctx, g.Signer, base+signing.JWKSPath, card, payloads(card))
@@ -86,14 +84,6 @@ type bothShapes struct {
 	SecurityRequirements []requirement    `json:"securityRequirements"`
 	Security             rawjson.Value    `json:"security"`
 }
-
-const keyDescription = "A Hopgate API key."
-
-// The versions share the name securitySchemes, so one entry has both forms.
-const (
-	bearer       = `"scheme":"bearer","description":"` + keyDescription + `"`
-	bearerScheme = `{"type":"http",` + bearer + `,"httpAuthSecurityScheme":{` + bearer + `}}`
-)
 
 // profile returns what the caller may see of the peer's own words.
 func (f *Found) profile(address string, screen func(rawjson.Value) (rawjson.Value, error)) (out profile, err error) {

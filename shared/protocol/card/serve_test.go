@@ -25,7 +25,10 @@ import (
 const address = "https://gateway.example/prod/a2a/tick"
 
 func newGateway(t testing.TB) card.Gateway {
-	return card.Gateway{BaseURL: "https://gateway.example/prod/", Streaming: true, Signer: signing.New(keyring.New(porttest.Store(t), porttest.Keys(t)))}
+	return card.Gateway{
+		BaseURL: "https://gateway.example/prod/", Streaming: true, Schemes: []card.CallerScheme{{Name: "hopgate", Description: "A Hopgate API key."}},
+		Signer: signing.New(keyring.New(porttest.Store(t), porttest.Keys(t))),
+	}
 }
 
 func (r *rig) serve(t testing.TB, g card.Gateway) rawjson.Value {

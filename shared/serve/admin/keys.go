@@ -39,7 +39,7 @@ func (s *Service) showKey(ctx context.Context, _ Operator, in Named) (KeyInfo, e
 }
 
 func (c *catalog) describeKey(key registry.Key) KeyInfo {
-	switch _, revoked := c.Revoked[key.SHA256]; {
+	switch _, revoked := c.Revoked[key.Hash()]; {
 	case revoked:
 		return KeyInfo{Key: key, Status: "revoked"}
 	case key.Expired(time.Now()):
@@ -56,6 +56,8 @@ func noKey(id string) error { return refusal.NotFound.New("the workspace has no 
 type NewKey struct {
 	Named
 	Agent   string           `json:"agent,omitzero"`
+	Issuer  string           `json:"issuer,omitzero"` // with Subject, for a key that takes tokens and has no secret
+	Subject string           `json:"subject,omitzero"`
 	Scopes  []registry.Scope `json:"scopes,omitzero"`
 	Expires time.Time        `json:"expires,omitzero"`
 }
@@ -63,12 +65,16 @@ type NewKey struct {
 // CreatedKey is a new key and its secret, which is never shown again.
 type CreatedKey struct {
 	registry.Key
-	Secret string `json:"key"`
+	Secret string `json:"key,omitzero"`
 }
 
 func (s *Service) createKey(ctx context.Context, by Operator, in NewKey) (CreatedKey, error) {
-	secret := registry.NewSecret()
-	key := registry.Key{ID: in.ID, Agent: in.Agent, SHA256: registry.HashOf(secret), Scopes: in.Scopes, Expires: in.Expires}
+	var secret string
+	key := registry.Key{ID: in.ID, Agent: in.Agent, Issuer: in.Issuer, Subject: in.Subject, Scopes: in.Scopes, Expires: in.Expires}
+	if in.Issuer == "" && in.Subject == "" {
+		secret = registry.NewSecret()
+		key.SHA256 = registry.HashOf(secret)
+	}
 	if err := key.Validate(); err != nil {
 		return CreatedKey{}, invalid(err)
 	} else if key.Expired(time.Now()) {
@@ -80,7 +86,14 @@ func (s *Service) createKey(ctx context.Context, by Operator, in NewKey) (Create
 				return invalid(field.Errorf("id", "the workspace already has a key %q; choose another ID", other.ID))
 			}
 		}
-		c.Keys[key.SHA256] = key
+		hash := key.Hash()
+		if _, revoked := c.Revoked[hash]; c.Keys[hash].ID != "" && !revoked {
+			return invalid(field.Errorf("subject", "the key %q already has this issuer and subject", c.Keys[hash].ID))
+		} else if err := key.CheckIssuer(&c.Settings); err != nil {
+			return invalid(err)
+		}
+		delete(c.Revoked, hash) // no file can let a revoked subject back in, but an operator who names it can
+		c.Keys[hash] = key
 		return nil
 	})
 	return CreatedKey{key, secret}, err
@@ -92,7 +105,7 @@ func (s *Service) revokeKey(ctx context.Context, by Operator, in Named) (registr
 		if !ok {
 			return noKey(in.ID)
 		}
-		c.Revoked[key.SHA256] = time.Now().UTC()
+		c.Revoked[key.Hash()] = time.Now().UTC()
 		return nil
 	})
 }

@@ -32,6 +32,9 @@ func (m *merge) into(ctx context.Context, c *registry.Contents) (err error) {
 	if c.Settings, err = m.declared.Restored(c.Settings); err != nil {
 		return err
 	}
+	if err := m.checkIssuers(ctx); err != nil {
+		return err
+	}
 	if err := m.keys(ctx, c); err != nil {
 		return err
 	}
@@ -80,19 +83,31 @@ func (m *merge) keys(ctx context.Context, c *registry.Contents) error {
 			key.SHA256 = rotation.Successor
 			m.warn("the key %s was rotated and keeps its new secret; set its sha256 to %s", key.ID, key.SHA256)
 		}
-		if other, taken := c.Keys[key.SHA256]; taken {
+		if other, taken := c.Keys[key.Hash()]; taken {
 			return field.Errorf(field.Index("keys", i)+".sha256", "since a rotation, this and %s are one key; keep one of them", other.ID)
 		}
-		c.Keys[key.SHA256] = key
+		c.Keys[key.Hash()] = key
 		delete(undeclared, key.ID)
-		if _, revoked := c.Revoked[key.SHA256]; revoked {
+		if _, revoked := c.Revoked[key.Hash()]; revoked {
 			m.warn("the key %s was revoked and stays so", key.ID)
 		}
 	}
-	maps.DeleteFunc(undeclared, func(_ string, key registry.Key) bool { return c.Keys[key.SHA256].ID != "" }) // renamed
+	maps.DeleteFunc(undeclared, func(_ string, key registry.Key) bool { return c.Keys[key.Hash()].ID != "" }) // renamed
 	if m.keep("keys", slices.Sorted(maps.Keys(undeclared))) {
 		for _, key := range undeclared {
-			c.Keys[key.SHA256] = key
+			c.Keys[key.Hash()] = key
+		}
+	}
+	return nil
+}
+
+// checkIssuers keeps a token from opening two workspaces.
+func (m *merge) checkIssuers(ctx context.Context) error {
+	for i, by := range m.declared.Issuers {
+		if taker, err := m.registry.Taker(ctx, by.Address()); err != nil {
+			return err
+		} else if taker != "" && taker != m.declared.ID {
+			return field.Errorf(field.Index("issuers", i)+".audience", "another workspace has the same issuer and audience; give each its own audience")
 		}
 	}
 	return nil
@@ -103,7 +118,7 @@ func (m *merge) checkNewKeys(ctx context.Context, c *registry.Contents) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(32)
 	for i, key := range m.declared.Keys {
-		if _, known := c.Keys[key.SHA256]; known {
+		if _, known := c.Keys[key.Hash()]; known || key.Issuer != "" {
 			continue
 		}
 		group.Go(func() error {

@@ -49,6 +49,8 @@ func (s *Service) rotateKey(ctx context.Context, by Operator, in KeyRotation) (R
 		switch _, revoked := c.Revoked[key.SHA256]; {
 		case !ok:
 			return noKey(in.ID)
+		case key.Issuer != "":
+			return refusal.ConfigInvalid.New("the key has no secret; its callers get their tokens from the issuer %s", key.Issuer)
 		case revoked:
 			return refusal.ConfigInvalid.New("the key was revoked for good; create another")
 		case key.Expired(time.Now()):

@@ -74,7 +74,7 @@ func (x exchange) write(response hop.Response) {
 }
 
 // forCaller serves an operation that needs a key with the scope, and answers JSON.
-func forCaller[Out any](scope registry.Scope, run func(*Server, http.ResponseWriter, *http.Request, registry.Caller) (Out, error)) handler {
+func forCaller[Out any](scope registry.Scope, run func(*Server, http.ResponseWriter, *http.Request, hop.Caller) (Out, error)) handler {
 	return func(s *Server, w http.ResponseWriter, r *http.Request) {
 		caller, err := s.Pipeline.Caller(r.Context(), r.Header, scope)
 		var out Out

@@ -12,7 +12,6 @@ import (
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/hop"
 	"github.com/hopgate/hopgate/shared/protocol/card"
-	"github.com/hopgate/hopgate/shared/workspace/registry"
 )
 
 // A directory is the agents that a key may call.
@@ -32,7 +31,7 @@ type listing struct {
 	Skills      []card.SkillSummary `json:"skills"`
 }
 
-func (s *Server) directory(_ http.ResponseWriter, r *http.Request, caller registry.Caller) (d directory, err error) {
+func (s *Server) directory(_ http.ResponseWriter, r *http.Request, caller hop.Caller) (d directory, err error) {
 	q, err := readDirectoryQuery(r.URL.RawQuery)
 	if err != nil {
 		return d, err

@@ -7,8 +7,8 @@ import (
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/control/delegation"
 	"github.com/hopgate/hopgate/shared/control/delegation/ledger"
+	"github.com/hopgate/hopgate/shared/hop"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
-	"github.com/hopgate/hopgate/shared/workspace/registry"
 )
 
 func (s *Server) serveAdmit(w http.ResponseWriter, r *http.Request) {
@@ -18,7 +18,7 @@ func (s *Server) serveAdmit(w http.ResponseWriter, r *http.Request) {
 	x.write(s.Pipeline.Admit(r.Context(), newRequest(r, a2a.Request{}, unread), in))
 }
 
-func (s *Server) settle(w http.ResponseWriter, r *http.Request, caller registry.Caller) (delegation.SettleResponse, error) {
+func (s *Server) settle(w http.ResponseWriter, r *http.Request, caller hop.Caller) (delegation.SettleResponse, error) {
 	var in delegation.SettleRequest
 	if err := readInto(w, r, &in); err != nil {
 		return delegation.SettleResponse{}, err
@@ -26,15 +26,15 @@ func (s *Server) settle(w http.ResponseWriter, r *http.Request, caller registry.
 	return s.Pipeline.Settle(r.Context(), caller, in)
 }
 
-func (s *Server) tree(_ http.ResponseWriter, r *http.Request, caller registry.Caller) (*ledger.View, error) {
+func (s *Server) tree(_ http.ResponseWriter, r *http.Request, caller hop.Caller) (*ledger.View, error) {
 	return s.Pipeline.Tree(r.Context(), caller, r.PathValue("root"), r.URL.Query().Get("cursor"))
 }
 
-func (s *Server) cancelRoot(_ http.ResponseWriter, r *http.Request, caller registry.Caller) (delegation.CancelResponse, error) {
+func (s *Server) cancelRoot(_ http.ResponseWriter, r *http.Request, caller hop.Caller) (delegation.CancelResponse, error) {
 	return s.Pipeline.CancelOwnRoot(r.Context(), caller, r.PathValue("root"))
 }
 
-func (s *Server) search(_ http.ResponseWriter, r *http.Request, caller registry.Caller) (page ledger.Page[ledger.Work], err error) {
+func (s *Server) search(_ http.ResponseWriter, r *http.Request, caller hop.Caller) (page ledger.Page[ledger.Work], err error) {
 	query := r.URL.Query()
 	q := ledger.Query{Text: query.Get("q"), Cursor: query.Get("cursor")}
 	if since := query.Get("since"); since != "" {

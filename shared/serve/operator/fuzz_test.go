@@ -14,7 +14,7 @@ import (
 
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/serve/operator"
-	"github.com/hopgate/hopgate/shared/serve/operator/oidctest"
+	"github.com/hopgate/hopgate/shared/workspace/issuer/oidctest"
 )
 
 func FuzzOnlyTheSecretsThatWereIssuedOpenAnything(f *testing.F) {

@@ -21,7 +21,7 @@ import (
 	"github.com/hopgate/hopgate/shared/port/porttest"
 	"github.com/hopgate/hopgate/shared/port/store"
 	"github.com/hopgate/hopgate/shared/serve/operator"
-	"github.com/hopgate/hopgate/shared/serve/operator/oidctest"
+	"github.com/hopgate/hopgate/shared/workspace/issuer/oidctest"
 	"github.com/hopgate/hopgate/shared/workspace/registry"
 )
 

@@ -39,7 +39,7 @@ func (r Restore) Keys(ctx context.Context) (revived []Key, err error) {
 				since = fateIn(old[workspace], key)
 			}
 			if since != "" && fateIn(backup[workspace], key) == "" && !key.Expired(time.Now()) {
-				revived = append(revived, Key{workspace, id, since, key.SHA256})
+				revived = append(revived, Key{workspace, id, since, key.Hash()})
 			}
 		}
 	}
@@ -49,9 +49,9 @@ func (r Restore) Keys(ctx context.Context) (revived []Key, err error) {
 func fateIn(workspace *registry.Entries, key registry.Key) Fate {
 	if workspace == nil {
 		return Removed
-	} else if _, revoked := workspace.Revoked[key.SHA256]; revoked {
+	} else if _, revoked := workspace.Revoked[key.Hash()]; revoked {
 		return Revoked
-	} else if _, kept := workspace.Keys[key.SHA256]; !kept {
+	} else if _, kept := workspace.Keys[key.Hash()]; !kept {
 		return Removed
 	}
 	return ""

@@ -14,6 +14,7 @@ import (
 
 	"github.com/hopgate/hopgate/shared/base/field"
 	"github.com/hopgate/hopgate/shared/port/egress"
+	"github.com/hopgate/hopgate/shared/workspace/issuer"
 	"github.com/hopgate/hopgate/shared/workspace/registry"
 )
 
@@ -82,7 +83,7 @@ func syntaxError(text string, err error) error {
 
 // Validate checks everything that can be known offline.
 func (f *File) Validate(rules egress.Rules) error {
-	workspaces, hashes := map[string]bool{}, map[registry.Hash]string{}
+	workspaces, hashes, takers := map[string]bool{}, map[registry.Hash]string{}, map[issuer.Address]string{}
 	for i, w := range f.Workspaces {
 		err := w.Validate(rules)
 		if workspaces[w.ID] {
@@ -90,10 +91,16 @@ func (f *File) Validate(rules egress.Rules) error {
 		}
 		workspaces[w.ID] = true
 		for j, key := range w.Keys {
-			if other := hashes[key.SHA256]; other != "" && err == nil {
+			if other := hashes[key.SHA256]; other != "" && key.Issuer == "" && err == nil {
 				err = field.Errorf(field.Index("keys", j)+".sha256", "the workspace %q has the same key; give each its own", other)
 			}
 			hashes[key.SHA256] = w.ID
+		}
+		for j, by := range w.Issuers {
+			if other := takers[by.Address()]; other != "" && err == nil {
+				err = field.Errorf(field.Index("issuers", j)+".audience", "the workspace %q has the same issuer and audience; give each its own audience", other)
+			}
+			takers[by.Address()] = w.ID
 		}
 		if err != nil {
 			return f.Locate(field.Within(field.Index("workspaces", i), err))

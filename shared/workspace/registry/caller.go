@@ -1,10 +1,12 @@
 package registry
 
 import (
+	"cmp"
 	"context"
 	"time"
 
 	"github.com/hopgate/hopgate/shared/base/refusal"
+	"github.com/hopgate/hopgate/shared/workspace/issuer"
 )
 
 // A Caller is a key and the workspace that holds it.
@@ -12,10 +14,14 @@ type Caller struct {
 	*View
 	Key Key
 
+	// For a caller with a token. Only one that has just shown it has a Holder.
+	Subject Subject
+	Holder  issuer.Holder
+
 	revoked bool
 }
 
-// Identify finds the key with the given secret. It may answer from a cached
+// Identify finds the key for a secret or an issuer's token. It may answer from a cached
 // version, so the caller must run the view's Check before acting on it.
 func (r *Registry) Identify(ctx context.Context, secret string) (Caller, error) {
 	if secret == "" {
@@ -28,16 +34,59 @@ func (r *Registry) Identify(ctx context.Context, secret string) (Caller, error) 
 		}
 		r.homes.Delete(hash)
 	}
-	holders, err := r.holders(ctx, hash)
-	if err != nil {
-		return Caller{}, err
+	if !issuer.IsToken(secret) {
+		caller, err := r.identifySecret(ctx, hash)
+		return caller, cmp.Or(err, caller.missing("the key is not known"))
 	}
+
+	token, unreadable := r.Tokens.Read(secret)
+	if unreadable == nil {
+		if caller, err := r.identifyToken(ctx, token); err != nil || caller.View != nil {
+			return caller, err
+		}
+	}
+	caller, err := r.identifySecret(ctx, hash) // a secret can have any shape
+	if err != nil || caller.View != nil {
+		return caller, err
+	} else if unreadable != nil {
+		return caller, unreadable
+	}
+	return caller, r.errNotTaken(ctx, token)
+}
+
+// identifySecret returns the zero Caller if no workspace holds the hash.
+func (r *Registry) identifySecret(ctx context.Context, hash Hash) (Caller, error) {
+	holders, err := r.holders(ctx, hash)
 	if len(holders) != 1 { // two is possible only if two changes raced
-		return Caller{}, refusal.Unauthenticated.New("the key is not known")
+		return Caller{}, err
 	}
 	r.homes.Store(hash, holders[0].Workspace)
 	return holders[0], nil
 }
+
+// Recall finds a caller again, for work that outlives the moment when it was let
+// in. It asks for no secret or token, so a token's expiry does not void that work.
+func (v *View) Recall(ctx context.Context, hash Hash, subject Subject) (caller Caller, err error) {
+	if subject != (Subject{}) {
+		caller, err = v.subjectCaller(ctx, subject)
+	} else {
+		caller, err = v.caller(ctx, hash)
+	}
+	return caller, cmp.Or(err, caller.missing("the key has been removed"))
+}
+
+// missing returns a refusal if no key was found.
+func (c *Caller) missing(why string) error {
+	switch {
+	case c.View != nil:
+		return nil
+	case c.revoked:
+		return errRevoked()
+	}
+	return refusal.Unauthenticated.New("%s", why)
+}
+
+func errRevoked() error { return refusal.Unauthenticated.New("the key was revoked") }
 
 // holders returns the key's place in each workspace that now holds it.
 func (r *Registry) holders(ctx context.Context, hash Hash) (callers []Caller, err error) {
@@ -57,7 +106,7 @@ func (r *Registry) holders(ctx context.Context, hash Hash) (callers []Caller, er
 	return callers, nil
 }
 
-// caller returns the zero Caller if v is nil or does not hold the key.
+// caller returns a Caller with no view if v is nil or does not hold the key.
 func (v *View) caller(ctx context.Context, hash Hash) (Caller, error) {
 	if v == nil {
 		return Caller{}, nil
@@ -67,12 +116,12 @@ func (v *View) caller(ctx context.Context, hash Hash) (Caller, error) {
 		return Caller{}, err
 	}
 	key, ok := page.Keys[hash]
+	_, revoked := page.Revoked[hash]
 	if rotation, rotated := page.Rotated[hash]; rotated {
 		return v.predecessor(ctx, hash, rotation)
 	} else if !ok {
-		return Caller{}, nil
+		return Caller{revoked: revoked}, nil
 	}
-	_, revoked := page.Revoked[hash]
 	return Caller{View: v, Key: key, revoked: revoked}, nil
 }
 
@@ -80,7 +129,7 @@ func (v *View) caller(ctx context.Context, hash Hash) (Caller, error) {
 func (c Caller) Admit(now time.Time) error {
 	switch {
 	case c.revoked:
-		return refusal.Unauthenticated.New("the key was revoked")
+		return errRevoked()
 	case c.Key.Expired(now):
 		return refusal.Unauthenticated.New("the key expired at %s", c.Key.Expires.UTC().Format(time.RFC3339))
 	case c.Suspended():

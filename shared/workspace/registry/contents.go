@@ -3,6 +3,7 @@ package registry
 import (
 	"context"
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/hopgate/hopgate/shared/base/refusal"
@@ -58,7 +59,8 @@ func (r *Registry) empty(workspace string) *Contents {
 func newEntries() Entries {
 	return Entries{
 		Keys: map[Hash]Key{}, Agents: map[string]Agent{}, Credentials: map[string][]byte{}, Surveys: map[string]Survey{},
-		Secrets: map[string][]byte{}, Revoked: map[Hash]time.Time{}, Rotated: map[Hash]Rotation{}, SuspendedAgents: map[string]time.Time{},
+		Secrets: map[string][]byte{}, Patterns: map[string][]string{},
+		Revoked: map[Hash]time.Time{}, Rotated: map[Hash]Rotation{}, SuspendedAgents: map[string]time.Time{},
 	}
 }
 
@@ -68,6 +70,7 @@ func (e *Entries) add(page *Entries) {
 	maps.Copy(e.Credentials, page.Credentials)
 	maps.Copy(e.Surveys, page.Surveys)
 	maps.Copy(e.Secrets, page.Secrets)
+	maps.Copy(e.Patterns, page.Patterns)
 	maps.Copy(e.Rotated, page.Rotated)
 	maps.Copy(e.Revoked, page.Revoked)
 	maps.Copy(e.SuspendedAgents, page.SuspendedAgents)
@@ -100,12 +103,14 @@ func (c *Contents) paginate() (pointer, map[string][]byte, error) {
 	spread(c.Credentials, func(i int) map[string][]byte { return split[i].Credentials })
 	spread(c.Surveys, func(i int) map[string]Survey { return split[i].Surveys })
 	spread(c.Secrets, func(i int) map[string][]byte { return split[i].Secrets })
+	spread(c.patterns(), func(i int) map[string][]string { return split[i].Patterns })
 	spread(c.Rotated, func(i int) map[Hash]Rotation { return split[i].Rotated })
 	spread(c.Revoked, func(i int) map[Hash]time.Time { return split[i].Revoked })
 	spread(c.SuspendedAgents, func(i int) map[string]time.Time { return split[i].SuspendedAgents })
 
 	settings := encode(c.Settings)
 	p := pointer{Version: c.Version, Suspended: c.Suspended, Marked: c.Settings.Limits.needMarkers(), Settings: digestOf(settings)}
+	p.NoSecrets, p.KeyIssuers = c.schemes()
 	pages := map[string][]byte{p.Settings: settings}
 	for i := range split {
 		if page := encode(split[i]); string(page) != "{}" {
@@ -121,6 +126,19 @@ func (c *Contents) paginate() (pointer, map[string][]byte, error) {
 		}
 	}
 	return p, pages, nil
+}
+
+// schemes returns whether every key is for an issuer's tokens, and for which issuers'.
+func (c *Contents) schemes() (noSecrets bool, issuers []string) {
+	named := map[string]bool{}
+	for hash, key := range c.Keys {
+		if !has(c.Revoked, hash) {
+			named[key.Issuer] = true
+		}
+	}
+	noSecrets = len(named) > 0 && !named[""]
+	delete(named, "")
+	return noSecrets, slices.Sorted(maps.Keys(named))
 }
 
 func spread[Name ~string, V any](all map[Name]V, page func(bucket int) map[Name]V) {

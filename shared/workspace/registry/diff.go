@@ -47,7 +47,7 @@ func diffKeys(before, after *Contents) (changes []Change) {
 		} else if changed != nil {
 			changes = append(changes, Change{Type: audit.KeyUpdated, Key: id, Changed: changed})
 		}
-		if hash := now[id].SHA256; has(after.Revoked, hash) && !has(before.Revoked, hash) {
+		if hash := now[id].Hash(); has(after.Revoked, hash) && !has(before.Revoked, hash) {
 			changes = append(changes, Change{Type: audit.KeyRevoked, Key: id})
 		}
 	}

@@ -10,18 +10,22 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hopgate/hopgate/shared/base/defaults"
 	"github.com/hopgate/hopgate/shared/base/field"
 	"github.com/hopgate/hopgate/shared/control/delegation"
 	"github.com/hopgate/hopgate/shared/control/quota"
 	"github.com/hopgate/hopgate/shared/protocol/call"
 )
 
-// A Key lets a caller into a workspace. Only its secret's hash is kept.
+// A Key lets a caller into a workspace, by a secret of which only the hash is kept,
+// or by an issuer's token for a subject.
 type Key struct {
 	ID      string     `json:"id"`
 	Agent   string     `json:"agent,omitzero"` // whom the key speaks for
-	SHA256  Hash       `json:"sha256"`
-	Scopes  []Scope    `json:"scopes,omitzero"` // nil for all
+	SHA256  Hash       `json:"sha256,omitzero"`
+	Issuer  string     `json:"issuer,omitzero"`
+	Subject string     `json:"subject,omitzero"` // in which * stands for any text
+	Scopes  []Scope    `json:"scopes,omitzero"`  // nil for all
 	Expires time.Time  `json:"expires,omitzero"`
 	Caps    quota.Caps `json:"caps,omitzero"`
 	delegation.KeySettings
@@ -29,12 +33,43 @@ type Key struct {
 
 // Validate checks the key.
 func (k Key) Validate() error {
-	if k.SHA256 == "" {
+	switch {
+	case k.SHA256 == "" && k.Issuer == "" && k.Subject == "":
 		return field.Errorf("sha256", "%v", errHash)
-	} else if k.Scopes != nil && len(k.Scopes) == 0 {
+	case k.SHA256 != "" && k.Issuer+k.Subject != "":
+		return field.Errorf("sha256", "a key has either a sha256, or an issuer and a subject")
+	case k.SHA256 == "" && k.Issuer == "":
+		return field.Errorf("issuer", "give the ID of the issuer whose subject this is")
+	case k.SHA256 == "" && (k.Subject == "" || len(k.Subject) > defaults.MaxSubjectBytes):
+		return field.Errorf("subject", `give the subject of the issuer's tokens, or "*" for all, in at most %d bytes`, defaults.MaxSubjectBytes)
+	case k.Scopes != nil && len(k.Scopes) == 0:
 		return field.Errorf("scopes", "an empty list could mean none or all; name a scope, or leave scopes out for all")
 	}
 	return cmp.Or(checkID("id", k.ID), checkID("agent", k.Source()), field.Within("caps", k.Caps.Validate()))
+}
+
+// CheckIssuer checks that the key's issuer, if it has one, is among the workspace's.
+func (k Key) CheckIssuer(s *Settings) error {
+	if k.Issuer != "" && s.Issuer(k.Issuer) == nil {
+		return field.Errorf("issuer", "list %s under the workspace's issuers", k.Issuer)
+	}
+	return nil
+}
+
+// Hash returns what the key is stored and revoked under.
+func (k Key) Hash() Hash {
+	if k.Issuer != "" {
+		return Subject{k.Issuer, k.Subject}.hash()
+	}
+	return k.SHA256
+}
+
+// HashField returns the name of the setting that gives the key its hash.
+func (k Key) HashField() string {
+	if k.Issuer != "" {
+		return "subject"
+	}
+	return "sha256"
 }
 
 // Source returns the caller's name in policies and audit events.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/hopgate/hopgate/shared/port/store"
 	"github.com/hopgate/hopgate/shared/protocol/peer"
+	"github.com/hopgate/hopgate/shared/workspace/issuer"
 )
 
 // Space holds configuration, which only administration may write.
@@ -22,20 +23,23 @@ const buckets = 64
 
 // A pointer is a workspace's current version: the digests of its pages.
 type pointer struct {
-	Version   int64           `json:"version"`
-	Suspended bool            `json:"suspended,omitzero"`
-	Marked    bool            `json:"marked,omitzero"` // the version has markers
-	Settings  string          `json:"settings"`
-	Buckets   [buckets]string `json:"buckets"` // empty for an empty page
+	Version    int64           `json:"version"`
+	Suspended  bool            `json:"suspended,omitzero"`
+	Marked     bool            `json:"marked,omitzero"`      // the version has markers
+	NoSecrets  bool            `json:"no-secrets,omitzero"`  // no key has a secret
+	KeyIssuers []string        `json:"key-issuers,omitzero"` // the issuers that keys name
+	Settings   string          `json:"settings"`
+	Buckets    [buckets]string `json:"buckets"` // empty for an empty page
 }
 
 // Entries are keys and agents: all of a workspace's, or one page of them.
 type Entries struct {
-	Keys        map[Hash]Key      `json:"keys,omitempty"`
-	Agents      map[string]Agent  `json:"agents,omitempty"`
-	Credentials map[string][]byte `json:"credentials,omitempty"` // encrypted; by agent
-	Surveys     map[string]Survey `json:"surveys,omitempty"`     // by agent
-	Secrets     map[string][]byte `json:"secrets,omitempty"`     // encrypted; by variable
+	Keys        map[Hash]Key        `json:"keys,omitempty"`
+	Agents      map[string]Agent    `json:"agents,omitempty"`
+	Credentials map[string][]byte   `json:"credentials,omitempty"` // encrypted; by agent
+	Surveys     map[string]Survey   `json:"surveys,omitempty"`     // by agent
+	Secrets     map[string][]byte   `json:"secrets,omitempty"`     // encrypted; by variable
+	Patterns    map[string][]string `json:"patterns,omitempty"`    // keys' subjects with a wildcard; by issuer
 
 	// These stand apart from what a file declares, and outlive the key or the
 	// agent, so that applying an old file cannot undo them.
@@ -56,12 +60,21 @@ func pointerKey(workspace string) store.Key { return Space.Key("workspace#"+work
 
 func pageKey(workspace, digest string) store.Key { return Space.Key("workspace#"+workspace, digest) }
 
-// The two indexes are written before a pointer moves and never cleaned, so an
+// The indexes are written before a pointer moves and never cleaned, so an
 // entry is only a hint about where to look.
 
 func workspaceIndex() string { return Space.Partition("workspaces") }
 
 func keyIndex(hash Hash) string { return Space.Partition("key#" + string(hash)) }
+
+func audienceIndex(a issuer.Address) string {
+	return Space.Partition("audience#" + digestOf([]byte(a.Issuer+" "+a.Audience)))
+}
+
+// issuerMark is there if some workspace has had the issuer, for any audience.
+func issuerMark(a issuer.Address) store.Key {
+	return Space.Key("issuer#"+digestOf([]byte(a.Issuer)), "")
+}
 
 func encode(v any) []byte {
 	data, err := json.Marshal(v, json.Deterministic(true))

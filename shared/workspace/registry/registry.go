@@ -13,16 +13,19 @@ import (
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/port/keyring"
 	"github.com/hopgate/hopgate/shared/port/store"
+	"github.com/hopgate/hopgate/shared/workspace/issuer"
 )
 
 // A Registry reads and changes the configuration in a store.
 type Registry struct {
+	Tokens *issuer.Verifier // needed only to identify callers
+
 	store   store.Store
 	keyring *keyring.Keyring
 
 	installing sync.Mutex
 	views      sync.Map // workspace → *View
-	homes      sync.Map // Hash → workspace, for keys that have been seen there
+	homes      sync.Map // Hash or issuer.Address → workspace, for those that have been seen there
 }
 
 // New returns the registry kept in s.

@@ -214,10 +214,19 @@ func (d draft) groundwork() (ops []store.Op) {
 	for digest, page := range pages {
 		ops = append(ops, &store.Put{Key: pageKey(workspace, digest), Value: page})
 	}
-	for hash := range d.after.Keys {
-		if !has(d.before.Keys, hash) {
-			ops = append(ops, &store.Put{Key: store.Key{Partition: keyIndex(hash), Sort: workspace}})
+	entries := map[store.Key]bool{}
+	for hash, key := range d.after.Keys {
+		if key.Issuer == "" && !has(d.before.Keys, hash) {
+			entries[store.Key{Partition: keyIndex(hash), Sort: workspace}] = true
 		}
+	}
+	for _, by := range d.after.Settings.Issuers {
+		if address := by.Address(); d.base == nil || d.base.issuerOf(address) == nil {
+			entries[store.Key{Partition: audienceIndex(address), Sort: workspace}], entries[issuerMark(address)] = true, true
+		}
+	}
+	for key := range entries {
+		ops = append(ops, &store.Put{Key: key})
 	}
 	return ops
 }

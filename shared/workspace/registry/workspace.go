@@ -10,6 +10,7 @@ package registry
 import (
 	"cmp"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -26,6 +27,7 @@ import (
 	"github.com/hopgate/hopgate/shared/port/egress"
 	"github.com/hopgate/hopgate/shared/protocol/call"
 	"github.com/hopgate/hopgate/shared/protocol/card"
+	"github.com/hopgate/hopgate/shared/workspace/issuer"
 )
 
 // A Workspace is a tenant, as a configuration file declares it. Nothing is
@@ -39,6 +41,7 @@ type Workspace struct {
 
 // Settings are what a workspace tells the controls.
 type Settings struct {
+	Issuers []issuer.Issuer `json:"issuers,omitzero"`
 	policy.Settings
 	PII            screen.Settings     `json:"pii,omitzero"`
 	Sessions       session.Settings    `json:"sessions,omitzero"`
@@ -110,11 +113,14 @@ func (w Workspace) Validate(rules egress.Rules) error {
 	if err := checkID("id", w.ID); err != nil {
 		return err
 	}
+	if err := w.checkIssuers(rules); err != nil {
+		return err
+	}
 	keyIDs, hashes, agentIDs := distinct{}, distinct{}, distinct{}
 	for i, key := range w.Keys {
-		err := cmp.Or(key.Validate(), key.KeySettings.Validate(w.Delegation),
+		err := cmp.Or(key.Validate(), key.CheckIssuer(&w.Settings), key.KeySettings.Validate(w.Delegation),
 			keyIDs.add("id", key.ID, "another key is already called %q; rename one of them", key.ID),
-			hashes.add("sha256", string(key.SHA256), "another key has the same hash; give each key a secret of its own"))
+			hashes.add(key.HashField(), string(key.Hash()), "another key has the same %s; give each key its own", key.HashField()))
 		if err != nil {
 			return field.Within(field.Index("keys", i), err)
 		}
@@ -129,6 +135,28 @@ func (w Workspace) Validate(rules egress.Rules) error {
 	_, err := w.Compile()
 	return cmp.Or(err, field.Within("approval", w.Approval.Validate(rules)), field.Within("push", w.Push.Validate(rules)),
 		field.Within("delegation", w.Delegation.Validate(rules)))
+}
+
+func (s *Settings) checkIssuers(rules egress.Rules) error {
+	ids, addresses := distinct{}, distinct{}
+	for i, by := range s.Issuers {
+		address := by.Address()
+		err := cmp.Or(checkID("id", by.ID), by.Validate(rules),
+			ids.add("id", by.ID, "another issuer is already called %q; rename one of them", by.ID),
+			addresses.add("audience", address.Issuer+" "+address.Audience, "another issuer has the same url and audience; merge the two"))
+		if err != nil {
+			return field.Within(field.Index("issuers", i), err)
+		}
+	}
+	return nil
+}
+
+// Issuer returns the issuer with the given ID, or nil.
+func (s *Settings) Issuer(id string) *issuer.Issuer {
+	if i := slices.IndexFunc(s.Issuers, func(by issuer.Issuer) bool { return by.ID == id }); i >= 0 {
+		return &s.Issuers[i]
+	}
+	return nil
 }
 
 // distinct ignores letter case, as policy does.

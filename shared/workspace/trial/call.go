@@ -2,14 +2,17 @@ package trial
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
+	"github.com/hopgate/hopgate/shared/base/defaults"
 	"github.com/hopgate/hopgate/shared/base/field"
 	"github.com/hopgate/hopgate/shared/base/rawjson"
 	"github.com/hopgate/hopgate/shared/control/policy"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
 	"github.com/hopgate/hopgate/shared/protocol/call"
+	"github.com/hopgate/hopgate/shared/workspace/issuer"
 	"github.com/hopgate/hopgate/shared/workspace/registry"
 )
 
@@ -24,8 +27,54 @@ type Call struct {
 	Data      rawjson.Value `json:"data,omitzero"` // one data part, or a list of them
 	Metadata  rawjson.Value `json:"metadata,omitzero"`
 
+	User  User  `json:"user,omitzero"`
+	Chain Chain `json:"chain,omitzero"`
+
 	// Offers are all of the target's skills, in place of what is known of them.
 	Offers []string `json:"offers,omitzero"`
+}
+
+// A User describes the person whom a call is for.
+type User struct {
+	Subject string        `json:"subject,omitzero"`
+	Issuer  string        `json:"issuer,omitzero"` // the default is the workspace's first issuer of users
+	Claims  rawjson.Value `json:"claims,omitzero"`
+}
+
+// facts returns the user as a hop would have them: with only the claims that their
+// issuer's settings list.
+func (u User) facts(s *registry.Settings) (none call.User, _ error) {
+	if u == (User{}) {
+		return none, nil
+	}
+	i := slices.IndexFunc(s.Issuers, func(by issuer.Issuer) bool { return by.Users && by.ID == cmp.Or(strings.TrimSpace(u.Issuer), by.ID) })
+	switch {
+	case u.Subject == "":
+		return none, field.Errorf("subject", "give the subject of the user's token")
+	case i < 0:
+		return none, field.Errorf("issuer", "the workspace has no such issuer with users: true")
+	case u.Claims.IsSet() && !u.Claims.IsObject():
+		return none, field.Errorf("claims", "must be an object")
+	}
+	by := &s.Issuers[i]
+	return call.User{Issuer: by.ID, Subject: u.Subject, Claims: by.Listed(maps.Collect(u.Claims.Members()))}, nil
+}
+
+// A Chain describes where a call stands. The zero Chain is that of a first hop.
+type Chain struct {
+	Depth     int      `json:"depth,omitzero"`
+	Root      string   `json:"root,omitzero"`
+	Authority []string `json:"authority,omitzero"`
+}
+
+func (c Chain) facts(source string) (call.Chain, error) {
+	f := call.Chain{Depth: cmp.Or(c.Depth, 1), Root: cmp.Or(strings.TrimSpace(c.Root), source), Authority: c.Authority}
+	if f.Root != source {
+		if f.Depth = cmp.Or(c.Depth, 2); f.Depth == 1 {
+			return f, field.Errorf("chain.root", "at depth 1 the root caller is the source")
+		}
+	}
+	return f, field.Between("chain.depth", f.Depth, 1, defaults.MaxDelegationDepth)
 }
 
 // Offers returns what is known of an agent's skills.
@@ -77,6 +126,13 @@ func (c Call) facts(w registry.Workspace) (*call.Facts, error) {
 		return nil, field.Errorf("metadata", "must be an object")
 	case f.Kind == call.Admission && c.Data.IsSet():
 		return nil, field.Errorf("data", "an admission carries none")
+	}
+	var err error
+	if f.User, err = c.User.facts(&w.Settings); err != nil {
+		return nil, field.Within("user", err)
+	}
+	if f.Chain, err = c.Chain.facts(f.Caller.Source()); err != nil {
+		return nil, err
 	}
 
 	message := c.message()

@@ -10,9 +10,11 @@ import (
 	"cel.dev/cel-go/common/ast"
 
 	"github.com/hopgate/hopgate/shared/audit"
+	"github.com/hopgate/hopgate/shared/base/field"
 	"github.com/hopgate/hopgate/shared/control/policy"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
 	"github.com/hopgate/hopgate/shared/protocol/call"
+	"github.com/hopgate/hopgate/shared/workspace/config"
 	"github.com/hopgate/hopgate/shared/workspace/registry"
 )
 
@@ -49,28 +51,40 @@ type Kind struct {
 // A Replay judges recorded hops by a draft policy.
 type Replay struct {
 	offers Offers
+	users  map[string]call.User // by their recorded names
+
 	// In these sets a rule that cannot be replayed has no condition, so it
 	// decides every hop that gets as far as to need one.
-	messages, others blindSet
+	sets map[unknowns]blindSet
 
 	report Report
 	groups map[Kind]Group
 }
+
+// unknowns are what a hop's event does not tell, besides its metadata.
+type unknowns struct{ data, user bool }
 
 type blindSet struct {
 	*policy.Set
 	blind []string
 }
 
-// NewReplay prepares a draft.
-func NewReplay(draft registry.Settings, offers Offers) (r *Replay, err error) {
-	r = &Replay{offers: offers, groups: map[Kind]Group{}}
-	if r.messages, err = blindTo(draft.Settings, "data", "metadata"); err != nil {
-		return nil, err
+// NewReplay prepares a draft. Events hold only a hash of their user, so a rule that
+// reads the user can be replayed only for the given ones.
+func NewReplay(draft registry.Settings, offers Offers, users ...call.User) (r *Replay, err error) {
+	r = &Replay{offers: offers, users: map[string]call.User{"": {}}, sets: map[unknowns]blindSet{}, groups: map[Kind]Group{}}
+	for _, user := range users {
+		r.users[user.Recorded] = user
 	}
-	r.report.Unreplayable = r.messages.blind
-	r.others, err = blindTo(draft.Settings, "metadata") // task calls and admissions are known to have no data
-	return r, err
+	for unknown, variables := range map[unknowns][]string{
+		{}: {"metadata"}, {data: true}: {"metadata", "data"}, {user: true}: {"metadata", "user"}, {true, true}: {"metadata", "data", "user"},
+	} {
+		if r.sets[unknown], err = blindTo(draft.Settings, variables...); err != nil {
+			return nil, err
+		}
+	}
+	r.report.Unreplayable = r.sets[unknowns{data: true}].blind
+	return r, nil
 }
 
 func blindTo(settings policy.Settings, variables ...string) (set blindSet, err error) {
@@ -102,6 +116,24 @@ func reads(rule policy.Rule, variable string) bool {
 	})) > 0
 }
 
+// ParseUsers reads a file that lists users under `users:`.
+func ParseUsers(text string, s *registry.Settings) ([]call.User, error) {
+	var file struct {
+		Users []User `json:"users"`
+	}
+	lines, err := config.Decode(text, &file)
+	if err != nil {
+		return nil, err
+	}
+	users := make([]call.User, len(file.Users))
+	for i, described := range file.Users {
+		if users[i], err = described.facts(s); err != nil {
+			return nil, lines.Locate(field.Within(field.Index("users", i), err))
+		}
+	}
+	return users, nil
+}
+
 // Add replays the event that ended a hop.
 func (r *Replay) Add(e audit.Event) {
 	if r.report.Hops++; e.PolicyDecision == "" {
@@ -121,11 +153,11 @@ func (r *Replay) judge(e audit.Event) (_ Outcome, rule string) {
 	f := &call.Facts{
 		Kind: kindOf(e.Operation), Operation: e.Operation, Caller: call.Caller{Workspace: e.Workspace, Key: e.KeyID, Agent: e.Source},
 		Target: e.Target, Skill: call.Skill{Name: call.Name{Text: e.Skill}}, Session: call.Name{Text: e.SessionID}, Content: a2a.Request{},
+		Chain: call.Chain{Depth: max(e.Depth, 1), Root: cmp.Or(e.RootCaller, e.Source), Authority: e.Authority},
 	}
-	set := r.others
-	if f.Kind.In(call.Messages) {
-		set = r.messages
-	}
+	user, known := r.users[e.User]
+	f.User = user
+	set := r.sets[unknowns{data: f.Kind.In(call.Messages), user: !known}] // task calls and admissions are known to have no data
 	if set.LacksSkill(f) {
 		return Deny, "require-skill"
 	}

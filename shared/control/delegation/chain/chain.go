@@ -18,19 +18,25 @@ import (
 
 	"golang.org/x/crypto/chacha20poly1305"
 
+	"github.com/hopgate/hopgate/shared/base/rawjson"
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/base/varint"
 	"github.com/hopgate/hopgate/shared/port/keyring"
+	"github.com/hopgate/hopgate/shared/protocol/call"
 )
 
 // Purpose names the data key that protects chains.
 const Purpose keyring.Purpose = "chain"
 
 const (
-	format    = 2                           // format 1 has neither Trace nor Above
+	format    = 2                           // format 1 ends with Hop, before its ancestry
 	roomy     = 740                         // bytes, before the tag and base64 make them 1 KB
 	nonceSize = chacha20poly1305.NonceSizeX // long enough to draw at random for every hop
-	maxBytes  = 4 << 10
+	maxBytes  = 8 << 10
+
+	// maxAuthorityBytes bounds the authority that a token holds. Leaving an entry out
+	// can only narrow what rules allow.
+	maxAuthorityBytes = 1 << 10
 )
 
 var encoding = base64.RawURLEncoding.Strict()
@@ -42,6 +48,10 @@ type Chain struct {
 	Root     string   `json:"root,omitzero"`  // of the holder's tree, if it has one
 	Hop      string   `json:"hop,omitzero"`   // the holder's place in that tree
 	Trace    string   `json:"trace,omitzero"` // the trace ID, as it was recorded
+
+	Caller    string    `json:"caller,omitzero"`    // the root caller's name
+	Authority []string  `json:"authority,omitzero"` // that the holder's tree gives it
+	User      call.User `json:"user,omitzero"`
 
 	// Above holds the keys of that place's ancestors, so that they can be read along
 	// with it. A token leaves them out if they would take it past 1 KB.
@@ -63,10 +73,11 @@ func (m *Mint) Encrypt(ctx context.Context, c Chain, workspace, agent string, ex
 	if err != nil {
 		return "", err
 	}
-	b := make([]byte, nonceSize, 96+len(c.Session)+len(c.Root)+len(c.Hop)+len(c.Trace)+linkSize*len(c.Ancestry))
+	b := make([]byte, nonceSize, 192+c.User.Claims.Len()+len(c.Session)+len(c.Root)+len(c.Hop)+len(c.Trace)+linkSize*len(c.Ancestry))
 	rand.Read(b)
 	b = binary.BigEndian.AppendUint64(append(b, format), uint64(expires.Unix()))
-	b = varint.AppendBytes(b, c.Session, c.Root, c.Hop, c.Trace)
+	b = varint.AppendBytes(b, c.Session, c.Root, c.Hop, c.Trace, c.Caller, joinAuthority(c.Authority))
+	b = varint.AppendBytes(b, c.User.Issuer, c.User.Subject, c.User.Recorded, c.User.Claims.String())
 	if len(b)+8*len(c.Above)+linkSize*len(c.Ancestry) >= roomy {
 		c.Above = nil
 	}
@@ -107,13 +118,29 @@ func (m *Mint) Decrypt(ctx context.Context, token, workspace, agent string, now 
 	r := varint.NewReader(b[9:]) // the data is authenticated, so it is well formed
 	c := Chain{Session: string(r.Bytes()), Root: string(r.Bytes()), Hop: string(r.Bytes())}
 	if b[0] > 1 {
-		c.Trace = string(r.Bytes())
+		c.Trace, c.Caller = string(r.Bytes()), string(r.Bytes())
+		if authority := r.Bytes(); len(authority) > 0 {
+			c.Authority = strings.Split(string(authority), "\n")
+		}
+		c.User = call.User{Issuer: string(r.Bytes()), Subject: string(r.Bytes()), Recorded: string(r.Bytes())}
+		if claims := r.Bytes(); len(claims) > 0 {
+			c.User.Claims, _ = rawjson.AdoptOwn(claims)
+		}
 		for range r.Fixed(1)[0] {
 			c.Above = append(c.Above, binary.BigEndian.Uint64(r.Fixed(8)))
 		}
 	}
 	c.Ancestry = decodeAncestry(r.Fixed(r.Len()))
 	return c, nil
+}
+
+// joinAuthority puts each entry on a line. None holds a control character.
+func joinAuthority(entries []string) string {
+	text := strings.Join(entries, "\n")
+	if len(text) > maxAuthorityBytes {
+		return text[:max(strings.LastIndex(text[:maxAuthorityBytes], "\n"), 0)]
+	}
+	return text
 }
 
 func errInvalid() error {

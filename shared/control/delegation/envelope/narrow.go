@@ -2,23 +2,32 @@ package envelope
 
 import (
 	"cmp"
-	"slices"
-	"strings"
 
+	"github.com/hopgate/hopgate/shared/base/rawjson"
 	"github.com/hopgate/hopgate/shared/base/refusal"
+	"github.com/hopgate/hopgate/shared/protocol/call"
 )
 
 // A Scope lists what a delegate may do. An entry that ends in * stands for all
 // that start as it does.
 type Scope []string
 
+// StatedAuthority returns the authority in an envelope that has yet to be parsed, or
+// nil if it states none.
+func StatedAuthority(envelope rawjson.Value) (s Scope) {
+	if stated := envelope.Get("authority_scope"); stated.IsArray() {
+		s = Scope{}
+		for entry := range stated.Elements() {
+			s = append(s, entry.Text())
+		}
+	}
+	return s
+}
+
 // Excess returns the first entry of s that allowed does not cover, or "".
 func (s Scope) Excess(allowed Scope) string {
 	for _, entry := range s {
-		if !slices.ContainsFunc(allowed, func(grant string) bool {
-			prefix, wild := strings.CutSuffix(grant, "*")
-			return entry == grant || wild && !strings.HasSuffix(prefix, "*") && strings.HasPrefix(entry, prefix)
-		}) {
+		if !call.Grants(allowed, entry) {
 			return entry
 		}
 	}

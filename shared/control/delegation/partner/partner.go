@@ -17,6 +17,7 @@ import (
 	"github.com/hopgate/hopgate/shared/control/delegation/chain"
 	"github.com/hopgate/hopgate/shared/control/delegation/envelope"
 	"github.com/hopgate/hopgate/shared/port/egress"
+	"github.com/hopgate/hopgate/shared/port/jwks"
 	"github.com/hopgate/hopgate/shared/port/signing"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
 )
@@ -43,7 +44,7 @@ func (p Partner) Validate(rules egress.Rules) error {
 		return field.Errorf("jwks-url", "give either jwks-url or jwks")
 	}
 	if p.JWKS != "" {
-		if _, err := parseKeys([]byte(p.JWKS)); err != nil {
+		if _, err := jwks.Parse(p.JWKS); err != nil {
 			return field.Errorf("jwks", "%v; paste the partner's %s", err, signing.JWKSPath)
 		}
 	} else if err := rules.CheckURL(p.JWKSURL); err != nil {
@@ -71,18 +72,18 @@ func Sign(ctx context.Context, signer *signing.Signer, claims Claims, now time.T
 
 // Verify returns the claims of a JWS that p made for the audience. Keys come
 // from p's settings alone, never from the token. The ledger catches a replay.
-func (k *Keys) Verify(ctx context.Context, p Partner, audience, token string, now time.Time) (c Claims, err error) {
+func (p Partner) Verify(ctx context.Context, cache *jwks.Cache, audience, token string, now time.Time) (c Claims, err error) {
 	signed, err := jose.ParseSignedCompact(token, algorithms)
 	if err != nil || signed.Signatures[0].Protected.ExtraHeaders[jose.HeaderType] != TokenType {
 		return c, refusal.SignatureInvalid.New("the signed envelope is not a compact JWS of type %s", TokenType)
 	}
-	key, err := k.find(ctx, p, signed.Signatures[0].Protected.KeyID, now)
+	keys, err := cache.Find(ctx, jwks.Source{Pinned: p.JWKS, URL: p.JWKSURL}, signed.Signatures[0].Protected.KeyID, now)
 	if err != nil {
-		return c, err
+		return c, refusal.PartnerKeysUnavailable.New("the keys of %s cannot be read", p.Name).Because(err)
 	}
-	payload, err := signed.Verify(key)
-	if err != nil {
-		return c, errNotSigned(p)
+	payload, ok := keys.Verify(signed)
+	if !ok {
+		return c, refusal.SignatureInvalid.New("the envelope is not signed by a key of %s", p.Name)
 	}
 	err = json.Unmarshal(payload, &c)
 	switch left := time.Unix(c.Expires, 0).Sub(now); {
@@ -90,13 +91,9 @@ func (k *Keys) Verify(ctx context.Context, p Partner, audience, token string, no
 		return Claims{}, refusal.SignatureInvalid.New("the signed envelope's claims are malformed")
 	case c.Issuer != p.Name || c.Audience != audience:
 		return Claims{}, refusal.SignatureInvalid.New("the signed envelope must have iss %s and aud %s", p.Name, audience)
-	case left < -defaults.PartnerClockSkew || left > defaults.SignedEnvelopeLifetime+defaults.PartnerClockSkew:
+	case left < -defaults.ClockSkew || left > defaults.SignedEnvelopeLifetime+defaults.ClockSkew:
 		return Claims{}, refusal.SignatureInvalid.New("the signed envelope has expired, or is good for more than %v", defaults.SignedEnvelopeLifetime)
 	}
 	c.Envelope = cmp.Or(c.Envelope, rawjson.Null)
 	return c, nil
-}
-
-func errNotSigned(p Partner) error {
-	return refusal.SignatureInvalid.New("the envelope is not signed by a key of %s", p.Name)
 }

@@ -12,13 +12,15 @@ import (
 	"net/http/httptest"
 	"net/url"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/go-jose/go-jose/v4"
 	"github.com/go-jose/go-jose/v4/jwt"
-	"github.com/go-json-experiment/json"
 	"golang.org/x/oauth2"
+
+	"github.com/hopgate/hopgate/shared/base/rawjson"
 )
 
 // The one client that the provider knows.
@@ -27,39 +29,65 @@ const (
 	ClientSecret = "the-consoles-client-secret"
 )
 
-// Claims are an ID token's. They override the ones that the provider sets itself.
+// Claims are a token's. They override the ones that the provider sets itself.
 type Claims = map[string]any
 
 // A Provider is a running provider. Its URL is its issuer.
 type Provider struct {
 	*httptest.Server
-	key *ecdsa.PrivateKey
+	t testing.TB
+
+	Fetches atomic.Int64 // of its keys
 
 	mu     sync.Mutex
+	key    jose.JSONWebKey
 	claims Claims
 	codes  map[string]url.Values // the request that each answered
 }
 
 // Start returns a provider that ends with the test.
 func Start(t testing.TB) *Provider {
-	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	if err != nil {
-		t.Fatal(err)
-	}
-	p := &Provider{key: key, codes: map[string]url.Values{}}
+	p := &Provider{t: t, codes: map[string]url.Values{}}
+	p.Rotate()
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /.well-known/openid-configuration", func(w http.ResponseWriter, _ *http.Request) {
 		fmt.Fprintf(w, `{"issuer":"%[1]s","authorization_endpoint":"%[1]s/authorize","token_endpoint":"%[1]s/token",
 			"jwks_uri":"%[1]s/keys","id_token_signing_alg_values_supported":["ES256"]}`, p.URL)
 	})
 	mux.HandleFunc("GET /keys", func(w http.ResponseWriter, _ *http.Request) {
-		_ = json.MarshalWrite(w, jose.JSONWebKeySet{Keys: []jose.JSONWebKey{{Key: key.Public()}}}) // the client reports a failure
+		p.Fetches.Add(1)
+		fmt.Fprint(w, p.JWKS())
 	})
 	mux.HandleFunc("GET /authorize", p.authorize)
 	mux.HandleFunc("POST /token", p.token)
 	p.Server = httptest.NewServer(mux)
 	t.Cleanup(p.Close)
 	return p
+}
+
+// Rotate replaces the provider's key.
+func (p *Provider) Rotate() {
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	if err != nil {
+		p.t.Fatal(err)
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.key = jose.JSONWebKey{Key: key, KeyID: rand.Text()}
+}
+
+// JWKS returns the provider's public key.
+func (p *Provider) JWKS() string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return rawjson.Marshal(jose.JSONWebKeySet{Keys: []jose.JSONWebKey{p.key.Public()}}).String()
+}
+
+// Token returns a token that is good for an hour.
+func (p *Provider) Token(claims Claims) string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.sign(Claims{}, claims)
 }
 
 // SignsIn sets who signs in next.
@@ -87,21 +115,20 @@ func (p *Provider) token(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, `{"error":"invalid_grant"}`, http.StatusBadRequest)
 		return
 	}
-	claims := Claims{"iss": p.URL, "aud": ClientID, "exp": time.Now().Add(time.Hour).Unix(), "nonce": asked.Get("nonce")}
-	maps.Copy(claims, p.claims)
-	signed, err := p.sign(claims)
-	if err != nil {
-		http.Error(w, err.Error(), http.StatusInternalServerError)
-		return
-	}
+	signed := p.sign(Claims{"aud": ClientID, "nonce": asked.Get("nonce")}, p.claims)
 	w.Header().Set("Content-Type", "application/json")
 	fmt.Fprintf(w, `{"access_token":"unused","token_type":"Bearer","id_token":%q}`, signed)
 }
 
-func (p *Provider) sign(claims Claims) (string, error) {
+func (p *Provider) sign(own, given Claims) (token string) {
+	own["iss"], own["exp"] = p.URL, time.Now().Add(time.Hour).Unix()
+	maps.Copy(own, given)
 	signer, err := jose.NewSigner(jose.SigningKey{Algorithm: jose.ES256, Key: p.key}, nil)
-	if err != nil {
-		return "", err
+	if err == nil {
+		token, err = jwt.Signed(signer).Claims(own).Serialize()
 	}
-	return jwt.Signed(signer).Claims(claims).Serialize()
+	if err != nil {
+		p.t.Error(err)
+	}
+	return token
 }
