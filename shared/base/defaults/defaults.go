@@ -115,6 +115,31 @@ const (
 	MaxCardSignatures = 8                      // any more are ignored
 )
 
+// Files inside a message. These are fixed.
+const (
+	MaxExpandedFileBytes = 32 << 20  // that one file expands to
+	MaxExpandedBytes     = 128 << 20 // that all the files of a message or a stream expand to
+	MaxFileDepth         = 4         // of archives and documents inside one another
+	MaxFileEntries       = 10_000    // in one file, at all depths
+	FilesExpanding       = 2         // at once, in one process
+)
+
+// Guardrails.
+const (
+	GuardrailTimeout   = 5 * time.Second // for one call
+	GuardrailTextBytes = 100_000         // in one call
+	BedrockTextBytes   = 25_000          // the same, for Bedrock
+	GuardrailWindow    = 1000            // bytes of a stream's text that are judged together
+
+	// These are fixed.
+	MaxGuardrails        = 8
+	MaxGuardrailText     = 4 << 20     // bytes of one request, reply or window
+	MaxGuardrailAnswer   = 1 << 20     // bytes
+	GuardrailOverlap     = 400         // bytes that a call repeats from the one before
+	GuardrailWindowWait  = time.Second // the longest that an event waits for its window to fill
+	GuardrailCallsAtOnce = 4           // to one guardrail, for one text
+)
+
 // PIITokenLifetime is how long a token stands for its value.
 const PIITokenLifetime = 24 * time.Hour
 

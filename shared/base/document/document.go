@@ -1,0 +1,252 @@
+// Package document reads and edits the text in a file, whatever its format.
+//
+// A file is known by its bytes, since a name or a media type is only its sender's
+// word. The package knows nothing of what the text is searched for.
+package document
+
+import (
+	"cmp"
+	"errors"
+	"iter"
+	"strings"
+
+	"github.com/hopgate/hopgate/shared/base/defaults"
+	"github.com/hopgate/hopgate/shared/base/pdf"
+)
+
+// A Text is a stretch of a file that reads as one.
+type Text struct {
+	Value  string
+	Label  string // its column's header, or its field's name
+	Beside string // the cell before it, if that could be its label
+	Fixed  bool   // the format does not let it be changed
+
+	// Cells yields, in order, the cells of a Value that is a table. Otherwise it is nil.
+	Cells iter.Seq[Cell]
+}
+
+// A Cell is a stretch of a table's text, with its column's header.
+type Cell struct {
+	Start, End int
+	Label      string
+}
+
+// A Visitor is shown each text of a file. Unless the text is fixed, it may replace
+// stretches of it, from left to right.
+type Visitor func(t Text, replace func(start, end int, with []byte))
+
+// A Result is a file that has been visited.
+type Result struct {
+	Content string // the very bytes that were given, unless Changed
+	Changed bool
+	Opaque  bool // it is or holds an image, sound, or data of an unknown kind
+}
+
+// A Reader reads the files of one message or stream, which share a limit on what
+// they expand to. The zero value is ready.
+type Reader struct{ spent int }
+
+var (
+	errDamaged   = pdf.ErrDamaged
+	errEncrypted = pdf.ErrEncrypted
+	errTooLarge  = pdf.ErrTooLarge
+	errTooDeep   = errors.New("it is nested too deeply")
+	errTooMany   = errors.New("it holds too many files")
+	errFormat    = errors.New("it is or holds a format that is not supported")
+)
+
+// expanding has a place for each file that is being expanded. A small file can
+// expand to a great deal, so this is what bounds a process's memory.
+var expanding = make(chan struct{}, defaults.FilesExpanding)
+
+// Visit shows a file's texts to the visitor, and returns the file with its edits. An
+// error means that not all of it can be read. It says why, and quotes nothing.
+func (r *Reader) Visit(content string, visit Visitor) (Result, error) {
+	room := min(defaults.MaxExpandedFileBytes, defaults.MaxExpandedBytes-r.spent)
+	f := &file{visit: visit, room: room}
+	if formatOf(content) > opaque {
+		expanding <- struct{}{}
+		defer func() { <-expanding }()
+	}
+	edited, err := f.read(content)
+	err = cmp.Or(err, f.spend(0))
+	if r.spent += room - max(f.room, 0); err != nil {
+		return Result{Content: content}, err
+	}
+	return Result{Content: edited, Changed: edited != content, Opaque: f.opaque}, nil
+}
+
+// A file is the state of one visit.
+type file struct {
+	visit   Visitor
+	room    int // bytes that it may still expand to
+	depth   int
+	entries int
+	fixed   bool // the visit is inside something that cannot be written
+	opaque  bool
+}
+
+func (f *file) spend(bytes int) error {
+	if f.room -= bytes; f.room < 0 {
+		return errTooLarge
+	}
+	return nil
+}
+
+type format int
+
+// The formats. Those after opaque hold other things.
+const (
+	plain format = iota
+	wide         // text in UTF-16
+	unsupported
+	opaque
+	pdfFile
+	zipFile
+	gzipFile
+	bzip2File
+	tarFile
+)
+
+// unsupportedStarts begin formats that are known to hold text: Office before 2007 and
+// encrypted Office, 7z, RAR, xz, Zstandard, LZ4, Cabinet, SQLite, Parquet and Avro.
+var unsupportedStarts = []string{
+	"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", "7z\xbc\xaf\x27\x1c", "Rar!\x1a\x07", "\xfd7zXZ\x00", "\x28\xb5\x2f\xfd", "\x04\x22\x4d\x18",
+	"MSCF\x00\x00", "SQLite format 3\x00", "PAR1\x15", "Obj\x01",
+}
+
+// encryptedOffice starts the name, in UTF-16, of what holds an encrypted Office file.
+const encryptedOffice = "E\x00n\x00c\x00r\x00y\x00p\x00t\x00e\x00d\x00P\x00"
+
+func formatOf(content string) format {
+	at := func(offset int, mark string) bool {
+		return len(content) > offset && strings.HasPrefix(content[offset:], mark)
+	}
+	for _, start := range unsupportedStarts {
+		if at(0, start) {
+			return unsupported
+		}
+	}
+	switch _, isWide := utf16Order(content); {
+	case at(0, "PK\x03\x04"), at(0, "PK\x05\x06"):
+		return zipFile
+	case at(0, "\x1f\x8b\x08"):
+		return gzipFile
+	case at(0, "BZh") && at(4, "1AY&SY"):
+		return bzip2File
+	case at(257, "ustar\x00"), at(257, "ustar  \x00"):
+		return tarFile
+	case at(0, "%PDF-"), isLatePDF(content):
+		return pdfFile
+	case endsAsZip(content):
+		return zipFile
+	case isWide:
+		return wide
+	case isText(content):
+		return plain
+	}
+	return opaque
+}
+
+// isLatePDF knows a PDF that starts after something else, as viewers allow.
+func isLatePDF(content string) bool {
+	const latest = 1024
+	return strings.HasSuffix(strings.TrimRight(content, "\x00\r\n "), "%%EOF") && strings.Contains(content[:min(len(content), latest)], "%PDF-")
+}
+
+// read returns a file, or one that is inside it, with the visitor's edits.
+func (f *file) read(content string) (string, error) {
+	kind := formatOf(content)
+	if kind > opaque {
+		if f.depth++; f.depth > defaults.MaxFileDepth {
+			return "", errTooDeep
+		}
+		defer func() { f.depth-- }()
+	}
+	switch kind {
+	case plain:
+		return f.edit(textOf(content)), nil
+	case wide:
+		return inUTF8(content, func(text string) (string, error) { return f.edit(textOf(text)), nil })
+	case unsupported:
+		if strings.Contains(content, encryptedOffice) {
+			return "", errEncrypted
+		}
+		return "", errFormat
+	case pdfFile:
+		return content, f.readOnly(func() error { return f.pdf(content) })
+	case zipFile:
+		return f.zip(content)
+	case gzipFile:
+		return f.gzip(content)
+	case bzip2File:
+		return content, f.readOnly(func() error { return f.bzip2(content) })
+	case tarFile:
+		return f.tar(content)
+	default:
+		f.opaque = true
+		return content, nil
+	}
+}
+
+func (f *file) readOnly(read func() error) error {
+	defer func(was bool) { f.fixed = was }(f.fixed)
+	f.fixed = true
+	return read()
+}
+
+// show shows a text to the visitor.
+func (f *file) show(t Text, replace func(start, end int, with []byte)) {
+	if t.Fixed = t.Fixed || f.fixed; t.Fixed {
+		replace = func(int, int, []byte) {}
+	}
+	if strings.TrimSpace(t.Value) != "" {
+		f.visit(t, replace)
+	}
+}
+
+// edit returns a text with the visitor's edits.
+func (f *file) edit(t Text) string {
+	var out strings.Builder
+	done := 0
+	f.show(t, func(start, end int, with []byte) {
+		if f.spend(len(with)) != nil { // Visit reports it
+			return
+		}
+		if done == 0 {
+			out.Grow(len(t.Value))
+		}
+		out.WriteString(t.Value[done:start])
+		out.Write(with)
+		done = end
+	})
+	if done == 0 {
+		return t.Value
+	}
+	out.WriteString(t.Value[done:])
+	return out.String()
+}
+
+func (f *file) pdf(content string) error {
+	contents, err := pdf.Read(content, &f.room)
+	if err != nil {
+		return err
+	}
+	f.opaque = f.opaque || contents.Images
+	before, _, _ := strings.Cut(content, "%PDF-")
+	f.edit(Text{Value: before})
+	for _, text := range contents.Texts {
+		f.edit(Text{Value: text.Value, Label: text.Label})
+	}
+	for _, xml := range contents.Markup {
+		if _, err := f.markup(xml, new(office)); err != nil { // viewers pass over metadata that is malformed
+			f.edit(Text{Value: xml})
+		}
+	}
+	for _, attached := range contents.Files {
+		if _, err := f.read(attached); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,110 @@
+// Package documenttest builds small files for tests.
+package documenttest
+
+import (
+	"archive/tar"
+	"archive/zip"
+	"compress/gzip"
+	"compress/zlib"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+)
+
+// PNG is the start of an image.
+const PNG = "\x89PNG\r\n\x1a\n\x00\x00\x00\rIHDR\x00\x00\x00\x01"
+
+func must[T any](value T, err error) T {
+	check(err)
+	return value
+}
+
+func check(err error) {
+	if err != nil {
+		panic(err)
+	}
+}
+
+// Zip returns an archive of names and contents, given by turns.
+func Zip(entries ...string) string {
+	var out strings.Builder
+	w := zip.NewWriter(&out)
+	for entry := range slices.Chunk(entries, 2) {
+		must(io.WriteString(must(w.Create(entry[0])), entry[1]))
+	}
+	check(w.Close())
+	return out.String()
+}
+
+// Tar is Zip for a tar archive.
+func Tar(entries ...string) string {
+	var out strings.Builder
+	w := tar.NewWriter(&out)
+	for entry := range slices.Chunk(entries, 2) {
+		check(w.WriteHeader(&tar.Header{Name: entry[0], Size: int64(len(entry[1])), Mode: 0o600}))
+		must(io.WriteString(w, entry[1]))
+	}
+	check(w.Close())
+	return out.String()
+}
+
+// Gzip compresses content.
+func Gzip(content string) string {
+	var out strings.Builder
+	w := must(gzip.NewWriterLevel(&out, gzip.BestSpeed))
+	must(io.WriteString(w, content))
+	check(w.Close())
+	return out.String()
+}
+
+// Office returns a package of Microsoft Office's with the given parts.
+func Office(parts ...string) string {
+	return Zip(append([]string{"[Content_Types].xml", "<Types/>"}, parts...)...)
+}
+
+// Runs returns a paragraph of Word's.
+func Runs(texts ...string) string {
+	return "<w:p><w:r><w:t>" + strings.Join(texts, "</w:t></w:r><w:r><w:t>") + "</w:t></w:r></w:p>"
+}
+
+// Word returns a document with the given body.
+func Word(body string) string {
+	return Office("word/document.xml", `<?xml version="1.0"?><w:document xmlns:w="urn:w"><w:body>`+body+"</w:body></w:document>")
+}
+
+// OpenDocument returns a file with the given content.xml.
+func OpenDocument(content string) string {
+	return Zip("mimetype", "application/vnd.oasis.opendocument.text", "content.xml", content)
+}
+
+// Stream returns a PDF's compressed stream, with more entries in its dictionary.
+func Stream(entries, data string) string {
+	var out strings.Builder
+	w := must(zlib.NewWriterLevel(&out, zlib.BestSpeed))
+	must(io.WriteString(w, data))
+	check(w.Close())
+	return fmt.Sprintf("<</Filter/FlateDecode/Length %d %s>>\nstream\n%s\nendstream", out.Len(), entries, out.String())
+}
+
+// PDF returns a file of one page with the given content. Further objects are numbered from
+// 5. The page calls the first of them both /F, as a font, and /X, as a form or an image.
+func PDF(content string, objects ...string) string {
+	objects = append([]string{
+		"<</Type/Catalog/Pages 2 0 R>>",
+		"<</Type/Pages/Kids[3 0 R]/Count 1/Resources<</Font<</F 5 0 R>>/XObject<</X 5 0 R>>>>>>",
+		"<</Type/Page/Parent 2 0 R/MediaBox[0 0 612 792]/Contents 4 0 R>>",
+		Stream("", content),
+	}, objects...)
+	var out, table strings.Builder
+	out.WriteString("%PDF-1.7\n")
+	for i, object := range objects {
+		fmt.Fprintf(&table, "%010d 00000 n \n", out.Len())
+		fmt.Fprintf(&out, "%d 0 obj\n%s\nendobj\n", i+1, object)
+	}
+	fmt.Fprintf(&out, "xref\n1 %d\n%strailer\n<</Root 1 0 R/Size %d>>\nstartxref\n%d\n%%%%EOF\n", len(objects), table.String(), len(objects)+1, out.Len())
+	return out.String()
+}
+
+// Page returns a PDF that shows one line.
+func Page(text string) string { return PDF("BT /F 12 Tf (" + text + ") Tj ET") }

@@ -1,0 +1,188 @@
+package document
+
+import (
+	"cmp"
+	"encoding/xml"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// A table is a sheet, or a table in a text or a slide, as far as it has been read.
+type table struct {
+	sheet  bool
+	header []string // labels, by column
+	titled bool     // the header has a single label, so it may only be a title
+	rows   int
+
+	row    []string // labels, while this row could be the header
+	column int
+	span   int    // columns that the cell takes
+	beside string // the last cell's text, if it was short
+	stored change // an Excel cell's value, and where that is
+}
+
+func (m *markup) inSheetCell() bool {
+	return len(m.tables) > 0 && len(m.open) >= 2 && m.open[len(m.open)-2].Name.Local == "c"
+}
+
+func (m *markup) enterTable(t *tag) {
+	name := t.Name.Local
+	if name == "tbl" || name == "table" || name == "sheetData" {
+		m.flush()
+		inSpreadsheet := slices.ContainsFunc(m.open, func(t tag) bool { return t.Name.Local == "spreadsheet" })
+		m.tables = append(m.tables, table{sheet: name == "sheetData" || inSpreadsheet})
+	}
+	if len(m.tables) == 0 {
+		return
+	}
+	switch tb := &m.tables[len(m.tables)-1]; name {
+	case "tr", "table-row", "row":
+		tb.row, tb.column, tb.beside = nil, 0, ""
+	case "gridSpan":
+		tb.span = spanOf(attribute(t.StartElement, "val"))
+	case "c", "tc", "table-cell", "covered-table-cell":
+		m.flush()
+		tb.span, tb.stored = spanOf(attribute(t.StartElement, "number-columns-repeated")), change{}
+		if column, ok := columnOf(attribute(t.StartElement, "r")); ok {
+			tb.column = column
+		}
+	}
+}
+
+func spanOf(text string) int {
+	n, _ := strconv.Atoi(text)
+	return min(max(n, 1), mostColumns)
+}
+
+// columnOf reads a cell's name, such as "B7".
+func columnOf(name string) (column int, ok bool) {
+	letters := strings.TrimRight(name, "0123456789")
+	for _, c := range []byte(letters) {
+		column = column*26 + int(c-'A') + 1
+	}
+	return column - 1, letters != "" && len(letters) <= len("XFD")
+}
+
+func (m *markup) leaveTable(t *tag) {
+	if len(m.tables) == 0 {
+		return
+	}
+	switch tb := &m.tables[len(m.tables)-1]; t.Name.Local {
+	case "tbl", "table", "sheetData":
+		m.tables = m.tables[:len(m.tables)-1]
+	case "tr", "table-row", "row":
+		tb.endRow()
+	case "c":
+		m.endCell(tb, m.sheetCell(tb, t))
+	case "tc", "table-cell", "covered-table-cell":
+		m.endCell(tb, m.textCell(tb, t))
+	}
+}
+
+// seeksHeader reports whether the row that is being read could be the header.
+func (tb *table) seeksHeader() bool { return tb.rows < 10 && (tb.header == nil || tb.titled) }
+
+func (m *markup) endCell(tb *table, text string) {
+	if label := labelOf(text); label != "" && tb.seeksHeader() && tb.column < mostColumns {
+		more := max(0, tb.column+1-len(tb.row))
+		m.charge(more * entryCost)
+		tb.row = append(tb.row, make([]string, more)...)
+		tb.row[tb.column] = label
+	}
+	if tb.column += tb.span; text != "" {
+		tb.beside = strings.TrimSpace(text[:min(len(text), 2*longestLabel)])
+	}
+}
+
+func (tb *table) endRow() {
+	labels := 0
+	for _, label := range tb.row {
+		if label != "" {
+			labels++
+		}
+	}
+	if labels > 1 || labels == 1 && tb.header == nil {
+		tb.header, tb.titled = tb.row, labels == 1
+	}
+	tb.row = nil
+	tb.rows++
+}
+
+// labelled returns a cell's text with its labels. A table of two columns in a text is
+// often a form, whose first column labels its second. Where a label is in doubt it is
+// given only to a text with a digit, lest one heading be taken for another's value.
+func (tb *table) labelled(value string) Text {
+	t := Text{Value: value}
+	hasDigit, isForm := strings.ContainsAny(value, "0123456789"), !tb.sheet && len(tb.header) == 2
+	if tb.column < len(tb.header) && (hasDigit || !isForm || tb.column > 0) {
+		t.Label = tb.header[tb.column]
+	}
+	if hasDigit || isForm || strings.HasSuffix(tb.beside, ":") {
+		t.Beside = labelOf(tb.beside)
+	}
+	return t
+}
+
+// textCell ends a cell that holds paragraphs, and returns its text. In OpenDocument
+// it can have the same value in an attribute, which goes if the text is edited.
+func (m *markup) textCell(tb *table, t *tag) string {
+	text := m.body.value()
+	edits := m.ask(tb.labelled(text))
+	m.settle(&m.body, edits)
+	value := cmp.Or(attribute(t.StartElement, "value"), attribute(t.StartElement, "date-value"), attribute(t.StartElement, "string-value"))
+	if edits == nil && (value == text || m.ask(tb.labelled(value)) == nil) || !m.openDocument {
+		return text
+	}
+	t.edited, t.Attr = true, slices.DeleteFunc(t.Attr, func(a xml.Attr) bool {
+		return strings.HasSuffix(a.Name.Local, "value") || a.Name.Local == "formula" || a.Name.Local == "currency"
+	})
+	for i, a := range t.Attr {
+		if a.Name.Local == "value-type" {
+			t.Attr[i].Value = "string"
+		}
+	}
+	return text
+}
+
+// sheetCell ends a cell of Excel's, and returns its text.
+func (m *markup) sheetCell(tb *table, t *tag) string {
+	text := tb.stored.with
+	switch attribute(t.StartElement, "t") {
+	case "inlineStr":
+		return m.textCell(tb, t)
+	case "s":
+		return m.sharedCell(tb)
+	case "", "n":
+		text = m.shownNumber(text, attribute(t.StartElement, "s"))
+	}
+	if edits := m.ask(tb.labelled(text)); edits != nil { // a number becomes text
+		m.changes = append(m.changes, change{tb.stored.start, tb.stored.end, escape(apply(text, edits))})
+		others := slices.DeleteFunc(t.Attr, func(a xml.Attr) bool { return a.Name.Local == "t" })
+		t.edited, t.Attr = true, append(others, xml.Attr{Name: xml.Name{Local: "t"}, Value: "str"})
+	}
+	return text
+}
+
+// sharedCell shows a shared text under this cell's labels. Of all the cells that
+// have the text, the one that loses most of it decides its edits.
+func (m *markup) sharedCell(tb *table) string {
+	i, err := strconv.Atoi(strings.TrimSpace(tb.stored.with))
+	if err != nil || i < 0 || i >= len(m.shared) || m.role != ordinary {
+		return ""
+	}
+	s := &m.shared[i]
+	m.charge(len(s.value))
+	if edits := m.ask(tb.labelled(s.value)); covered(edits) > covered(s.edits) {
+		s.edits = edits
+	}
+	s.shown = true
+	return s.value
+}
+
+func covered(edits []change) (bytes int) {
+	for _, e := range edits {
+		bytes += e.end - e.start
+	}
+	return bytes
+}
