@@ -4,40 +4,64 @@ import (
 	"encoding/base64"
 	"io"
 	"strings"
-	"unicode/utf16"
-	"unicode/utf8"
 
+	"github.com/hopgate/hopgate/shared/base/document"
 	"github.com/hopgate/hopgate/shared/base/refusal"
 )
 
-// file screens an inline file, given as base64 at [start, end). What it is
-// decides whether it is text, since a media type is only the sender's word.
+// file screens an inline file, given as base64 at [start, end).
 func (w *walker) file(start, end int, encoded string) {
 	content, ok := decodeBase64(encoded)
-	order, wide := utf16Order(content)
-	switch {
-	case !ok: // fail closed, since a lenient peer might still make something of it
-		if w.scan(&w.doc, start, end, jsonText, labels{}); w.rules.withholds || w.rules.blockBinary {
+	if !ok { // fail closed, since a lenient peer might still make something of it
+		if w.scan(&w.doc, start, end, jsonText, labels{}); !w.rules.masks && (w.rules.withholds || w.rules.blockBinary) {
 			w.fail(refusal.PIIEnforcementFailed.New("a file is not valid base64"))
 		}
 		return
-	case wide:
-		content = fromUTF16(content, order)
-	case !isText(content):
-		if w.unscanned++; w.rules.blockBinary {
-			w.fail(refusal.PIIEnforcementFailed.New("a file is not text, and the workspace refuses files that cannot be scanned"))
+	}
+	if e := w.screenFile(content); e.changed {
+		w.doc.replaceFile(start, end, e)
+	}
+}
+
+// screenFile screens a file's bytes, and returns their edit.
+func (w *walker) screenFile(content string) edit {
+	if text, ok := document.AsText(content); ok { // an edit takes less memory than a copy
+		e := edit{text: content}
+		w.prefetch(content)
+		w.passage(text, e.replace)
+		return e
+	}
+	if w.verdict() != nil && !w.rules.OnlyCounts() { // it is refused already, and reading a document is costly
+		return edit{}
+	}
+	w.prefetchFile(content)
+	result, err := w.files.Visit(content, w.passage)
+	if err != nil || result.Opaque {
+		w.unscanned++
+	}
+	switch {
+	case err != nil && (w.rules.blockBinary || w.rules.withholds && !w.rules.allowUnreadable):
+		w.fail(refusal.PIIEnforcementFailed.New("a file cannot be read: %v", err))
+	case result.Opaque && w.rules.blockBinary:
+		w.fail(refusal.PIIEnforcementFailed.New("a file is or holds something other than text, and the workspace refuses what cannot be scanned"))
+	}
+	return edit{text: result.Content, changed: result.Changed}
+}
+
+// prefetchFile looks up all of a document's tokens in one round trip, where
+// screening it would make one for each cell.
+func (w *walker) prefetchFile(content string) {
+	if !w.restores() {
+		return
+	}
+	var bracketed strings.Builder
+	ahead := w.files
+	_, _ = ahead.Visit(content, func(t document.Text, _ func(int, int, []byte)) { // screening it reports any fault
+		if !t.Fixed && strings.Contains(t.Value, "[") {
+			bracketed.WriteString(t.Value)
 		}
-		return
-	}
-	e := edit{text: content}
-	w.prefetch(content)
-	if w.scan(&e, 0, len(content), fileText, labels{}); !e.changed {
-		return
-	}
-	if wide {
-		e = edit{text: toUTF16(e.String(), order)}
-	}
-	w.doc.replaceFile(start, end, e)
+	})
+	w.prefetch(bracketed.String())
 }
 
 func isDataURI(text string) bool {
@@ -73,57 +97,4 @@ func decodeBase64(text string) (string, bool) {
 	content.Grow(encoding.DecodedLen(len(text)))
 	_, err := io.CopyBuffer(&content, base64.NewDecoder(encoding, strings.NewReader(text)), make([]byte, 1+min(len(text), 1<<10)))
 	return content.String(), err == nil
-}
-
-// isText accepts any encoding that extends ASCII, with a few stray control
-// characters. A PDF can look like that, and an edit would break its offsets.
-func isText(content string) bool {
-	controls := 0
-	for i := range len(content) {
-		if c := content[i]; c < '\b' || '\r' < c && c < ' ' && c != '\x1b' {
-			controls++
-		}
-	}
-	return controls <= 2+len(content)/50 && !strings.HasPrefix(content, "%PDF-")
-}
-
-// A byteOrder is how far each byte of a UTF-16 unit is shifted.
-type byteOrder struct{ first, second uint }
-
-// utf16Order returns the order that a file's byte order mark gives, if it has one.
-func utf16Order(content string) (order byteOrder, ok bool) {
-	even := len(content)%2 == 0
-	if strings.HasPrefix(content, "\xfe\xff") {
-		return byteOrder{first: 8}, even
-	}
-	return byteOrder{second: 8}, even && strings.HasPrefix(content, "\xff\xfe")
-}
-
-func fromUTF16(content string, order byteOrder) string {
-	unit := func(i int) rune { return rune(content[i])<<order.first | rune(content[i+1])<<order.second }
-	var text strings.Builder
-	text.Grow(len(content) / 2)
-	for i := 0; i < len(content); i += 2 {
-		r := unit(i)
-		if utf16.IsSurrogate(r) && i+2 < len(content) {
-			if r = utf16.DecodeRune(r, unit(i+2)); r != utf8.RuneError {
-				i += 2
-			}
-		}
-		text.WriteRune(r)
-	}
-	return text.String()
-}
-
-func toUTF16(text string, order byteOrder) string {
-	var content strings.Builder
-	content.Grow(2 * utf8.RuneCountInString(text))
-	var units [2]uint16
-	for _, r := range text {
-		for _, unit := range utf16.AppendRune(units[:0], r) {
-			content.WriteByte(byte(unit >> order.first))
-			content.WriteByte(byte(unit >> order.second))
-		}
-	}
-	return content.String()
 }

@@ -62,9 +62,6 @@ func (r *Rules) CheckIdentifiers(ids ...string) error {
 func (w *walker) identifier(id string) {
 	w.alone.ResetIdentifier(&w.rules.detector, id)
 	for span, ok := w.alone.Next(); ok; span, ok = w.alone.Next() {
-		if w.record(span.Type).withholds() {
-			w.block(span.Type)
-			w.inID = true
-		}
+		w.recordFixed(span.Type, "a protocol identifier, which")
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hopgate/hopgate/shared/base/document"
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/control/pii"
 )
@@ -20,7 +21,8 @@ type judge struct {
 	action    Action
 	unscanned int
 	blocked   map[string]bool // types
-	inID      bool            // one of them was in an identifier
+	fixedIn   string          // what held one of them, if that cannot be rewritten
+	files     document.Reader
 	failure   *refusal.Error
 }
 
@@ -59,6 +61,14 @@ func (j *judge) block(kind pii.Type) {
 	j.blocked[string(kind)], j.action = true, Block
 }
 
+// recordFixed records a value in a place that cannot be rewritten.
+func (j *judge) recordFixed(kind pii.Type, place string) {
+	if j.record(kind).withholds() && !j.rules.masks {
+		j.block(kind)
+		j.fixedIn = place
+	}
+}
+
 // replace records a value, which is written in the given syntax, and appends
 // what takes its place to out. It returns false if the value stays.
 func (j *judge) replace(out []byte, kind pii.Type, value string, in syntax) ([]byte, bool) {
@@ -94,8 +104,8 @@ func (j *judge) verdict() error {
 	if j.outbound {
 		what = "the request"
 	}
-	if j.inID {
-		where = ", and a protocol identifier cannot be redacted"
+	if j.fixedIn != "" {
+		where = ", in " + j.fixedIn + " cannot be redacted"
 	}
 	return refusal.PIIDetected.New("%s holds %s%s", what, strings.Join(slices.Sorted(maps.Keys(j.blocked)), ", "), where)
 }

@@ -46,7 +46,7 @@ type Scope struct {
 type Findings struct {
 	Counts    map[string]int // values found, by type; nil if none
 	Action    Action         // the strongest applied; empty if none
-	Unscanned int            // binary files let through
+	Unscanned int            // files let through that are, or hold, something that was not scanned
 }
 
 // A Result is a screened document. After an error it has no Body or Ops.
@@ -55,6 +55,8 @@ type Result struct {
 	Body   rawjson.Value
 	Ops    []store.Op // must land before Body is sent
 	Issued Tokens
+
+	transcript transcript // for Text
 }
 
 // Request screens a call's JSON-RPC envelope on its way to the peer. Its
@@ -94,5 +96,18 @@ func (s *Screen) document(ctx context.Context, rules *Rules, scope Scope, doc ra
 		return result, err
 	}
 	result.Body, result.Ops, result.Issued = body, j.writes, Tokens{j.known}
+	result.transcript = transcript{root: root, rules: rules}
+	if j.restores() {
+		result.transcript.restored = [2]Tokens{scope.Issued, result.Issued}
+	}
 	return result, nil
+}
+
+// Try returns the refusal that a request would earn. It reads and stores nothing.
+func (r *Rules) Try(envelope rawjson.Value) error {
+	w := newWalker()
+	defer w.free()
+	w.own = judge{rules: r, outbound: true}
+	w.rewrite(&w.own, envelope, inRequest)
+	return w.verdict()
 }

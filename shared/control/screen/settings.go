@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/hopgate/hopgate/shared/base/defaults"
@@ -12,13 +13,16 @@ import (
 	"github.com/hopgate/hopgate/shared/control/pii"
 )
 
-// Settings is a workspace's pii block.
+// Settings is a workspace's pii block, or an agent's.
 type Settings struct {
 	Action      Action            `json:"action,omitzero"`
 	Types       map[string]Action `json:"types,omitzero"` // exceptions to Action
 	Patterns    []Pattern         `json:"patterns,omitzero"`
 	Allow       []string          `json:"allow,omitzero"`
 	BinaryFiles BinaryRule        `json:"binary-files,omitzero"`
+
+	// UnreadableFiles is for documents and archives, under an action that withholds.
+	UnreadableFiles BinaryRule `json:"unreadable-files,omitzero"`
 
 	Stream         Delivery `json:"stream,omitzero"`
 	HoldCharacters int      `json:"hold-characters,omitzero"`
@@ -65,7 +69,7 @@ func Stronger(a, b Action) Action {
 
 func (a Action) withholds() bool { return a == Tokenize || a == Redact || a == Block }
 
-// A BinaryRule says what happens to an inline file that is not text.
+// A BinaryRule says what happens to an inline file that cannot be scanned.
 type BinaryRule string
 
 // The rules for binary files.
@@ -97,6 +101,11 @@ func (d *Delivery) UnmarshalText(text []byte) error { return field.Choose(d, tex
 
 // Rules are compiled Settings. They are safe for concurrent use.
 type Rules struct {
+	settings        Settings
+	mask            func() *Rules
+	masks           bool // they are what Mask returns
+	allowUnreadable bool
+
 	detector    pii.Detector
 	actions     map[pii.Type]Action
 	withholds   bool // under some action, a value must not get through
@@ -116,10 +125,13 @@ func Compile(s Settings) (*Rules, error) {
 		return nil, err
 	}
 	r := &Rules{
-		holds:       s.Stream == Hold,
-		custom:      len(s.Patterns) > 0,
-		blockBinary: s.BinaryFiles == BlockBinary,
-		lifetime:    cmp.Or(time.Duration(s.TokenLifetimeSeconds)*time.Second, defaults.PIITokenLifetime),
+		settings:        s,
+		mask:            sync.OnceValue(s.mask),
+		allowUnreadable: s.UnreadableFiles == AllowBinary,
+		holds:           s.Stream == Hold,
+		custom:          len(s.Patterns) > 0,
+		blockBinary:     s.BinaryFiles == BlockBinary,
+		lifetime:        cmp.Or(time.Duration(s.TokenLifetimeSeconds)*time.Second, defaults.PIITokenLifetime),
 		hold: size{
 			characters: cmp.Or(s.HoldCharacters, defaults.HoldCharacters),
 			bytes:      cmp.Or(s.HoldBytes, defaults.HoldBytes),
@@ -195,7 +207,7 @@ func (r *Rules) setActions(s Settings) error {
 
 func (r *Rules) addPattern(p Pattern) (pii.Type, error) {
 	const letters = "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
-	name := strings.NewReplacer("-", "_", " ", "_").Replace(strings.ToUpper(strings.TrimSpace(p.Name)))
+	name := typeName(p.Name)
 	if strings.IndexAny(name, letters) != 0 || strings.Trim(name, letters+"0123456789_") != "" || len(name) > pii.MaxTypeLength {
 		return "", field.Errorf("name", "use a letter and then letters, digits or _, %d at most, such as EMPLOYEE_ID", pii.MaxTypeLength)
 	}

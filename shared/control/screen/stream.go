@@ -17,6 +17,7 @@ type Stream struct {
 	texts   openTexts
 	diction diction
 	queue   queue
+	told    transcript // for Passages
 
 	held     []event
 	heldSize size

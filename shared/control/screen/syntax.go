@@ -47,9 +47,14 @@ func (in syntax) decode(text string) string {
 	}
 	text = rawjson.Unescape(text)
 	if in == urlText {
-		if plain, err := url.PathUnescape(text); err == nil {
-			return plain
-		}
+		return unescapeURL(text)
+	}
+	return text
+}
+
+func unescapeURL(text string) string {
+	if plain, err := url.PathUnescape(text); err == nil {
+		return plain
 	}
 	return text
 }

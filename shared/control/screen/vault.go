@@ -90,7 +90,7 @@ type vault struct {
 // tokenize returns the token for a value. It depends on the caller, so one
 // caller can neither overwrite nor test for another's value.
 func (j *judge) tokenize(kind pii.Type, value string) string {
-	if j.failure != nil {
+	if j.failure != nil || j.Screen == nil { // a trial has no keys
 		return ""
 	}
 	token, err := j.issue(kind, value)

@@ -19,6 +19,7 @@ type walker struct {
 	cursor  rawjson.Cursor // in doc
 	alone   pii.Scanner    // for a string on its own
 	whole   joinedText     // for the parts of one message or artifact
+	cell    pii.Scanner    // for a cell of the table that alone is in
 	joined  *joinedText    // that of the parts being walked, if any
 	bound   []binding      // a stream's joined texts, in the document's order
 	scratch []byte         // for a replacement
@@ -33,6 +34,7 @@ func newWalker() *walker { return walkers.Get().(*walker) }
 // free returns the walker to the pool, with no hold on what it has read.
 func (w *walker) free() {
 	w.alone.Reset(&builtIn, "")
+	w.cell.Reset(&builtIn, "")
 	if w.whole.text != "" {
 		w.whole.start(&builtIn, body{}, "", false)
 	}
