@@ -102,7 +102,7 @@ var All = []Function{
 		Encrypts: purposes{approval.LinkPurpose, approval.HeldPurpose, chain.Purpose, signing.Purpose},
 		Mails:    true,
 	})},
-	{api.PushCallback, time.Minute, 256, join(audited, screening, trees, pushConfigs, deliveries, Grants{
+	{api.PushCallback, time.Minute, 256, join(audited, screening, guardrails, trees, pushConfigs, deliveries, Grants{
 		Writes: spaces{task.Space}, // a notification can name a task before the peer's reply does
 	})},
 	{pushStep, 5 * time.Minute, 256, join(audited, Grants{
@@ -116,7 +116,7 @@ var All = []Function{
 		Reads:       spaces{signedlog.Space, audit.InboxSpace, quota.Space, push.ConfigSpace, task.Space},
 		Writes:      spaces{registry.Space, operator.Space, session.Space},
 		Decrypts:    purposes{approval.PreviewPurpose, push.ConfigPurpose},
-		Encrypts:    purposes{registry.CredentialPurpose, registry.SecretPurpose, operator.Purpose},
+		Encrypts:    purposes{registry.CredentialPurpose, registry.SecretPurpose, registry.GuardrailPurpose, operator.Purpose},
 		Administers: true,
 	})},
 	{Sealer, 2 * time.Minute, 512, Grants{
@@ -132,7 +132,9 @@ var (
 
 	screening = Grants{Writes: spaces{screen.TokenSpace}, Encrypts: purposes{screen.TokenPurpose, screen.IdentifierPurpose}}
 
-	hops = join(audited, screening, Grants{Decrypts: purposes{registry.CredentialPurpose}, Peers: true})
+	guardrails = Grants{Decrypts: purposes{registry.GuardrailPurpose}, Peers: true}
+
+	hops = join(audited, screening, guardrails, Grants{Decrypts: purposes{registry.CredentialPurpose}, Peers: true})
 
 	// A caller takes a lease, and can come with an issuer's token or a chain.
 	callers = Grants{Writes: spaces{lease.Space, jwks.Space}, Decrypts: purposes{chain.Purpose}}

@@ -63,7 +63,7 @@ type VPC struct {
 // ARN, which may hold wildcards.
 type Workspace struct {
 	Secrets []string `json:"secrets,omitzero"` // for credential-secret
-	Invoke  []string `json:"invoke,omitzero"`  // for SIGV4
+	Invoke  []string `json:"invoke,omitzero"`  // for SIGV4 and Bedrock guardrails
 }
 
 // Sizing overrides a function's capacity.

@@ -11,11 +11,12 @@ import (
 	"github.com/hopgate/hopgate/shared/deploy/aws/peers"
 )
 
-// invokeActions are what it takes to call an agent, by the service that hosts it.
+// invokeActions are what it takes to call an agent or a guardrail, by the service that hosts it.
 var invokeActions = map[string][]string{
 	"execute-api":       {"execute-api:Invoke"},
 	"lambda":            {"lambda:InvokeFunctionUrl", "lambda:InvokeFunction"},
 	"bedrock-agentcore": {"bedrock-agentcore:InvokeAgentRuntime", "bedrock-agentcore:GetAgentCard"},
+	"bedrock":           {"bedrock:ApplyGuardrail"},
 	"vpc-lattice":       {"vpc-lattice-svcs:Invoke"},
 }
 

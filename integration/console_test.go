@@ -156,7 +156,7 @@ func TestAConsolePageOffersOnlyWhatTheRoleAllows(t *testing.T) {
 }
 
 func TestARefusedAgentFormKeepsItsValuesAndAnEditKeepsTheRest(t *testing.T) {
-	w := newWorld(t, `agents: [{id: researcher, endpoint: '$PEER/a2a', protocol: '0.3', auth: {scheme: HTTP, credential-env: CREDENTIAL}}]`)
+	w := newWorld(t, `agents: [{id: researcher, endpoint: '$PEER/a2a', protocol: '0.3', auth: {scheme: HTTP, credential-env: CREDENTIAL}, pii: {action: REDACT}}]`)
 	name, client := w.operator(operator.Admin, w.workspace)
 	v := w.signedIn(client.Token)
 	form := url.Values{
@@ -171,7 +171,7 @@ func TestARefusedAgentFormKeepsItsValuesAndAnEditKeepsTheRest(t *testing.T) {
 	form.Del("credential")
 	contains(t, "the saved agent", v.submit(w.page("agents/researcher/edit"), form).body, "The agent is saved")
 	saved := must(admin.ShowAgent.Call(t.Context(), w.admin(), admin.Named{Workspace: w.workspace, ID: "researcher"}))(t)
-	equal(t, "what was saved", fmt.Sprint(saved.TimeoutSeconds, saved.Skills), "7 [summarize translate]")
+	equal(t, "what was saved", fmt.Sprint(saved.TimeoutSeconds, saved.Skills, saved.PII.Action), "7 [summarize translate]REDACT")
 	w.send(hello).ok()
 	equal(t, "the credential at the peer", w.peer.last().Header.Get("Authorization"), "Bearer "+credential)
 

@@ -112,6 +112,9 @@ type Outcome struct {
 	ResponsePII map[string]int `json:"pii_response,omitzero"`
 	Unscanned   int            `json:"pii_unscanned_files,omitzero"`
 
+	RequestGuardrails  map[string]string `json:"guardrail_request,omitzero"` // findings by guardrail
+	ResponseGuardrails map[string]string `json:"guardrail_response,omitzero"`
+
 	LoopPattern      string `json:"loop_pattern,omitzero"`
 	TokenFingerprint string `json:"token_fingerprint,omitzero"`
 

@@ -61,7 +61,7 @@ func (p *Pipeline) awaitConsent(ctx context.Context, h *hop) error {
 
 func (p *Pipeline) approvalRequest(ctx context.Context, c *resolved, d *decision, webhook *push.Exchange) (q approval.Request, err error) {
 	content := a2a.NewRequest(a2a.Send, c.Body.Version, rawjson.Int(0), approval.Content(c.Body.Params))
-	masked, err := p.Screen.Request(ctx, c.caller.Mask(), c.screenScope(d.pii.Issued), content.Body)
+	masked, err := p.Screen.Request(ctx, c.screenRules().Mask(), c.screenScope(d.pii.Issued), content.Body)
 	if err != nil {
 		return q, err
 	}

@@ -15,12 +15,13 @@ const (
 // each governs. A recheck applies those that list both it and the call's own kind.
 var (
 	// Decide
-	sizeLimit     = control{"size limit", call.Messages | call.Held}
-	ownership     = control{"ownership", call.Messages | taskCalls | call.Handover | rechecks}
-	policyRules   = control{"policy", call.Messages | call.Admission | taskCalls | call.Handover | rechecks}
-	requestPII    = control{"pii", call.Messages | taskCalls | call.Card | call.Handover | call.Held}
-	approvalRules = control{"approval rules", work}
-	chainLimits   = control{"delegation", work}
+	sizeLimit         = control{"size limit", call.Messages | call.Held}
+	ownership         = control{"ownership", call.Messages | taskCalls | call.Handover | rechecks}
+	policyRules       = control{"policy", call.Messages | call.Admission | taskCalls | call.Handover | rechecks}
+	requestPII        = control{"pii", call.Messages | taskCalls | call.Card | call.Handover | call.Held}
+	requestGuardrails = control{"guardrails", call.Messages | taskCalls | call.Held}
+	approvalRules     = control{"approval rules", work}
+	chainLimits       = control{"delegation", work}
 
 	// Reserve
 	idempotency   = control{"idempotency", work}
@@ -31,7 +32,8 @@ var (
 	callsInFlight = control{"calls in flight", work | taskCalls | call.Card}
 
 	// After the peer
-	replyPII = control{"reply pii", call.Messages | taskCalls | call.Card | call.Handover | call.Cleanup | call.Open}
+	replyPII        = control{"reply pii", call.Messages | taskCalls | call.Card | call.Handover | call.Cleanup | call.Open}
+	replyGuardrails = control{"reply guardrails", call.Messages | taskCalls | call.Open}
 )
 
 type control struct {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/hopgate/hopgate/shared/base/defaults"
+	"github.com/hopgate/hopgate/shared/control/guardrail"
 	"github.com/hopgate/hopgate/shared/control/policy"
 	"github.com/hopgate/hopgate/shared/control/screen"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
@@ -18,6 +19,8 @@ type decision struct {
 	policy  policy.Decision
 	pii     screen.Result // its writes go out with the intent
 	request a2a.Request   // as the peer is to get it
+
+	guardrails guardrail.Findings
 
 	approvalRule string        // by which the call needs approval, if it does
 	wait         time.Duration // for a decision, at the longest
@@ -40,6 +43,10 @@ func (p *Pipeline) decide(ctx context.Context, c *resolved, kind call.Kind) (d d
 	})
 	l.check(requestPII, func() (err error) {
 		d.request, d.pii, err = p.screenRequest(ctx, c)
+		return err
+	})
+	l.check(requestGuardrails, func() (err error) {
+		d.guardrails, err = p.judge(ctx, c, guardrail.Request, &d.pii)
 		return err
 	})
 	l.check(approvalRules, func() error {
@@ -67,17 +74,20 @@ func (c *resolved) canDefer() bool {
 	return !c.Body.Blocks() || c.caller.Approval.Timeout() > defaults.LongestHold
 }
 
+// screenRules returns the PII rules for the call's agent.
+func (c *resolved) screenRules() *screen.Rules { return c.caller.ScreenFor(&c.agent) }
+
 func (c *resolved) screenScope(issued screen.Tokens) screen.Scope {
 	return screen.Scope{Workspace: c.Caller.Workspace, Caller: c.Caller.Identity, Agent: c.Target, Issued: issued}
 }
 
 func (p *Pipeline) screenRequest(ctx context.Context, c *resolved) (a2a.Request, screen.Result, error) {
-	result, err := p.Screen.Request(ctx, c.caller.Screen, c.screenScope(screen.Tokens{}), c.Body.Body)
+	result, err := p.Screen.Request(ctx, c.screenRules(), c.screenScope(screen.Tokens{}), c.Body.Body)
 	if err != nil {
 		return c.Body, result, err
 	}
 	for _, uris := range extensions(c.Header, c.Body.Version) {
-		if err := c.caller.Screen.CheckIdentifiers(uris...); err != nil {
+		if err := c.screenRules().CheckIdentifiers(uris...); err != nil {
 			return c.Body, result, err
 		}
 	}

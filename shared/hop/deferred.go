@@ -180,7 +180,7 @@ func (p *Pipeline) tellWebhooks(ctx context.Context, r *approval.Record, peerTas
 	if err != nil {
 		return err
 	}
-	scope := push.Scope{Workspace: r.Workspace, Agent: r.Hop.Target, Caller: r.Task.Owner, Settings: view.Push, Hop: r.Hop, Alias: r.Task.ID}
+	scope := push.Scope{Workspace: r.Workspace, Agent: r.Hop.Target, Caller: r.Task.Owner, Settings: view.PushFor(r.Hop.Target), Hop: r.Hop, Alias: r.Task.ID}
 	if peerTask == "" {
 		task, err := p.heldTask(ctx, r)
 		if err != nil {

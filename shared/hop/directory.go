@@ -14,6 +14,7 @@ import (
 	"github.com/hopgate/hopgate/shared/base/defaults"
 	"github.com/hopgate/hopgate/shared/base/rawjson"
 	"github.com/hopgate/hopgate/shared/base/refusal"
+	"github.com/hopgate/hopgate/shared/control/screen"
 	"github.com/hopgate/hopgate/shared/protocol/card"
 	"github.com/hopgate/hopgate/shared/workspace/registry"
 )
@@ -103,7 +104,7 @@ func (p *Pipeline) listing(ctx, patience context.Context, view *registry.View, a
 	case err != nil:
 		kept.Listing = Listing{ID: agent.ID, State: CardUnavailable}
 	case kept.State != "" || !kept.Describes(found):
-		kept.Listing = p.summarize(ctx, view, agent.ID, found)
+		kept.Listing = p.summarize(ctx, view.ScreenFor(&agent), agent.ID, found)
 	}
 	p.listings.cache().Add(key, kept)
 	return kept.Listing
@@ -114,9 +115,9 @@ func isVerdict(err error) bool {
 	return errors.Is(err, refusal.CardUnavailable) || errors.Is(err, refusal.CardNotTrusted)
 }
 
-func (p *Pipeline) summarize(ctx context.Context, view *registry.View, id string, found card.Found) Listing {
+func (p *Pipeline) summarize(ctx context.Context, rules *screen.Rules, id string, found card.Found) Listing {
 	summary, err := found.Summarize(p.PublicURL+"/a2a/"+id, func(text rawjson.Value) (rawjson.Value, error) {
-		screened, err := p.Screen.Card(ctx, view.Screen, text)
+		screened, err := p.Screen.Card(ctx, rules, text)
 		return screened.Body, err
 	})
 	if err != nil {

@@ -33,7 +33,7 @@ func (x *exchange) discover(ctx context.Context) (a2a.Reply, error) {
 		Screen: func(text rawjson.Value) (rawjson.Value, error) {
 			l := checklist{kind: c.Kind, trace: c.trace}
 			l.check(replyPII, func() error {
-				screened, err := x.Screen.Card(ctx, c.caller.Screen, text)
+				screened, err := x.Screen.Card(ctx, c.screenRules(), text)
 				text, x.pii = screened.Body, screened.Findings
 				return err
 			})

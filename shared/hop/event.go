@@ -88,6 +88,8 @@ func (h *hop) ending(o call.Outcome, settled *delegation.Settlement) audit.Event
 		PIIAction:  string(screen.Stronger(d.pii.Action, r.pii.Action)),
 		RequestPII: d.pii.Counts, ResponsePII: r.pii.Counts, Unscanned: d.pii.Unscanned + r.pii.Unscanned,
 
+		RequestGuardrails: d.guardrails, ResponseGuardrails: r.guardrails,
+
 		PeerProtocol: r.peer.protocol, AuthPresented: r.peer.auth, PeerStatus: r.peer.status, PeerErrorCode: r.peer.errorCode,
 		RequestBytes: r.peer.sent, ResponseBytes: r.peer.received,
 	}
@@ -131,7 +133,7 @@ func endingType(o call.Outcome) audit.Type {
 	}
 	switch o.Refusal.Kind {
 	case refusal.ResponseTooLarge, refusal.PIIDetected, refusal.PIIEnforcementFailed, refusal.StreamUnscannable, refusal.SessionKilled,
-		refusal.PolicyDenied, refusal.PolicyError, refusal.SkillRequired:
+		refusal.PolicyDenied, refusal.PolicyError, refusal.SkillRequired, refusal.GuardrailBlocked, refusal.GuardrailUnavailable:
 		return audit.HopDenied
 	}
 	if o.Delivery == call.NotSent || o.Delivery == call.Waiting {

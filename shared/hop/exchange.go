@@ -8,6 +8,7 @@ import (
 
 	"github.com/hopgate/hopgate/shared/audit"
 	"github.com/hopgate/hopgate/shared/control/delegation"
+	"github.com/hopgate/hopgate/shared/control/guardrail"
 	"github.com/hopgate/hopgate/shared/control/push"
 	"github.com/hopgate/hopgate/shared/control/replay"
 	"github.com/hopgate/hopgate/shared/control/screen"
@@ -49,9 +50,10 @@ type result struct {
 	contextClaim *store.Put
 	writes       []store.Op
 
-	pii    screen.Findings
-	card   audit.Card
-	stream *audit.Stream
+	pii        screen.Findings
+	guardrails guardrail.Findings
+	card       audit.Card
+	stream     *audit.Stream
 }
 
 func (p *Pipeline) newExchange(h *hop) *exchange {
@@ -80,11 +82,16 @@ func (p *Pipeline) exchange(ctx context.Context, h *hop) (reply a2a.Reply, _ res
 		reply, err = x.callPeer(ctx)
 	}
 	l := checklist{kind: x.call.Kind, trace: x.call.trace, err: err}
-	l.check(replyPII, func() error {
-		screened, err := x.Screen.Reply(ctx, x.call.caller.Screen, x.screenScope(), reply.Body)
+	var screened screen.Result
+	l.check(replyPII, func() (err error) {
+		screened, err = x.Screen.Reply(ctx, x.call.screenRules(), x.screenScope(), reply.Body)
 		if x.pii = screened.Findings; err == nil && screened.Body != reply.Body {
 			reply = a2a.ReplyOf(screened.Body)
 		}
+		return err
+	})
+	l.check(replyGuardrails, func() (err error) {
+		x.guardrails, err = x.judge(ctx, x.call, guardrail.Reply, &screened)
 		return err
 	})
 	return reply, x.result, l.err

@@ -102,7 +102,7 @@ func (c *resolved) forwardedHeader() http.Header {
 func (c *resolved) replyHeader(peer http.Header) http.Header {
 	header := extensions(peer, c.Body.Version)
 	for name, uris := range header {
-		header[name] = slices.DeleteFunc(uris, func(uri string) bool { return c.caller.Screen.CheckIdentifiers(uri) != nil })
+		header[name] = slices.DeleteFunc(uris, func(uri string) bool { return c.screenRules().CheckIdentifiers(uri) != nil })
 	}
 	return header
 }

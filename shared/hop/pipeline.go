@@ -12,6 +12,7 @@ package hop
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"time"
 
@@ -114,15 +115,32 @@ func (p *Pipeline) run(ctx context.Context, in *arrival) (Response, *hop) {
 
 // admit runs the first three stages. The first to refuse the call ends it.
 func (p *Pipeline) admit(ctx context.Context, in *arrival) (h *hop, err error) {
-	h = new(hop)
-	if h.call, err = p.resolve(ctx, in); err != nil {
-		return h, err
+	const most = 3 // decisions, however often the configuration changes
+	for range most {
+		if h, err = p.resolveAndDecide(ctx, in); !errors.Is(err, errStale) {
+			break
+		}
 	}
-	if h.decision, err = p.decide(ctx, h.call, h.call.Kind); err != nil {
+	if errors.Is(err, errStale) {
+		return h, refusal.StoreUnavailable.New("the configuration keeps changing")
+	} else if err != nil {
 		return h, err
 	}
 	h.reserved, err = p.reserve(ctx, h.call, &h.decision)
 	return h, err
+}
+
+// resolveAndDecide returns errStale if the configuration changed while the call was
+// decided, which a guardrail or a large document can make last for seconds.
+func (p *Pipeline) resolveAndDecide(ctx context.Context, in *arrival) (h *hop, err error) {
+	h = new(hop)
+	if h.call, err = p.resolve(ctx, in); err != nil {
+		return h, err
+	}
+	if h.decision, err = p.decide(ctx, h.call, h.call.Kind); err != nil || !h.call.caller.Overdue(time.Now()) {
+		return h, err
+	}
+	return h, p.confirm(ctx, h.call.caller.View, nil)
 }
 
 // clear does what stands between an admitted call and its peer. It can take

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"iter"
 	"net/http"
-	"reflect"
 	"sync"
 	"time"
 
@@ -56,7 +55,8 @@ type relay struct {
 	yield    func(Response) bool
 	watcher  *watcher
 	screen   *screen.Stream
-	version  int64 // the latest of the configuration in which the screen's rules still hold
+	guard    *streamGuard // nil if no guardrail judges the stream
+	version  int64        // the latest of the configuration in which the screen's rules still hold
 	summary  audit.Stream
 	released []Response // screened, and not yet delivered
 	left     bool       // the caller takes no more
@@ -65,8 +65,8 @@ type relay struct {
 
 // run carries the stream to its end. What has been released by then may be undelivered.
 func (r *relay) run(ctx context.Context, carry *store.Get) (_ result, err error) {
-	rules := r.call.caller.Screen
-	r.version = r.call.caller.Version()
+	rules := r.call.screenRules()
+	r.version, r.guard = r.call.caller.Version(), r.newStreamGuard(r.call)
 	if carry == nil {
 		r.screen = r.Screen.Stream(ctx, rules, r.screenScope())
 	} else if r.screen, err = r.Screen.Resume(ctx, rules, r.screenScope(), carry); err != nil {
@@ -75,7 +75,7 @@ func (r *relay) run(ctx context.Context, carry *store.Get) (_ result, err error)
 	if err = r.carry(ctx); err != nil && ctx.Err() != nil {
 		err = whyEnded(ctx)
 	}
-	err = r.close(err)
+	err = r.close(ctx, err)
 	return r.result, err
 }
 
@@ -88,13 +88,16 @@ func (r *relay) carry(ctx context.Context) error {
 		if err == nil {
 			err = r.take(event)
 		}
+		if err == nil && r.guard.isDue() && !event.EndsStream() {
+			err = r.judgeWindow(ctx)
+		}
 		if err != nil || event.EndsStream() || whole {
 			return err
 		}
 		if r.soundsFinal(event) {
 			// The peer gets a moment to end its stream, so that what has been released
 			// waits for the outcome. If the peer does nothing, it is delivered anyway.
-			resume = ifSilent(defaults.StreamLinger, r.deliver)
+			resume = ifSilent(defaults.StreamLinger, func() { r.deliverJudged(ctx) })
 			continue
 		}
 		if r.deliver(); r.left {
@@ -123,7 +126,7 @@ func (r *relay) soundsFinal(event a2a.Reply) bool {
 func (r *relay) limitWait(ctx context.Context) (resume func()) {
 	if !r.screen.Waits() {
 		r.waitEnds = time.Time{}
-		return func() {}
+		return r.limitWindow(ctx)
 	}
 	if r.waitEnds.IsZero() {
 		r.waitEnds = time.Now().Add(defaults.OpeningWait)
@@ -132,7 +135,7 @@ func (r *relay) limitWait(ctx context.Context) (resume func()) {
 	stopWaiting := func() {
 		if r.waitEnds = (time.Time{}); ctx.Err() == nil {
 			r.release(header, r.screen.StopWaiting())
-			r.deliver()
+			r.deliverJudged(ctx)
 		}
 	}
 	if left := time.Until(r.waitEnds); left > 0 {
@@ -167,25 +170,37 @@ func (r *relay) take(event a2a.Reply) error {
 	return err
 }
 
-// checkRules ends a stream whose PII settings have been replaced by ones that
-// withhold something. A screen cannot change its rules in the middle of a value.
+// checkRules ends a stream whose PII settings or guardrails have been replaced by ones
+// that withhold something. A screen cannot change its rules in the middle of a value.
 func (r *relay) checkRules() error {
-	latest := r.watcher.latest.Load().caller
-	if latest.Version() <= r.version || !replyPII.governs(r.call.Kind|call.Open) {
+	latest := r.watcher.latest.Load()
+	if latest.caller.Version() <= r.version {
 		return nil
 	}
-	if r.version = latest.Version(); latest.Screen.OnlyCounts() || reflect.DeepEqual(latest.PII, r.call.caller.PII) {
-		return nil
+	r.version = latest.caller.Version()
+	switch rules, kind := latest.screenRules(), r.call.Kind|call.Open; {
+	case replyPII.governs(kind) && !rules.OnlyCounts() && !rules.Same(r.call.screenRules()):
+		return refusal.StreamRulesChanged.New("the PII settings changed while the stream was open").Because(errRevoked)
+	case replyGuardrails.governs(kind) && r.guardrailsChanged(latest.caller):
+		return refusal.StreamRulesChanged.New("the guardrails changed while the stream was open").Because(errRevoked)
 	}
-	return refusal.StreamRulesChanged.New("the workspace's PII settings changed while the stream was open").Because(errRevoked)
+	return nil
 }
 
+// release takes what the screen has let go of.
 func (r *relay) release(header http.Header, envelopes []rawjson.Value) {
 	for _, envelope := range envelopes {
-		r.released = append(r.released, r.call.respond(header, a2a.ReplyOf(envelope), nil))
-		r.summary.ReleasedEvents++
-		r.summary.ReleasedBytes += envelope.Len()
+		if event := r.call.respond(header, a2a.ReplyOf(envelope), nil); r.guard == nil || r.guard.admit(r.screen, envelope, event) {
+			r.letOut(event)
+		}
 	}
+}
+
+// letOut adds an event to those that the caller is to get.
+func (r *relay) letOut(event Response) {
+	r.released = append(r.released, event)
+	r.summary.ReleasedEvents++
+	r.summary.ReleasedBytes += event.Reply.Body.Len()
 }
 
 func (r *relay) deliver() {
@@ -197,7 +212,7 @@ func (r *relay) deliver() {
 }
 
 // close ends screening, completes the summary, and returns the stream's error.
-func (r *relay) close(err error) error {
+func (r *relay) close(ctx context.Context, err error) error {
 	r.summary.Interrupted = errors.Is(err, refusal.Interrupted)
 	r.summary.Truncated = errors.Is(err, refusal.UpstreamTruncated) || errors.Is(err, refusal.PeerTimeout) || errors.Is(err, refusal.ResponseTooLarge)
 	ending := screen.Ended
@@ -209,9 +224,9 @@ func (r *relay) close(err error) error {
 	}
 	screened := r.screen.Close(ending)
 	r.release(r.header, screened.Release)
-	r.summary.ScanIncomplete, r.summary.ScanFailed, r.summary.Held = screened.ScanIncomplete, screened.ScanFailed, r.call.caller.Screen.Holds()
+	r.summary.ScanIncomplete, r.summary.ScanFailed, r.summary.Held = screened.ScanIncomplete, screened.ScanFailed, r.call.screenRules().Holds()
 	r.pii, r.writes, r.stream = screened.Findings, screened.Ops, &r.summary
-	return cmp.Or(screened.Err, err)
+	return cmp.Or(screened.Err, r.closeGuard(ctx, ending), err)
 }
 
 // whyEnded names what cut a stream short from the gateway's side.

@@ -60,6 +60,8 @@ var (
 	PolicyError          = define("A2A_POLICY_ERROR", 403, rpcForbidden, final, "Send the data that the rule expects, or ask an operator to correct the rule.")
 	PIIDetected          = define("A2A_PII_DETECTED", 403, rpcForbidden, final, "Leave personal data out of the exchange.")
 	PIIEnforcementFailed = define("A2A_PII_ENFORCEMENT_FAILED", 403, rpcForbidden, final, "Use content that can be scanned.")
+	GuardrailBlocked     = define("A2A_GUARDRAIL_BLOCKED", 403, rpcForbidden, final, "Change the content, or ask an operator if it should be allowed.")
+	GuardrailUnavailable = define("A2A_GUARDRAIL_UNAVAILABLE", 503, rpcServer, retryable, "Retry later. If it was the reply, the agent has had the call.")
 	LoopDetected         = define("A2A_LOOP_DETECTED", 409, rpcServer, final, "Fix the loop, then start a new session.")
 	SessionKilled        = define("A2A_SESSION_KILLED", 403, rpcForbidden, final, "Start a new session, or ask an operator to release this one.")
 	SessionRateLimited   = define("A2A_SESSION_RATE_LIMITED", 429, rpcServer, retryable, "Slow down and retry, or ask an operator to raise the limit.")

@@ -79,6 +79,11 @@ func (a *arrival) govern(ctx context.Context, standing Standing, body rawjson.Va
 	scope := screen.Scope{Workspace: c.Workspace, Caller: c.Caller, Agent: c.Agent}
 	result, err := a.Screen.Notification(ctx, standing.Screen, scope, rename(conceal(body), c.Alias))
 	a.event.ResponsePII, a.event.PIIAction, a.event.Unscanned = result.Counts, string(result.Action), result.Unscanned
+	if err == nil && standing.Guarded {
+		hop := c.Hop
+		hop.Target = c.Agent
+		a.event.ResponseGuardrails, err = a.Judge(ctx, c.Workspace, hop, &result)
+	}
 	if err == nil && len(result.Ops) > 0 {
 		err = a.Store.Do(ctx, result.Ops...)
 	}
@@ -102,7 +107,7 @@ func (a *arrival) refuse(ctx context.Context, err error) *refusal.Error {
 
 // refusalOf asks the sender to try again after any failure of the gateway's own.
 func refusalOf(err error) *refusal.Error {
-	if refused, ok := errors.AsType[*refusal.Error](err); ok && refused.Cause == nil {
+	if refused, ok := errors.AsType[*refusal.Error](err); ok && (refused.Cause == nil || refused.Kind == refusal.GuardrailUnavailable) {
 		return refused
 	}
 	return refusal.PushNotAccepted.New("the notification could not be made durable").Because(err)

@@ -53,6 +53,10 @@ type Service struct {
 	Egress    egress.Rules
 	PublicURL string // where peers reach the deployment
 	Directory Directory
+
+	// Judge has the guardrails judge a notification of an agent that is guarded. It
+	// returns their findings, and the refusal if they stop it.
+	Judge func(ctx context.Context, workspace string, hop audit.Hop, screened *screen.Result) (map[string]string, error)
 }
 
 // A Directory knows each workspace's configuration.
@@ -67,7 +71,8 @@ type Directory interface {
 type Standing struct {
 	Settings  Settings
 	Screen    *screen.Rules
-	PinnedKey any // a parsed public key, or nil
+	Guarded   bool // guardrails judge its replies
+	PinnedKey any  // a parsed public key, or nil
 }
 
 // A Scope says whose call a configuration belongs to.

@@ -99,7 +99,7 @@ func New(o Options) *Gateway {
 	}
 	p.Push = &push.Service{
 		Store: o.Store, Depot: depot, Timers: o.Timers, Screen: p.Screen, Webhooks: webhooks, Egress: o.Egress.Rules,
-		PublicURL: o.PublicURL, Directory: p.Registry,
+		PublicURL: o.PublicURL, Directory: p.Registry, Judge: p.JudgeNotification,
 	}
 	return &Gateway{Options: o, Server: api.Server{Pipeline: p}}
 }

@@ -39,6 +39,7 @@ type world struct {
 	gateway  *gateway.Gateway // takes the calls
 	settings settings
 	text     string        // in all that the peer says
+	judging  time.Duration // that the guardrail takes
 	conns    chan net.Conn // to the peer
 	calling  sync.WaitGroup
 
@@ -217,6 +218,10 @@ type peerCall struct {
 func (w *world) servePeer(rw http.ResponseWriter, r *http.Request) {
 	data, _ := io.ReadAll(r.Body)
 	body, _ := rawjson.Parse(data)
+	if r.URL.Path == guardPath {
+		w.serveGuardrail(rw, body.Get("text").Text())
+		return
+	}
 	call := peerCall{r, body.Get("method").Text(), body.Get("id"), body.Get("params")}
 	w.mu.Lock()
 	script := w.script
@@ -227,6 +232,17 @@ func (w *world) servePeer(rw http.ResponseWriter, r *http.Request) {
 		return
 	}
 	fmt.Fprintf(rw, `{"name":"A","description":%q,"protocolVersion":"0.3.0","url":%q,"supportsAuthenticatedExtendedCard":true}`, w.text, peerURL)
+}
+
+const guardPath = "/guard"
+
+func (w *world) serveGuardrail(rw http.ResponseWriter, text string) {
+	time.Sleep(w.judging) // on the fake clock
+	action := "allow"
+	if strings.Contains(text, address) {
+		action = "block"
+	}
+	fmt.Fprintf(rw, `{"action":%q}`, action)
 }
 
 func (w *world) plays(script func(http.ResponseWriter, peerCall)) {

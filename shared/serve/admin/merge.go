@@ -44,7 +44,7 @@ func (m *merge) into(ctx context.Context, c *registry.Contents) (err error) {
 	if err := m.agents(ctx, c); err != nil {
 		return err
 	}
-	return cmp.Or(checkCase("keys", c.KeysByID()), checkCase("agents", c.Agents))
+	return cmp.Or(checkCase("keys", c.KeysByID()), checkCase("agents", c.Agents), c.CheckAgentsPII())
 }
 
 // secrets takes each from its variable, or failing that keeps the stored one.
@@ -53,7 +53,7 @@ func (m *merge) secrets(ctx context.Context, c *registry.Contents) (err error) {
 	for _, use := range c.Settings.SecretUses() {
 		value := strings.TrimSpace(m.Env[use.Name])
 		if value == "" {
-			if value, err = c.Secret(ctx, use.Name); err != nil {
+			if value, err = c.Secret(ctx, use.Key()); err != nil {
 				return err
 			} else if value == "" {
 				return unsetVariable(use.Path, use.Name)
@@ -63,7 +63,7 @@ func (m *merge) secrets(ctx context.Context, c *registry.Contents) (err error) {
 		if err := use.Check(m.pipeline.Egress.Rules, value); err != nil {
 			return field.Errorf(use.Path, "the value of %s: %v", use.Name, err)
 		}
-		values[use.Name] = value
+		values[use.Key()] = value
 	}
 	return c.SetSecrets(ctx, values)
 }

@@ -117,7 +117,7 @@ func (s *Service) saveAgent(ctx context.Context, by Operator, workspace, credent
 		if credential != "" && agent.Auth.CredentialEnv == "" {
 			agent.Auth.CredentialEnv = variableFor(c, agent.ID)
 		}
-		if err := agent.Validate(s.pipeline.Egress.Rules); err != nil {
+		if err := cmp.Or(agent.Validate(s.pipeline.Egress.Rules), c.Settings.CheckPII(&agent)); err != nil {
 			return invalid(err)
 		}
 		m := &merge{Service: s, declared: registry.Workspace{ID: workspace, Agents: []registry.Agent{agent}}}

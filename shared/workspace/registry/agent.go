@@ -14,6 +14,7 @@ import (
 	"github.com/hopgate/hopgate/shared/base/field"
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/control/delegation"
+	"github.com/hopgate/hopgate/shared/control/screen"
 	"github.com/hopgate/hopgate/shared/port/egress"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
 	"github.com/hopgate/hopgate/shared/protocol/card"
@@ -33,6 +34,7 @@ type Agent struct {
 	SharedTasks    bool                     `json:"shared-tasks,omitzero"`
 	ForwardHeaders []string                 `json:"forward-headers,omitzero"`
 	Delegation     delegation.AgentSettings `json:"delegation,omitzero"`
+	PII            screen.Settings          `json:"pii,omitzero"` // over the workspace's
 	card.Settings
 }
 

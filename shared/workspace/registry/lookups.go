@@ -7,6 +7,7 @@ import (
 	"github.com/hopgate/hopgate/shared/audit/retention"
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/control/approval"
+	"github.com/hopgate/hopgate/shared/control/guardrail"
 	"github.com/hopgate/hopgate/shared/control/push"
 )
 
@@ -26,7 +27,9 @@ func (r *Registry) Standing(ctx context.Context, workspace, id string) (push.Sta
 		return push.Standing{}, err
 	}
 	key, err := agent.PinnedKey()
-	return push.Standing{Settings: view.Push, Screen: view.Screen, PinnedKey: key}, err
+	return push.Standing{
+		Settings: view.Push, Screen: view.ScreenFor(&agent), PinnedKey: key, Guarded: len(view.Guardrails.For(id, guardrail.Reply)) > 0,
+	}, err
 }
 
 // Retention is what the sealer asks of the registry. A chain that has no

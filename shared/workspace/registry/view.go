@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"math/rand/v2"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -23,6 +24,7 @@ type View struct {
 	revision string
 	asOf     atomic.Int64 // when a read that found this version began, in Unix nanoseconds
 	pages    [buckets]atomic.Pointer[Entries]
+	screens  sync.Map // agent → *screen.Rules
 }
 
 // Version returns the number of the version. Each change adds one.

@@ -12,13 +12,13 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/hopgate/hopgate/shared/audit/retention"
 	"github.com/hopgate/hopgate/shared/base/defaults"
 	"github.com/hopgate/hopgate/shared/base/field"
 	"github.com/hopgate/hopgate/shared/control/approval"
 	"github.com/hopgate/hopgate/shared/control/delegation"
+	"github.com/hopgate/hopgate/shared/control/guardrail"
 	"github.com/hopgate/hopgate/shared/control/policy"
 	"github.com/hopgate/hopgate/shared/control/push"
 	"github.com/hopgate/hopgate/shared/control/quota"
@@ -44,6 +44,7 @@ type Settings struct {
 	Issuers []issuer.Issuer `json:"issuers,omitzero"`
 	policy.Settings
 	PII            screen.Settings     `json:"pii,omitzero"`
+	Guardrails     guardrail.Set       `json:"guardrails,omitzero"`
 	Sessions       session.Settings    `json:"sessions,omitzero"`
 	Caps           quota.Caps          `json:"caps,omitzero"`
 	Approval       approval.Settings   `json:"approval,omitzero"`
@@ -60,9 +61,7 @@ type Settings struct {
 type Rules struct {
 	Settings
 	Policy *policy.Set
-	Screen *screen.Rules
-	// Mask returns rules that redact every type, whatever the workspace's actions.
-	Mask func() *screen.Rules
+	screen *screen.Rules // for agents with no settings of their own; see [View.ScreenFor]
 }
 
 // TellsSkillsApart reports whether any rule could treat two messages from source
@@ -84,15 +83,7 @@ func (r *Rules) ApprovalRule(f *call.Facts, decision policy.Decision) string {
 func (s Settings) Compile() (*Rules, error) {
 	policies, policyErr := policy.Compile(s.Settings)
 	screening, screenErr := screen.Compile(s.PII)
-	mask := sync.OnceValue(func() *screen.Rules {
-		masking := screen.Settings{Action: screen.Redact, Allow: s.PII.Allow, BinaryFiles: screen.AllowBinary}
-		for _, pattern := range s.PII.Patterns {
-			masking.Patterns = append(masking.Patterns, screen.Pattern{Name: pattern.Name, Regex: pattern.Regex})
-		}
-		rules, _ := screen.Compile(masking) // these have just compiled
-		return rules
-	})
-	return &Rules{s, policies, screening, mask}, cmp.Or(
+	return &Rules{s, policies, screening}, cmp.Or(
 		policyErr,
 		field.Within("pii", screenErr),
 		field.Within("sessions", s.Sessions.Validate()),
@@ -133,7 +124,10 @@ func (w Workspace) Validate(rules egress.Rules) error {
 		}
 	}
 	_, err := w.Compile()
-	return cmp.Or(err, field.Within("approval", w.Approval.Validate(rules)), field.Within("push", w.Push.Validate(rules)),
+	for i := 0; i < len(w.Agents) && err == nil; i++ {
+		err = field.Within(field.Index("agents", i), w.CheckPII(&w.Agents[i]))
+	}
+	return cmp.Or(err, w.checkGuardrails(rules), field.Within("approval", w.Approval.Validate(rules)), field.Within("push", w.Push.Validate(rules)),
 		field.Within("delegation", w.Delegation.Validate(rules)))
 }
 

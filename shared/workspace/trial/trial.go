@@ -63,7 +63,7 @@ func New(w registry.Workspace, offers Offers) (*Bench, error) {
 	return &Bench{w, offers, enforced}, err
 }
 
-// Try says what the policy and the approval rules would do to a call. Its
+// Try says what the policy, PII settings and approval rules would do to a call. Its
 // error, a [field.Error], is about how the call was described.
 func (b *Bench) Try(described Call) (Verdict, error) {
 	f, err := described.facts(b.workspace)
@@ -82,11 +82,30 @@ func (b *Bench) Try(described Call) (Verdict, error) {
 	if b.workspace.Shadow && v.Outcome != Allow {
 		v.Outcome, v.Rule, v.Reason = Allow, "policy-shadow", "the policy is only recorded; if it were enforced, "+v.Reason
 	}
+	if refused := b.screen(described, f); refused != nil && (v.Outcome == Allow || v.Outcome == RequireApproval) {
+		v.Outcome, v.Rule, v.Reason = Deny, "pii", "the policy lets the call through, but "+refusal.From(refused).Detail
+	}
 	if rule := b.workspace.Approval.Rule(f); f.Kind.AsksForWork() && v.Outcome == Allow && rule != "" {
 		setting, _, _ := strings.Cut(rule, ":")
 		v.Outcome, v.Rule, v.Reason = RequireApproval, "approval."+setting, "the policy allows the call, but it matches approval."+rule
 	}
 	return v, nil
+}
+
+// screen returns the refusal that the target's PII settings have for a call's data and metadata.
+func (b *Bench) screen(described Call, f *call.Facts) error {
+	if f.Kind == call.Admission || !described.Data.IsSet() && !described.Metadata.IsSet() {
+		return nil
+	}
+	var target registry.Agent
+	if i := slices.IndexFunc(b.workspace.Agents, func(a registry.Agent) bool { return a.ID == f.Target }); i >= 0 {
+		target = b.workspace.Agents[i]
+	}
+	rules, err := b.workspace.CompilePII(&target)
+	if err != nil {
+		return err
+	}
+	return rules.Try(described.message().Body)
 }
 
 func (b *Bench) judge(f *call.Facts) Verdict {

@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"github.com/hopgate/hopgate/shared/audit"
+	"github.com/hopgate/hopgate/shared/base/rawjson"
+	"github.com/hopgate/hopgate/shared/control/policy"
 	"github.com/hopgate/hopgate/shared/protocol/call"
 	"github.com/hopgate/hopgate/shared/workspace/config"
 	"github.com/hopgate/hopgate/shared/workspace/registry"
@@ -62,6 +64,21 @@ func TestAVerdictNamesWhatDecides(t *testing.T) {
 		}
 		if r := results[0]; fmt.Sprint(r.Verdict.Outcome, " ", r.Verdict.Rule) != c.want || r.Passed != strings.HasPrefix(c.want, "ALLOW") {
 			t.Errorf("%s: got %+v; want %s", c.hop, r, c.want)
+		}
+	}
+}
+
+func TestATrialAppliesTheTargetsPIISettings(t *testing.T) {
+	const settings = "pii: {action: BLOCK}\nagents: [{id: pay, pii: {types: {IBAN_CODE: TOKENIZE}}}]"
+	w := workspace(t, settings)
+	bench, err := trial.New(w, trial.Declared(w))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for target, want := range map[string]string{"pay": "ALLOW " + policy.DefaultRule, "other": "DENY pii"} {
+		v, err := bench.Try(trial.Call{Source: "planner", Target: target, Data: rawjson.MustParse(`{"to":"GB82WEST12345698765432"}`)})
+		if got := fmt.Sprint(v.Outcome, " ", v.Rule); err != nil || got != want {
+			t.Errorf("%s: got %s, %v; want %s", target, got, err, want)
 		}
 	}
 }
