@@ -236,7 +236,7 @@ func (f *file) pdf(content string) error {
 	before, _, _ := strings.Cut(content, "%PDF-")
 	f.edit(Text{Value: before})
 	for _, text := range contents.Texts {
-		f.edit(Text{Value: text.Value, Label: text.Label})
+		f.edit(Text{Value: text.Value, Label: text.Label, Cells: pageCells(text.Value)})
 	}
 	for _, xml := range contents.Markup {
 		if _, err := f.markup(xml, new(office)); err != nil { // viewers pass over metadata that is malformed

@@ -139,8 +139,9 @@ func TestHeadersLabelTheirColumns(t *testing.T) {
 		"a;b\n1;2\n3\n4;5;6\n7;8": "a=1|b=2|a=3|a=4|b=5|a=7|b=8",
 		"ssn\n1\n2\n":             "ssn=1|ssn=2",
 		"1,2\n3,4\n":              "1,2\n3,4\n",
-		"Dear Ann, hello.\nThis is a line of prose.\nAnd so is this one.": "Dear Ann, hello.\nThis is a line of prose.\nAnd so is this one.",
-		`print("%PDF-1.4", "endobj", "startxref", "%%EOF")`:               `print("%PDF-1.4", "endobj", "startxref", "%%EOF")`,
+		"Dear Ann, hello.\nThis is a line of prose.\nAnd so is this one.":                                      "Dear Ann, hello.\nThis is a line of prose.\nAnd so is this one.",
+		`print("%PDF-1.4", "endobj", "startxref", "%%EOF")`:                                                    `print("%PDF-1.4", "endobj", "startxref", "%%EOF")`,
+		files.PDF("BT (Staff) Tj 0 -9 Td [(n) -5000 (ssn)] TJ 0 -9 Td [(1) -5000 (2)] TJ 0 -9 Td (end) Tj ET"): "n=1|ssn=2",
 		workbook: "Staff|SSN|Born|SSN/=219099999|Born/=1980-03-04|Born/=top secret|unused",
 		files.Word("<w:tbl>" + row("Last name", "Lee") + row("First name", "Ann") + "</w:tbl>"): "Last name|Lee|First name|Lee/First name=Ann",
 	} {

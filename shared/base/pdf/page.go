@@ -76,7 +76,7 @@ type style struct {
 }
 
 // A painter follows a page's content. A PDF has no words or lines, only glyphs
-// at places, so it puts in a space or a line break where it finds a gap.
+// at places, so it puts in a space, a tab or a line break where it finds a gap.
 type painter struct {
 	*file
 	style
@@ -254,7 +254,7 @@ func (p *painter) separate() (em float64) {
 	case text == "":
 	case math.Abs(across) > em/2:
 		p.out.WriteByte('\n')
-	case along > 2*em && !strings.HasSuffix(text, ":"): // another column
+	case along > em && !strings.HasSuffix(text, ":"): // another column
 		p.out.WriteByte('\t')
 	case (along > em/6+p.slack || along < -em/2) && !strings.HasSuffix(text, " "):
 		p.out.WriteByte(' ')
