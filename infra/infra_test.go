@@ -49,7 +49,7 @@ var (
 		CheckpointLockDays:  365,
 		Workspaces: map[string]infra.Workspace{"acme": {
 			Secrets: []string{"arn:aws:secretsmanager" + place + "secret:acme/*"},
-			Invoke:  []string{"arn:aws:lambda" + place + "function:agent"},
+			Invoke:  []string{"arn:aws:lambda" + place + "function:agent", "arn:aws:bedrock" + place + "guardrail/abc1"},
 		}},
 	}
 	adopting = infra.Options{
@@ -255,7 +255,7 @@ func TestEachOptionReachesTheTemplate(t *testing.T) {
 	got.want(1, "IAM::Policy", "ses:SendEmail")
 	got.want(1, "IAM::Policy", "approvalstep", `"ses:FromAddress":"approvals@example.com"`)
 	got.want(1, "Lambda::Function", "Hopgate send", everything.TraceCollector)
-	got.want(1, "IAM::Policy", "secret:acme/*", "lambda:InvokeFunctionUrl")
+	got.want(1, "IAM::Policy", "secret:acme/*", "lambda:InvokeFunctionUrl", "bedrock:ApplyGuardrail")
 }
 
 func TestAPrivateDeploymentAdoptsATableAndKeys(t *testing.T) {
