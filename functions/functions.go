@@ -19,6 +19,7 @@ import (
 	"github.com/hopgate/hopgate/shared/control/screen"
 	"github.com/hopgate/hopgate/shared/control/session"
 	"github.com/hopgate/hopgate/shared/control/task"
+	"github.com/hopgate/hopgate/shared/control/usage"
 	"github.com/hopgate/hopgate/shared/port/jwks"
 	"github.com/hopgate/hopgate/shared/port/keyring"
 	"github.com/hopgate/hopgate/shared/port/signing"
@@ -102,7 +103,7 @@ var All = []Function{
 		Encrypts: purposes{approval.LinkPurpose, approval.HeldPurpose, chain.Purpose, signing.Purpose},
 		Mails:    true,
 	})},
-	{api.PushCallback, time.Minute, 256, join(audited, screening, guardrails, trees, pushConfigs, deliveries, Grants{
+	{api.PushCallback, time.Minute, 256, join(audited, screening, guardrails, metering, trees, pushConfigs, deliveries, Grants{
 		Writes: spaces{task.Space}, // a notification can name a task before the peer's reply does
 	})},
 	{pushStep, 5 * time.Minute, 256, join(audited, Grants{
@@ -113,7 +114,7 @@ var All = []Function{
 		Starts:   kinds{push.Timer},
 	})},
 	{api.Admin, 2 * time.Minute, 512, join(hops, approvals, trees, deliveries, Grants{ // it cancels a root's tasks in hops of its own
-		Reads:       spaces{signedlog.Space, audit.InboxSpace, quota.Space, push.ConfigSpace, task.Space},
+		Reads:       spaces{signedlog.Space, audit.InboxSpace, push.ConfigSpace},
 		Writes:      spaces{registry.Space, operator.Space, session.Space},
 		Decrypts:    purposes{approval.PreviewPurpose, push.ConfigPurpose},
 		Encrypts:    purposes{registry.CredentialPurpose, registry.SecretPurpose, registry.GuardrailPurpose, operator.Purpose},
@@ -134,7 +135,10 @@ var (
 
 	guardrails = Grants{Decrypts: purposes{registry.GuardrailPurpose}, Peers: true}
 
-	hops = join(audited, screening, guardrails, Grants{Decrypts: purposes{registry.CredentialPurpose}, Peers: true})
+	// Any reply or notification can report a task's usage, which is charged to whoever began it.
+	metering = Grants{Reads: spaces{task.Space}, Writes: spaces{usage.Space, quota.Space}}
+
+	hops = join(audited, screening, guardrails, metering, Grants{Decrypts: purposes{registry.CredentialPurpose}, Encrypts: purposes{signing.Purpose}, Peers: true})
 
 	// A caller takes a lease, and can come with an issuer's token or a chain.
 	callers = Grants{Writes: spaces{lease.Space, jwks.Space}, Decrypts: purposes{chain.Purpose}}
@@ -161,7 +165,6 @@ var (
 	}
 
 	messages = join(hops, callers, ownedTasks, trees, admissions, pushConfigs, Grants{
-		Writes:   spaces{quota.Space},
 		Encrypts: purposes{approval.HeldPurpose, approval.PreviewPurpose},
 	})
 

@@ -72,6 +72,7 @@ type Event struct {
 	Delegation
 	Push
 	Outcome
+	Usage
 	Change
 	Access
 	Upkeep
@@ -115,6 +116,7 @@ type Outcome struct {
 	RequestGuardrails  map[string]string `json:"guardrail_request,omitzero"` // findings by guardrail
 	ResponseGuardrails map[string]string `json:"guardrail_response,omitzero"`
 
+	Cap              string `json:"cap,omitzero"` // that refused the hop, such as "key.per-minute"
 	LoopPattern      string `json:"loop_pattern,omitzero"`
 	TokenFingerprint string `json:"token_fingerprint,omitzero"`
 

@@ -61,7 +61,7 @@ func (in *arrival) operation() string {
 }
 
 // findDelegate takes a delegate that is not a registered agent at its name. The
-// gateway will not call it, so only its delegation settings matter.
+// gateway will not call it, so only its caps and delegation settings matter.
 func (c *resolved) findDelegate(ctx context.Context) (registry.Agent, error) {
 	if !registry.IsID(c.Agent) || c.recordedTarget != c.Agent {
 		return registry.Agent{}, refusal.InvalidParams.New("delegate must be a name such as an agent's ID")
@@ -70,7 +70,7 @@ func (c *resolved) findDelegate(ctx context.Context) (registry.Agent, error) {
 	if err != nil && !errors.Is(err, refusal.AgentNotFound) {
 		return registry.Agent{}, err
 	}
-	return registry.Agent{ID: c.Agent, Delegation: agent.Delegation}, nil
+	return registry.Agent{ID: c.Agent, Caps: agent.Caps, Delegation: agent.Delegation}, nil
 }
 
 // grantAdmission answers with the terms on which the caller may make its hop.

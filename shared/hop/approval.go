@@ -171,12 +171,16 @@ func (p *Pipeline) claim(ctx context.Context, h *hop, r *approval.Record) error 
 
 // catchUp applies the limits that a try was spared when it rejoined an approval.
 func (p *Pipeline) catchUp(ctx context.Context, c *resolved, r *reserved) error {
-	if c.capped() {
-		charge := p.charge(c, time.Now())
-		r.reservations = append(r.reservations, charge)
-		if err := p.ask(ctx, []call.Reservation{charge}); err != nil {
-			return err
-		}
+	var caps []call.Reservation
+	if c.spendCapped() {
+		caps = append(caps, p.meter.Allow(time.Now(), c.capHolders()...))
+	}
+	if c.callsCapped() {
+		caps = append(caps, p.meter.Charge(time.Now(), c.capHolders()...))
+	}
+	r.reservations = append(r.reservations, caps...)
+	if err := p.ask(ctx, caps); err != nil {
+		return err
 	}
 	r.rejoins = false
 	return c.step.CheckLate(ctx)

@@ -28,6 +28,7 @@ var (
 	treeLimits    = control{"tree", work}
 	sessionLimits = control{"session", work}
 	sessionKill   = control{"kill", work | call.Deferred | call.Subscribe | rechecks}
+	spendCap      = control{"spend cap", work}
 	callCap       = control{"call cap", call.Send | call.Stream}
 	callsInFlight = control{"calls in flight", work | taskCalls | call.Card}
 

@@ -9,8 +9,8 @@ import (
 
 	"github.com/hopgate/hopgate/shared/audit"
 	"github.com/hopgate/hopgate/shared/base/refusal"
-	"github.com/hopgate/hopgate/shared/control/delegation"
 	"github.com/hopgate/hopgate/shared/control/policy"
+	"github.com/hopgate/hopgate/shared/control/quota"
 	"github.com/hopgate/hopgate/shared/control/screen"
 	"github.com/hopgate/hopgate/shared/protocol/call"
 	"github.com/hopgate/hopgate/shared/protocol/peer"
@@ -46,8 +46,8 @@ var operationEvents = map[call.Kind][]audit.Type{
 }
 
 // events returns all that Finish records, with the hop's ending last.
-func (h *hop) events(o call.Outcome, settled *delegation.Settlement) (events []audit.Event) {
-	c, ending := h.call, h.ending(o, settled)
+func (h *hop) events(o call.Outcome, closed *closing) (events []audit.Event) {
+	c, ending := h.call, h.ending(o, closed)
 	if !h.reserved.intended && c.Target != "" { // it was refused before Reserve
 		events = c.intent()
 	}
@@ -70,6 +70,7 @@ func (h *hop) events(o call.Outcome, settled *delegation.Settlement) (events []a
 		for _, kind := range operationEvents[c.Kind] {
 			detail := ending
 			detail.Type, detail.Card, detail.Stream = kind, h.result.card, h.result.stream
+			detail.Usage = audit.Usage{} // the ending counts it
 			events = append(events, detail)
 		}
 	}
@@ -77,8 +78,8 @@ func (h *hop) events(o call.Outcome, settled *delegation.Settlement) (events []a
 }
 
 // ending returns the event that ends the hop, from what each stage returned.
-func (h *hop) ending(o call.Outcome, settled *delegation.Settlement) audit.Event {
-	c, d, r := h.call, &h.decision, &h.result
+func (h *hop) ending(o call.Outcome, closed *closing) audit.Event {
+	c, d, r, settled := h.call, &h.decision, &h.result, &closed.settled
 	e := c.event(endingType(o), o.Time)
 	e.Outcome = audit.Outcome{
 		Status: http.StatusOK, LatencyMillis: float64(o.Time.Sub(c.Time).Microseconds()) / 1000, TaskID: cmp.Or(r.recordedTask, c.recordedTask),
@@ -93,7 +94,9 @@ func (h *hop) ending(o call.Outcome, settled *delegation.Settlement) audit.Event
 		PeerProtocol: r.peer.protocol, AuthPresented: r.peer.auth, PeerStatus: r.peer.status, PeerErrorCode: r.peer.errorCode,
 		RequestBytes: r.peer.sent, ResponseBytes: r.peer.received,
 	}
+	e.Usage = audit.Usage(closed.usage.own)
 	if o.Refusal != nil {
+		e.Cap = quota.Blame(o.Refusal)
 		if e.Status, e.ErrorCode = o.Refusal.Status, o.Refusal.Code; o.Refusal.Kind == refusal.ResponseTooLarge {
 			e.PolicyDecision = string(policy.Deny)
 		}

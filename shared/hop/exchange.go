@@ -43,6 +43,10 @@ type result struct {
 	answer a2a.Reply // or the gateway's, in its place
 	report delegation.Report
 
+	usage        usageReport
+	usageClaimed bool          // the claim to its task says that this hop has counted it
+	listed       []usageReport // of the tasks in a list
+
 	peerTask     string   // that the peer has for the message
 	recordedTask string   // the latest that it began
 	claimed      []string // the tasks and contexts that it began
@@ -124,6 +128,7 @@ func (x *exchange) callPeer(ctx context.Context) (reply a2a.Reply, err error) {
 // does. It returns it in the caller's names, with the writes that must land
 // before the caller sees it.
 func (x *exchange) receive(ctx context.Context, reply a2a.Reply) (_ a2a.Reply, ops []store.Op, err error) {
+	x.usage.observe(a2a.EventOf(reply.Result))
 	if x.route.push != nil {
 		if reply, ops, err = x.route.push.Reply(ctx, reply); err != nil {
 			return a2a.Reply{}, nil, err
@@ -176,6 +181,9 @@ func (x *exchange) claimWork(ctx context.Context, event a2a.Event) (ops []store.
 		return ops, err
 	}
 	origin := c.newOrigin().In(contextID)
+	if c.Kind == call.Send && x.route.push == nil { // nobody else can hear of the task before the outcome
+		origin.Used, x.usageClaimed = x.usage.total, true
+	}
 	if c.Kind != call.Deferred {
 		return append(ops, owner.Claim(id, origin, now)), nil
 	}
@@ -209,7 +217,8 @@ func (x *exchange) give(ctx context.Context, a answer) (reply a2a.Reply, err err
 
 	// The earlier try may not have lived to make its task the caller's.
 	origin := x.call.newOrigin()
-	if origin.Root == x.call.ID { // a root that has no name takes its first hop's
+	origin.Used = delegation.UsageOf(a2a.EventOf(a.reply.Result)) // it counts the reply that it kept
+	if origin.Root == x.call.ID {                                 // a root that has no name takes its first hop's
 		origin.Root = a.hop
 	}
 	if origin.Root != "" {
@@ -233,6 +242,7 @@ func (x *exchange) currentTask(ctx context.Context, a answer) (a2a.Reply, error)
 		}
 	}
 	reply, err := l.getTask(ctx, a.peerTask)
+	x.usage.observe(a2a.EventOf(reply.Result))
 	if reply = x.present(reply); !reply.Result.IsZero() {
 		reply = x.call.Body.TaskResult(reply.Result)
 	}

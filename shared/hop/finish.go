@@ -25,19 +25,20 @@ func (p *Pipeline) finish(ctx context.Context, h *hop, err error) *refusal.Error
 	if h.call.caller.View != nil { // an unknown key has no chain to be recorded in
 		span := h.call.trace.span("outcome")
 		closed = p.close(ctx, h, outcome)
-		housekeeping := h.releases(outcome)
+		housekeeping := append(h.releases(outcome), closed.usage.bill.Ops()...)
 		outcome = withhold(outcome, closed.unsettled)
-		events = h.events(outcome, &closed.settled)
+		events = h.events(outcome, &closed)
 		if err := span.end(p.record(ctx, h.call.caller.View, append(closed.writes, audit.Record(events...)), housekeeping)); err != nil {
 			outcome, events = withhold(outcome, err), nil
 		}
+		p.meter.Paid(closed.usage.bill)
 		if claim := h.result.contextClaim; claim != nil && claim.Conflict {
 			p.taken.Note(h.call.owner(), h.result.contextID, outcome.Time)
 		}
 		p.followUp(ctx, h.call.Caller.Workspace, closed.settled, h.call.Kind != call.Cleanup)
 	}
 	if events == nil { // the hop's ending is only logged
-		events = []audit.Event{h.ending(outcome, &closed.settled)}
+		events = []audit.Event{h.ending(outcome, &closed)}
 	}
 	ending := &events[len(events)-1]
 	h.call.trace.end(ending)
@@ -83,7 +84,8 @@ func causeOf(refused *refusal.Error) error {
 type closing struct {
 	writes    []store.Op // that must land with the outcome
 	settled   delegation.Settlement
-	unsettled error // the ledger could not be told, so the answer is withheld
+	usage     counted
+	unsettled error // the ledger could not be told or usage counted, so the answer is withheld
 	unkept    error // the answer could not be kept for retries, which is the more reason to give it now
 }
 
@@ -93,7 +95,10 @@ func (p *Pipeline) close(ctx context.Context, h *hop, o call.Outcome) (c closing
 		ctx, cancel = store.Detach(ctx)
 		defer cancel()
 	}
+	var uncounted error
+	c.usage, uncounted = p.countUsage(ctx, h, o.Time)
 	c.settled, c.unsettled = p.settle(ctx, h, o)
+	c.unsettled = errors.Join(c.unsettled, uncounted)
 	kept, err := keepOutcome(ctx, h, o)
 	c.unkept = errors.Join(err, p.finishApproval(ctx, h, o))
 	c.writes = slices.Concat(h.result.writes, c.settled.Ops, kept, h.call.join(o))

@@ -51,6 +51,9 @@ func actor(caller Caller) audit.Hop {
 // Settle ends a hop that the caller had admitted, or was sent.
 func (p *Pipeline) Settle(ctx context.Context, caller Caller, r delegation.SettleRequest) (delegation.SettleResponse, error) {
 	response, settled, err := p.Guard.Settle(ctx, caller.delegator(), r)
+	if err == nil {
+		err = p.countSettled(ctx, caller.View, settled.Work)
+	}
 	if err != nil {
 		return response, err
 	}

@@ -50,6 +50,12 @@ func (x *exchange) link(ctx context.Context) (*link, error) {
 	}
 	l := &link{exchange: x, target: agent.Target, agent: &agent}
 	l.target.RuntimeSession = x.call.runtimeSession
+	if x.call.Kind != call.Cleanup { // which the gateway makes in its own name
+		l.target.Caller = &x.call.Caller
+	}
+	if x.call.agent.Delegation.Organisation == "" { // who the user is does not leave the organisation
+		l.target.User = &x.call.User
+	}
 	l.Interface, err = x.Cards.Interface(ctx, agent, x.call.revision())
 	x.peer.protocol, x.peer.auth = string(l.Version), agent.Auth.Presented()
 	return l, err
@@ -194,7 +200,7 @@ func (l *link) take(reply a2a.Reply, err error) (a2a.Reply, error) {
 	}
 	if !reply.Error.IsZero() {
 		l.peer.errorCode, _ = reply.Error.Get("code").Int()
-		if reply, err = withoutSecret(reply, l.target.Credential); err != nil {
+		if reply, err = withoutSecret(reply, cmp.Or(l.response.GatewayToken, l.target.Credential)); err != nil {
 			return a2a.Reply{}, err
 		}
 	}
@@ -207,7 +213,7 @@ func (l *link) countReceived() {
 	l.counted = received
 }
 
-// withoutSecret strikes the stored credential from an error that quotes it.
+// withoutSecret strikes the credential from an error that quotes it.
 func withoutSecret(reply a2a.Reply, credential string) (a2a.Reply, error) {
 	quoted := rawjson.String(strings.TrimSpace(credential))
 	secret := quoted.String()[1 : quoted.Len()-1]

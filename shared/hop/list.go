@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"context"
 	"encoding/base64"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 
 	"github.com/hopgate/hopgate/shared/base/defaults"
 	"github.com/hopgate/hopgate/shared/base/rawjson"
 	"github.com/hopgate/hopgate/shared/base/refusal"
+	"github.com/hopgate/hopgate/shared/control/delegation"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
 	"github.com/hopgate/hopgate/shared/protocol/call"
 )
@@ -102,6 +104,9 @@ func (l *link) ownTasks(ctx context.Context, list rawjson.Value) ([]rawjson.Valu
 		}
 		if _, err := l.call.caller.Policy.Judge(&get); !ok || err != nil {
 			continue
+		}
+		if total := delegation.UsageOf(a2a.Event{Body: task}); !total.Beyond(origin.Used).IsZero() {
+			l.listed = append(l.listed, usageReport{task: strings.Clone(ids[i]), total: total, origin: &origin})
 		}
 		if origin.Alias != "" {
 			task = a2a.RenameTask(task, ids[i], origin.Alias)

@@ -91,7 +91,7 @@ func placeOf(o *task.Origin) *delegation.Place {
 func (c *resolved) newOrigin() task.Origin {
 	ref := c.ref()
 	origin := task.Origin{
-		Skill: c.Skill.Recorded, Others: c.recordedSkills, Session: c.Session.Recorded, RuntimeSession: c.runtimeSession,
+		Skill: c.Skill.Recorded, Others: c.recordedSkills, Session: c.Session.Recorded, RuntimeSession: c.runtimeSession, Payer: c.Payer(),
 		Root: ref.Root, Hop: ref.Hop, Ancestry: c.step.Ancestry(), Authority: c.Chain.Authority, User: c.encryptedUser, Follower: c.follower,
 	}
 	if c.Chain.Depth > 1 {

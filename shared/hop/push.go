@@ -56,6 +56,9 @@ func (p *Pipeline) Notify(r *http.Request, token string) *refusal.Error {
 	defer cancel()
 	n, err := p.Push.Receive(ctx, r, token)
 	if err == nil {
+		err = p.countNotified(ctx, n.News())
+	}
+	if err == nil {
 		err = p.settleNotified(ctx, n.News())
 	}
 	if err == nil {

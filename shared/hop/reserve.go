@@ -9,6 +9,7 @@ import (
 	"github.com/hopgate/hopgate/shared/control/quota"
 	"github.com/hopgate/hopgate/shared/control/screen"
 	"github.com/hopgate/hopgate/shared/control/session"
+	"github.com/hopgate/hopgate/shared/control/usage"
 	"github.com/hopgate/hopgate/shared/port/store"
 	"github.com/hopgate/hopgate/shared/protocol/call"
 )
@@ -20,6 +21,7 @@ type reserved struct {
 	turn         *session.Turn // among them, for a hop that takes a turn in a session
 
 	carry    *store.Get // where the task's last stream left off, for a subscription
+	mark     *store.Get // how much of the task's usage has been counted, for a call about one
 	intended bool       // the intent has been sent, whatever became of it
 }
 
@@ -54,13 +56,18 @@ func (p *Pipeline) reserve(ctx context.Context, c *resolved, d *decision) (r res
 	for _, id := range c.sessions() { // a turn finds a kill by itself
 		offer(sessionKill, sends && (r.turn == nil || id != c.Session.Recorded), func() call.Reservation { return c.session(id).Probe() })
 	}
-	offer(callCap, counted && c.capped(), func() call.Reservation { return p.charge(c, c.Time) })
+	offer(spendCap, counted && c.spendCapped(), func() call.Reservation { return p.meter.Allow(time.Now(), c.capHolders()...) })
+	offer(callCap, counted && c.callsCapped(), func() call.Reservation { return p.meter.Charge(time.Now(), c.capHolders()...) })
 	offer(callsInFlight, true, func() call.Reservation { return p.slot(c, sends && d.approvalRule != "" && !d.deferred) })
 
 	with := append(slices.Clip(d.pii.Ops), audit.Record(c.intent()...))
 	if c.Kind == call.Subscribe {
 		r.carry = screen.GetCarry(c.screenScope(d.pii.Issued), c.taskID)
 		with = append(with, r.carry)
+	}
+	if c.taskID != "" && c.Kind != call.Webhook && c.Kind != call.Handover {
+		r.mark = usage.TaskMark(c.Caller.Workspace, c.Target, c.taskID)
+		with = append(with, r.mark)
 	}
 	r.intended = true
 	return r, c.trace.span("store").end(p.ask(ctx, r.reservations, with...))
@@ -92,12 +99,22 @@ func (c *resolved) sessions() []string {
 	return slices.DeleteFunc(slices.Compact([]string{c.Session.Recorded, c.claimedSession}), func(id string) bool { return id == "" })
 }
 
-func (c *resolved) capped() bool {
-	return callCap.governs(c.Kind) && (c.caller.Caps != quota.Caps{} || c.caller.Key.Caps != quota.Caps{})
+// capped reports whether any cap covers the call.
+func (c *resolved) capped() bool { return c.callsCapped() || c.spendCapped() }
+
+func (c *resolved) callsCapped() bool {
+	return callCap.governs(c.Kind) && (c.caller.Caps.OnCalls() || c.caller.Key.Caps.OnCalls() || c.agent.Caps.OnCalls())
 }
 
-func (p *Pipeline) charge(c *resolved, now time.Time) *quota.Charge {
-	return p.meter.Charge(c.Caller.Workspace, c.caller.Caps, c.Caller.Key, c.caller.Key.Caps, now)
+func (c *resolved) spendCapped() bool {
+	return spendCap.governs(c.Kind) && (c.caller.Caps.OnSpend() || c.caller.Key.Caps.OnSpend() || c.agent.Caps.OnSpend())
+}
+
+func (c *resolved) capHolders() []quota.Holder {
+	workspace := c.Caller.Workspace
+	return []quota.Holder{
+		quota.Workspace(workspace, c.caller.Caps), quota.Key(workspace, c.Caller.Key, c.caller.Key.Caps), quota.Agent(workspace, c.Target, c.agent.Caps),
+	}
 }
 
 // slot keeps one workspace's calls from occupying every Lambda.

@@ -16,8 +16,8 @@ const (
 	parallelMerges = 8
 )
 
-// An Indexer keeps each chain's index and statistics, and the list of its open
-// hops. It implements [signedlog.Indexer], and needs to write [signedlog.Space].
+// An Indexer keeps each chain's index, statistics and totals of usage, and the list of
+// its open hops. It implements [signedlog.Indexer], and needs to write [signedlog.Space].
 type Indexer struct{ store store.Store }
 
 // NewIndexer returns an indexer. It does no I/O.
@@ -30,10 +30,10 @@ func (*Indexer) Due(first, last uint64) bool { return index.NodeOf(0, first).Las
 // Update brings a workspace's index up to the head that the chain has now.
 func (x *Indexer) Update(ctx context.Context, workspace string) error {
 	var goal uint64
+	var v *view
 	for done := false; !done; {
-		err := store.RetryConflicts(ctx, func() error {
-			v, err := newView(ctx, x.store, workspace)
-			if err != nil {
+		err := store.RetryConflicts(ctx, func() (err error) {
+			if v, err = newView(ctx, x.store, workspace); err != nil {
 				return err
 			}
 			if goal == 0 {
@@ -49,7 +49,7 @@ func (x *Indexer) Update(ctx context.Context, workspace string) error {
 			return err
 		}
 	}
-	return nil
+	return v.updateSheets(ctx)
 }
 
 // indexStep indexes the next events. Progress is saved last, and the writes

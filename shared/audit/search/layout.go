@@ -32,3 +32,11 @@ func shardKey(workspace string, node index.Node, shard int) store.Key {
 func tallyKey(workspace string, scale index.Scale, start time.Time) store.Key {
 	return space.Key("tally#"+workspace+"#"+scale.Name, start.UTC().Format(time.RFC3339))
 }
+
+// tabKey holds a workspace's [tab].
+func tabKey(workspace string) store.Key { return space.Key("usage#"+workspace, "") }
+
+// sheetKey holds one of a day's sheets of usage.
+func sheetKey(workspace string, name sheetName) store.Key {
+	return space.Key(fmt.Sprintf("usage#%s#%d", workspace, name.number), time.Unix(name.day, 0).UTC().Format(time.DateOnly))
+}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -100,8 +101,16 @@ func newInterval(start time.Time, t *index.Tally) Interval {
 
 func ranked(counts index.Counts) (list []Count) {
 	for _, spelled := range counts.Ranked() {
-		name, _ := jsontext.AppendUnquote(nil, `"`+spelled+`"`) // of a malformed name, what can be read
-		list = append(list, Count{string(name), *counts[spelled]})
+		list = append(list, Count{unquote(spelled), *counts[spelled]})
 	}
 	return list
+}
+
+// unquote returns a name that is given as JSON spells it.
+func unquote(spelled string) string {
+	if !strings.Contains(spelled, `\`) {
+		return spelled
+	}
+	name, _ := jsontext.AppendUnquote(nil, `"`+spelled+`"`) // of a malformed name, what can be read
+	return string(name)
 }

@@ -135,11 +135,17 @@ func (v *view) readTallies(ctx context.Context, scale index.Scale, now time.Time
 	return window, unindexed.done(), err
 }
 
-// Expire deletes the statistics of the intervals that ended by a time.
+// Expire deletes the statistics of the intervals, and the usage of the days, that ended by a time.
 func (x *Indexer) Expire(ctx context.Context, workspace string, before time.Time) error {
-	var deletes []store.Op
+	var newestKeys []store.Key
 	for _, scale := range index.Scales {
-		newest := tallyKey(workspace, scale, before.Add(-scale.Interval))
+		newestKeys = append(newestKeys, tallyKey(workspace, scale, before.Add(-scale.Interval)))
+	}
+	for number := range index.Sheets {
+		newestKeys = append(newestKeys, sheetKey(workspace, sheetName{startOfDay(before).AddDate(0, 0, -1).Unix(), number}))
+	}
+	var deletes []store.Op
+	for _, newest := range newestKeys {
 		for item, err := range x.store.Query(ctx, store.Range{Partition: newest.Partition, To: newest.Sort}) {
 			if err != nil {
 				return err

@@ -269,6 +269,12 @@ const (
 // MaxTalliedNames is how many agents, and how many error codes, the statistics keep for each interval.
 const MaxTalliedNames = 256
 
+// Totals of usage.
+const (
+	MaxUsageDays = 366    // in one question
+	MaxUsageRows = 10_000 // in one answer
+)
+
 // AuditSweep is how often the embedded sealer looks for events that its feed missed.
 const AuditSweep = 5 * time.Second
 
@@ -317,6 +323,13 @@ const (
 	// IdleConnection is just under the 5 s after which Node and Uvicorn hang up.
 	// A call that met their close halfway could not be sent again.
 	IdleConnection = 4 * time.Second
+)
+
+// The tokens of the GATEWAY_JWT scheme.
+const (
+	GatewayTokenLifetime = 5 * time.Minute
+	GatewayTokenReuse    = time.Minute // after which a process signs another
+	CachedGatewayTokens  = 4096
 )
 
 // Peer credentials.

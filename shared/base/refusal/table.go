@@ -66,6 +66,7 @@ var (
 	SessionKilled        = define("A2A_SESSION_KILLED", 403, rpcForbidden, final, "Start a new session, or ask an operator to release this one.")
 	SessionRateLimited   = define("A2A_SESSION_RATE_LIMITED", 429, rpcServer, retryable, "Slow down and retry, or ask an operator to raise the limit.")
 	CallCapExceeded      = define("A2A_CALL_CAP_EXCEEDED", 429, rpcServer, retryable, "Wait for the next period, or ask an operator to raise the cap.")
+	SpendCapExceeded     = define("A2A_SPEND_CAP_EXCEEDED", 429, rpcServer, retryable, "Wait for the next month, or ask an operator to raise the cap.")
 	SkillRequired        = define("A2A_SKILL_REQUIRED", 400, rpcInvalidParams, final, "Name the skill in params.metadata.skill.")
 )
 

@@ -20,7 +20,7 @@ func (t Terms) Attach(request a2a.Request, header http.Header) a2a.Request {
 		chain.SetBaggage(header, t.Chain)
 	}
 	if t.Envelope.IsZero() {
-		return request
+		return withoutUsage(request)
 	}
 	// A peer that echoes its message's metadata would report the caller's word as its usage.
 	request = request.WithParam(rawjson.Value{}, "message", "metadata", "delegation")

@@ -104,7 +104,12 @@ func (g *Guard) Settle(ctx context.Context, caller Caller, r SettleRequest) (res
 	if response = (SettleResponse{r.Outcome, tree.Cancelled()}); !n.Outcome.Open() {
 		response.Outcome = n.Outcome
 	}
+	work, err := g.workOf(ctx, root, n, r)
+	if err != nil {
+		return response, out, err
+	}
 	out, err = g.update(ctx, tree, n, &Report{outcome: r.Outcome, task: r.Task, usage: r.Usage, evidence: r.Evidence, artifact: strings.ToLower(r.Artifact)})
+	out.Work = work
 	return response, out, err
 }
 

@@ -56,7 +56,7 @@ func (s *Step) makeNode(ctx context.Context, text rawjson.Value, wait time.Durat
 	s.Node = &ledger.Node{
 		ID: s.Hop, Parent: s.Chain.Hop, Caller: c.caller().Identity(), Holder: agentPrefix + s.Agent,
 		Skill: c.Skill.Recorded, Envelope: e, Began: c.Time.UTC(), Token: token, Foreign: s.ToPartner != "", Outside: c.Admission != nil,
-		Held: wait > 0, Due: c.Time.Add(wait + defaults.LongestHop).UTC(),
+		Payer: c.Payer(), Held: wait > 0, Due: c.Time.Add(wait + defaults.LongestHop).UTC(),
 	}
 
 	var err error

@@ -29,8 +29,9 @@ func (s *Step) Ref() Ref {
 
 // A Settlement is news for the ledger. The zero Settlement has none.
 type Settlement struct {
-	Ops []store.Op // to send with the audit event
-	Row string     // the row's hash, for that event
+	Ops  []store.Op // to send with the audit event
+	Row  string     // the row's hash, for that event
+	Work Work       // set by [Guard.Settle]
 
 	guard *Guard
 	root  ledger.Root

@@ -48,13 +48,14 @@ type News struct {
 	Workspace string
 	Hop       audit.Hop // that asked for notifications
 	Origin    task.Origin
+	Task      string // the peer's ID for it, if that is known
 	Body      rawjson.Value
 }
 
 // News returns the news in a notification that Receive has passed.
 func (n *Notification) News() News {
 	c := n.arrival.config
-	return News{c.Workspace, c.Hop, c.Origin, conceal(n.body)}
+	return News{c.Workspace, c.Hop, c.Origin, c.Task, conceal(n.body)}
 }
 
 // Accept screens the notification, and returns once it is delivered or sure to

@@ -1,38 +1,37 @@
-// Package quota enforces daily and monthly caps on governed calls.
+// Package quota enforces the caps on a workspace, a key or an agent: on calls in a
+// minute, a day or a month, and on the money that peers report in a month.
 //
-// A hop counts itself in the round trip that records its intent, and takes the
-// count back if it is then refused. A count is spread over shards while its cap
-// is far off, so that no item is hot, and moves to one shard as the cap nears,
-// so that the last calls are counted in one order.
+// A call counts itself in the round trip that records its intent, and takes the
+// count back if it is then refused. Money is added in the round trip that records
+// the outcome. Every count is spread over items so that none is hot, and a call
+// that is under no cap writes nothing.
 package quota
 
 import (
 	"cmp"
-	"context"
-	"math/rand/v2"
+	"errors"
 	"strconv"
 	"sync"
 	"time"
 
 	"github.com/hopgate/hopgate/shared/base/field"
+	"github.com/hopgate/hopgate/shared/base/money"
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/port/store"
-	"github.com/hopgate/hopgate/shared/protocol/call"
 )
 
 // Space holds the counts.
 const Space store.Space = "quota"
 
-const (
-	shards = 8
-	// burst is more calls than the shards can take in a second on AWS.
-	burst = 10_000
-)
+// shards is how many items take a deployment's highest rate of calls between them.
+const shards = 8
 
-// Caps limit the calls in a UTC day and a UTC month. Absent means no cap.
+// Caps are limits for a UTC minute, day or month. Absent means no cap.
 type Caps struct {
-	Daily   *int64 `json:"daily,omitzero"`
-	Monthly *int64 `json:"monthly,omitzero"`
+	PerMinute  *int64     `json:"per-minute,omitzero"`
+	Daily      *int64     `json:"daily,omitzero"`
+	Monthly    *int64     `json:"monthly,omitzero"`
+	MonthlyUSD *money.USD `json:"monthly-usd,omitzero"`
 }
 
 // Validate refuses zero, which reads both as "no calls" and as "no cap".
@@ -43,137 +42,130 @@ func (c Caps) Validate() error {
 		}
 		return nil
 	}
-	return cmp.Or(positive("daily", c.Daily), positive("monthly", c.Monthly))
+	if field.Or(c.MonthlyUSD, 1) < 1 {
+		return field.Errorf("monthly-usd", "a cap is more than 0; remove the setting to have no cap")
+	}
+	return cmp.Or(positive("per-minute", c.PerMinute), positive("daily", c.Daily), positive("monthly", c.Monthly))
+}
+
+// OnCalls reports whether any cap limits the number of calls.
+func (c Caps) OnCalls() bool { return c.PerMinute != nil || c.Daily != nil || c.Monthly != nil }
+
+// OnSpend reports whether a cap limits money.
+func (c Caps) OnSpend() bool { return c.MonthlyUSD != nil }
+
+// A Holder is something that can have caps.
+type Holder struct {
+	kind string // as a refusal names it
+	name string // of its counts
+	caps Caps
+}
+
+// Workspace returns the holder of the caps on all of a workspace's calls.
+func Workspace(workspace string, caps Caps) Holder { return Holder{"workspace", workspace, caps} }
+
+// Key returns the holder of the caps on the calls that are made with a key.
+func Key(workspace, id string, caps Caps) Holder { return Holder{"key", workspace + "#" + id, caps} }
+
+// Agent returns the holder of the caps on the calls that are made to an agent. No
+// ID holds a slash, so an agent never shares a count with a key.
+func Agent(workspace, id string, caps Caps) Holder {
+	return Holder{"agent", workspace + "#agent/" + id, caps}
+}
+
+// A period is one holder's cap, for the minute, day or month that is under way.
+type period struct {
+	Holder
+	setting string // the cap's name under caps
+	ends    time.Time
+}
+
+func (h Holder) minute(now time.Time) period {
+	return period{h, "per-minute", now.UTC().Truncate(time.Minute).Add(time.Minute)}
+}
+
+func (h Holder) day(now time.Time) period {
+	year, month, day := now.UTC().Date()
+	return period{h, "daily", time.Date(year, month, day+1, 0, 0, 0, 0, time.UTC)}
+}
+
+func (h Holder) month(setting string, now time.Time) period {
+	year, month, _ := now.UTC().Date()
+	return period{h, setting, time.Date(year, month+1, 1, 0, 0, 0, 0, time.UTC)}
+}
+
+// key names a shard of the period's count.
+func (p period) key(shard int) store.Key {
+	layout := time.DateOnly
+	if p.setting == "per-minute" {
+		layout = "2006-01-02T15:04"
+	}
+	return Space.Key(p.name+"#"+p.setting+"#"+p.ends.Format(layout)+"#"+strconv.Itoa(shard), "")
+}
+
+func (p period) add(shard int, delta int64) *store.Add {
+	return &store.Add{Key: p.key(shard), Delta: delta, Expires: p.ends.Add(24 * time.Hour)}
+}
+
+// refuse says that the period's cap, of the given amount, is used up.
+func (p period) refuse(kind *refusal.Kind, amount string, now time.Time) *refusal.Error {
+	return kind.New("the %s's %s cap of %s is used up until %s", p.kind, p.setting, amount, p.ends.Format(time.RFC3339)).
+		After(p.ends.Sub(now)).Because(usedUpError(p.kind + "." + p.setting))
+}
+
+// A usedUpError is the cause of a refusal by a cap, and holds the cap's name.
+type usedUpError string
+
+func (e usedUpError) Error() string { return "the cap " + string(e) + " is used up" }
+
+// Blame returns the name of the cap that a refusal comes of, such as
+// "key.per-minute", or "" if it comes of none.
+func Blame(refused *refusal.Error) string {
+	name, _ := errors.AsType[usedUpError](refused)
+	return string(name)
 }
 
 // A Meter remembers what this process last saw of each count. The zero Meter
 // is ready to use.
 type Meter struct {
 	mu     sync.Mutex
-	counts map[string]*count
+	counts map[countName]*count
 }
 
+type countName struct{ holder, setting string }
+
+// A count is what a process knows of one period. Its meter's lock guards it.
 type count struct {
-	period string
-	shards [shards]int64
-	readAt time.Time
+	ends   time.Time
+	shards [rateShards]int64
+	readAt time.Time // by the wall clock, which keeps running while Lambda is frozen
+}
+
+// countOf is called with the lock held.
+func (m *Meter) countOf(p period) *count {
+	name := countName{p.name, p.setting}
+	known := m.counts[name]
+	if known != nil && known.ends.Equal(p.ends) {
+		return known
+	}
+	fresh := &count{ends: p.ends}
+	if m.counts == nil {
+		m.counts = map[countName]*count{}
+	}
+	if known == nil || known.ends.Before(p.ends) { // a slow call from the last period must not displace this one
+		m.counts[name] = fresh
+	}
+	return fresh
 }
 
 func (c *count) total() (total int64) {
 	for _, n := range c.shards {
-		total += n
+		total = money.Sum(total, max(n, 0))
 	}
 	return total
 }
 
-// A Charge is one call's [call.Reservation] under the caps that cover it.
-type Charge struct {
-	meter  *Meter
-	now    time.Time
-	claims []*claim
-	landed bool // a count whose fate is unknown cannot be taken back
-}
-
-type claim struct {
-	what  string // as the refusal names it
-	limit int64
-	ends  time.Time
-	count *count
-	shard int
-	add   store.Add
-	reads map[int]*store.Get // by shard
-}
-
-// Charge begins a call's claim. The caller sends Ops, then asks for the Verdict.
-func (m *Meter) Charge(workspace string, workspaceCaps Caps, key string, keyCaps Caps, now time.Time) *Charge {
-	c := &Charge{meter: m, now: now}
-	c.claim(workspace, "workspace", workspaceCaps)
-	c.claim(workspace+"#"+key, "key", keyCaps)
-	return c
-}
-
-func (c *Charge) claim(name, holder string, caps Caps) {
-	year, month, day := c.now.UTC().Date()
-	if caps.Monthly != nil {
-		ends := time.Date(year, month+1, 1, 0, 0, 0, 0, time.UTC)
-		c.claimPeriod(name+"#monthly", &claim{what: holder + "'s monthly", limit: *caps.Monthly, ends: ends})
-	}
-	if caps.Daily != nil {
-		ends := time.Date(year, month, day+1, 0, 0, 0, 0, time.UTC)
-		c.claimPeriod(name+"#daily", &claim{what: holder + "'s daily", limit: *caps.Daily, ends: ends})
-	}
-}
-
-func (c *Charge) claimPeriod(name string, cl *claim) {
-	c.meter.mu.Lock()
-	defer c.meter.mu.Unlock()
-	period := cl.ends.Format(time.DateOnly)
-	if cl.count = c.meter.counts[name]; cl.count == nil || cl.count.period != period {
-		if c.meter.counts == nil {
-			c.meter.counts = map[string]*count{}
-		}
-		cl.count = &count{period: period}
-		c.meter.counts[name] = cl.count
-	}
-	key := func(shard int) store.Key { return Space.Key(name+"#"+period+"#"+strconv.Itoa(shard), "") }
-
-	// The other shards need reading only once they could have closed the gap.
-	safeSeconds := min((cl.limit-cl.count.total())/burst-1, 60)
-	if safeSeconds > 0 && !cl.count.readAt.IsZero() {
-		cl.shard = rand.N(shards)
-	}
-	cl.add = store.Add{Key: key(cl.shard), Delta: 1, Expires: cl.ends.Add(24 * time.Hour)}
-	if c.now.Sub(cl.count.readAt).Abs() >= time.Duration(max(safeSeconds, 1))*time.Second {
-		cl.reads = map[int]*store.Get{}
-		for shard := range shards {
-			if shard != cl.shard {
-				cl.reads[shard] = &store.Get{Key: key(shard)}
-			}
-		}
-	}
-	c.claims = append(c.claims, cl)
-}
-
-// Ops returns the operations that count the call: none if no cap covers it.
-func (c *Charge) Ops() (ops []store.Op) {
-	for _, cl := range c.claims {
-		ops = append(ops, &cl.add)
-		for _, get := range cl.reads {
-			ops = append(ops, get)
-		}
-	}
-	return ops
-}
-
-// Verdict returns nil if every cap has room for the call.
-func (c *Charge) Verdict(context.Context, store.Store) error {
-	c.landed = true
-	c.meter.mu.Lock()
-	defer c.meter.mu.Unlock()
-	var full *claim
-	for _, cl := range c.claims {
-		cl.count.shards[cl.shard] = cl.add.Total
-		for shard, get := range cl.reads {
-			cl.count.shards[shard], cl.count.readAt = get.Item.Count, c.now
-		}
-		if cl.count.total() > cl.limit && (full == nil || cl.ends.After(full.ends)) {
-			full = cl
-		}
-	}
-	if full == nil {
-		return nil
-	}
-	return refusal.CallCapExceeded.New("the %s cap of %d calls is used up until %s", full.what, full.limit, full.ends.Format(time.RFC3339)).
-		After(full.ends.Sub(c.now))
-}
-
-// Release takes back the count of a call that never reached its peer.
-func (c *Charge) Release(o call.Outcome) (ops []store.Op) {
-	if !c.landed || o.Counts() {
-		return nil
-	}
-	for _, cl := range c.claims {
-		ops = append(ops, &store.Add{Key: cl.add.Key, Delta: -1, Expires: cl.add.Expires})
-	}
-	return ops
+// readWithin reports whether all the shards were read less than the given time ago.
+func (c *count) readWithin(age time.Duration, now time.Time) bool {
+	return now.Round(0).Sub(c.readAt).Abs() < age
 }

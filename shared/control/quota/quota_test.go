@@ -18,15 +18,17 @@ import (
 
 var noon = time.Date(2100, time.March, 30, 12, 0, 0, 0, time.UTC)
 
-func count(t *testing.T, s store.Store, charge *quota.Charge) error {
+func count(t *testing.T, s store.Store, charge call.Reservation) error {
 	if err := s.Do(t.Context(), charge.Ops()...); err != nil {
 		t.Error(err)
 	}
 	verdict := charge.Verdict(t.Context(), s)
-	if verdict != nil {
-		if err := s.Do(t.Context(), charge.Release(call.Outcome{})...); err != nil {
-			t.Error(err)
-		}
+	var outcome call.Outcome
+	if verdict == nil {
+		outcome.Delivery = call.Delivered
+	}
+	if err := s.Do(t.Context(), charge.Release(outcome)...); err != nil {
+		t.Error(err)
 	}
 	return verdict
 }
@@ -44,7 +46,7 @@ func TestEachCapEndsWithItsPeriod(t *testing.T) {
 		{1, "a", "", 0}, {1, "b", "workspace's monthly cap of 5", 12 * time.Hour},
 		{2, "a", "", 0},
 	} {
-		err := count(t, s, meter.Charge("acme", workspace, step.key, key, noon.AddDate(0, 0, step.days)))
+		err := count(t, s, meter.Charge(noon.AddDate(0, 0, step.days), quota.Workspace("acme", workspace), quota.Key("acme", step.key, key)))
 		if (err == nil) != (step.want == "") || err != nil && (!strings.Contains(err.Error(), step.want) || refusal.From(err).RetryAfter != step.wait) {
 			t.Errorf("call %d: %v; want %q", i, err, step.want)
 		}
@@ -57,7 +59,7 @@ func TestASmallCapIsExactAcrossInstances(t *testing.T) {
 	var wg sync.WaitGroup
 	for i := range 200 {
 		wg.Go(func() {
-			if count(t, s, meters[i%8].Charge("acme", quota.Caps{Daily: new(int64(50))}, "k", quota.Caps{}, noon)) == nil {
+			if count(t, s, meters[i%8].Charge(noon, quota.Workspace("acme", quota.Caps{Daily: new(int64(50))}))) == nil {
 				admitted.Add(1)
 			}
 		})
@@ -95,7 +97,7 @@ func TestALargeCapIsShardedAndOvershootsByAtMostOneCallAnInstance(t *testing.T) 
 	for i := range limit + 10_000 {
 		now := noon.Add(time.Duration(i) * time.Second / 8000)
 		meter := &meters[min(r.IntN(instances), r.IntN(instances))]
-		if count(t, s, meter.Charge("acme", quota.Caps{Daily: new(int64(limit))}, "k", quota.Caps{}, now)) == nil {
+		if count(t, s, meter.Charge(now, quota.Workspace("acme", quota.Caps{Daily: new(int64(limit))}))) == nil {
 			admitted++
 		}
 	}

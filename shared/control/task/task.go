@@ -16,6 +16,7 @@ import (
 
 	"github.com/hopgate/hopgate/shared/base/defaults"
 	"github.com/hopgate/hopgate/shared/port/store"
+	"github.com/hopgate/hopgate/shared/protocol/call"
 )
 
 // Space holds the owner of each task and context.
@@ -72,6 +73,11 @@ type Origin struct {
 	Follower string    `json:"follower,omitzero"`
 
 	Context string `json:"context,omitzero"` // a digest of its context's ID
+
+	// Payer is charged for the usage that later calls hear of. Used is what the
+	// hop that began the task has counted already.
+	Payer call.Payer `json:"payer,omitzero"`
+	Used  call.Usage `json:"used,omitzero"`
 
 	// RuntimeSession names the machine that holds it, if its agent is on AgentCore.
 	RuntimeSession string `json:"runtime-session,omitzero"`

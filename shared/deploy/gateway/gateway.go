@@ -87,6 +87,7 @@ func New(o Options) *Gateway {
 		Peers: peers, Cards: card.NewResolver(peers), Signer: signing.New(ring),
 		PublicURL: o.PublicURL, NoStreaming: o.NoStreaming, LongestHold: o.LongestHold, Secret: o.Secret, Tracer: o.Tracer, Observe: o.Observe,
 	}
+	peers.Tokens = peer.NewTokens(p.Signer, o.PublicURL)
 	depot, webhooks := parcel.Depot{Keyring: ring, Blobs: o.Blobs}, webhook.New(o.Egress)
 	publicKeys := &jwks.Cache{Client: o.Egress.Transport(nil).Client(), Store: o.Store}
 	p.Registry.Tokens = issuer.NewVerifier(publicKeys)

@@ -45,6 +45,8 @@ type Caller struct {
 	Agent     string // that the key speaks for, if any
 	Identity  string // who owns the tasks and contexts that the call begins
 
+	SpendCapped bool // the key has a cap on its spend
+
 	// DelegatedToken is the user's own token, if the call has one. It is a secret.
 	DelegatedToken string
 }

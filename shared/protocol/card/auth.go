@@ -137,7 +137,7 @@ func (s securityScheme) accepts(auth peer.Auth) bool {
 	case auth.Scheme == peer.MutualTLS && s.MutualTLS != nil:
 		return true
 	case auth.Mode == peer.Delegated, auth.Scheme == peer.OAuth2, auth.Scheme == peer.OpenIDConnect,
-		auth.Scheme == peer.HTTP && auth.Username == "": // all send a bearer token
+		auth.Scheme == peer.GatewayJWT, auth.Scheme == peer.HTTP && auth.Username == "": // all send a bearer token
 		return s.isHTTP("bearer") || s.OAuth2 != nil || s.OpenIDConnect != nil
 	case auth.Scheme == peer.HTTP:
 		return s.isHTTP("basic")

@@ -57,7 +57,7 @@ func (r *Resolver) Discover(ctx context.Context, a Agent, options Options) (foun
 	case !facts.ExtendedDeclared:
 	case a.Auth.Mode == peer.Delegated && options.DelegatedToken == "":
 		facts.ExtendedSkipped = noDelegatedToken
-	case a.Auth.Mode != peer.Delegated && a.Credential == "" && a.Auth.Scheme != peer.SigV4:
+	case a.Auth.Mode != peer.Delegated && a.Credential == "" && !a.Auth.Scheme.IsOwnProof():
 		facts.ExtendedSkipped = "NO_CREDENTIAL"
 	default:
 		extended := r.lookUpFor(ctx, &a, options, extendedKind, r.fetchExtended)

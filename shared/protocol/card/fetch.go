@@ -87,7 +87,7 @@ func (r *Resolver) fetchPublic(ctx context.Context, a *Agent, token string) (*Ca
 	return nil, refused.Because(errors.Join(refused.Cause, errNoCard, guarded))
 }
 
-// getCard asks without a credential first. One goes only to the endpoint's origin.
+// getCard asks without a stored credential first. One goes only to the endpoint's origin.
 // If it had to ask again, it returns the scheme by which it did.
 func (r *Resolver) getCard(ctx context.Context, a *Agent, location, token string) (status int, body []byte, again peer.Scheme, err error) {
 	request := peer.Request{Method: http.MethodGet, URL: location, Header: http.Header{"Accept": {"application/json"}}}
@@ -96,13 +96,14 @@ func (r *Resolver) getCard(ctx context.Context, a *Agent, location, token string
 	switch {
 	case atOrigin && token != "":
 		target, request.DelegatedToken = a.Target, token
-	case atOrigin && a.Auth.Scheme == peer.MutualTLS: // no handshake without it
+	case atOrigin && a.Auth.Scheme == peer.MutualTLS, // no handshake without it
+		atOrigin && a.Auth.Scheme == peer.GatewayJWT: // no secret is at stake
 		target = a.Target
 		target.Auth.Mode = peer.Stored
 	}
 	status, body, err = r.do(ctx, a, target, request)
 	switch {
-	case !atOrigin, token != "", a.Auth.Mode == peer.Delegated, a.Auth.Scheme == peer.None, a.Auth.Scheme == peer.MutualTLS:
+	case !atOrigin, token != "", a.Auth.Mode == peer.Delegated, a.Auth.Scheme == peer.None, a.Auth.Scheme == peer.MutualTLS, a.Auth.Scheme == peer.GatewayJWT:
 	case rejects(status) && a.takesSchemeFromCard():
 		again = presumedScheme(a.Target)
 	case rejects(status), errors.Is(err, refusal.PeerRedirect): // as to a sign-in page

@@ -2,6 +2,7 @@ package card
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/go-jose/go-jose/v4"
 
@@ -36,7 +37,7 @@ func signaturesOf(card rawjson.Value) (s signed) {
 	for entry := range card.Get("signatures").Elements() {
 		s.claimed = true
 		compact := entry.Get("protected").Text() + ".." + entry.Get("signature").Text()
-		if signature, err := jose.ParseDetached(compact, []byte{}, Algorithms); err == nil {
+		if signature, err := jose.ParseDetached(compact, []byte{}, Algorithms); err == nil && !isToken(signature) {
 			s.signatures = append(s.signatures, signature)
 		}
 		if len(s.signatures) == defaults.MaxCardSignatures {
@@ -47,6 +48,13 @@ func signaturesOf(card rawjson.Value) (s signed) {
 		s.payloads = withParsedForm(payloads(card))
 	}
 	return s
+}
+
+// isToken reports whether a signature is that of a token or an envelope. A gateway
+// signs those with the key of its cards, and one must not pass for a card's.
+func isToken(signature *jose.JSONWebSignature) bool {
+	typ, _ := signature.Signatures[0].Protected.ExtraHeaders[jose.HeaderType].(string)
+	return strings.HasPrefix(typ, "hopgate-")
 }
 
 // covered returns the longest payload that key has signed, or "".

@@ -14,6 +14,7 @@ import (
 	"github.com/hopgate/hopgate/shared/port/egress"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
 	"github.com/hopgate/hopgate/shared/protocol/card"
+	"github.com/hopgate/hopgate/shared/protocol/peer"
 )
 
 func vector(name string) rawjson.Value {
@@ -114,6 +115,21 @@ func TestBadSettingsNameTheirField(t *testing.T) {
 	} {
 		if err == nil || !strings.HasPrefix(err.Error(), want) {
 			t.Errorf("%v; want %q", err, want)
+		}
+	}
+}
+
+func TestATokenOfTheSameKeyDoesNotPassForACardsSignature(t *testing.T) {
+	key, public := newKey()
+	text := rawjson.MustParse(`{"name":"a"}`)
+	for typ, trusted := range map[jose.ContentType]bool{"JOSE": true, peer.TokenType: false} {
+		signer := must(jose.NewSigner(jose.SigningKey{Algorithm: jose.ES256, Key: key}, new(jose.SignerOptions).WithType(typ)))
+		parts := strings.Split(must(must(signer.Sign([]byte(text.String()))).CompactSerialize()), ".")
+		r := newRig(t)
+		r.agent.PublicKey = public
+		r.publish(text.With(rawjson.MustParse(`[{"protected":"`+parts[0]+`","signature":"`+parts[2]+`"}]`), "signatures"))
+		if _, err := r.Public(t.Context(), r.agent, false); (err == nil) != trusted {
+			t.Errorf("%s: %v", typ, err)
 		}
 	}
 }

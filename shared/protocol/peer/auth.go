@@ -27,7 +27,7 @@ func (Mode) Values() []Mode { return []Mode{Stored, Delegated} }
 // UnmarshalText reads a mode.
 func (m *Mode) UnmarshalText(text []byte) error { return field.Choose(m, text) }
 
-// A Scheme is a way of presenting a stored credential.
+// A Scheme is a way for the gateway to prove itself to a peer.
 type Scheme string
 
 // The schemes. The zero value means the one in the Agent Card, and must be
@@ -40,12 +40,19 @@ const (
 	OpenIDConnect Scheme = "OPENID_CONNECT"
 	MutualTLS     Scheme = "MUTUAL_TLS"
 	SigV4         Scheme = "SIGV4"
+	GatewayJWT    Scheme = "GATEWAY_JWT"
 )
 
 // Values implements [field.Enum].
 func (Scheme) Values() []Scheme {
-	return []Scheme{None, APIKey, HTTP, OAuth2, OpenIDConnect, MutualTLS, SigV4}
+	return []Scheme{None, APIKey, HTTP, OAuth2, OpenIDConnect, MutualTLS, SigV4, GatewayJWT}
 }
+
+// IsOwnProof reports whether the gateway proves itself by the scheme with no stored credential.
+func (s Scheme) IsOwnProof() bool { return s == SigV4 || s == GatewayJWT }
+
+// TakesCredential reports whether the scheme presents a stored credential.
+func (s Scheme) TakesCredential() bool { return s != None && !s.IsOwnProof() }
 
 // UnmarshalText reads a scheme.
 func (s *Scheme) UnmarshalText(text []byte) error { return field.Choose(s, text) }
@@ -103,8 +110,8 @@ func (a Auth) Validate(rules egress.Rules) error {
 		return field.Errorf("username", "must not hold a colon or a control character")
 	case a.CA != "" && !x509.NewCertPool().AppendCertsFromPEM([]byte(clean(a.CA))):
 		return field.Errorf("ca", "holds no certificate; give the PEM text, from -----BEGIN CERTIFICATE----- on")
-	case a.Scheme == SigV4 && a.Mode == Delegated:
-		return field.Errorf("scheme", "SIGV4 and a delegated token both need the Authorization header; choose one")
+	case a.Scheme.IsOwnProof() && a.Mode == Delegated:
+		return field.Errorf("scheme", "%s and a delegated token both need the Authorization header; choose one", a.Scheme)
 	case a.Scheme == SigV4 && !isToken(a.Region):
 		return field.Errorf("region", "SIGV4 needs the peer's AWS region, such as us-east-1")
 	case a.Scheme == SigV4 && !isToken(a.Service):

@@ -21,6 +21,8 @@ func (c *Client) authenticate(req *http.Request, target Target, r Request) (*tok
 		return nil, refusal.PeerAuthFailed.New("the agent has a credential but no scheme to present it by")
 	case auth.Scheme == SigV4:
 		return nil, c.sign(req, target, r.Body)
+	case auth.Scheme == GatewayJWT:
+		return nil, c.Tokens.present(req, target)
 	case credential == "":
 		return nil, refusal.PeerAuthFailed.New("the agent needs a credential for %s, and none is stored", auth.Scheme)
 	case auth.Scheme == MutualTLS: // the transport presents it

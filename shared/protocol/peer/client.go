@@ -18,6 +18,7 @@ import (
 	"github.com/hopgate/hopgate/shared/base/memory"
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/port/egress"
+	"github.com/hopgate/hopgate/shared/protocol/call"
 )
 
 // A Target is an agent and the means to authenticate to it.
@@ -26,6 +27,10 @@ type Target struct {
 	Auth             Auth
 	Credential       string
 	RuntimeSession   string // empty unless the agent is on AgentCore
+
+	// Caller and User are whom a GATEWAY_JWT token names. With no Caller, it names the gateway.
+	Caller *call.Caller
+	User   *call.User
 }
 
 // A Request is one call. Only Header and the authentication are sent with it.
@@ -53,6 +58,9 @@ type Signer interface {
 
 // A Client calls peers. It is safe for concurrent use.
 type Client struct {
+	// Tokens serves GATEWAY_JWT targets, which are refused without it. Set it before the first call.
+	Tokens *Tokens
+
 	guard      *egress.Guard
 	signer     Signer
 	shared     *egress.Transport
@@ -111,6 +119,9 @@ func (c *Client) send(x *exchange, target Target, r Request) error {
 	granted, err := c.authenticate(req, target, r)
 	if err != nil {
 		return NotSent(err)
+	}
+	if target.Auth.Scheme == GatewayJWT {
+		x.GatewayToken = strings.TrimPrefix(req.Header.Get("Authorization"), "Bearer ")
 	}
 	x.startWaiting()
 	res, err := transport.RoundTrip(req) //nolint:bodyclose // x takes the body over

@@ -19,7 +19,7 @@ func (a Auth) CheckCredential(credential string) error {
 }
 
 func (a Auth) credentialProblem(credential string) string {
-	unused := a.Scheme == None || a.Scheme == SigV4 || a.Mode == Delegated && a.Scheme != MutualTLS
+	unused := !a.Scheme.TakesCredential() || a.Mode == Delegated && a.Scheme != MutualTLS
 	switch {
 	case credential == "" && (unused || a.Scheme == ""):
 		return ""

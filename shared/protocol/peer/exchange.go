@@ -25,6 +25,9 @@ type Response struct {
 	// GRPCStatus is the name of the gRPC status that Status stands for, if any.
 	GRPCStatus string
 
+	// GatewayToken is what a GATEWAY_JWT peer was shown. The peer's caller must not learn it.
+	GatewayToken string
+
 	length  int64 // as declared; not positive if unknown
 	limit   int64 // of the decompressed body
 	read    int64

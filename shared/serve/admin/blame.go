@@ -36,7 +36,7 @@ func refusalsOf(control string) []*refusal.Kind {
 	case "session":
 		return []*refusal.Kind{refusal.LoopDetected, refusal.SessionKilled, refusal.SessionRateLimited}
 	case "caps":
-		return []*refusal.Kind{refusal.CallCapExceeded}
+		return []*refusal.Kind{refusal.CallCapExceeded, refusal.SpendCapExceeded}
 	case "approval":
 		return []*refusal.Kind{refusal.ApprovalDenied, refusal.ApprovalTimeout, refusal.ApprovalUnavailable}
 	case "peer":

@@ -9,6 +9,7 @@ import (
 
 	"github.com/hopgate/hopgate/shared/audit"
 	"github.com/hopgate/hopgate/shared/audit/search"
+	"github.com/hopgate/hopgate/shared/base/money"
 )
 
 // HopDetail is all that the chain says of one hop.
@@ -28,8 +29,10 @@ type Verdict struct {
 
 func describeHop(entries []search.Entry) (d HopDetail) {
 	var approval []string
+	var used audit.Usage
 	for _, entry := range entries {
 		d.Events = append(d.Events, newEntry(entry))
+		used.Tokens, used.Money = money.Sum(used.Tokens, entry.Event.Tokens), money.Sum(used.Money, entry.Event.Money)
 		if entry.Decision != "" || d.Summary.Decision == "" {
 			d.Summary = newEntry(entry)
 		}
@@ -46,9 +49,10 @@ func describeHop(entries []search.Entry) (d HopDetail) {
 		{"pii", piiFinding(e)},
 		{"delegation", say("depth %d", e.Depth)},
 		{"session", list(e.SessionID, say("loop: %s", e.LoopPattern))},
-		{"caps", ""},
+		{"caps", e.Cap},
 		{"approval", list(approval...)},
 		{"peer", list(say("HTTP %d", e.PeerStatus), say("error %d", e.PeerErrorCode), say("A2A %s", e.PeerProtocol), say("auth %s", e.AuthPresented), say("task %s", e.TaskID))},
+		{"usage", list(say("%d tokens", used.Tokens), say("$%s", used.Money))},
 		{"outcome", list(cmp.Or(string(d.Summary.Decision), "under way"), e.ErrorCode, say("%.1f ms", e.LatencyMillis))},
 	} {
 		v := Verdict{said[0], said[1], stoppedBy(said[0], e.ErrorCode)}

@@ -67,7 +67,7 @@ func pinnedKey(into *string) *input {
 }
 
 func authInputs(a *registry.Auth) form {
-	schemes := choices("From the card", peer.None, peer.APIKey, peer.HTTP, peer.OAuth2, peer.OpenIDConnect, peer.MutualTLS, peer.SigV4)
+	schemes := choices("From the card", peer.None, peer.APIKey, peer.HTTP, peer.OAuth2, peer.OpenIDConnect, peer.MutualTLS, peer.SigV4, peer.GatewayJWT)
 	f := form{
 		{Name: "auth.mode", Label: "Whose credential", Options: choices("Default", peer.Stored, peer.Delegated), into: &a.Mode},
 		{Name: "auth.scheme", Label: "Scheme", Options: schemes, into: &a.Scheme},

@@ -19,6 +19,7 @@ type section struct {
 var sections = []section{
 	{"overview", "Overview", "M2.5 13.5v-4M6.2 13.5v-9M9.8 13.5v-6M13.5 13.5v-11", admin.Stats.Need},
 	{"hops", "Hops", "M2 5h11l-2.5-2.5M14 11H3l2.5 2.5", admin.ListHops.Need},
+	{"usage", "Usage", "M8 2a6 6 0 106 6H8zM10.5 2.5v3h3a4.5 4.5 0 00-3-3z", admin.ShowUsage.Need},
 	{"sessions", "Sessions", "M8 2a6 6 0 100 12A6 6 0 008 2zM8 5v3.2l2 1.3", admin.ListKilled.Need},
 	{"trees", "Delegation", "M2 2h4v3H2zM10 6h4v3h-4zM10 11h4v3h-4zM4 5v7.5h6M4 7.5h6", admin.ListRoots.Need},
 	{"approvals", "Approvals", "M8 2a6 6 0 100 12A6 6 0 008 2zM5.5 8.2l1.8 1.8 3.2-3.7", admin.ListApprovals.Need},

@@ -50,6 +50,8 @@ var Routes = []Route{
 	{"GET", inWorkspace + "/hops/{id}", admin.ShowHop.Need, detail("hop", "Hop", admin.ShowHop)},
 	{"GET", inWorkspace + "/hops/{id}/receipt", admin.Receipt.Need, receipt},
 
+	{"GET", inWorkspace + "/usage", admin.ShowUsage.Need, usage},
+
 	{"GET", inWorkspace + "/sessions", admin.ListKilled.Need, sessions},
 	{"GET", inWorkspace + "/sessions/show", admin.Timeline.Need, timeline},
 	action("sessions/kill", admin.KillSession, "sessions/show?id={id}&done=killed"),

@@ -14,6 +14,7 @@ import (
 	"github.com/hopgate/hopgate/shared/base/field"
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/control/delegation"
+	"github.com/hopgate/hopgate/shared/control/quota"
 	"github.com/hopgate/hopgate/shared/control/screen"
 	"github.com/hopgate/hopgate/shared/port/egress"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
@@ -33,6 +34,7 @@ type Agent struct {
 	TimeoutSeconds int                      `json:"timeout-seconds,omitzero"`
 	SharedTasks    bool                     `json:"shared-tasks,omitzero"`
 	ForwardHeaders []string                 `json:"forward-headers,omitzero"`
+	Caps           quota.Caps               `json:"caps,omitzero"`
 	Delegation     delegation.AgentSettings `json:"delegation,omitzero"`
 	PII            screen.Settings          `json:"pii,omitzero"` // over the workspace's
 	card.Settings
@@ -84,6 +86,7 @@ func (a Agent) Validate(rules egress.Rules) error {
 		return field.Errorf("auth.mode", "a user's token does not cross to another organisation; use the key that the partner issued")
 	}
 	return cmp.Or(
+		field.Within("caps", a.Caps.Validate()),
 		field.Within("delegation", a.Delegation.Validate()),
 		a.Settings.Validate(rules),
 		field.Within("endpoint", a.checkEndpoint(rules)),
@@ -111,7 +114,7 @@ func (a Auth) HasCredential() bool { return a.CredentialEnv != "" || a.Credentia
 
 func (a Auth) validate(rules egress.Rules) error {
 	sourced := a.HasCredential()
-	needed := a.Scheme == peer.MutualTLS || a.Mode != peer.Delegated && a.Scheme != peer.None && a.Scheme != peer.SigV4
+	needed := a.Scheme == peer.MutualTLS || a.Mode != peer.Delegated && a.Scheme.TakesCredential()
 	switch {
 	case a.CredentialEnv != "" && a.CredentialSecret != "":
 		return field.Errorf("credential-secret", "keep either credential-env or credential-secret")

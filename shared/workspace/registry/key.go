@@ -86,7 +86,7 @@ func (k Key) Identity() string {
 
 // Facts returns what the controls know of a caller with the key.
 func (k Key) Facts(workspace string) call.Caller {
-	return call.Caller{Workspace: workspace, Key: k.ID, Agent: k.Agent, Identity: k.Identity()}
+	return call.Caller{Workspace: workspace, Key: k.ID, Agent: k.Agent, Identity: k.Identity(), SpendCapped: k.Caps.OnSpend()}
 }
 
 // Allows reports whether the key has the scope.

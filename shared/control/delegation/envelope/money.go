@@ -2,45 +2,37 @@ package envelope
 
 import (
 	"errors"
-	"fmt"
-	"math/big"
 	"strconv"
-	"strings"
+
+	"github.com/hopgate/hopgate/shared/base/money"
 )
 
-// Money is a number of billionths of a US dollar. In JSON it is a decimal
-// number of dollars, bare or in a string.
-type Money int64
+// Money is an amount of a budget or a report, which is at most [MaxMoney].
+type Money money.USD
 
 // The largest amounts. A whole tree of them cannot overflow.
 const (
-	Dollar    Money = 1e9
-	MaxMoney        = 1e6 * Dollar
-	MaxTokens       = 1e15
+	Dollar    = Money(money.Dollar)
+	MaxMoney  = 1e6 * Dollar
+	MaxTokens = 1e15
 )
 
 var errMoney = errors.New("must be a decimal number of dollars from 0 to 1000000")
 
 // UnmarshalJSON reads an amount exactly, dropping what is less than a billionth.
 func (m *Money) UnmarshalJSON(data []byte) error {
-	r, ok := decimal(strings.Trim(string(data), `"`))
-	if !ok {
+	var amount money.USD
+	if amount.UnmarshalJSON(data) != nil || Money(amount) > MaxMoney {
 		return errMoney
 	}
-	n := new(big.Int).Mul(r.Num(), big.NewInt(int64(Dollar)))
-	if n.Quo(n, r.Denom()).Cmp(big.NewInt(int64(MaxMoney))) > 0 {
-		return errMoney
-	}
-	*m = Money(n.Int64())
+	*m = Money(amount)
 	return nil
 }
 
 // MarshalJSON writes the amount as a number.
-func (m Money) MarshalJSON() ([]byte, error) { return []byte(m.String()), nil }
+func (m Money) MarshalJSON() ([]byte, error) { return money.USD(m).MarshalJSON() }
 
-func (m Money) String() string {
-	return strings.TrimSuffix(strings.TrimRight(fmt.Sprintf("%d.%09d", m/Dollar, m%Dollar), "0"), ".")
-}
+func (m Money) String() string { return money.USD(m).String() }
 
 // A Resource is something that is spent.
 type Resource string

@@ -1,25 +1,14 @@
 package envelope
 
 import (
-	"math/big"
-	"regexp"
 	"strconv"
 	"sync"
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/hopgate/hopgate/shared/base/money"
 	"github.com/hopgate/hopgate/shared/base/rawjson"
 )
-
-var decimalForm = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\d{1,20}(\.\d{1,40})?([eE][-+]?\d{1,2})?$`) })
-
-// decimal reads a number that is not negative, and is short enough to be cheap to work with.
-func decimal(text string) (*big.Rat, bool) {
-	if !decimalForm().MatchString(text) {
-		return nil, false
-	}
-	return new(big.Rat).SetString(text)
-}
 
 // lenient reads JSON as agents' SDKs write it. Those built on protobuf keep
 // metadata's numbers as doubles, and may write 3 as 3.0.
@@ -28,7 +17,7 @@ var lenient = sync.OnceValue(func() json.Options {
 		if *n, err = strconv.ParseInt(string(data), 10, 64); err == nil {
 			return nil
 		}
-		r, ok := decimal(string(data))
+		r, ok := money.Decimal(string(data))
 		if !ok || !r.IsInt() || !r.Num().IsInt64() {
 			return err
 		}

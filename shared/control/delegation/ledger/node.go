@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/hopgate/hopgate/shared/control/delegation/envelope"
+	"github.com/hopgate/hopgate/shared/protocol/call"
 )
 
 // An Outcome is what is known of a hop.
@@ -32,6 +33,7 @@ type Node struct {
 	Ancestors []Key             `json:"ancestors,omitzero"` // from the root's first hop down to the parent
 	Caller    string            `json:"caller"`             // an identity
 	Holder    string            `json:"holder"`             // the identity that is given the work
+	Payer     call.Payer        `json:"payer,omitzero"`
 	Skill     string            `json:"skill,omitzero"`
 	Protocol  string            `json:"protocol,omitzero"`
 	RequestID string            `json:"request_id,omitzero"`

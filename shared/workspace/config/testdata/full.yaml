@@ -6,7 +6,7 @@ workspaces:
         sha256: 5f2b51ca2fdc5baa31ec02e002f69aec5f2b51ca2fdc5baa31ec02e002f69aec
         scopes: ["a2a:send", "a2a:read"]
         expires: 2030-12-31
-        caps: {daily: 1000, monthly: 20000}
+        caps: {per-minute: 60, daily: 1000, monthly: 20000, monthly-usd: 12.5}
     agents:
       - id: payments
         endpoint: https://payments.example.com/a2a

@@ -49,7 +49,8 @@ type Facts struct {
 	Values [fields][]byte
 	Time   time.Time
 
-	status, latency, operation, approval []byte
+	status, latency, operation, approval      []byte
+	user, tokens, money, replayOf, peerStatus []byte
 }
 
 // Read replaces the facts with those of an exported line. Decoding the line
@@ -101,6 +102,16 @@ func (f *Facts) set(name, value []byte) {
 		f.operation = value
 	case "approval_state":
 		f.approval = value
+	case "user":
+		f.user = value
+	case "tokens":
+		f.tokens = value
+	case "money_usd":
+		f.money = value
+	case "replay_of":
+		f.replayOf = value
+	case "peer_status":
+		f.peerStatus = value
 	}
 }
 
