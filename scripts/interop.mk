@@ -1,7 +1,7 @@
 INTEROP_JS := integration/interop/js
 INTEROP_PY := integration/interop/python
 EXAMPLE := examples/purchase
-JS_PACKAGES := $(addsuffix /node_modules/.package-lock.json,$(INTEROP_JS) $(EXAMPLE)/specialist)
+JS_PACKAGES := $(addsuffix /node_modules/.package-lock.json,$(INTEROP_JS) forward/js $(EXAMPLE)/specialist)
 JS_BIN := $(INTEROP_JS)/node_modules/.bin
 
 PYTHON ?= python3
@@ -21,8 +21,8 @@ test-interop: test-forward $(JS_PACKAGES) $(PY_PACKAGES) ## Run the official SDK
 	npm --prefix $(INTEROP_JS) run --silent build
 	$(GO) test -tags interop -count=1 $(GOTESTFLAGS) ./integration/interop
 
-test-forward: $(PY_PACKAGES) ## Test the Python and JavaScript packages that pass the chain on
-	node --test forward/js/forward.test.js
+test-forward: forward/js/node_modules/.package-lock.json $(PY_PACKAGES) ## Test the Python and JavaScript packages that pass the chain on
+	node --test forward/js/forward.test.js forward/js/verify.test.js
 	for sdk in $(PY_SDKS); do .tools/python/$$sdk/bin/python -B -m unittest discover -s forward/python/tests || exit; done
 
 example: build $(EXAMPLE)/specialist/node_modules/.package-lock.json .tools/python/sdk10/installed ## Run three agents with a budget and an approval

@@ -1,7 +1,9 @@
 // Passes Hopgate's delegation chain from the call that an agent is serving to the
 // calls that it makes. This is plain JavaScript so that it installs with no build
 // step; types.d.ts documents it, and tsc checks the two against each other.
-import { AsyncLocalStorage, AsyncResource } from "node:async_hooks";
+import { AsyncLocalStorage } from "node:async_hooks";
+import { parseGateway } from "./gateway.js";
+import { serveUnder } from "./request.js";
 
 /** @import * as api from "./types.js" */
 
@@ -19,30 +21,28 @@ export const withChain = (chain, work) => chains.run(chain ?? "", work);
 
 /** @type {typeof api.handler} */
 export const handler = (request, _response, next) => {
-  withChain(request.headers[HEADER.toLowerCase()]?.toString(), () => {
-    // The body's events come from the socket, whose context has no chain, and a body
-    // parser goes on from there.
-    request.emit = AsyncResource.bind(request.emit.bind(request));
-    next();
-  });
+  serveUnder(chains, request.headers[HEADER.toLowerCase()]?.toString() ?? "", request, next);
+};
+
+/** @param {unknown} key */
+const bearer = (key) => {
+  // An unset variable must not become the key "undefined", and fetch would quote a
+  // malformed key in its own error.
+  if (typeof key !== "string" || !/^[!-~]+$/.test(key)) {
+    throw new TypeError("the gateway key is empty, or has a character such as a space or newline");
+  }
+  return `Bearer ${key}`;
 };
 
 /** @type {typeof api.client} */
 export const client = (gateway, key, base = (...call) => fetch(...call)) => {
-  if (!/^https?:\/\//i.test(gateway) || !URL.canParse(gateway)) {
-    throw new TypeError(`the gateway's URL must start with https:// or http://, not "${gateway}"`);
-  }
-  // An unset variable must not become the key "undefined", and fetch would quote a
-  // malformed key in its own error.
-  if (!key || !/^[!-~]+$/.test(key)) {
-    throw new TypeError("the gateway key is empty, or has a character such as a space or newline");
-  }
-  const { origin } = new URL(gateway);
+  const { origin } = parseGateway(gateway);
+  if (typeof key !== "function") bearer(key);
   return async (input, init) => {
     const request = input instanceof Request ? input : { url: input, headers: undefined };
     if (new URL(request.url).origin !== origin) return base(input, init);
     const headers = new Headers(init?.headers ?? request.headers);
-    headers.set("Authorization", `Bearer ${key}`);
+    headers.set("Authorization", bearer(typeof key === "function" ? await key() : key));
     if (chain()) headers.set(HEADER, chain());
     return base(input, { ...init, headers, redirect: "manual" });
   };

@@ -65,3 +65,13 @@ await test("a bad setting is named without quoting the key", () => {
     assert.throws(() => forward.client("https://gateway.test", key), /^(?!.*secret).*gateway key/s);
   }
 });
+
+await test("a token is asked for each request to the gateway alone", async () => {
+  const tokens = ["first", "second", "secret\n"];
+  const next = () => Promise.resolve(tokens.shift() ?? "");
+  const web = forward.client("https://gateway.test", next, (input, init) => Promise.resolve(Response.json(new Request(input, init).headers.get("Authorization"))));
+  const seen = [];
+  for (const url of ["https://gateway.test/", "https://other.test/", "https://gateway.test/"]) seen.push(await (await web(url)).json());
+  assert.deepEqual(seen, ["Bearer first", null, "Bearer second"]);
+  await assert.rejects(web("https://gateway.test/"), /^(?!.*secret).*gateway key/s);
+});

@@ -20,8 +20,11 @@ export function handler(request: Incoming, response: unknown, next: () => void):
  * Returns a `fetch` that adds the key and the current chain to calls to the gateway.
  * Requests for any other origin get neither, so a redirect from the gateway is
  * returned and not followed.
+ *
+ * For a token that expires, give a function. It is called for each request to the
+ * gateway, so it should keep a token for as long as that is good.
  */
-export function client(gateway: string, key: string, base?: typeof fetch): typeof fetch;
+export function client(gateway: string, key: string | (() => string | Promise<string>), base?: typeof fetch): typeof fetch;
 
 /** What a task has used so far, without its delegates. */
 export interface Usage {

@@ -7,6 +7,7 @@ from a2a.types import Message, Task, TaskStatusUpdateEvent
 from google.protobuf.json_format import MessageToDict
 from google.protobuf.struct_pb2 import Struct
 
+from ._caller import Caller, current_caller
 from ._chain import HEADER, with_chain
 from ._usage import Meter, current_meter
 
@@ -14,9 +15,9 @@ _Method = Callable[[RequestContext, EventQueue], Awaitable[None]]
 
 
 class Executor(AgentExecutor):
-    """Runs each turn of a task under that turn's chain, and reports what it spends.
+    """Runs each turn of a task under that turn's chain and caller, and reports what it spends.
 
-    The chain is read from the turn's own request. Middleware cannot do this, because
+    Both are read from the turn's own request. Middleware cannot do this, because
     SDK 1.1 runs every turn of a task in the context variables of the first.
     """
 
@@ -42,13 +43,16 @@ class Executor(AgentExecutor):
 
 
 async def _run(method: _Method, context: RequestContext, queue: EventQueue, meter: Meter) -> None:
-    headers = context.call_context.state.get("headers", {}) if context.call_context else {}
-    previous = current_meter.set(meter)
+    state = context.call_context.state if context.call_context else {}
+    headers, auth = state.get("headers", {}), state.get("auth")
+    previous_meter = current_meter.set(meter)
+    previous_caller = current_caller.set(auth if isinstance(auth, Caller) else None)
     try:
         with with_chain(headers.get(HEADER.lower())):
             await method(context, cast(EventQueue, _ReportingQueue(queue, meter)))
     finally:
-        current_meter.reset(previous)
+        current_caller.reset(previous_caller)
+        current_meter.reset(previous_meter)
 
 
 class _ReportingQueue:

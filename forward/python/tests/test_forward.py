@@ -4,7 +4,7 @@ import asyncio
 import unittest
 from collections.abc import Awaitable, Callable
 from typing import Any
-from unittest.mock import AsyncMock
+from unittest.mock import AsyncMock, Mock
 
 import httpx
 from a2a.server.agent_execution import AgentExecutor, RequestContext
@@ -43,6 +43,19 @@ class ClientTest(unittest.IsolatedAsyncioTestCase):
                 self.assertEqual(await self.sent(other), [neither], other)
                 self.assertEqual(await self.sent("http://gateway.test/", other), [both, neither])
         self.assertEqual(await self.sent("http://gateway.test/"), [("Bearer key", None)])
+
+    async def test_a_token_is_asked_for_each_request_to_the_gateway_alone(self) -> None:
+        transport = httpx.MockTransport(lambda _: httpx.Response(200))
+        for kind in (Mock, AsyncMock):
+            token = kind(side_effect=["first", "second", "secret\n"])
+            async with forward.client("http://gateway.test", token, transport=transport) as web:
+                seen = [
+                    (await web.get(f"http://{host}.test")).request.headers.get("Authorization")
+                    for host in ("gateway", "other", "gateway")
+                ]
+                self.assertEqual(seen, ["Bearer first", None, "Bearer second"])
+                with self.assertRaisesRegex(ValueError, "^(?!.*secret).*gateway key"):
+                    await web.get("http://gateway.test")
 
     def test_a_bad_setting_is_named_without_quoting_the_key(self) -> None:
         with self.assertRaisesRegex(ValueError, "must start with https://"):

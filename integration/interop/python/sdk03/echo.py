@@ -51,7 +51,7 @@ class Echo(AgentExecutor):
         await TaskUpdater(event_queue, context.task_id or "", context.context_id or "").cancel()
 
 
-def echo_app(url: str) -> Starlette:
+def echo_app(url: str, executor: AgentExecutor | None = None) -> Starlette:
     card = AgentCard(
         name="Echo",
         description="Repeats what it is told.",
@@ -62,4 +62,5 @@ def echo_app(url: str) -> Starlette:
         default_output_modes=["*/*"],
         skills=[AgentSkill(id="echo", name="Echo", description="Repeats.", tags=["test"])],
     )
-    return A2AStarletteApplication(card, DefaultRequestHandler(Echo(), InMemoryTaskStore())).build()
+    handler = DefaultRequestHandler(executor or Echo(), InMemoryTaskStore())
+    return A2AStarletteApplication(card, handler).build()
