@@ -63,7 +63,7 @@ func TestBrowserRunsAWorkspaceFromTheConsole(t *testing.T) {
 	equal(t, "who approved", trail.ofType(audit.ApprovalApproved)[0].Approver, name)
 
 	b.perform(chromedp.EmulateViewport(360, 740))
-	for _, section := range []string{"Overview", "Hops", "Sessions", "Delegation", "Approvals", "Dead letters", "Agents", "Policies", "Keys", "Audit"} {
+	for _, section := range []string{"Overview", "Hops", "Usage", "Sessions", "Delegation", "Approvals", "Dead letters", "Agents", "Policies", "Keys", "Audit"} {
 		b.press(section)
 		equal(t, section+" scrolls sideways on a phone", b.scrollsSideways(), false)
 	}

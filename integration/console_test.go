@@ -27,7 +27,7 @@ var consoleRoles = map[string][]string{
 	"approver auditor": {"GET ", "GET /agents", "GET /agents/{id}", "GET /approvals"},
 	"approver":         {"GET /approvals/{id}", "POST /approvals/{id}/approve", "POST /approvals/{id}/deny"},
 	"auditor": {
-		"GET /overview", "GET /hops", "GET /hops/{id}", "GET /hops/{id}/receipt", "GET /sessions", "GET /sessions/show",
+		"GET /overview", "GET /usage", "GET /hops", "GET /hops/{id}", "GET /hops/{id}/receipt", "GET /sessions", "GET /sessions/show",
 		"GET /trees", "GET /trees/show", "GET /push", "GET /push/backlog", "GET /policies", "POST /policies", "GET /keys",
 		"GET /audit", "POST /audit/verify", "GET /audit/export", "GET /audit/download", "GET /audit/checkpoint",
 	},
@@ -142,7 +142,7 @@ func TestAConsolePageOffersOnlyWhatTheRoleAllows(t *testing.T) {
 	w.export()
 	for role, offered := range map[operator.Role]string{
 		operator.Approver: `/(sign-out|approve|deny)$`,
-		operator.Auditor:  `/(sign-out|hops|audit|show|policies|verify)$`,
+		operator.Auditor:  `/(sign-out|hops|usage|audit|show|policies|verify)$`,
 	} {
 		_, client := w.operator(role, w.workspace)
 		for _, s := range w.signedIn(client.Token).crawl(w.URL() + "/console") {
