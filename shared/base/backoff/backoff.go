@@ -19,13 +19,16 @@ func (s Schedule) Delay(failures int) time.Duration {
 	return s.First << doublings
 }
 
-// Wait sleeps for a random part of the delay, so that callers who failed together
-// do not try again together. If ctx ends first, it returns ctx's error.
+// Jittered returns a random part of the delay, so that callers who failed together
+// do not try again together.
+func (s Schedule) Jittered(failures int) time.Duration { return rand.N(s.Delay(failures)) }
+
+// Wait sleeps for a jittered delay. If ctx ends first, it returns ctx's error.
 func (s Schedule) Wait(ctx context.Context, failures int) error {
 	select {
 	case <-ctx.Done():
 		return ctx.Err()
-	case <-time.After(rand.N(s.Delay(failures))):
+	case <-time.After(s.Jittered(failures)):
 		return nil
 	}
 }

@@ -64,7 +64,8 @@ const (
 	StreamLinger      = time.Second     // for a stream to end, after an event that sounds final
 	OpeningWait       = 2 * time.Second // for the event that shows whether an artifact's first one was all of it
 	StreamHeartbeat   = 15 * time.Second
-	WatchInterval     = time.Second // between an open call's looks at its session and key
+	WatchInterval     = time.Second      // between an open call's looks at its session and key
+	UnwatchedFor      = 10 * time.Second // that an open call goes on while those looks fail
 	HoldCharacters    = 1_000_000
 	HoldBytes         = 8_000_000
 	HoldEvents        = 20_000
@@ -307,8 +308,14 @@ const (
 	// ConfigFreshness is how long a process trusts cached configuration. With
 	// the round trip that refreshes it, a change holds within one second.
 	ConfigFreshness = 500 * time.Millisecond
-	// StoreTimeout bounds one store round trip of a hop.
-	StoreTimeout = 5 * time.Second
+	// LongestStall is how long DynamoDB can hold a request while a partition
+	// splits or changes its leader.
+	LongestStall = 5 * time.Second
+	// StorePatience is how long a call to DynamoDB that is safe to repeat goes
+	// unanswered before it is sent again.
+	StorePatience = 400 * time.Millisecond
+	// StoreTimeout bounds one store round trip of a hop. It outlasts a stall.
+	StoreTimeout = LongestStall + 2*time.Second
 )
 
 // Outbound connections.
@@ -352,7 +359,7 @@ const (
 const (
 	// LambdaReserve is how long before Lambda's deadline a call is cut short:
 	// time to record its outcome and answer.
-	LambdaReserve = StoreTimeout + 2*time.Second
+	LambdaReserve = StoreTimeout + time.Second
 	// SilentReply is how long a reply can be pending before it commits status
 	// 200. API Gateway cuts a connection that is silent for 300 s.
 	SilentReply = 295 * time.Second

@@ -28,6 +28,11 @@ type Put struct {
 	Expires time.Time
 	If      Condition
 
+	// Partitions, if set, are all those that may hold the item, its own among them.
+	// A back end that finds one slow or busy can try another, and then changes
+	// Partition. Copies can land in several, and late, so readers must expect repeats.
+	Partitions []string
+
 	Conflict bool
 	Revision string // the item's new revision
 }
@@ -38,7 +43,8 @@ type Condition struct {
 	Revision string // the item has this revision
 }
 
-// IfAbsent holds when the key has no live item.
+// IfAbsent holds when the key has no live item. A back end's stalled attempt can
+// put the item again if it is deleted within a few seconds.
 var IfAbsent = Condition{Absent: true}
 
 // IfUnchanged holds while the key is as a read left it: at the item's
@@ -48,14 +54,18 @@ func IfUnchanged(item Item) Condition {
 }
 
 // Delete removes an item, if there is one.
-type Delete struct{ Key }
+type Delete struct {
+	Key
+	Revision string // if set, an item at any other revision stays
+}
 
 // Append adds an entry to the end of an item's log, creating the item if need
 // be, sets its expiry and returns it. Concurrent appends land in one order
 // that all of them see.
 //
-// A retry can add the entry twice, and an expired log can still be there, so
-// entries carry their own ID and time.
+// A retry can add the entry twice, the second time some seconds after the call has
+// returned, and an expired log can still be there. So entries carry their own ID
+// and time.
 type Append struct {
 	Key
 	Entry   []byte

@@ -17,7 +17,7 @@ import (
 // A Store holds items by key. Every read is strongly consistent, and every
 // write is durable before its call returns.
 //
-// A back end retries throttling and conflicts itself. After any error other
+// A back end retries throttling, stalls and conflicts itself. After any error other
 // than [ErrConflict] and [ErrLimit], each write may or may not have landed.
 type Store interface {
 	// Do runs operations on distinct keys, together, in one round trip, and
@@ -35,7 +35,7 @@ type Store interface {
 	Query(ctx context.Context, r Range) iter.Seq2[Item, error]
 }
 
-// A Feed hands consume the items newly put in a space, in batches and in no
+// A Feed hands consume the items newly put or replaced in a space, in batches and in no
 // particular order, until ctx ends. It can repeat an item, and it drops items
 // when consume keeps failing or falls far behind, so a consumer must be
 // idempotent and must also sweep.

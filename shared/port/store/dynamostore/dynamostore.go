@@ -22,6 +22,7 @@ const FanOut = 32
 type Store struct {
 	client *dynamodb.Client
 	table  *string
+	pace   pace
 }
 
 // New returns the store in the named table.
@@ -78,13 +79,33 @@ func (s *Store) Transact(ctx context.Context, puts ...*store.Put) error {
 			TableName: s.table, Item: encode(put, revision), ConditionExpression: condition, ExpressionAttributeValues: values,
 		}})
 	}
-	if _, err := call(ctx, repeatable, s.client.TransactWriteItems, input); err != nil {
+	landed, err := request[*dynamodb.TransactWriteItemsInput, *dynamodb.TransactWriteItemsOutput]{
+		policy: policy{repeat: promptly}, api: s.client.TransactWriteItems, input: input,
+		vary: func(last *dynamodb.TransactWriteItemsInput, unsure bool) *dynamodb.TransactWriteItemsInput {
+			if unsure { // only the same token, with the same items, keeps it from landing twice
+				return last
+			}
+			return movedTransaction(last, puts)
+		},
+	}.send(ctx, &s.pace)
+	if err != nil {
 		return err
 	}
-	for _, put := range puts {
-		put.Revision = revision
+	for i, put := range puts {
+		put.Partition, put.Revision = asText(landed.input.TransactItems[i].Put.Item[PartitionKey]), revision
 	}
 	return nil
+}
+
+// movedTransaction returns a new transaction, in which each put that can be in another partition is.
+func movedTransaction(last *dynamodb.TransactWriteItemsInput, puts []*store.Put) *dynamodb.TransactWriteItemsInput {
+	next := &dynamodb.TransactWriteItemsInput{ClientRequestToken: aws.String(rand.Text())}
+	for i, item := range last.TransactItems {
+		put := *item.Put
+		put.Item = moved(put.Item, puts[i].Partitions)
+		next.TransactItems = append(next.TransactItems, types.TransactWriteItem{Put: &put})
+	}
+	return next
 }
 
 func newRevision() string { return rand.Text()[:13] } // 65 bits

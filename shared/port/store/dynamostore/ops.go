@@ -4,6 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
 	"strings"
 	"time"
 
@@ -19,7 +22,7 @@ const live = "(attribute_not_exists(x) OR x > :now)"
 
 func (s *Store) get(ctx context.Context, op *store.Get) error {
 	op.Item, op.Found = store.Item{}, false
-	out, err := call(ctx, repeatable, s.client.GetItem, &dynamodb.GetItemInput{
+	out, err := call(ctx, s, promptly, s.client.GetItem, &dynamodb.GetItemInput{
 		TableName: s.table, Key: encodeKey(op.Key), ConsistentRead: aws.Bool(true),
 	})
 	if err != nil || len(out.Item) == 0 {
@@ -35,14 +38,40 @@ func (s *Store) get(ctx context.Context, op *store.Get) error {
 func (s *Store) put(ctx context.Context, op *store.Put) error {
 	revision := newRevision()
 	condition, values := guard(op.If, revision)
-	_, err := call(ctx, bulk, s.client.PutItem, &dynamodb.PutItemInput{
-		TableName: s.table, Item: encode(op, revision), ConditionExpression: condition, ExpressionAttributeValues: values,
-	})
+	r := request[*dynamodb.PutItemInput, *dynamodb.PutItemOutput]{
+		policy: policy{repeat: promptly, bulk: true}, api: s.client.PutItem,
+		input: &dynamodb.PutItemInput{TableName: s.table, Item: encode(op, revision), ConditionExpression: condition, ExpressionAttributeValues: values},
+	}
+	switch {
+	case len(op.Partitions) > 1:
+		r.vary = func(last *dynamodb.PutItemInput, _ bool) *dynamodb.PutItemInput {
+			next := *last
+			next.Item = moved(last.Item, op.Partitions)
+			return &next
+		}
+	case condition == nil:
+		r.repeat = afterStall
+	}
+	landed, err := r.send(ctx, &s.pace)
 	if op.Conflict = errors.Is(err, store.ErrConflict); op.Conflict {
 		return nil
+	} else if err != nil {
+		return err
 	}
-	op.Revision = revision
-	return err
+	op.Partition, op.Revision = asText(landed.input.Item[PartitionKey]), revision
+	return nil
+}
+
+// moved returns a copy of an item in another of the partitions, if there is one.
+// It picks at random, so that the load of a busy partition is spread over the rest.
+func moved(item attributes, partitions []string) attributes {
+	if len(partitions) < 2 {
+		return item
+	}
+	at := slices.Index(partitions, asText(item[PartitionKey]))
+	item = maps.Clone(item)
+	item[PartitionKey] = text(partitions[(at+1+rand.N(len(partitions)-1))%len(partitions)])
+	return item
 }
 
 // guard returns the condition for writing a revision. It also holds once that
@@ -60,25 +89,33 @@ func guard(c store.Condition, revision string) (*string, attributes) {
 }
 
 func (s *Store) delete(ctx context.Context, op *store.Delete) error {
-	_, err := call(ctx, repeatable, s.client.DeleteItem, &dynamodb.DeleteItemInput{TableName: s.table, Key: encodeKey(op.Key)})
+	input, repeat := &dynamodb.DeleteItemInput{TableName: s.table, Key: encodeKey(op.Key)}, afterStall
+	if op.Revision != "" {
+		input.ConditionExpression = aws.String("r = :old OR attribute_not_exists(pk)")
+		input.ExpressionAttributeValues, repeat = attributes{":old": text(op.Revision)}, promptly
+	}
+	_, err := call(ctx, s, repeat, s.client.DeleteItem, input)
+	if errors.Is(err, store.ErrConflict) || errors.Is(err, errOvertaken) {
+		return nil // that revision is gone either way
+	}
 	return err
 }
 
 func (s *Store) append(ctx context.Context, op *store.Append) (err error) {
-	op.Item, err = s.grow(ctx, repeatable, op.Key, op.Expires,
+	op.Item, err = s.grow(ctx, promptly, op.Key, op.Expires,
 		"l = list_append(if_not_exists(l, :none), :entry)", attributes{":none": list(), ":entry": list(data(op.Entry))})
 	return err
 }
 
 func (s *Store) add(ctx context.Context, op *store.Add) error {
-	item, err := s.grow(ctx, atMostOnce, op.Key, op.Expires,
+	item, err := s.grow(ctx, never, op.Key, op.Expires,
 		"n = if_not_exists(n, :zero) + :delta", attributes{":zero": number(0), ":delta": number(op.Delta)})
 	op.Total = item.Count
 	return err
 }
 
 // grow makes one assignment in an item, creating it if need be, and returns the item.
-func (s *Store) grow(ctx context.Context, p policy, key store.Key, expires time.Time, assignment string, values attributes) (store.Item, error) {
+func (s *Store) grow(ctx context.Context, repeat repetition, key store.Key, expires time.Time, assignment string, values attributes) (store.Item, error) {
 	update := "SET f = if_not_exists(f, :format), " + assignment
 	values[":format"] = number(store.Format)
 	if expires.IsZero() {
@@ -87,7 +124,7 @@ func (s *Store) grow(ctx context.Context, p policy, key store.Key, expires time.
 		update += ", x = :expires"
 		values[":expires"] = number(expires.Unix())
 	}
-	out, err := call(ctx, p, s.client.UpdateItem, &dynamodb.UpdateItemInput{
+	out, err := call(ctx, s, repeat, s.client.UpdateItem, &dynamodb.UpdateItemInput{
 		TableName: s.table, Key: encodeKey(key), UpdateExpression: &update, ExpressionAttributeValues: values,
 		ReturnValues: types.ReturnValueAllNew,
 	})
@@ -108,7 +145,7 @@ func (s *Store) compact(ctx context.Context, op *store.Compact) error {
 	for i := range dropped {
 		dropped[i] = fmt.Sprintf("l[%d]", op.Drop-1-i)
 	}
-	_, err := call(ctx, repeatable, s.client.UpdateItem, &dynamodb.UpdateItemInput{
+	_, err := call(ctx, s, promptly, s.client.UpdateItem, &dynamodb.UpdateItemInput{
 		TableName: s.table, Key: encodeKey(op.Key), ExpressionAttributeValues: values,
 		UpdateExpression:    aws.String("SET v = :value, r = :new REMOVE " + strings.Join(dropped, ", ")),
 		ConditionExpression: aws.String(fmt.Sprintf("%s AND attribute_exists(%s) AND %s", unchanged, dropped[0], live)),

@@ -29,7 +29,7 @@ func (s *Store) Query(ctx context.Context, r store.Range) iter.Seq2[store.Item, 
 				// Expired items count against a page, so pages grow with their number.
 				input.Limit = aws.Int32(int32(min(r.Limit-yielded+skipped, maxPage)))
 			}
-			page, err := call(ctx, repeatable, s.client.Query, input)
+			page, err := call(ctx, s, promptly, s.client.Query, input)
 			if err != nil {
 				yield(store.Item{}, err)
 				return

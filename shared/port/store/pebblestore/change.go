@@ -44,7 +44,7 @@ func (c *change) apply(op store.Op) (err error) {
 	case *store.Put:
 		return c.put(op)
 	case *store.Delete:
-		return c.delete(op.Key)
+		return c.delete(op)
 	case *store.Append:
 		return c.append(op)
 	case *store.Compact:
@@ -131,8 +131,13 @@ func (c *change) write(item store.Item) error {
 	return c.batch.Set(c.scratch[:keyLen], c.scratch[keyLen:], nil)
 }
 
-func (c *change) delete(key store.Key) error {
-	c.scratch = appendKey(c.scratch[:0], key)
+func (c *change) delete(op *store.Delete) error {
+	if op.Revision != "" {
+		if item, _, err := c.read(op.Key); err != nil || item.Revision != op.Revision {
+			return err
+		}
+	}
+	c.scratch = appendKey(c.scratch[:0], op.Key)
 	return c.batch.Delete(c.scratch, nil)
 }
 

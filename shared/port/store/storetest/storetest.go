@@ -23,6 +23,7 @@ func Run(t *testing.T, open func(*testing.T) (store.Store, store.Feed)) {
 	for name, test := range map[string]func(fixture){
 		"an item reads back until it is deleted":       fixture.roundTrip,
 		"conditions guard a put":                       fixture.conditions,
+		"a delete by revision spares a later one":      fixture.deleteByRevision,
 		"one of many racing puts wins":                 fixture.racingPuts,
 		"an expired item is absent":                    fixture.expiry,
 		"a transaction is all or nothing":              fixture.transactions,
@@ -130,6 +131,16 @@ func (f fixture) roundTrip() {
 		f.Errorf("read %+v after writing %+v", item, written)
 	}
 	f.do(&store.Delete{Key: key("a")}, &store.Delete{Key: key("never written")})
+	f.wantAbsent("a")
+}
+
+func (f fixture) deleteByRevision() {
+	first, second := put("a", "1"), put("a", "2")
+	f.do(first)
+	f.do(second)
+	f.do(&store.Delete{Key: key("a"), Revision: first.Revision}, &store.Delete{Key: key("never written"), Revision: first.Revision})
+	f.want("a", "2")
+	f.do(&store.Delete{Key: key("a"), Revision: second.Revision})
 	f.wantAbsent("a")
 }
 
