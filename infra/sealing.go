@@ -15,12 +15,17 @@ import (
 	"github.com/hopgate/hopgate/shared/port/store/dynamostore"
 )
 
-const sweepEvery = time.Minute
+const sweepEvery = defaults.ScheduledSweep
 
 // addSealing feeds the sealer. Events stay in the inbox until they are sealed,
 // so the stream can give up on a batch early and leave it to the sweep.
 func (h *Hopgate) addSealing() {
 	sealer := h.Functions[functions.Sealer]
+	for name, writer := range h.Functions {
+		if name != functions.Sealer { // on an upgrade, an older sealer must not meet a newer form of inbox item
+			writer.Node().DefaultChild().Node().AddDependency(sealer.Node().DefaultChild())
+		}
+	}
 	h.DeadLetters = awssqs.NewQueue(h.Construct, new("DeadLetters"), &awssqs.QueueProps{
 		Encryption: awssqs.QueueEncryption_SQS_MANAGED, EnforceSSL: new(true), RetentionPeriod: duration(14 * 24 * time.Hour),
 	})
@@ -29,7 +34,7 @@ func (h *Hopgate) addSealing() {
 	inbox := map[string]any{dynamostore.PartitionKey: map[string]any{"S": awslambda.FilterRule_BeginsWith(new(audit.InboxSpace.Prefix()))}}
 	sealer.AddEventSource(awslambdaeventsources.NewDynamoEventSource(h.Table, &awslambdaeventsources.DynamoEventSourceProps{
 		Filters: &[]*map[string]any{awslambda.FilterCriteria_Filter(&map[string]any{
-			"eventName": []string{"INSERT"}, "dynamodb": map[string]any{"Keys": inbox},
+			"eventName": []string{"INSERT", "MODIFY"}, "dynamodb": map[string]any{"Keys": inbox},
 		})},
 		StartingPosition:  awslambda.StartingPosition_TRIM_HORIZON,
 		BatchSize:         new(5000.0),

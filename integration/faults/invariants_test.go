@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
+	"github.com/oklog/ulid/v2"
 
 	"github.com/hopgate/hopgate/shared/audit"
 	"github.com/hopgate/hopgate/shared/audit/search"
@@ -55,7 +56,9 @@ func witness[O store.Op](w *world, ops []O) {
 		case *store.Put:
 			w.wantNone("the store", op.Partition+op.Sort+string(op.Value), callersPII, peersPII)
 			if strings.HasPrefix(op.Partition, audit.InboxSpace.Prefix()) {
-				w.witnessEvents(op.Value)
+				for _, entry := range audit.Entries(ulid.ULID{}, op.Value) {
+					w.witnessEvents(entry.Lines)
+				}
 			}
 		}
 	}

@@ -25,8 +25,8 @@ import (
 // InboxSpace holds events that are durable but not yet sealed.
 const InboxSpace store.Space = "inbox"
 
-// inboxShards spreads the inbox over enough partitions for about 8,000 hops a
-// second on AWS. It can grow, but never shrink.
+// inboxShards spreads the inbox over enough partitions for 8,000 hops a
+// second or more on AWS. It can grow, but never shrink.
 const inboxShards = 32
 
 var inboxPartitions = func() (partitions [inboxShards]string) {
@@ -68,11 +68,15 @@ func ParseInboxKey(key store.Key) (id ulid.ULID, workspace string, ok bool) {
 // Record returns the write that makes events durable, for the caller to send
 // with its other operations. The events belong to one workspace, and are
 // sealed together and in order. Repeating the write records them once.
-func Record(events ...Event) *store.Put {
+//
+// Any shard will do, so a write that finds its own busy moves to another.
+func Record(events ...Event) *store.Put { return record("", events) }
+
+func record(prefix string, events []Event) *store.Put {
 	first := &events[0]
 	return &store.Put{
 		Key:   store.Key{Partition: inboxPartitions[rand.N(inboxShards)], Sort: newULID(first.Time).String() + "#" + first.Workspace},
-		Value: encodeLines(events),
+		Value: encodeLines(prefix, events), Partitions: inboxPartitions[:],
 	}
 }
 
@@ -89,11 +93,12 @@ type eventBuffer struct {
 
 var eventBuffers = sync.Pool{New: func() any { return new(eventBuffer) }}
 
-// encodeLines returns the events as JSON Lines, with their times in UTC.
-func encodeLines(events []Event) []byte {
+// encodeLines returns the prefix and then the events as JSON Lines, with their times in UTC.
+func encodeLines(prefix string, events []Event) []byte {
 	b := eventBuffers.Get().(*eventBuffer)
 	defer eventBuffers.Put(b)
 	b.lines.Reset()
+	b.lines.WriteString(prefix)
 	for _, b.event = range events {
 		b.event.Time = b.event.Time.UTC()
 		if err := json.MarshalWrite(&b.lines, &b.event, eventOptions); err != nil {

@@ -48,7 +48,7 @@ var operationEvents = map[call.Kind][]audit.Type{
 // events returns all that Finish records, with the hop's ending last.
 func (h *hop) events(o call.Outcome, closed *closing) (events []audit.Event) {
 	c, ending := h.call, h.ending(o, closed)
-	if !h.reserved.intended && c.Target != "" { // it was refused before Reserve
+	if h.reserved.intent == nil && c.Target != "" { // it was refused before Reserve
 		events = c.intent()
 	}
 	note := func(kind audit.Type) {

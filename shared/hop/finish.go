@@ -28,7 +28,7 @@ func (p *Pipeline) finish(ctx context.Context, h *hop, err error) *refusal.Error
 		housekeeping := append(h.releases(outcome), closed.usage.bill.Ops()...)
 		outcome = withhold(outcome, closed.unsettled)
 		events = h.events(outcome, &closed)
-		if err := span.end(p.record(ctx, h.call.caller.View, append(closed.writes, audit.Record(events...)), housekeeping)); err != nil {
+		if err := span.end(p.record(ctx, h.call.caller.View, append(closed.writes, audit.RecordOutcome(h.reserved.intent, events...)), housekeeping)); err != nil {
 			outcome, events = withhold(outcome, err), nil
 		}
 		p.meter.Paid(closed.usage.bill)

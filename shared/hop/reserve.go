@@ -20,9 +20,9 @@ type reserved struct {
 	reservations []call.Reservation
 	turn         *session.Turn // among them, for a hop that takes a turn in a session
 
-	carry    *store.Get // where the task's last stream left off, for a subscription
-	mark     *store.Get // how much of the task's usage has been counted, for a call about one
-	intended bool       // the intent has been sent, whatever became of it
+	carry  *store.Get // where the task's last stream left off, for a subscription
+	mark   *store.Get // how much of the task's usage has been counted, for a call about one
+	intent *store.Put // nil until it has been sent, whatever became of it
 }
 
 // reserve makes the intent durable, and asks the stateful controls in the same
@@ -60,7 +60,8 @@ func (p *Pipeline) reserve(ctx context.Context, c *resolved, d *decision) (r res
 	offer(callCap, counted && c.callsCapped(), func() call.Reservation { return p.meter.Charge(time.Now(), c.capHolders()...) })
 	offer(callsInFlight, true, func() call.Reservation { return p.slot(c, sends && d.approvalRule != "" && !d.deferred) })
 
-	with := append(slices.Clip(d.pii.Ops), audit.Record(c.intent()...))
+	r.intent = audit.RecordIntent(c.intent()...)
+	with := append(slices.Clip(d.pii.Ops), r.intent)
 	if c.Kind == call.Subscribe {
 		r.carry = screen.GetCarry(c.screenScope(d.pii.Issued), c.taskID)
 		with = append(with, r.carry)
@@ -69,7 +70,6 @@ func (p *Pipeline) reserve(ctx context.Context, c *resolved, d *decision) (r res
 		r.mark = usage.TaskMark(c.Caller.Workspace, c.Target, c.taskID)
 		with = append(with, r.mark)
 	}
-	r.intended = true
 	return r, c.trace.span("store").end(p.ask(ctx, r.reservations, with...))
 }
 

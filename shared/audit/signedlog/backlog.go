@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/hopgate/hopgate/shared/audit"
+	"github.com/hopgate/hopgate/shared/base/defaults"
 	"github.com/hopgate/hopgate/shared/port/store"
 )
 
@@ -46,9 +47,13 @@ func (r *Reader) checkShard(ctx context.Context, partition, workspace string, at
 			return err
 		}
 		if id, owner, ok := parseKey(item.Key); ok && owner == workspace {
-			entries = append(entries, entry{id: id})
+			for _, e := range audit.Entries(id, item.Value) {
+				if e.ID.Compare(end) < 0 {
+					entries = append(entries, entry{id: e.ID})
+				}
+			}
 		}
-		if len(entries) == pendingEntries {
+		if len(entries) >= pendingEntries {
 			if err := r.checkSealed(ctx, workspace, entries); err != nil {
 				return err
 			}
@@ -74,7 +79,7 @@ func (r *Reader) checkSealed(ctx context.Context, workspace string, entries []en
 	return err
 }
 
-// Lag returns the age of the oldest item in the inbox, which is zero only if it is empty.
+// Lag returns how long the inbox's oldest item has waited, which is zero only if it is empty.
 // Unlike [Hooks.Sealed], it keeps growing while sealing fails.
 func (r *Reader) Lag(ctx context.Context) (time.Duration, error) {
 	partitions := audit.InboxPartitions()
@@ -88,7 +93,7 @@ func (r *Reader) Lag(ctx context.Context) (time.Duration, error) {
 				}
 				ages[i] = time.Millisecond // for an item with no time, or from a fast clock
 				if id, _, ok := parseKey(item.Key); ok {
-					ages[i] = max(ages[i], age(id))
+					ages[i] = max(ages[i], waited(id, item.Value))
 				}
 			}
 			return nil
@@ -96,4 +101,14 @@ func (r *Reader) Lag(ctx context.Context) (time.Duration, error) {
 	}
 	err := group.Wait()
 	return slices.Max(ages), err
+}
+
+// waited returns how long ago an inbox item could have been removed. A slow
+// hop's intent stays until the next sweep although it is sealed.
+func waited(id ulid.ULID, value []byte) time.Duration {
+	if audit.AwaitsOutcome(value) {
+		return age(id) - defaults.ScheduledSweep
+	}
+	entries := audit.Entries(id, value)
+	return age(entries[len(entries)-1].ID)
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/hopgate/hopgate/shared/audit"
 	"github.com/hopgate/hopgate/shared/audit/proof"
+	"github.com/hopgate/hopgate/shared/base/defaults"
 	"github.com/hopgate/hopgate/shared/port/store"
 )
 
@@ -18,16 +19,36 @@ import (
 // transaction, and in a page of an export, even if it does not compress.
 const batchBytes = 1 << 20
 
-// An entry is an inbox item on its way into a chain.
+// An entry is events on their way into a chain, from an inbox item or from the sealer itself.
 type entry struct {
-	key    store.Key
 	id     ulid.ULID
 	lines  []byte
 	events int
+	own    bool // the sealer made it, so it was never in the inbox
+
+	// An item's entries are sealed in order, so the last one carries the item's
+	// removal. That names a revision, since an outcome may replace the item meanwhile.
+	removal *store.Delete
+	awaited bool // such an outcome is likely
 }
 
-// own reports whether the sealer made the entry, which was then never in the inbox.
-func (e entry) own() bool { return e.key == store.Key{} }
+// entriesOf returns the entries of an inbox item, or nil if it is malformed.
+func entriesOf(id ulid.ULID, item store.Item) (entries []entry) {
+	for _, e := range audit.Entries(id, item.Value) {
+		events := countEvents(e.Lines)
+		if events == 0 {
+			return nil
+		}
+		entries = append(entries, entry{id: e.ID, lines: e.Lines, events: events})
+	}
+	last := &entries[len(entries)-1]
+	last.removal, last.awaited = removalOf(item), audit.AwaitsOutcome(item.Value) && age(id) < defaults.QuickHop
+	return entries
+}
+
+func removalOf(item store.Item) *store.Delete {
+	return &store.Delete{Key: item.Key, Revision: item.Revision}
+}
 
 func age(id ulid.ULID) time.Duration { return max(0, time.Since(id.Timestamp())) }
 
@@ -39,8 +60,8 @@ func parseKey(key store.Key) (ulid.ULID, string, bool) {
 	return id, workspace, ok && proof.ValidName(workspace)
 }
 
-// countEvents returns the number of events in an inbox item's value, or zero
-// if it lacks the shape that [audit.Record] gives it. Parsing each event would
+// countEvents returns the number of events in an entry's lines, or zero
+// if they lack the shape that [audit.Record] gives them. Parsing each event would
 // cost more than the rest of sealing.
 func countEvents(value []byte) int {
 	events := 0
@@ -60,7 +81,7 @@ func countEvents(value []byte) int {
 func ownEntry(event audit.Event) entry {
 	put := audit.Record(event)
 	id, _, _ := audit.ParseInboxKey(put.Key)
-	return entry{id: id, lines: put.Value, events: 1}
+	return entry{id: id, lines: put.Value, events: 1, own: true}
 }
 
 // runs sorts entries by time and cuts them into runs that fit under one checkpoint.

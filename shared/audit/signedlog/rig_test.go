@@ -64,9 +64,12 @@ func (r *rig) put(puts ...*store.Put) []store.Item {
 	r.Helper()
 	ops, items := make([]store.Op, len(puts)), make([]store.Item, len(puts))
 	for i, put := range puts {
-		ops[i], items[i] = put, store.Item{Key: put.Key, Value: put.Value}
+		ops[i] = put
 	}
 	r.ok(r.store.Do(r.Context(), ops...))
+	for i, put := range puts {
+		items[i] = store.Item{Key: put.Key, Value: put.Value, Revision: put.Revision}
+	}
 	return items
 }
 

@@ -55,7 +55,7 @@ func (s *Sealer) report(sealed []*batch) {
 	events, lag := 0, time.Duration(0)
 	for _, b := range sealed {
 		events += b.next.events()
-		if oldest := b.fresh[0]; !oldest.own() {
+		if oldest := b.fresh[0]; !oldest.own {
 			lag = max(lag, age(oldest.id))
 		}
 	}

@@ -54,8 +54,11 @@ func NewSealer(s store.Store, signer keys.Signer, indexer Indexer, hooks Hooks) 
 //
 // An item that was sealed already has most likely been deleted too, and a
 // second delete would be billed, so that one is left to [Sealer.Sweep].
+// So is a new intent, which its hop's outcome will most likely replace.
 func (s *Sealer) Seal(ctx context.Context, items []store.Item) error {
-	return s.sealItems(ctx, items, func(b *batch) []entry { return b.unsealed })
+	return s.sealItems(ctx, items, func(b *batch) []entry {
+		return slices.DeleteFunc(slices.Clone(b.unsealed), func(e entry) bool { return e.awaited })
+	})
 }
 
 // A clearing says which of a sealed batch's entries to delete from the inbox.
@@ -68,19 +71,19 @@ func (s *Sealer) sealItems(ctx context.Context, items []store.Item, cleared clea
 	byWorkspace := map[string][]entry{}
 	for _, item := range items {
 		id, workspace, named := parseKey(item.Key)
-		e := entry{key: item.Key, id: id, lines: item.Value, events: countEvents(item.Value)}
-		if !named || e.events == 0 {
+		entries := entriesOf(id, item)
+		if !named || entries == nil {
 			if err := s.quarantine(ctx, item); err != nil {
 				errs = append(errs, err)
 				continue
 			}
 			if !named {
-				errs = append(errs, s.clear(ctx, []entry{e}))
+				errs = append(errs, s.store.Do(ctx, removalOf(item)))
 				continue
 			}
-			e.lines, e.events = malformedNotice(workspace, item), 1
+			entries = []entry{{id: id, lines: malformedNotice(workspace, item), events: 1, removal: removalOf(item)}}
 		}
-		byWorkspace[workspace] = append(byWorkspace[workspace], e)
+		byWorkspace[workspace] = append(byWorkspace[workspace], entries...)
 	}
 	return errors.Join(append(errs, s.sealEntries(ctx, byWorkspace, cleared))...)
 }
@@ -140,14 +143,15 @@ func (s *Sealer) publish(ctx context.Context, links []*link) error {
 	return nil
 }
 
-// clear deletes entries from the inbox.
+// clear deletes the items of sorted entries from the inbox. Of two revisions of
+// an item, the one with the outcome is the later, and sorts last.
 func (s *Sealer) clear(ctx context.Context, entries []entry) error {
 	deletes := make([]store.Op, 0, len(entries))
 	seen := make(map[store.Key]bool, len(entries))
-	for _, e := range entries {
-		if !e.own() && !seen[e.key] {
-			seen[e.key] = true
-			deletes = append(deletes, &store.Delete{Key: e.key})
+	for _, e := range slices.Backward(entries) {
+		if e.removal != nil && !seen[e.removal.Key] {
+			seen[e.removal.Key] = true
+			deletes = append(deletes, e.removal)
 		}
 	}
 	return s.store.Do(ctx, deletes...)

@@ -242,6 +242,12 @@ const (
 // as long as leaves time for a cold start and a retry within 10 seconds.
 const SealingWindow = 6 * time.Second
 
+// QuickHop is the longest hop whose intent and outcome share an item of the audit inbox.
+const QuickHop = 10 * time.Second
+
+// ScheduledSweep is how often the sealer on AWS looks for events that its feed missed.
+const ScheduledSweep = time.Minute
+
 // SealerWorkspaces is how many workspaces' chains a sealer reads or writes at a time.
 const SealerWorkspaces = 16
 
