@@ -26,7 +26,7 @@ type watcher struct {
 }
 
 // watch returns a context that ends, with a refusal as its cause, when an open
-// call loses its right to go on.
+// call loses its right to go on, or that right has long been unconfirmed.
 func (p *Pipeline) watch(ctx context.Context, c *resolved) (watched context.Context, w *watcher) {
 	w = new(watcher)
 	watched, w.cancel = context.WithCancelCause(ctx)
@@ -34,13 +34,17 @@ func (p *Pipeline) watch(ctx context.Context, c *resolved) (watched context.Cont
 	w.running.Go(func() {
 		ticker := time.NewTicker(defaults.WatchInterval)
 		defer ticker.Stop()
-		for {
+		for confirmed := time.Now(); ; {
 			select {
 			case <-watched.Done():
 				return
 			case <-ticker.C:
 			}
 			latest, _, err := p.recheck(watched, w.latest.Load(), call.Open)
+			if errors.Is(err, refusal.StoreUnavailable) && time.Since(confirmed) < defaults.UnwatchedFor {
+				continue // without keeping latest, so that the next look decides it again
+			}
+			confirmed = time.Now()
 			if w.latest.Store(latest); err != nil {
 				refused := *refusal.From(err)
 				w.cancel(refused.Because(cmp.Or(refused.Cause, errRevoked)))

@@ -119,19 +119,21 @@ func (s *Service) update(ctx context.Context, id string, apply change) (*Record,
 	}
 }
 
-// Await returns the approval once ready holds for it, or ctx's cause.
+// Await returns the approval once ready holds for it, or ctx's cause. It outlasts
+// reads that fail, for up to [defaults.UnwatchedFor].
 func (s *Service) Await(ctx context.Context, r *Record, ready func(*Record) bool) (*Record, error) {
+	readAt := time.Now()
 	for pause := 20 * time.Millisecond; !ready(r); pause = min(pause*3/2, 500*time.Millisecond) {
 		select {
 		case <-ctx.Done():
 			return r, context.Cause(ctx)
 		case <-time.After(pause):
 		}
-		latest, err := s.Get(ctx, r.ID)
-		if err != nil {
+		if latest, err := s.Get(ctx, r.ID); err == nil {
+			r, readAt = latest, time.Now()
+		} else if errors.Is(err, ErrNotFound) || time.Since(readAt) >= defaults.UnwatchedFor {
 			return r, cmp.Or(context.Cause(ctx), err)
 		}
-		r = latest
 	}
 	return r, nil
 }
