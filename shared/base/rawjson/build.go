@@ -54,6 +54,46 @@ func Array(elements ...Value) Value {
 	return Value{b.String()}
 }
 
+// Large is the size in bytes from which a copy of a value is worth avoiding.
+const Large = 64 << 10
+
+// makeRoom prepares b for a value that dwarfs it, with room to spare, so that
+// what follows the value does not have it copied again.
+func makeRoom(b *strings.Builder, value Value) {
+	if value.Len() > max(Large, 8*b.Cap()) {
+		b.Grow(value.Len() + Large)
+	}
+}
+
+// A List builds a JSON array, without keeping its elements apart as [Array] needs
+// them. The zero List is empty; it must not be copied once used.
+type List struct{ text strings.Builder }
+
+// Grow makes room for n more bytes.
+func (l *List) Grow(n int) { l.text.Grow(n) }
+
+// Add appends an element, unless it is absent.
+func (l *List) Add(element Value) {
+	if element.IsZero() {
+		return
+	}
+	if makeRoom(&l.text, element); l.text.Len() == 0 {
+		l.text.WriteByte('[')
+	} else {
+		l.text.WriteByte(',')
+	}
+	l.text.WriteString(element.text)
+}
+
+// Close returns the array. Nothing may be added afterwards.
+func (l *List) Close() Value {
+	if l.text.Len() == 0 {
+		return Value{"[]"}
+	}
+	l.text.WriteByte(']')
+	return Value{l.text.String()}
+}
+
 // An Object builds a JSON object. The zero Object is empty; it must not be
 // copied once used.
 type Object struct {
@@ -74,6 +114,7 @@ func (o *Object) Add(name string, value Value) *Object {
 		*o = Object{}
 		o.text.WriteString(text[:len(text)-1])
 	}
+	makeRoom(&o.text, value)
 	if o.text.Len() == 0 {
 		o.text.WriteByte('{')
 	} else {

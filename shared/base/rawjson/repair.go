@@ -41,15 +41,16 @@ func finite(text string) []byte {
 	return out
 }
 
-// wellFormed returns a copy of v's text with U+FFFD for each half of a
+// AppendWellFormed appends v's text to dst, with U+FFFD for each half of a
 // surrogate pair that stands alone.
-func (v Value) wellFormed() []byte {
+func (v Value) AppendWellFormed(dst []byte) []byte {
 	const unit = len(`\u0000`)
-	out := []byte(v.text)
+	start := len(dst)
+	dst = append(dst, v.text...)
 	for i := 0; ; {
 		plain := strings.IndexByte(v.text[i:], '\\')
 		if plain < 0 {
-			return out
+			return dst
 		}
 		i += plain
 		switch first := escapedUnit(v.text[i:]); {
@@ -58,7 +59,7 @@ func (v Value) wellFormed() []byte {
 		case utf16.DecodeRune(first, escapedUnit(v.text[i+unit:])) != utf8.RuneError:
 			i += 2 * unit
 		default:
-			i += copy(out[i:], `\ufffd`)
+			i += copy(dst[start+i:], `\ufffd`)
 		}
 	}
 }

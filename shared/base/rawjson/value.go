@@ -144,7 +144,7 @@ func (v Value) MarshalJSON() ([]byte, error) {
 	if v.IsZero() {
 		v = Null
 	}
-	return v.wellFormed(), nil
+	return v.AppendWellFormed(nil), nil
 }
 
 // UnmarshalJSON checks the text, and keeps a copy. It leaves the

@@ -21,6 +21,14 @@ type Event struct {
 	Data []byte // valid until the next event is asked for
 }
 
+// Keep returns the event's data in memory that the reader will not use again.
+func (e Event) Keep() []byte {
+	if len(e.Data) > bufferSize { // the reader has let go of so large a buffer
+		return e.Data
+	}
+	return bytes.Clone(e.Data)
+}
+
 // Read yields each event of r that has data, as soon as it is complete. A clean
 // end just ends the sequence. An error is yielded last: r's own, or [ErrCutOff]
 // along with the data so far, since some servers omit the last blank line.

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/hopgate/hopgate/shared/audit"
 	"github.com/hopgate/hopgate/shared/base/defaults"
@@ -39,6 +38,20 @@ type outcome struct {
 	Task    string         `json:"task,omitzero"`
 }
 
+// encode copies the reply, which can be megabytes, once. The JSON encoder would do so three times.
+func (o outcome) encode() ([]byte, error) {
+	others, err := json.Marshal(outcome{Refusal: o.Refusal, Task: o.Task})
+	if err != nil || o.Reply.IsZero() {
+		return others, err
+	}
+	const opening = `{"reply":`
+	body := o.Reply.AppendWellFormed(append(make([]byte, 0, len(opening)+o.Reply.Len()+len(others)), opening...))
+	if len(others) > len("{}") {
+		body = append(body, ',')
+	}
+	return append(body, others[1:]...), nil
+}
+
 func (c *Claim) expires() time.Time {
 	if now := time.Now(); c.Record.Ended || now.After(c.Record.Until) {
 		return now.Add(defaults.IdempotencyRetention)
@@ -53,7 +66,7 @@ func (c *Claim) put(condition store.Condition) *store.Put {
 
 // write needs no condition: nobody takes a key from a holder that has not freed it.
 func (c *Claim) write(ctx context.Context, kept outcome) ([]store.Op, error) {
-	body, err := json.Marshal(kept, jsontext.PreserveRawStrings(true))
+	body, err := kept.encode()
 	if err != nil {
 		return nil, err
 	}

@@ -209,7 +209,7 @@ func FuzzARetryGetsWhatWasKept(f *testing.F) {
 		outcome := ending{Reply: a2a.NewResult(rawjson.Int(1), result), Reached: true}
 		compact := jsontext.Value(result.String())
 		must(0, compact.Compact())
-		want := a2a.NewResult(rawjson.Int(2), rawjson.MustParse(string(compact))).Body.String()
+		want := a2a.NewResult(rawjson.Int(2), result).Body.String()
 		if detail != "" {
 			outcome.Refusal = refusal.PolicyDenied.New("%s", detail)
 			want = outcome.Refusal.Error()

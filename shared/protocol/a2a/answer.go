@@ -59,6 +59,9 @@ func ParseReply(op Operation, status int, data []byte, id rawjson.Value) (Reply,
 			body = body.With(want, ofReply[i])
 		}
 	}
+	if result.Len() > rawjson.Large { // so that only the edited copy, if there is one, stays in memory
+		return ReplyOf(body), nil
+	}
 	return Reply{Body: body, Result: result, Error: failure}, nil
 }
 

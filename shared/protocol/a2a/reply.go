@@ -18,7 +18,11 @@ type Reply struct {
 
 // NewResult wraps a result in an envelope.
 func NewResult(id, result rawjson.Value) Reply {
-	return Reply{Body: envelope(id, "result", result), Result: result}
+	body := envelope(id, "result", result)
+	if result.Len() > rawjson.Large { // so that only the envelope's copy stays in memory
+		return ReplyOf(body)
+	}
+	return Reply{Body: body, Result: result}
 }
 
 // NewError wraps a JSON-RPC error object in an envelope.

@@ -1,7 +1,6 @@
 package transport
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"iter"
@@ -97,7 +96,7 @@ func (a jsonAnswer) Events() iter.Seq2[a2a.Reply, error] {
 	return func(yield func(a2a.Reply, error) bool) {
 		isStream := strings.HasPrefix(strings.ToLower(a.response.Header.Get("Content-Type")), sse.ContentType)
 		for event, err := range sse.ReadJSON(a.response.Body, a.response.Weigh) {
-			reply, unreadable := a.decode(bytes.Clone(event.Data))
+			reply, unreadable := a.decode(event.Keep())
 			if !isStream && len(event.Data) == 0 && errors.Is(err, sse.ErrCutOff) { // such as a page of HTML
 				break
 			}

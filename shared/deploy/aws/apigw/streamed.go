@@ -77,7 +77,12 @@ type stream struct {
 	begun     bool // the handler has flushed
 }
 
-func (s *stream) Write(p []byte) (int, error) {
+func (s *stream) Write(p []byte) (int, error) { return write(s, p) }
+
+// WriteString spares a large reply the copy that [io.WriteString] would make.
+func (s *stream) WriteString(text string) (int, error) { return write(s, text) }
+
+func write[T []byte | string](s *stream, p T) (int, error) {
 	s.WriteHeader(http.StatusOK)
 	for written := 0; written < len(p); {
 		n := min(len(p)-written, chunkBytes-len(s.unsent))

@@ -66,7 +66,7 @@ func (s *shape) read(t *translator, v rawjson.Value, out *rawjson.Object) (field
 	if !v.IsObject() {
 		t.require(false, s.name+" must be an object")
 	}
-	out.Grow(v.Len() + 48)
+	out.Grow(min(v.Len(), rawjson.Large) + 48) // or every level of nesting would hold room for a large part at once
 	for name, value := range v.Members() {
 		switch i, reserved := s.find(name, t.to); {
 		case i >= 0 && fields[i] == value:
@@ -151,14 +151,15 @@ func each(name string, convert converter) converter {
 		if !v.IsArray() {
 			t.require(false, name+" must be an array")
 		}
-		elements := make([]rawjson.Value, 0, 8)
+		var out rawjson.List
+		out.Grow(min(v.Len(), rawjson.Large) + 48)
 		for element := range v.Elements() {
 			if t.problem != "" {
 				return rawjson.Value{}
 			}
-			elements = append(elements, convert(t, element))
+			out.Add(convert(t, element))
 		}
-		return rawjson.Array(elements...)
+		return out.Close()
 	}
 }
 
