@@ -81,11 +81,15 @@ const (
 // longest is the most that Lambda allows.
 const longest = 15 * time.Minute
 
+// waitingMB is the memory of the functions that carry plain hops. They mostly wait
+// for a peer, and Lambda bills that time by their size.
+const waitingMB = 128
+
 // All is every function of a deployment.
 var All = []Function{
-	{api.Send, longest, 256, messages},
+	{api.Send, longest, waitingMB, messages},
 	{api.Stream, longest, 256, join(messages, streams)},
-	{api.RPC, longest, 256, join(messages, streams)},
+	{api.RPC, longest, waitingMB, join(messages, streams)},
 	{api.Tasks, longest, 256, join(hops, callers, ownedTasks, trees, admissions, Grants{
 		Encrypts: purposes{approval.HeldPurpose, approval.PreviewPurpose}, // an admission can be held
 	})},

@@ -162,6 +162,9 @@ func (l *link) prepare(ctx context.Context, request a2a.Request) (_ *transport.C
 	translate.RequestHeaders(out.Header, l.call.Header, l.Announced())
 	if request.Op.Streams() {
 		out.Timeout, out.IdleTimeout, out.MaxBytes = 0, l.call.caller.Streaming.IdleTimeout(), l.call.caller.ResponseLimits.Stream()
+		if l.call.caller.Screen.Holds() {
+			out.MaxBytes = l.Peers.Fit(out.MaxBytes)
+		}
 	}
 	if request.Op.CarriesMessage() {
 		if deadline, ok := l.call.step.Deadline(); ok {

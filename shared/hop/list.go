@@ -33,7 +33,7 @@ func (l *link) listTasks(ctx context.Context) (a2a.Reply, error) {
 	if err != nil {
 		return a2a.Reply{}, err
 	}
-	page := taskPage{size: size, room: int(l.call.caller.ResponseLimits.Body())}
+	page := taskPage{size: size, room: int(l.Peers.Fit(l.call.caller.ResponseLimits.Body()))}
 	sizeName, tokenName := "pageSize", "pageToken"
 	if l.route.request.Version == a2a.V03 { // it defines no listing; its Go SDK has one, in snake_case
 		sizeName, tokenName = "page_size", "page_token"

@@ -52,6 +52,10 @@ type Options struct {
 	// the gateway would cut a silent connection first.
 	LongestHold time.Duration
 
+	// LargestReply is the most bytes of a reply, or of one event, that the process
+	// has memory for. It is zero where a workspace's own limits are the only ones.
+	LargestReply int64
+
 	// Started is when this process started, if no other uses the store. Every
 	// call from before then has died, so nothing waits for it to lapse.
 	Started time.Time
@@ -82,6 +86,7 @@ func New(o Options) *Gateway {
 		slog.Warn("streaming is turned off: message/stream and tasks/resubscribe are refused")
 	}
 	ring, peers := keyring.New(o.Store, o.Wrapper), peer.New(o.Egress, o.Signer)
+	peers.Largest = o.LargestReply
 	p := &hop.Pipeline{
 		Store: o.Store, Keyring: ring, Egress: o.Egress, Registry: registry.New(o.Store, ring), Screen: screen.New(o.Store, ring),
 		Peers: peers, Cards: card.NewResolver(peers), Signer: signing.New(ring),

@@ -6,8 +6,10 @@
 package peer
 
 import (
+	"cmp"
 	"context"
 	"maps"
+	"math"
 	"net/http"
 	"strings"
 	"time"
@@ -60,6 +62,9 @@ type Signer interface {
 type Client struct {
 	// Tokens serves GATEWAY_JWT targets, which are refused without it. Set it before the first call.
 	Tokens *Tokens
+	// Largest, unless it is zero, is the most bytes of a whole answer, or of one
+	// event, that there is memory for. Set it before the first call.
+	Largest int64
 
 	guard      *egress.Guard
 	signer     Signer
@@ -79,6 +84,9 @@ func New(guard *egress.Guard, signer Signer) *Client {
 	return &Client{guard: guard, signer: signer, shared: guard.Transport(nil), transports: transports, grants: grants}
 }
 
+// Fit lowers a limit on bytes that are held at once to what there is memory for.
+func (c *Client) Fit(limit int64) int64 { return min(limit, cmp.Or(c.Largest, limit)) }
+
 // Close closes the connections that no call is using.
 func (c *Client) Close() {
 	c.shared.CloseIdleConnections()
@@ -90,7 +98,7 @@ func (c *Client) Close() {
 // body the caller must close or read with [Response.ReadAll].
 func (c *Client) Do(ctx context.Context, target Target, r Request) (*Response, error) {
 	target.Credential = clean(target.Credential)
-	x := begin(ctx, r)
+	x := begin(ctx, r, c.Fit(math.MaxInt64))
 	if err := c.send(x, target, r); err != nil {
 		x.Close()
 		return nil, err

@@ -30,6 +30,7 @@ type Response struct {
 
 	length  int64 // as declared; not positive if unknown
 	limit   int64 // of the decompressed body
+	largest int64 // of what is held at once
 	read    int64
 	trailer *http.Header
 	grow    func(size, most int64) error
@@ -45,6 +46,9 @@ func (r *Response) Trailer() http.Header { return *r.trailer }
 // ReadAll reads the body to its end and closes it.
 func (r *Response) ReadAll() ([]byte, error) {
 	defer r.Body.Close()
+	if r.limit = min(r.limit, r.largest); r.length > r.limit {
+		return nil, r.tooLarge()
+	}
 	data, err := memory.ReadAll(r.Body, r.length, r.limit, r.grow)
 	r.claim.Settle(int64(cap(data)))
 	return data, err
@@ -52,6 +56,9 @@ func (r *Response) ReadAll() ([]byte, error) {
 
 // Weigh is [sse.Weigh] for a body that is a stream.
 func (r *Response) Weigh(size int, whole bool) error {
+	if int64(size) > r.largest {
+		return r.outOfMemory()
+	}
 	if whole {
 		r.claim.Settle(int64(size))
 		return nil
@@ -76,8 +83,8 @@ type exchange struct {
 	err     error     // ends all reading
 }
 
-func begin(ctx context.Context, r Request) *exchange {
-	x := &exchange{Response: Response{limit: cmp.Or(r.MaxBytes, math.MaxInt64), claim: r.Memory}, idleTimeout: r.IdleTimeout}
+func begin(ctx context.Context, r Request, largest int64) *exchange {
+	x := &exchange{Response: Response{limit: cmp.Or(r.MaxBytes, math.MaxInt64), largest: largest, claim: r.Memory}, idleTimeout: r.IdleTimeout}
 	x.grow = x.awaitMemory
 	var stop context.CancelCauseFunc
 	x.ctx, stop = context.WithCancelCause(ctx)
@@ -180,8 +187,15 @@ func (x *exchange) Close() error {
 	return nil
 }
 
-func (x *exchange) tooLarge() error {
-	return refusal.ResponseTooLarge.New("the agent's answer is larger than %d bytes", x.limit)
+func (r *Response) tooLarge() error {
+	if r.limit == r.largest {
+		return r.outOfMemory()
+	}
+	return refusal.ResponseTooLarge.New("the agent's answer is larger than %d bytes", r.limit)
+}
+
+func (r *Response) outOfMemory() error {
+	return refusal.ResponseTooLarge.New("the agent's answer is larger than %d bytes, the most that this function's memory-mb lets it hold at once", r.largest)
 }
 
 // gunzip puts off reading the gzip header until the first Read, where the

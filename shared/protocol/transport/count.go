@@ -15,6 +15,15 @@ import (
 // object is three of protobuf.
 const maxProtobufDepth = 3 * defaults.MaxNesting
 
+// valueWeight is how many bytes of JSON cost as much memory, with all their
+// copies, as one decoded value.
+const valueWeight = 80
+
+// maxValues returns the most values in one message of the call.
+func (c *Call) maxValues() int {
+	return int(c.Client.Fit(defaults.MaxProtobufValues*valueWeight) / valueWeight)
+}
+
 // countJSON returns about how many values v holds.
 func countJSON(v rawjson.Value) (values int) {
 	text := v.String()

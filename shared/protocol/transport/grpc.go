@@ -54,7 +54,7 @@ func (s grpcService) carry(ctx context.Context, c *Call, request a2a.Request, me
 		return nil, peer.NotSent(refusal.PeerAuthFailed.New("gRPC has no query to put the agent's key in; name a header for it"))
 	}
 	method := s.method(request.Op)
-	wire, err := toProtobuf(method.Input(), message)
+	wire, err := toProtobuf(method.Input(), message, c.maxValues())
 	if err != nil {
 		return nil, peer.NotSent(err)
 	}
@@ -65,7 +65,9 @@ func (s grpcService) carry(ctx context.Context, c *Call, request a2a.Request, me
 	if err := c.send(ctx, http.MethodPost, address, frame(wire)); err != nil {
 		return nil, err
 	}
-	answer := &grpcAnswer{request: request, output: method.Output(), response: c.Response, frames: newFrames(c.Response, c.HTTP.MaxBytes)}
+	answer := &grpcAnswer{
+		request: request, output: method.Output(), response: c.Response, frames: newFrames(c.Response, c.HTTP.MaxBytes), maxValues: c.maxValues(),
+	}
 	if err := answer.await(); err != nil {
 		c.Response.Body.Close()
 		return nil, err
@@ -95,10 +97,11 @@ func asMetadata(header http.Header, timeout time.Duration) {
 
 // A grpcAnswer is the messages of a response, and the status that follows them.
 type grpcAnswer struct {
-	request  a2a.Request
-	output   protoreflect.MessageDescriptor
-	response *peer.Response
-	frames   *frames
+	request   a2a.Request
+	output    protoreflect.MessageDescriptor
+	response  *peer.Response
+	frames    *frames
+	maxValues int
 
 	first  []byte      // the first message; nil if there was none
 	status *grpcStatus // nil until the response has ended
@@ -195,7 +198,7 @@ func (a *grpcAnswer) Events() iter.Seq2[a2a.Reply, error] {
 var emptyPage = rawjson.MustParse(`{"tasks":[],"nextPageToken":"","pageSize":0,"totalSize":0}`)
 
 func (a *grpcAnswer) decode(message []byte) (a2a.Reply, error) {
-	result, err := fromProtobuf(a.output, message)
+	result, err := fromProtobuf(a.output, message, a.maxValues)
 	if err != nil {
 		return a2a.Reply{}, err
 	}

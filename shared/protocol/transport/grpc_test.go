@@ -200,3 +200,11 @@ func TestADamagedMessageIsAReplyOrARefusal(t *testing.T) {
 		}
 	}
 }
+
+func TestAProcessWithLittleMemoryTakesFewerValues(t *testing.T) {
+	r := newRig(t, a2a.GRPC, a2a.V10)
+	r.client.Largest = 8000
+	r.handler = answering(framed(0, bytes.Repeat(wireOf(&pb.Task{History: []*pb.Message{{}}}), 101)), "0", "")
+	contains(t, "a reply", r.call(a2a.GetTask, `{"id":"t"}`), "more than 100 values")
+	contains(t, "a request", r.call(a2a.Send, `{"message":{"parts":[{"data":[0`+strings.Repeat(",0", 100)+`]}]}}`), "more than 100 values")
+}

@@ -10,7 +10,6 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/reflect/protoregistry"
 
-	"github.com/hopgate/hopgate/shared/base/defaults"
 	"github.com/hopgate/hopgate/shared/base/rawjson"
 	"github.com/hopgate/hopgate/shared/base/refusal"
 )
@@ -18,9 +17,9 @@ import (
 // The protobuf library's errors quote what they were given, so none is passed on.
 
 // toProtobuf returns the wire form of a request.
-func toProtobuf(kind protoreflect.MessageDescriptor, params rawjson.Value) ([]byte, error) {
-	if countJSON(params) > defaults.MaxProtobufValues {
-		return nil, refusal.MessageTooLarge.New("the call holds more than %d values, which is too many to send over gRPC", defaults.MaxProtobufValues)
+func toProtobuf(kind protoreflect.MessageDescriptor, params rawjson.Value, maxValues int) ([]byte, error) {
+	if countJSON(params) > maxValues {
+		return nil, refusal.MessageTooLarge.New("the call holds more than %d values, which is too many to send over gRPC", maxValues)
 	}
 	message := newMessage(kind)
 	if params.IsSet() {
@@ -135,9 +134,9 @@ func constantNamed(enum protoreflect.EnumDescriptor, value rawjson.Value) rawjso
 }
 
 // fromProtobuf returns the ProtoJSON of a peer's message.
-func fromProtobuf(kind protoreflect.MessageDescriptor, wire []byte) (rawjson.Value, error) {
-	if countProtobuf(kind, wire, maxProtobufDepth) > defaults.MaxProtobufValues {
-		return rawjson.Value{}, refusal.ResponseTooLarge.New("the agent's message holds more than %d values", defaults.MaxProtobufValues)
+func fromProtobuf(kind protoreflect.MessageDescriptor, wire []byte, maxValues int) (rawjson.Value, error) {
+	if countProtobuf(kind, wire, maxProtobufDepth) > maxValues {
+		return rawjson.Value{}, refusal.ResponseTooLarge.New("the agent's message holds more than %d values", maxValues)
 	}
 	message := newMessage(kind).Interface()
 	if (proto.UnmarshalOptions{DiscardUnknown: true, RecursionLimit: maxProtobufDepth}).Unmarshal(wire, message) != nil {

@@ -4,6 +4,7 @@ package function
 
 import (
 	"context"
+	"crypto/x509"
 	"fmt"
 	"log/slog"
 	"net/http"
@@ -43,7 +44,8 @@ type Instance struct {
 	Keys   *kmskeys.Keys
 	Mailer approval.Mailer // nil unless the function sets it
 
-	traces exporter
+	traces       exporter
+	largestReply int64
 }
 
 // Load reads the environment and sets up logging, without making any call. If
@@ -59,10 +61,12 @@ func Load() *Instance {
 }
 
 func load() (i *Instance, err error) {
-	i = new(Instance)
+	i = &Instance{largestReply: limitMemory()}
 	if err := json.Unmarshal([]byte(os.Getenv(SettingsVariable)), &i.Settings, json.RejectUnknownMembers(true)); err != nil {
 		return nil, fmt.Errorf("%s: %w", SettingsVariable, err)
 	}
+	// Lambda gives more CPU to a function that is starting than to a small one that is serving.
+	_, _ = x509.SystemCertPool() // it is kept, and the first connection reports any error
 	client := awshttp.NewBuildableClient().WithTransportOptions(func(t *http.Transport) {
 		t.MaxIdleConnsPerHost, t.IdleConnTimeout = dynamostore.FanOut, idleConnection
 	})
@@ -80,9 +84,9 @@ func (i *Instance) Gateway() *gateway.Gateway {
 	return gateway.New(gateway.Options{
 		Store: i.Store, Wrapper: i.Keys, PublicURL: i.PublicURL, NoStreaming: i.NoStreaming,
 		Timers: sfntimers.New(i.AWS, i.StateMachines), Blobs: s3blobs.New(i.AWS, i.BlobBucket),
-		LongestHold: defaults.LongestLambdaHold,
-		Egress:      &egress.Guard{Rules: egress.Rules(i.Egress)},
-		Signer:      roles, Secret: roles.Secret, Observe: Observe,
+		LongestHold: defaults.LongestLambdaHold, LargestReply: i.largestReply,
+		Egress: &egress.Guard{Rules: egress.Rules(i.Egress)},
+		Signer: roles, Secret: roles.Secret, Observe: Observe,
 		Mailer: i.Mailer, Tracer: i.traces.Tracer(),
 	})
 }
