@@ -66,13 +66,19 @@ func (r *Rig) serveAWS(w http.ResponseWriter, request *http.Request) {
 		}
 	}
 
+	forward := func() *Answer {
+		answer, again := httptest.NewRecorder(), request.Clone(context.WithoutCancel(request.Context()))
+		again.Body = io.NopCloser(bytes.NewReader(body))
+		r.answer(answer, again, caller, asked[0])
+		return answer
+	}
 	answer := r.intercept(Attempt{
-		Function: caller.function, Action: asked[0].Action, Resource: asked[0].Resource, Body: body,
+		Function: caller.function, Action: asked[0].Action, Resource: asked[0].Resource, Partition: asked[0].partition(), Body: body,
 		Forward: func() *Answer {
-			answer, again := httptest.NewRecorder(), request.Clone(context.WithoutCancel(request.Context()))
-			again.Body = io.NopCloser(bytes.NewReader(body))
-			r.answer(answer, again, caller, asked[0])
-			return answer
+			if asked[0].partition() == "" {
+				return forward()
+			}
+			return r.Table.serve(asked, body, forward)
 		},
 		Kill: func() {
 			if i, ok := r.instances.Load(request.Header.Get("X-Amz-Security-Token")); ok {
@@ -193,5 +199,10 @@ func (p parameters) onTable(action string) access {
 	if match := partitionCondition.FindStringSubmatch(p.KeyConditionExpression); match != nil {
 		partition = p.ExpressionAttributeValues[match[1]]
 	}
-	return access{action, arn("dynamodb", "table/"+p.TableName), map[string][]string{"dynamodb:LeadingKeys": {partition.S}}}
+	return access{action, arn("dynamodb", "table/"+p.TableName), map[string][]string{leadingKeys: {partition.S}}}
 }
+
+const leadingKeys = "dynamodb:LeadingKeys"
+
+// partition returns the partition key of an access to an item or a range, and otherwise "".
+func (a access) partition() string { return cmp.Or(a.Context[leadingKeys]...) }

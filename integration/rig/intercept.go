@@ -8,10 +8,11 @@ import (
 
 // An Attempt is one request from a function to AWS. Each retry is another.
 type Attempt struct {
-	Function string
-	Action   string // such as dynamodb:PutItem
-	Resource string // the ARN that IAM is asked about
-	Body     []byte
+	Function  string
+	Action    string // such as dynamodb:PutItem
+	Resource  string // the ARN that IAM is asked about
+	Partition string // the partition key, or a transaction's first
+	Body      []byte
 
 	// Forward has AWS carry the request out, even if the function has left.
 	Forward func() *Answer

@@ -7,6 +7,7 @@
 package rig
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,6 +16,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -24,8 +26,9 @@ import (
 
 // A Rig is one running deployment.
 type Rig struct {
-	App  App
-	Moto *moto.Server
+	App   App
+	Moto  *moto.Server
+	Table Table
 
 	dir      string
 	template *template
@@ -79,6 +82,12 @@ func (app App) Deploy(dir string) (r *Rig, err error) {
 		App: app, dir: dir, api: restAPI{root: &resource{}},
 		functions: map[string]*Function{}, roles: map[string]*role{}, invokers: map[[2]string]bool{}, mail: map[string]chan string{},
 	}
+	stallEvery, err := strconv.Atoi(cmp.Or(os.Getenv(StallVariable), "0"))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", StallVariable, err)
+	}
+	r.Table.Reset()
+	r.Table.StallEvery(stallEvery)
 	if r.Moto, err = moto.Shared(); err != nil {
 		return nil, err
 	}
