@@ -90,11 +90,11 @@ func (d *deployment) configure(ctx context.Context, g *gateway.Gateway, agent st
 	return nil
 }
 
-// answer starts a new task each time, so the gateway records an owner for each.
+// answer starts a new task in a new context each time, so the gateway records two owners.
 func answer(w http.ResponseWriter, _ *http.Request) {
 	time.Sleep(peerTime) // cached configuration ages meanwhile, as it would
 	w.Header().Set("Content-Type", "application/json")
-	fmt.Fprintf(w, `{"jsonrpc":"2.0","id":1,"result":{"kind":"task","id":"%s","contextId":"c","status":{"state":"completed"}}}`, uuid.NewString())
+	fmt.Fprintf(w, `{"jsonrpc":"2.0","id":1,"result":{"kind":"task","id":"%s","contextId":"%s","status":{"state":"completed"}}}`, uuid.NewString(), uuid.NewString())
 }
 
 // hop sends one message through each instance. The skills cycle too slowly to be a loop.
@@ -114,7 +114,7 @@ func (d *deployment) hop(ctx context.Context, second int, inSession bool) error 
 			if instance.ServeHTTP(response, request); response.Code != http.StatusOK {
 				return fmt.Errorf("a hop was refused: %s", response.Body)
 			}
-			d.send.add(func(u *usage) { u.invocations, u.busy = u.invocations+1, u.busy+peerTime+hopTime })
+			d.send.add(func(u *usage) { u.invocations, u.busy = u.invocations+1, u.busy+peerTime+hopCPU() })
 			return nil
 		})
 	}

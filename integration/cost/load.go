@@ -3,8 +3,11 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"os"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/hopgate/hopgate/shared/base/defaults"
 )
@@ -57,18 +60,33 @@ func (l load) measure(ctx context.Context, agent string) (m measurement, err err
 	return m, err
 }
 
-// run makes the hops of some seconds. The shards' windows end at different moments.
+// run makes the hops of some seconds. Under a busy load the sealers run while hops
+// are at their peers, so that some meet an intent without its outcome, as they would.
 func (l load) run(ctx context.Context, d *deployment, from, until int) (err error) {
 	for second := from; second < until && err == nil; second++ {
-		err = d.hop(ctx, second, l.inSession)
-		for shard := range streamShards {
-			if err == nil && (second+shard*l.window/streamShards)%l.window == 0 {
-				err = d.deliver(ctx, shard)
-			}
+		var hops errgroup.Group
+		hops.Go(func() error { return d.hop(ctx, second, l.inSession) })
+		if l.instances > 1 {
+			time.Sleep(peerTime / 2)
+		} else {
+			_ = hops.Wait() // its error is kept for the next
 		}
-		if err == nil && (second+1)%l.sweepEvery == 0 {
-			err = d.sweep(ctx)
-		}
+		err = errors.Join(l.seal(ctx, d, second), hops.Wait())
 	}
 	return err
+}
+
+// seal runs the sealers that are due in a second. The shards' windows end at different moments.
+func (l load) seal(ctx context.Context, d *deployment, second int) error {
+	for shard := range streamShards {
+		if (second+shard*l.window/streamShards)%l.window == 0 {
+			if err := d.deliver(ctx, shard); err != nil {
+				return err
+			}
+		}
+	}
+	if (second+1)%l.sweepEvery == 0 {
+		return d.sweep(ctx)
+	}
+	return nil
 }

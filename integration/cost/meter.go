@@ -59,16 +59,13 @@ func size(item store.Item) int {
 
 func units(bytes, unit int) float64 { return max(1, math.Ceil(float64(bytes)/float64(unit))) }
 
-// touch notes a coming write and returns its units, which go by the larger of the item before and after.
+// touch returns the units of a coming write, which go by the larger of the item before and after.
 func (m *meter) touch(ctx context.Context, op store.Op) (float64, error) {
 	before, _, err := store.Read(ctx, m.Store, store.KeyOf(op))
 	after := store.Item{Key: store.KeyOf(op)}
 	switch op := op.(type) {
 	case *store.Put:
-		if after.Value = op.Value; strings.HasPrefix(op.Partition, audit.InboxSpace.Prefix()) {
-			shard := &m.stream[crc32.ChecksumIEEE([]byte(op.Partition))%streamShards]
-			m.add(func(*usage) { *shard = append(*shard, after) })
-		}
+		after.Value = op.Value
 	case *store.Append:
 		after.Value, after.Log = before.Value, append(slices.Clip(before.Log), op.Entry)
 	}
@@ -89,12 +86,23 @@ func (m *meter) Do(ctx context.Context, ops ...store.Op) error {
 	m.add(func(u *usage) {
 		u.busy += m.trips((len(ops) + dynamostore.FanOut - 1) / dynamostore.FanOut)
 		for _, op := range ops {
-			if get, ok := op.(*store.Get); ok {
-				u.reads += units(size(get.Item), 4<<10)
+			switch op := op.(type) {
+			case *store.Get:
+				u.reads += units(size(op.Item), 4<<10)
+			case *store.Put:
+				m.feed(op)
 			}
 		}
 	})
 	return err
+}
+
+// feed adds a put that has landed to the stream, if it is the inbox's. The caller holds the lock.
+func (m *meter) feed(put *store.Put) {
+	if strings.HasPrefix(put.Partition, audit.InboxSpace.Prefix()) {
+		shard := &m.stream[crc32.ChecksumIEEE([]byte(put.Partition))%streamShards]
+		*shard = append(*shard, store.Item{Key: put.Key, Value: put.Value, Revision: put.Revision})
+	}
 }
 
 func (m *meter) Transact(ctx context.Context, puts ...*store.Put) error {
@@ -105,8 +113,14 @@ func (m *meter) Transact(ctx context.Context, puts ...*store.Put) error {
 		}
 		m.add(func(u *usage) { u.writes += 2 * n })
 	}
-	m.add(func(u *usage) { u.busy += m.trips(2) })
-	return m.Store.Transact(ctx, puts...)
+	err := m.Store.Transact(ctx, puts...)
+	m.add(func(u *usage) {
+		u.busy += m.trips(2)
+		for _, put := range puts {
+			m.feed(put)
+		}
+	})
+	return err
 }
 
 // Query bills for a whole page, however little of it the caller takes.

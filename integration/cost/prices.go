@@ -1,9 +1,11 @@
 package main
 
 import (
+	"slices"
 	"time"
 
 	"github.com/hopgate/hopgate/functions"
+	"github.com/hopgate/hopgate/shared/serve/api"
 )
 
 // US East list prices in dollars, first tier, with no free allowance.
@@ -47,9 +49,16 @@ type usage struct {
 	busy                                             time.Duration
 }
 
-func (u usage) lambda(memoryMB float64) float64 {
-	return u.invocations*lambdaRequest + u.busy.Seconds()*memoryMB/1024*gbSecond
+func (u usage) lambda(name api.Function) float64 {
+	return u.invocations*lambdaRequest + u.busy.Seconds()*memoryMB(name)/1024*gbSecond
 }
+
+func memoryMB(name api.Function) float64 {
+	return float64(functions.All[slices.IndexFunc(functions.All, func(f functions.Function) bool { return f.Name == name })].MemoryMB)
+}
+
+// hopCPU is how long a hop computes for. Lambda shares out CPU by memory.
+func hopCPU() time.Duration { return time.Duration(float64(hopTime) * 256 / memoryMB(api.Send)) }
 
 func (u usage) dynamoDB() float64 { return u.writes*writeUnit + u.reads*readUnit }
 
@@ -62,10 +71,10 @@ var lines = []struct {
 	price func(bill) float64
 }{
 	{"API Gateway", func(b bill) float64 { return b.send.invocations * apiRequest }},
-	{"Lambda, hop", func(b bill) float64 { return b.send.lambda(256) }},
+	{"Lambda, hop", func(b bill) float64 { return b.send.lambda(api.Send) }},
 	{"DynamoDB, hop", func(b bill) float64 { return b.send.dynamoDB() }},
 	{"DynamoDB, sealing", func(b bill) float64 { return b.sealer.dynamoDB() }},
-	{"Lambda, sealer", func(b bill) float64 { return b.sealer.lambda(512) }},
+	{"Lambda, sealer", func(b bill) float64 { return b.sealer.lambda(functions.Sealer) }},
 	{"KMS", func(b bill) float64 { return b.sealer.signatures * signature }},
 	{"Logs, with their metrics", func(b bill) float64 { return (b.send.logBytes + b.sealer.logBytes) * logByte }},
 }

@@ -49,7 +49,7 @@ func reportStreams(ctx context.Context) error {
 
 func streamTask(w http.ResponseWriter, _ *http.Request) {
 	w.Header().Set("Content-Type", "text/event-stream")
-	const event = `data: {"jsonrpc":"2.0","id":1,"result":{%s:%q,"contextId":"c","status":{"state":%q}}}` + "\n\n"
+	const event = `data: {"jsonrpc":"2.0","id":1,"result":{%s:%q,"contextId":%[2]q,"status":{"state":%[3]q}}}` + "\n\n"
 	task := uuid.NewString()
 	fmt.Fprintf(w, event, `"kind":"task","id"`, task, "working")
 	fmt.Fprintf(w, event, `"kind":"status-update","final":true,"taskId"`, task, "completed")

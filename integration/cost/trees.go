@@ -13,6 +13,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"text/tabwriter"
+	"time"
 
 	"github.com/google/uuid"
 
@@ -152,13 +153,16 @@ func reportTrees(ctx context.Context) error {
 		return err
 	}
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 3, ' ', 0)
-	fmt.Fprintln(table, "\nHops in the tree\tSiblings open\tExtra write units\tExtra read units\tExtra round trips\tHops/s under one parent")
+	fmt.Fprintln(table, "\nHops in the tree\tSiblings open\tExtra write units\tExtra read units\tExtra round trips\tExtra dollars a million\tHops/s under one parent")
 	for _, l := range []treeLoad{{10, 0}, {300, 0}, {10_000, 0}, {300, 30}, {300, 99}} {
 		cost, err := l.measure(ctx)
 		if err != nil {
 			return err
 		}
-		fmt.Fprintf(table, "%d\t%d\t%.1f\t%.1f\t%.1f\t%.0f\n", l.hops, l.open, cost.writes-plain.writes, cost.reads-plain.reads, cost.trips-plain.trips, partitionUnits/cost.hottest)
+		trips := cost.trips - plain.trips
+		extra := usage{writes: cost.writes - plain.writes, reads: cost.reads - plain.reads, busy: time.Duration(trips * float64(roundTripTime))}
+		fmt.Fprintf(table, "%d\t%d\t%.1f\t%.1f\t%.1f\t%.2f\t%.0f\n", l.hops, l.open, extra.writes, extra.reads, trips,
+			1e6*(extra.dynamoDB()+extra.lambda(api.Send)), partitionUnits/cost.hottest)
 	}
 	return table.Flush()
 }
