@@ -139,6 +139,13 @@ func (p *ports) Wrap(ctx context.Context, purpose string, key []byte) ([]byte, e
 	return p.keys.Wrap(ctx, purpose, key)
 }
 
+func (p *ports) Generate(ctx context.Context, purpose string) ([]byte, error) {
+	if err := p.read(ctx, "Generate."+purpose); err != nil {
+		return nil, err
+	}
+	return p.keys.Generate(ctx, purpose)
+}
+
 func (p *ports) Unwrap(ctx context.Context, purpose string, wrapped []byte) ([]byte, error) {
 	if err := p.read(ctx, "Unwrap."+purpose); err != nil {
 		return nil, err

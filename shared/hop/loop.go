@@ -19,7 +19,7 @@ func (c *resolved) canLoop() bool {
 
 // takeTurn begins the call's turn in its session or, if it has none, under its chain.
 func (p *Pipeline) takeTurn(ctx context.Context, c *resolved, approval store.Key) (*session.Turn, error) {
-	key, err := p.Keyring.Current(ctx, chain.Purpose) // a hop needs this one anyway, so a session adds no call to KMS
+	key, err := p.Keyring.First(ctx, chain.Purpose) // until it is rotated a hop needs this one anyway, so a session adds no call to KMS
 	if err != nil {
 		return nil, err
 	}

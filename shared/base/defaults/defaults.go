@@ -261,6 +261,30 @@ const (
 	MaxRetentionDays = 36500
 )
 
+// The audit archive. A file ends at the first of its three limits, or with its day.
+const (
+	ArchiveFileAge    = time.Hour
+	ArchiveFileEvents = 25_000
+	ArchiveFileBytes  = 16 << 20 // before compression
+
+	ArchiveTime           = 30 * time.Second // after which an upkeep begins no further file
+	ArchivedRetentionDays = 30               // in the store, unless the workspace says otherwise
+)
+
+// Rotation of the deployment's own keys.
+const (
+	KeyRefresh        = 5 * time.Minute // for which a process trusts its list of a purpose's data keys
+	SigningKeyRefresh = time.Minute     // for which a sealer trusts that the audit key has not changed
+
+	// KeyNotice is how long a public key is published before it signs. It covers
+	// KeyRefresh and the five minutes for which a client may cache the key set.
+	KeyNotice    = 10 * time.Minute
+	MaxKeyNotice = 90 * 24 * time.Hour
+
+	// MaxPublishedKeys bounds the keys in the key set, and the signatures on a notification.
+	MaxPublishedKeys = 16
+)
+
 // The rows in a page of events or hops.
 const (
 	HistoryPage    = 50

@@ -39,7 +39,7 @@ type Request struct {
 // RetryKey returns the key that every try of one call shares. Two calls are the
 // same if their sender, their target and their content's identity are.
 func (s *Service) RetryKey(ctx context.Context, f *call.Facts) (store.Key, error) {
-	key, err := s.Depot.Keyring.Current(ctx, HeldPurpose)
+	key, err := s.Depot.Keyring.First(ctx, HeldPurpose)
 	if err != nil {
 		return store.Key{}, err
 	}

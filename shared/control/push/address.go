@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/hmac"
 	"encoding/base32"
+	"errors"
 	"fmt"
 	"regexp"
 	"strconv"
@@ -68,16 +69,16 @@ func errNoCallback() error {
 	return refusal.PushCallbackUnknown.New("the callback is not the gateway's, or its configuration has ended")
 }
 
-// openAddress reads a path. Once the key is loaded, a forged one costs no store call.
+// openAddress reads a path. Once the key is loaded, a forged one costs no store
+// call, unless it names a newer key.
 func (s *Service) openAddress(ctx context.Context, path string) (address, error) {
 	number, rest, _ := strings.Cut(strings.TrimPrefix(path, mark), "_")
 	callback, _, _ := strings.Cut(rest, "_")
 	id, _ := strconv.ParseUint(number, 10, 64) // no key has the ID zero
-	key, err := s.Depot.Keyring.Current(ctx, CallbackPurpose)
-	if err == nil && 0 < id && id < key.ID {
-		key, err = s.Depot.Keyring.Key(ctx, CallbackPurpose, id)
-	}
-	if err != nil {
+	key, err := s.Depot.Keyring.Key(ctx, CallbackPurpose, id)
+	if errors.Is(err, keyring.ErrNotAuthentic) {
+		return address{}, errNoCallback()
+	} else if err != nil {
 		return address{}, err
 	}
 	if opened := (address{key, callback}); hmac.Equal([]byte(opened.path()), []byte(path)) {

@@ -47,7 +47,7 @@ func (a *arrival) admit(ctx context.Context, standing Standing, body rawjson.Val
 	if a.event.TaskID, err = a.Screen.Identifier(ctx, c.Workspace, c.shownTask()); err != nil {
 		return err
 	}
-	key, err := a.Depot.Keyring.Current(ctx, BodyPurpose)
+	key, err := a.Depot.Keyring.First(ctx, BodyPurpose)
 	if err != nil {
 		return err
 	}

@@ -125,12 +125,12 @@ func (s *Service) post(ctx context.Context, c *config, l *letter, open func() (r
 		return unsent(ctx, l, err)
 	}
 	holder, _ := call.SplitIdentity(c.Caller) // a key has one secret for all its users
-	secret, err := s.Secret(ctx, c.Workspace, holder)
+	secrets, err := s.secrets(ctx, c.Workspace, holder)
 	if err != nil {
 		return unsent(ctx, l, err)
 	}
 	header, data := c.Target.header(), []byte(body.String())
-	webhook.Sign(header, l.ID, time.Now(), data, secret)
+	webhook.Sign(header, l.ID, time.Now(), data, secrets...)
 	return s.Webhooks.Post(ctx, c.Target.URL, header, data)
 }
 

@@ -89,14 +89,24 @@ type Scope struct {
 	Alias string
 }
 
-// Secret returns what verifies the signatures on one caller's deliveries. Each
-// caller has its own, so none can forge another's.
+// Secret returns the newest secret that verifies the signatures on one caller's
+// deliveries. Each caller has its own, so none can forge another's.
 func (s *Service) Secret(ctx context.Context, workspace, caller string) (webhook.Secret, error) {
-	key, err := s.Depot.Keyring.Current(ctx, SigningPurpose)
+	secrets, err := s.secrets(ctx, workspace, caller)
 	if err != nil {
 		return nil, err
 	}
-	return key.MAC(workspace, caller), nil
+	return secrets[0], nil
+}
+
+// secrets returns the caller's secrets, newest first. A delivery is signed with
+// all of them, since a receiver may still hold any that is not retired.
+func (s *Service) secrets(ctx context.Context, workspace, caller string) (secrets []webhook.Secret, err error) {
+	keys, err := s.Depot.Keyring.Accepted(ctx, SigningPurpose)
+	for _, key := range keys {
+		secrets = append(secrets, key.MAC(workspace, caller))
+	}
+	return secrets, err
 }
 
 // hash makes a key's part from names that could be anything.

@@ -33,7 +33,7 @@ func (s *Screen) User(ctx context.Context, workspace, issuer, subject string) (s
 }
 
 func (s *Screen) hash(ctx context.Context, prefix string, parts ...string) (string, error) {
-	key, err := s.keys.Current(ctx, IdentifierPurpose)
+	key, err := s.keys.First(ctx, IdentifierPurpose)
 	if err != nil {
 		return "", err
 	}

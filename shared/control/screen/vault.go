@@ -104,7 +104,7 @@ func (j *judge) tokenize(kind pii.Type, value string) string {
 }
 
 func (j *judge) issue(kind pii.Type, value string) (string, error) {
-	key, err := j.keys.Current(j.ctx, TokenPurpose)
+	key, err := j.keys.First(j.ctx, TokenPurpose)
 	if err != nil {
 		return "", err
 	}

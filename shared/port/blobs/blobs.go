@@ -1,6 +1,7 @@
-// Package blobs is the port to bodies too large for a store item. It sees only
-// ciphertext; package parcel is how the gateway uses it. Package blobstest
-// holds the contract that every back end passes.
+// Package blobs is the port to bodies too large for a store item. [Blobs] see
+// only ciphertext, and package parcel is how the gateway uses them. An [Archive]
+// holds the audit chains' files. Package blobstest has the contracts that every
+// back end passes.
 package blobs
 
 import (
@@ -25,3 +26,14 @@ var ErrNotFound = errors.New("blobs: there is no such blob")
 
 // MaxLifetime is when S3's lifecycle rule frees a blob regardless.
 const MaxLifetime = 35 * 24 * time.Hour
+
+// An Archive keeps files for good, where other programs can read them. A name
+// is a path with forward slashes.
+type Archive interface {
+	// Put is durable before it returns, and the file appears whole or not at
+	// all. It replaces a file of the same name.
+	Put(ctx context.Context, name string, data []byte) error
+
+	// Get returns [ErrNotFound] for a file that is absent.
+	Get(ctx context.Context, name string) ([]byte, error)
+}

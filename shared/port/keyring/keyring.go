@@ -1,6 +1,9 @@
 // Package keyring keeps the data keys under which everything but audit
-// checkpoints is encrypted or authenticated: one for each purpose, stored
-// wrapped by the root key, and unwrapped once by each process that needs it.
+// checkpoints is encrypted or authenticated. Each purpose has its own, stored
+// wrapped by the root key, and unwrapped once by each process that needs them.
+//
+// A rotation adds a key to a purpose. A process trusts its list of a purpose's
+// keys for [defaults.KeyRefresh], and reads it sooner if it meets a newer key.
 package keyring
 
 import (
@@ -9,8 +12,8 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"strconv"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/singleflight"
 
@@ -35,10 +38,11 @@ var ErrUnavailable = errors.New("keyring: a data key cannot be loaded")
 
 // A Keyring loads and caches data keys.
 type Keyring struct {
-	store   store.Store
-	wrapper keys.Wrapper
-	loading singleflight.Group
-	loaded  sync.Map // keyName → *Key
+	store    store.Store
+	wrapper  keys.Wrapper
+	loading  singleflight.Group
+	versions sync.Map // Purpose → *versions, once it has any
+	loaded   sync.Map // keyName → *Key
 }
 
 type keyName struct {
@@ -46,26 +50,76 @@ type keyName struct {
 	id      uint64
 }
 
-// newest stands in a keyName for whichever key has the highest ID.
-const newest = 0
-
 // New returns the keyring kept in s.
 func New(s store.Store, wrapper keys.Wrapper) *Keyring {
 	return &Keyring{store: s, wrapper: wrapper}
 }
 
-// Current returns the purpose's newest key, creating the first if need be.
+// Current returns the key that protects the purpose's new data, creating the
+// first if need be. What it protects must carry its ID.
 func (r *Keyring) Current(ctx context.Context, purpose Purpose) (*Key, error) {
-	return r.cached(ctx, keyName{purpose, newest})
+	now := time.Now()
+	v, err := r.list(ctx, purpose, now)
+	if err != nil {
+		return nil, err
+	}
+	_, current := v.inUse(now)
+	return r.unwrap(ctx, purpose, v, current)
+}
+
+// First returns the purpose's first key, creating it if need be, even if it is
+// retired. It is the key for a hash that must come out the same after a
+// rotation. Nothing may be taken as authentic for having such a hash.
+func (r *Keyring) First(ctx context.Context, purpose Purpose) (*Key, error) {
+	if key, ok := r.loaded.Load(keyName{purpose, 1}); ok {
+		return key.(*Key), nil
+	}
+	v, err := r.list(ctx, purpose, time.Now())
+	if err != nil {
+		return nil, err
+	}
+	return r.unwrap(ctx, purpose, v, 1)
+}
+
+// Accepted returns the purpose's keys that are not retired, newest first,
+// creating the first if need be. They include any that has yet to start.
+func (r *Keyring) Accepted(ctx context.Context, purpose Purpose) (accepted []*Key, err error) {
+	now := time.Now()
+	v, err := r.list(ctx, purpose, now)
+	if err != nil {
+		return nil, err
+	}
+	oldest, _ := v.inUse(now)
+	for id := v.newest(); id >= oldest; id-- {
+		key, err := r.unwrap(ctx, purpose, v, id)
+		if err != nil {
+			return nil, err
+		}
+		accepted = append(accepted, key)
+	}
+	return accepted, nil
 }
 
 // Key returns the purpose's key with the given ID, or [ErrNotAuthentic] if
-// there is none.
-func (r *Keyring) Key(ctx context.Context, purpose Purpose, id uint64) (*Key, error) {
-	if id == newest {
+// there is none or it is retired.
+func (r *Keyring) Key(ctx context.Context, purpose Purpose, id uint64) (key *Key, err error) {
+	if id == 0 {
 		return nil, ErrNotAuthentic
 	}
-	return r.cached(ctx, keyName{purpose, id})
+	now := time.Now()
+	v := r.known(purpose, now)
+	if v == nil || id > v.newest() {
+		// This read is not shared, because one already under way may be older than the key.
+		ctx, cancel := store.Detach(ctx)
+		defer cancel()
+		if v, err = r.read(ctx, purpose); err != nil {
+			return nil, unavailable(purpose, err)
+		}
+	}
+	if oldest, _ := v.inUse(now); id < oldest || id > v.newest() {
+		return nil, ErrNotAuthentic
+	}
+	return r.unwrap(ctx, purpose, v, id)
 }
 
 // Check finds out whether the root key can serve the purpose now. Current alone
@@ -108,71 +162,85 @@ func (r *Keyring) Decrypt(ctx context.Context, purpose Purpose, encrypted []byte
 	return plaintext, nil
 }
 
-func (r *Keyring) cached(ctx context.Context, name keyName) (*Key, error) {
-	if key, ok := r.loaded.Load(name); ok {
-		return key.(*Key), nil
+// known returns the purpose's keys if they were read recently enough, or else nil.
+func (r *Keyring) known(purpose Purpose, now time.Time) *versions {
+	if v, ok := r.versions.Load(purpose); ok && v.(*versions).fresh(now) {
+		return v.(*versions)
 	}
-	key, err, _ := r.loading.Do(fmt.Sprint(name), func() (any, error) {
-		// Others wait on this load, so one caller's leaving must not end it.
-		ctx, cancel := store.Detach(ctx)
-		defer cancel()
-		key, err := r.load(ctx, name)
-		if errors.Is(err, ErrNotAuthentic) {
-			return nil, err
-		} else if err != nil {
-			return nil, fmt.Errorf("%w (%s): %w", ErrUnavailable, name.purpose, err)
+	return nil
+}
+
+// list returns the purpose's keys, of which there is then at least one.
+func (r *Keyring) list(ctx context.Context, purpose Purpose, now time.Time) (*versions, error) {
+	if v := r.known(purpose, now); v != nil {
+		return v, nil
+	}
+	return share(ctx, r, keyName{purpose, 0}, func(ctx context.Context) (*versions, error) {
+		v, err := r.read(ctx, purpose)
+		if err == nil && v.newest() == 0 {
+			return r.create(ctx, purpose)
 		}
-		r.loaded.Store(name, key)
-		r.loaded.Store(keyName{name.purpose, key.ID}, key)
-		return key, nil
+		return v, err
 	})
-	if err != nil {
-		return nil, err
-	}
-	return key.(*Key), nil
 }
 
-func (r *Keyring) load(ctx context.Context, name keyName) (*Key, error) {
-	span := store.Range{Partition: Space.Partition(string(name.purpose)), Descending: true, Limit: 1}
-	if name.id != newest {
-		span.From, span.To = sortKey(name.id), sortKey(name.id)
-	}
-	for item, err := range r.store.Query(ctx, span) {
-		if err != nil {
-			return nil, err
-		}
-		id, err := strconv.ParseUint(item.Sort, 10, 64)
-		if err != nil {
-			return nil, err
-		}
-		secret, err := r.wrapper.Unwrap(ctx, string(name.purpose), item.Value)
-		if err != nil {
-			return nil, err
-		}
-		return newKey(id, secret)
-	}
-	if name.id != newest {
-		return nil, ErrNotAuthentic
-	}
-	return r.create(ctx, keyName{name.purpose, 1})
-}
-
-// create makes the named key, or loads it if another process was quicker.
-func (r *Keyring) create(ctx context.Context, name keyName) (*Key, error) {
-	secret := make([]byte, 32)
+// create makes the purpose's first key, or reads it if another process was quicker.
+func (r *Keyring) create(ctx context.Context, purpose Purpose) (*versions, error) {
+	secret := make([]byte, keys.DataKeyBytes)
 	rand.Read(secret)
-	wrapped, err := r.wrapper.Wrap(ctx, string(name.purpose), secret)
+	wrapped, err := r.wrapper.Wrap(ctx, string(purpose), secret)
 	if err != nil {
 		return nil, err
 	}
-	put := &store.Put{Key: Space.Key(string(name.purpose), sortKey(name.id)), Value: wrapped, If: store.IfAbsent}
+	put := &store.Put{Key: versionKey(purpose, 1), Value: wrapped, If: store.IfAbsent}
 	if err := r.store.Do(ctx, put); err != nil {
 		return nil, err
 	}
 	if put.Conflict {
-		return r.load(ctx, name)
+		return r.read(ctx, purpose)
 	}
-	return newKey(name.id, secret)
+	key, err := newKey(1, secret)
+	if err != nil {
+		return nil, err
+	}
+	v := &versions{all: []version{{Wrapped: wrapped}}, read: time.Now().Round(0)}
+	r.loaded.Store(keyName{purpose, 1}, key)
+	r.versions.LoadOrStore(purpose, v)
+	return v, nil
 }
 
-func sortKey(id uint64) string { return fmt.Sprintf("%010d", id) }
+func (r *Keyring) unwrap(ctx context.Context, purpose Purpose, v *versions, id uint64) (*Key, error) {
+	name := keyName{purpose, id}
+	if key, ok := r.loaded.Load(name); ok {
+		return key.(*Key), nil
+	}
+	return share(ctx, r, name, func(ctx context.Context) (*Key, error) {
+		secret, err := r.wrapper.Unwrap(ctx, string(purpose), v.all[id-1].Wrapped)
+		if err != nil {
+			return nil, err
+		}
+		key, err := newKey(id, secret)
+		if err == nil {
+			r.loaded.Store(name, key)
+		}
+		return key, err
+	})
+}
+
+// share runs one load for all the callers who want the same thing at once.
+func share[T any](ctx context.Context, r *Keyring, name keyName, load func(context.Context) (*T, error)) (*T, error) {
+	loaded, err, _ := r.loading.Do(fmt.Sprint(name), func() (any, error) {
+		// Others wait on this load, so one caller's leaving must not end it.
+		ctx, cancel := store.Detach(ctx)
+		defer cancel()
+		return load(ctx)
+	})
+	if err != nil {
+		return nil, unavailable(name.purpose, err)
+	}
+	return loaded.(*T), nil
+}
+
+func unavailable(purpose Purpose, err error) error {
+	return fmt.Errorf("%w (%s): %w", ErrUnavailable, purpose, err)
+}

@@ -32,7 +32,7 @@ const JWKSPath = "/.well-known/jwks.json"
 // another type or signed by another key.
 var ErrNotAuthentic = errors.New("signing: the token is not authentic")
 
-// A Signer signs with the newest key and verifies with any.
+// A Signer signs with the current key and verifies with any that is not retired.
 type Signer struct {
 	ring    *keyring.Keyring
 	derived sync.Map // the data key's ID → *jose.JSONWebKey, private
@@ -98,19 +98,20 @@ func (s *Signer) Verify(ctx context.Context, tokenType, token string) ([]byte, e
 	return payload, nil
 }
 
-// JWKS returns the document for [JWKSPath]: every public key, newest first.
+// JWKS returns the document for [JWKSPath]: every public key that is not
+// retired, newest first. A new key is in it before it starts to sign.
 func (s *Signer) JWKS(ctx context.Context) ([]byte, error) {
-	newest, err := s.ring.Current(ctx, Purpose)
+	accepted, err := s.ring.Accepted(ctx, Purpose)
 	if err != nil {
 		return nil, err
 	}
 	var set jose.JSONWebKeySet
-	for id := newest.ID; id > 0; id-- {
-		key, err := s.public(ctx, id)
+	for _, dataKey := range accepted {
+		key, err := s.derive(dataKey)
 		if err != nil {
 			return nil, err
 		}
-		set.Keys = append(set.Keys, key)
+		set.Keys = append(set.Keys, key.Public())
 	}
 	return json.Marshal(set)
 }

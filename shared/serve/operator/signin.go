@@ -125,10 +125,7 @@ func (s *Sessions) admit(ctx context.Context, w http.ResponseWriter, provider st
 // because some providers' subjects are e-mail addresses. It stays under the
 // first key, so that a rotation does not rename anyone or undo a revocation.
 func (d *Directory) pseudonym(ctx context.Context, issuer, subject string) (string, error) {
-	if _, err := d.Keyring.Current(ctx, Purpose); err != nil {
-		return "", err
-	}
-	key, err := d.Keyring.Key(ctx, Purpose, 1)
+	key, err := d.Keyring.First(ctx, Purpose)
 	if err != nil {
 		return "", err
 	}

@@ -4,6 +4,7 @@ package blobstest
 import (
 	"bytes"
 	"errors"
+	"sync"
 	"testing"
 	"time"
 
@@ -27,5 +28,27 @@ func Run(t *testing.T, b blobs.Blobs) {
 		if _, err := b.Get(t.Context(), name); !errors.Is(err, blobs.ErrNotFound) {
 			t.Errorf("Get(%s): %v; want ErrNotFound", name, err)
 		}
+	}
+}
+
+// RunArchive tests an empty archive.
+func RunArchive(t *testing.T, a blobs.Archive) {
+	const name = "workspace=org:team/day=2027-01-02/file.jsonl.gz"
+	if _, err := a.Get(t.Context(), name); !errors.Is(err, blobs.ErrNotFound) {
+		t.Errorf("Get of an absent file: %v; want ErrNotFound", err)
+	}
+	for _, data := range [][]byte{bytes.Repeat([]byte{0, 0xff, '\n'}, 1<<20), []byte("shorter")} {
+		var rivals sync.WaitGroup
+		for range 3 {
+			rivals.Go(func() {
+				if err := a.Put(t.Context(), name, data); err != nil {
+					t.Error(err)
+				}
+				if got, err := a.Get(t.Context(), name); err != nil || !bytes.Equal(got, data) {
+					t.Errorf("Get returned %d bytes, %v; want the %d that were put", len(got), err, len(data))
+				}
+			})
+		}
+		rivals.Wait()
 	}
 }

@@ -40,7 +40,11 @@ func (b *Blobs) Put(_ context.Context, name string, data []byte, expires time.Ti
 	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
 		return errors.Join(err, os.Remove(file.Name()))
 	}
-	dir, err := vfs.Default.OpenDir(b.dir) // unlike os.Open's, its Sync does not fail on Windows
+	return syncDir(b.dir)
+}
+
+func syncDir(path string) error {
+	dir, err := vfs.Default.OpenDir(path) // unlike os.Open's, its Sync does not fail on Windows
 	if err != nil {
 		return err
 	}

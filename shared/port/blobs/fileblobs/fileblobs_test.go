@@ -20,3 +20,14 @@ func TestContractAndExpiry(t *testing.T) {
 		t.Errorf("Expire left %v, %v; want only the live blob", left, err)
 	}
 }
+
+func TestArchiveContract(t *testing.T) {
+	a, err := fileblobs.OpenArchive(t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	blobstest.RunArchive(t, a)
+	if err := a.Put(t.Context(), "../outside", nil); err == nil {
+		t.Error("a file was put outside the archive")
+	}
+}

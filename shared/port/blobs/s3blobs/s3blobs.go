@@ -26,9 +26,10 @@ type Blobs struct {
 }
 
 // New returns the blobs in the named bucket.
-func New(config aws.Config, bucket string) *Blobs {
-	quiet := func(o *s3.Options) { o.DisableLogOutputChecksumValidationSkipped = true }
-	return &Blobs{s3.NewFromConfig(config, quiet), bucket}
+func New(config aws.Config, bucket string) *Blobs { return &Blobs{newClient(config), bucket} }
+
+func newClient(config aws.Config) *s3.Client {
+	return s3.NewFromConfig(config, func(o *s3.Options) { o.DisableLogOutputChecksumValidationSkipped = true })
 }
 
 // Put implements [blobs.Blobs].

@@ -20,4 +20,5 @@ func TestContract(t *testing.T) {
 		t.Fatal(err)
 	}
 	blobstest.Run(t, s3blobs.New(config, bucket))
+	blobstest.RunArchive(t, s3blobs.NewArchive(config, bucket))
 }

@@ -1,5 +1,6 @@
 // Package filekeys is the embedded back end of the keys port: both root keys
-// in one PEM file that only its owner can read.
+// in one PEM file that only its owner can read, and beside it a file for each
+// signing key that a rotation has made.
 package filekeys
 
 import (
@@ -9,7 +10,6 @@ import (
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
-	"crypto/sha256"
 	"crypto/x509"
 	"encoding/pem"
 	"errors"
@@ -30,7 +30,7 @@ const (
 
 // Keys implements [keys.Keys].
 type Keys struct {
-	signing  *ecdsa.PrivateKey
+	signer
 	wrapping cipher.AEAD
 }
 
@@ -38,7 +38,8 @@ type Keys struct {
 func Open(path string) (*Keys, error) {
 	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		if err := create(path); err != nil {
+		wrapping := &pem.Block{Type: wrappingBlock, Bytes: newSecret()}
+		if err := create(path, wrapping); err != nil {
 			return nil, fmt.Errorf("creating the key file: %w", err)
 		}
 		data, err = os.ReadFile(path)
@@ -46,16 +47,32 @@ func Open(path string) (*Keys, error) {
 	if err != nil {
 		return nil, err
 	}
-	k, err := parse(data)
-	if err != nil {
-		return nil, fmt.Errorf("key file %s: %w; restore it from a backup", path, err)
+	blocks := decode(data)
+	k := &Keys{signer: newSigner(path, blocks)}
+	if k.err != nil {
+		return nil, k.err
 	}
-	return k, nil
+	block, err := aes.NewCipher(blocks[wrappingBlock])
+	if err != nil {
+		return nil, damaged(path, wrappingBlock)
+	}
+	k.wrapping, err = cipher.NewGCMWithRandomNonce(block)
+	return k, err
 }
 
-// create makes the file appear whole and durable or not at all, and never
-// replaces one that another process has just made.
-func create(path string) error {
+func damaged(path, block string) error {
+	return fmt.Errorf("key file %s: no valid %s block; restore it from a backup", path, block)
+}
+
+func newSecret() []byte {
+	secret := make([]byte, keys.DataKeyBytes)
+	rand.Read(secret)
+	return secret
+}
+
+// create writes a new signing key and the other blocks. The file appears whole and
+// durable or not at all, and never replaces one that another process has just made.
+func create(path string, others ...*pem.Block) error {
 	signing, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
 		return err
@@ -64,21 +81,18 @@ func create(path string) error {
 	if err != nil {
 		return err
 	}
-	wrapping := make([]byte, 32)
-	rand.Read(wrapping)
+	text := pem.EncodeToMemory(&pem.Block{Type: signingBlock, Bytes: der})
+	for _, block := range others {
+		text = append(text, pem.EncodeToMemory(block)...)
+	}
 
 	draft, err := os.CreateTemp(filepath.Dir(path), ".keys-*") // mode 0600
 	if err != nil {
 		return err
 	}
 	defer os.Remove(draft.Name())
-	err = errors.Join(
-		pem.Encode(draft, &pem.Block{Type: signingBlock, Bytes: der}),
-		pem.Encode(draft, &pem.Block{Type: wrappingBlock, Bytes: wrapping}),
-		draft.Sync(),
-		draft.Close(),
-	)
-	if err != nil {
+	_, err = draft.Write(text)
+	if err := errors.Join(err, draft.Sync(), draft.Close()); err != nil {
 		return err
 	}
 	if err := os.Link(draft.Name(), path); err != nil && !errors.Is(err, fs.ErrExist) {
@@ -91,34 +105,18 @@ func create(path string) error {
 	return errors.Join(dir.Sync(), dir.Close())
 }
 
-func parse(data []byte) (*Keys, error) {
+func decode(data []byte) map[string][]byte {
 	blocks := map[string][]byte{}
 	for block, rest := pem.Decode(data); block != nil; block, rest = pem.Decode(rest) {
 		blocks[block.Type] = block.Bytes
 	}
-	signing, err := x509.ParseECPrivateKey(blocks[signingBlock])
-	if err != nil {
-		return nil, fmt.Errorf("no valid %s block", signingBlock)
-	}
-	block, err := aes.NewCipher(blocks[wrappingBlock])
-	if err != nil {
-		return nil, fmt.Errorf("no valid %s block", wrappingBlock)
-	}
-	wrapping, err := cipher.NewGCMWithRandomNonce(block)
-	return &Keys{signing: signing, wrapping: wrapping}, err
+	return blocks
 }
 
-// Sign implements [keys.Signer].
-func (k *Keys) Sign(_ context.Context, message []byte) ([]byte, error) {
-	if err := keys.CheckSize(message); err != nil {
-		return nil, err
-	}
-	digest := sha256.Sum256(message)
-	return ecdsa.SignASN1(rand.Reader, k.signing, digest[:])
+// Generate implements [keys.Wrapper].
+func (k *Keys) Generate(ctx context.Context, purpose string) ([]byte, error) {
+	return k.Wrap(ctx, purpose, newSecret())
 }
-
-// PublicKey implements [keys.Signer].
-func (k *Keys) PublicKey(context.Context) (*ecdsa.PublicKey, error) { return &k.signing.PublicKey, nil }
 
 // Wrap implements [keys.Wrapper].
 func (k *Keys) Wrap(_ context.Context, purpose string, key []byte) ([]byte, error) {

@@ -19,6 +19,10 @@ import (
 // PurposeKey names the purpose in the encryption context.
 const PurposeKey = "hopgate:purpose"
 
+// SuccessorTag marks a key that [Keys.NewSuccessor] made. Its value is the ARN
+// of the key that it stands in for, and a role is granted such keys by it.
+const SuccessorTag = "hopgate:signs-for"
+
 // Keys implements [keys.Keys].
 type Keys struct {
 	client   *kms.Client
@@ -58,6 +62,37 @@ func (k *Keys) PublicKey(ctx context.Context) (*ecdsa.PublicKey, error) {
 		return nil, fmt.Errorf("the signing key %s is %s; it must be ECC_NIST_P256", k.signing, out.KeySpec)
 	}
 	return public, nil
+}
+
+// Name implements [keys.Signer]. It is the signing key's ARN.
+func (k *Keys) Name() string { return k.signing }
+
+// NewSuccessor implements [keys.Signer]. KMS cannot rotate an asymmetric key, so
+// this is another KMS key. Its tag can take five minutes to let a role use it.
+func (k *Keys) NewSuccessor(ctx context.Context) (string, error) {
+	out, err := k.client.CreateKey(ctx, &kms.CreateKeyInput{
+		KeySpec: types.KeySpecEccNistP256, KeyUsage: types.KeyUsageTypeSignVerify,
+		Description: new("Signs Hopgate's audit checkpoints in place of " + k.signing),
+		Tags:        []types.Tag{{TagKey: new(SuccessorTag), TagValue: &k.signing}},
+	}, func(o *kms.Options) { o.RetryMaxAttempts = 1 }) // a repeat could make a second key, which is billed
+	if err != nil {
+		return "", err
+	}
+	return aws.ToString(out.KeyMetadata.Arn), nil
+}
+
+// Successor implements [keys.Signer].
+func (k *Keys) Successor(name string) keys.Signer { return &Keys{client: k.client, signing: name} }
+
+// Generate implements [keys.Wrapper].
+func (k *Keys) Generate(ctx context.Context, purpose string) ([]byte, error) {
+	out, err := k.client.GenerateDataKeyWithoutPlaintext(ctx, &kms.GenerateDataKeyWithoutPlaintextInput{
+		KeyId: &k.wrapping, NumberOfBytes: aws.Int32(keys.DataKeyBytes), EncryptionContext: map[string]string{PurposeKey: purpose},
+	})
+	if err != nil {
+		return nil, err
+	}
+	return out.CiphertextBlob, nil
 }
 
 // Wrap implements [keys.Wrapper].
