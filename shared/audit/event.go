@@ -76,6 +76,7 @@ type Event struct {
 	Change
 	Access
 	Upkeep
+	Rotation
 	Card
 	*Stream
 }
@@ -169,5 +170,6 @@ type Change struct {
 type Upkeep struct {
 	RestoreReason string `json:"restore_reason,omitzero"`
 	PrunedThrough uint64 `json:"pruned_through,omitzero"`
-	ItemDigest    string `json:"item_digest,omitzero"` // the SHA-256 of a malformed inbox item
+	ArchivedFrom  uint64 `json:"archived_from,omitzero"` // the pruned events from this one on are in the archive
+	ItemDigest    string `json:"item_digest,omitzero"`   // the SHA-256 of a malformed inbox item
 }

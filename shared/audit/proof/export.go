@@ -10,34 +10,40 @@ import (
 
 const checkpointPrefix = `{"type":"` + CheckpointType + `"`
 
-// An export is the state of a verifier part of the way through a file.
-type export struct {
+// IsCheckpoint reports whether a line of an export is a checkpoint's.
+func IsCheckpoint(line []byte) bool { return bytes.HasPrefix(line, []byte(checkpointPrefix)) }
+
+// A Chain verifies an export that comes in one file or several.
+type Chain struct {
+	keys       Keys
+	from       uint64
 	signatures *signatures
 	witness    witness
 
-	line    int
+	line    int         // in the file being read
 	pending batch       // the events since the last checkpoint
 	head    *Checkpoint // the last checkpoint
 	opening int         // the line of the first event
 	summary Summary
 }
 
-func verifyExport(r io.Reader, keys Keys, kept *Checkpoint) (Summary, error) {
-	if kept != nil {
-		if err := keys.Check(kept); err != nil {
-			return Summary{}, fail(BadCheckpoint, 0, 0, "the kept checkpoint cannot be trusted: %v", err)
-		}
-	}
-	e := export{signatures: checkSignatures(keys), witness: witness{kept: kept}}
-	err := e.readAll(r)
-	// Whatever was found on or after a forged checkpoint's line rests on its word.
-	if err = cmp.Or(e.signatures.wait(), err); err != nil {
-		return Summary{}, err
-	}
-	return e.summary, nil
+// NewChain returns a chain that has read nothing yet.
+func NewChain(keys Keys, o Options) *Chain {
+	return &Chain{keys: keys, from: o.From, witness: witness{kept: o.Kept}}
 }
 
-func (e *export) readAll(r io.Reader) error {
+// Read checks the next file, which must hold whole batches. After an error the chain is of no further use.
+func (e *Chain) Read(r io.Reader) error {
+	e.signatures, e.line = checkSignatures(e.keys), 0
+	err := e.readAll(r)
+	// Whatever was found on or after a forged checkpoint's line rests on its word.
+	return cmp.Or(e.signatures.wait(), err)
+}
+
+// Summary describes what has been read so far.
+func (e *Chain) Summary() Summary { return e.summary }
+
+func (e *Chain) readAll(r io.Reader) error {
 	lines := bufio.NewScanner(r)
 	lines.Buffer(make([]byte, 64<<10), MaxLineBytes)
 	for !e.signatures.failed() && lines.Scan() {
@@ -51,10 +57,13 @@ func (e *export) readAll(r io.Reader) error {
 	if err := lines.Err(); err != nil {
 		return err
 	}
-	return e.finish()
+	if len(e.pending) > 0 {
+		return e.unsealed()
+	}
+	return nil
 }
 
-func (e *export) read(line []byte) error {
+func (e *Chain) read(line []byte) error {
 	e.line++
 	if seq, ok := eventSeq(line); ok {
 		// Twice the limit leaves room to tell an inserted event from a deleted checkpoint.
@@ -65,7 +74,7 @@ func (e *export) read(line []byte) error {
 		return nil
 	}
 	switch {
-	case bytes.HasPrefix(line, []byte(checkpointPrefix)):
+	case IsCheckpoint(line):
 		return e.checkpoint(line)
 	case len(bytes.Trim(line, " \t\r")) == 0:
 		return nil
@@ -73,14 +82,14 @@ func (e *export) read(line []byte) error {
 	return fail(Unreadable, e.line, e.nextSeq(), "the line is not an event or a checkpoint as exported; it was edited, reformatted or inserted")
 }
 
-func (e *export) nextSeq() uint64 {
+func (e *Chain) nextSeq() uint64 {
 	if n := len(e.pending); n > 0 {
 		return e.pending[n-1].seq + 1
 	}
 	return e.summary.Last + 1
 }
 
-func (e *export) checkpoint(line []byte) error {
+func (e *Chain) checkpoint(line []byte) error {
 	c, err := decodeCheckpoint(line)
 	if err != nil {
 		return fail(BadCheckpoint, e.line, 0, "the checkpoint cannot be read: %v", err)
@@ -108,7 +117,7 @@ func (e *export) checkpoint(line []byte) error {
 }
 
 // follows checks that a genuine checkpoint is the next one of this chain.
-func (e *export) follows(c *Checkpoint) error {
+func (e *Chain) follows(c *Checkpoint) error {
 	if e.head != nil && !c.sameChain(e.head) {
 		return fail(Foreign, e.startOf(c), e.head.Last+1, "the record is from %s, and the export is of %s", c.chainName(), e.head.chainName())
 	}
@@ -132,7 +141,7 @@ func (e *export) follows(c *Checkpoint) error {
 
 // startOf returns the line where a misplaced checkpoint's batch starts, or its
 // own line if it came without its events.
-func (e *export) startOf(c *Checkpoint) int {
+func (e *Chain) startOf(c *Checkpoint) int {
 	for _, r := range e.pending {
 		if len(c.Leaves) > 0 && r.leaf == c.Leaves[0] {
 			return r.line
@@ -141,18 +150,33 @@ func (e *export) startOf(c *Checkpoint) int {
 	return e.line
 }
 
-func (e *export) unsealed() error {
+func (e *Chain) unsealed() error {
 	first := e.pending[0]
 	return fail(Unsealed, first.line, first.seq, "no checkpoint covers the events from here on; they were added, or their checkpoint was deleted or cut off")
 }
 
-func (e *export) finish() error {
+// End checks that nothing is missing before or after what has been read.
+func (e *Chain) End() (Summary, error) {
+	if err := e.checkEnds(); err != nil {
+		return Summary{}, err
+	}
+	return e.summary, nil
+}
+
+func (e *Chain) checkEnds() error {
+	if kept := e.witness.kept; kept != nil {
+		if err := e.keys.Check(kept); err != nil {
+			return fail(BadCheckpoint, 0, 0, "the kept checkpoint cannot be trusted: %v", err)
+		}
+	}
 	switch s := e.summary; {
-	case len(e.pending) > 0:
-		return e.unsealed()
 	case e.head == nil:
 		return fail(Empty, 0, 0, "the file holds no records")
-	case s.First > s.PrunedThrough+1:
+	case e.from > 0 && s.First > e.from:
+		return fail(Missing, e.opening, e.from, "seq %d to %d belong before this line", e.from, s.First-1)
+	case e.from > s.Last:
+		return fail(CutOff, e.line+1, s.Last+1, "the records end at seq %d, before the seq that they should start from", s.Last)
+	case e.from == 0 && s.First > s.PrunedThrough+1:
 		return fail(Missing, e.opening, s.PrunedThrough+1,
 			"seq %d to %d belong before this line, and no checkpoint says that they were pruned", s.PrunedThrough+1, s.First-1)
 	}

@@ -32,20 +32,40 @@ func (s *Summary) add(c *Checkpoint) {
 	s.Checkpoints++
 }
 
+// Options are what a verifier knows besides the keys.
+type Options struct {
+	Kept *Checkpoint // one kept elsewhere, which an export must contain
+
+	// From is the seq from which an export must have every event. If it is zero,
+	// the export must start at the beginning, or where a signed prune ends.
+	From uint64
+}
+
 // Verify checks an export or a receipt, whichever r holds, in constant memory.
 // If kept is not nil, it is a checkpoint kept elsewhere, which an export must
 // contain. Every error but a failure to read r is an [*Error].
 func Verify(r io.Reader, keys Keys, kept *Checkpoint) (Summary, error) {
+	return Options{Kept: kept}.Verify(r, keys)
+}
+
+// Verify is the function of the same name, with more options.
+func (o Options) Verify(r io.Reader, keys Keys) (Summary, error) {
 	text := bufio.NewReaderSize(asText(r), 64<<10)
 	start, err := text.Peek(text.Size())
 	if err != nil && !errors.Is(err, io.EOF) {
 		return Summary{}, err
 	}
 	if !isReceipt(start) {
-		return verifyExport(text, keys, kept)
+		chain := NewChain(keys, o)
+		if err := chain.Read(text); err != nil {
+			return Summary{}, err
+		}
+		return chain.End()
 	}
-	if kept != nil {
+	if o.Kept != nil {
 		return Summary{}, fail(Unrelated, 0, 0, "a kept checkpoint can be compared with an export, not with a receipt")
+	} else if o.From > 0 {
+		return Summary{}, fail(Unrelated, 0, 0, "a first seq can be required of an export, not of a receipt")
 	}
 	return verifyReceipt(text, keys)
 }

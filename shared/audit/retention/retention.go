@@ -10,7 +10,7 @@ import (
 
 // Settings is a workspace's audit block.
 type Settings struct {
-	Days int `json:"retention-days,omitzero"` // zero keeps events for ever
+	Days int `json:"retention-days,omitzero"` // zero keeps events for ever, in the archive if there is one
 }
 
 // Validate reports a retention that cannot be honoured.

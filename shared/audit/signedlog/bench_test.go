@@ -7,9 +7,11 @@ import (
 	"fmt"
 	"io"
 	"testing"
+	"testing/fstest"
 	"time"
 
 	"github.com/hopgate/hopgate/shared/audit/proof"
+	"github.com/hopgate/hopgate/shared/audit/signedlog"
 	"github.com/hopgate/hopgate/shared/audit/signedlog/logtest"
 	"github.com/hopgate/hopgate/shared/port/store"
 )
@@ -82,4 +84,21 @@ func BenchmarkRead(b *testing.B) {
 			}
 		})
 	}
+}
+
+func BenchmarkArchive(b *testing.B) {
+	const batches, hops = 100, 100
+	size := 0
+	for b.Loop() {
+		b.StopTimer()
+		r, files := newRig(b), &bucket{files: fstest.MapFS{}}
+		for range batches {
+			items, _ := r.traffic(1, 2*hops)
+			r.seal(items)
+		}
+		b.StartTimer()
+		r.ok(r.sealer.Upkeep(b.Context(), signedlog.Rules{Archive: files}))
+		size = len(files.files[files.names()[0]].Data)
+	}
+	b.ReportMetric(float64(size)/batches/hops, "bytes/hop")
 }

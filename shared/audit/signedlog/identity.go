@@ -8,6 +8,7 @@ import (
 
 	"github.com/hopgate/hopgate/shared/audit"
 	"github.com/hopgate/hopgate/shared/audit/proof"
+	"github.com/hopgate/hopgate/shared/base/defaults"
 	"github.com/hopgate/hopgate/shared/port/keys"
 	"github.com/hopgate/hopgate/shared/port/store"
 )
@@ -17,6 +18,8 @@ type identity struct {
 	deployment string
 	keyID      string
 	keys       proof.Keys // that one key
+	signer     keys.Signer
+	checked    time.Time // when the store last said that this key signs
 }
 
 // ErrForeignKey is the error for a signer whose key the deployment does not know.
@@ -67,10 +70,22 @@ func (s *Sealer) checkKey(ctx context.Context, keyID string) (foreign error) {
 }
 
 func (s *Sealer) identify(ctx context.Context) (*identity, error) {
-	if known := s.identity.Load(); known != nil {
+	known, now := s.identity.Load(), time.Now().Round(0) // by the wall clock, which runs on while a function is frozen
+	if known != nil && now.Sub(known.checked).Abs() < defaults.SigningKeyRefresh {
 		return known, nil
 	}
-	key, err := s.signer.PublicKey(ctx)
+	state, err := readSuccession(ctx, s.store)
+	if err != nil {
+		return nil, err
+	}
+	signer := state.signer(s.signer, now)
+	if known != nil && known.signer.Name() == signer.Name() {
+		renewed := *known
+		renewed.checked = now
+		s.identity.CompareAndSwap(known, &renewed)
+		return &renewed, nil
+	}
+	key, err := signer.PublicKey(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("reading the audit signing key: %w", err)
 	}
@@ -89,7 +104,7 @@ func (s *Sealer) identify(ctx context.Context) (*identity, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reading the deployment's ID: %w", err)
 	}
-	id := &identity{deployment: string(deployment.Value), keyID: keyID, keys: proof.Keys{keyID: key}}
+	id := &identity{deployment: string(deployment.Value), keyID: keyID, keys: proof.Keys{keyID: key}, signer: signer, checked: now}
 	s.identity.Store(id)
 	return id, nil
 }
@@ -107,7 +122,7 @@ func (s *Sealer) sign(ctx context.Context, round []*proof.Checkpoint) error {
 			c.Deployment, c.KeyID = id.deployment, id.keyID
 		}
 		proof.JoinRound(round...)
-		signature, err := s.signer.Sign(ctx, round[0].SignedText())
+		signature, err := id.signer.Sign(ctx, round[0].SignedText())
 		if err != nil {
 			return fmt.Errorf("signing checkpoints: %w", err)
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/hopgate/hopgate/shared/port/blobs"
 	"github.com/hopgate/hopgate/shared/port/store"
 )
 
@@ -13,11 +14,14 @@ var (
 	ErrNoKeys = errors.New("the sealer has not run yet, so there is no public key")
 	ErrNoHop  = errors.New("the workspace has no sealed events of that hop")
 	ErrHopID  = errors.New("a hop ID is the 26 letters and digits of the X-Hopgate-Hop-Id header")
-	ErrFrom   = errors.New("an export can continue only from the start of a batch that has not been pruned")
+	ErrFrom   = errors.New("an export can continue only from the start of a batch that is still kept")
 )
 
 // A Reader reads chains. It needs to read [Space] and the inbox, and writes nothing.
 type Reader struct {
+	// Archive is where exports and receipts find what has left the store. It is nil if there is none.
+	Archive blobs.Archive
+
 	store  store.Store
 	sealed sealedIDs
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -13,7 +14,7 @@ import (
 )
 
 // Receipt returns the [proof.Receipt] of a hop's sealed events as a JSON
-// document, or [ErrHopID] or [ErrNoHop].
+// document, or [ErrHopID], [ErrNoHop] or [ErrArchived].
 func (r *Reader) Receipt(ctx context.Context, workspace, hopID string) ([]byte, error) {
 	hop, err := ulid.ParseStrict(hopID)
 	if err != nil {
@@ -26,6 +27,9 @@ func (r *Reader) Receipt(ctx context.Context, workspace, hopID string) ([]byte, 
 		return nil, err
 	}
 	receipt := proof.Receipt{Version: proof.Version, Workspace: workspace, HopID: hop.String()}
+	if err := r.includeArchived(ctx, &receipt, head, hop); err != nil {
+		return nil, err
+	}
 	for l, err := range head.near(ctx, r.store, hop) {
 		if err == nil && l.Hops.mayHold(hop) {
 			err = r.include(ctx, &receipt, l)
@@ -34,7 +38,9 @@ func (r *Reader) Receipt(ctx context.Context, workspace, hopID string) ([]byte, 
 			return nil, err
 		}
 	}
-	if len(receipt.Events) == 0 {
+	if len(receipt.Events) == 0 && head.PrunedThrough > 0 {
+		return nil, fmt.Errorf("%w; if it is an old one, retention has removed seq 1 to %d from the store", ErrNoHop, head.PrunedThrough)
+	} else if len(receipt.Events) == 0 {
 		return nil, ErrNoHop
 	}
 	document, err := json.Marshal(&receipt, jsontext.WithIndent("  "))
@@ -48,20 +54,24 @@ func (r *Reader) include(ctx context.Context, receipt *proof.Receipt, l *link) e
 		return err
 	}
 	lines, err := l.lines(segments[0])
-	if err != nil {
-		return err
+	if err == nil {
+		includeLines(receipt, &l.Checkpoint, lines)
 	}
+	return err
+}
+
+// includeLines adds the events of the receipt's hop that are among a checkpoint's.
+func includeLines(receipt *proof.Receipt, c *proof.Checkpoint, lines []byte) {
 	var leaves []proof.Hash
 	index := 0
 	for line := range bytes.Lines(lines) {
 		if string(proof.HopID(line)) == receipt.HopID {
 			if leaves == nil {
 				leaves = leavesOf(lines)
-				receipt.Checkpoints = append(receipt.Checkpoints, l.Checkpoint)
+				receipt.Checkpoints = append(receipt.Checkpoints, *c)
 			}
 			receipt.Events = append(receipt.Events, proof.Inclusion{Line: string(line[:len(line)-1]), Path: proof.Path(leaves, index)})
 		}
 		index++
 	}
-	return nil
 }

@@ -1,6 +1,7 @@
 package signedlog
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,8 @@ import (
 	"time"
 
 	"github.com/hopgate/hopgate/shared/audit/retention"
+	"github.com/hopgate/hopgate/shared/base/defaults"
+	"github.com/hopgate/hopgate/shared/port/blobs"
 	"github.com/hopgate/hopgate/shared/port/store"
 )
 
@@ -20,6 +23,10 @@ type Rules struct {
 	// DeadBefore returns the time before which a hop that has not ended never
 	// will. It is [OlderThan] or [StartedAt].
 	DeadBefore func() time.Time
+
+	// Archive is given a copy of every chain. The store then keeps only recent
+	// events, and nothing is pruned that the archive does not hold.
+	Archive blobs.Archive
 }
 
 // OlderThan is the [Rules.DeadBefore] of a deployment where no hop outlasts a limit.
@@ -31,20 +38,19 @@ func OlderThan(longestHop time.Duration) func() time.Time {
 // itself, and took no call before the given time.
 func StartedAt(start time.Time) func() time.Time { return func() time.Time { return start } }
 
-// Upkeep brings each workspace's index up to date, closes its dead hops and
-// applies its retention. Call it after [Sealer.Sweep]. It carries on past a
-// failure, any number can run at once, and the next finishes what one left.
+// Upkeep rotates the signing key if that has been asked for. It then brings each
+// workspace's index up to date, closes its dead hops, archives it and applies its
+// retention. Call it after [Sealer.Sweep]. It carries on past a failure, any
+// number can run at once, and the next finishes what one left.
 func (s *Sealer) Upkeep(ctx context.Context, rules Rules) error {
+	errs, until := []error{s.RotateKey(ctx)}, time.Now().Add(defaults.ArchiveTime)
 	workspaces, err := NewReader(s.store).Workspaces(ctx)
 	if err != nil {
-		return err
+		return errors.Join(append(errs, err)...)
 	}
-	var (
-		mu   sync.Mutex
-		errs []error
-	)
+	var mu sync.Mutex
 	inParallel(workspaces, func(workspace string) {
-		if err := s.keepUp(ctx, workspace, rules); err != nil {
+		if err := s.keepUp(ctx, workspace, rules, archiver{s.store, rules.Archive, workspace, until}); err != nil {
 			mu.Lock()
 			defer mu.Unlock()
 			errs = append(errs, fmt.Errorf("keeping up workspace %q: %w", workspace, err))
@@ -53,21 +59,27 @@ func (s *Sealer) Upkeep(ctx context.Context, rules Rules) error {
 	return errors.Join(errs...)
 }
 
-func (s *Sealer) keepUp(ctx context.Context, workspace string, rules Rules) error {
+func (s *Sealer) keepUp(ctx context.Context, workspace string, rules Rules, a archiver) error {
 	err := s.indexer.Update(ctx, workspace)
 	if err == nil && rules.DeadBefore != nil {
 		err = s.indexer.CloseDead(ctx, workspace, rules.DeadBefore(), Closer{s, workspace})
 	}
+	if rules.Archive != nil {
+		err = errors.Join(err, a.catchUp(ctx))
+	}
 	if rules.Retention != nil {
-		err = errors.Join(err, s.retain(ctx, workspace, rules))
+		err = errors.Join(err, s.retain(ctx, workspace, rules, a))
 	}
 	return err
 }
 
-func (s *Sealer) retain(ctx context.Context, workspace string, rules Rules) error {
+func (s *Sealer) retain(ctx context.Context, workspace string, rules Rules, a archiver) error {
 	settings, err := rules.Retention(ctx, workspace)
 	if err == nil {
 		err = settings.Validate()
+	}
+	if rules.Archive != nil {
+		settings.Days = cmp.Or(settings.Days, defaults.ArchivedRetentionDays)
 	}
 	if err != nil || settings.Days == 0 {
 		return err
@@ -80,6 +92,18 @@ func (s *Sealer) retain(ctx context.Context, workspace string, rules Rules) erro
 	if !oldest.Time.Before(cutoff) {
 		return s.indexer.Expire(ctx, workspace, cutoff) // an interval of statistics can end well after its last event
 	}
-	_, err = s.Prune(ctx, workspace, cutoff)
+	if rules.Archive == nil {
+		_, err = s.Prune(ctx, workspace, cutoff)
+		return err
+	}
+	head, err := readHead(ctx, s.store, workspace)
+	if err != nil {
+		return err
+	}
+	limit, err := a.prunable(ctx, head.PrunedThrough, cutoff)
+	if limit.written() || oldest.First <= head.PrunedThrough { // the latter if a prune was cut short
+		_, pruning := s.prune(ctx, workspace, cutoff, limit)
+		err = errors.Join(err, pruning)
+	}
 	return err
 }

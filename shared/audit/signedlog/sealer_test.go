@@ -79,8 +79,8 @@ func TestSealingNewEventsReadsOnlyTheEndOfTheChain(t *testing.T) {
 	}
 	counted, reads := r.countingStore()
 	r.ok(newSealer(counted, r.signer, signedlog.Hooks{}).Seal(t.Context(), r.record(acme, 5)))
-	if reads.Load() != 4 {
-		t.Errorf("read %d items, want the deployment's key and ID, and the head before and after", reads.Load())
+	if reads.Load() != 5 {
+		t.Errorf("read %d items, want which key signs, that key, the deployment's ID, and the head before and after", reads.Load())
 	}
 	r.checkSettled()
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"time"
 
 	"github.com/hopgate/hopgate/shared/audit"
@@ -51,6 +52,11 @@ func (s *Sealer) declare(ctx context.Context, workspace string, what audit.Type,
 // A chain forgets the inbox IDs that it prunes, so the time must be further
 // back than the feed can repeat an item: a day, on AWS.
 func (s *Sealer) Prune(ctx context.Context, workspace string, before time.Time) (through uint64, err error) {
+	return s.prune(ctx, workspace, before, archivedFile{Last: math.MaxUint64})
+}
+
+// prune is Prune that goes no further than the end of a file of the archive.
+func (s *Sealer) prune(ctx context.Context, workspace string, before time.Time, limit archivedFile) (through uint64, err error) {
 	// A sealed item that a crash left in the inbox must go while the chain still knows it.
 	if err := s.sweepWorkspace(ctx, workspace); err != nil {
 		return 0, err
@@ -64,13 +70,13 @@ func (s *Sealer) Prune(ctx context.Context, workspace string, before time.Time) 
 		if err != nil {
 			return 0, err
 		}
-		if !l.Time.Before(before) {
+		if !l.Time.Before(before) || l.Last > limit.Last {
 			break
 		}
 		through = l.Last
 	}
 	if through > head.PrunedThrough {
-		_, err := s.declare(ctx, workspace, audit.Pruned, audit.Upkeep{PrunedThrough: through},
+		_, err := s.declare(ctx, workspace, audit.Pruned, audit.Upkeep{PrunedThrough: through, ArchivedFrom: limit.Since},
 			func(c *proof.Checkpoint) { c.PrunedThrough = max(c.PrunedThrough, through) })
 		if err != nil {
 			return 0, err
