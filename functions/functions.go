@@ -28,6 +28,7 @@ import (
 	"github.com/hopgate/hopgate/shared/port/webhook"
 	"github.com/hopgate/hopgate/shared/serve/api"
 	"github.com/hopgate/hopgate/shared/serve/operator"
+	"github.com/hopgate/hopgate/shared/serve/rotation"
 	"github.com/hopgate/hopgate/shared/workspace/registry"
 )
 
@@ -48,13 +49,14 @@ type Grants struct {
 	// A purpose also names the folder of its large bodies.
 	Decrypts purposes // it uses data keys that another function made
 	Encrypts purposes // it also makes the first key
+	Rotates  purposes // it adds later keys, without seeing them
 
 	Starts kinds // of timer
 
 	Peers       bool // it acts as workspaces' roles
 	Mails       bool // it sends mail from the deployment's address
-	Signs       bool // it signs checkpoints, and keeps their copies
-	Administers bool // it reads the operator token, and the settings that the doctor checks
+	Signs       bool // it signs checkpoints, keeps their copies, writes the archive and makes new signing keys
+	Administers bool // it reads the operator token, the archive, and the settings that the doctor checks
 }
 
 type (
@@ -119,13 +121,14 @@ var All = []Function{
 	})},
 	{api.Admin, 2 * time.Minute, 512, join(hops, approvals, trees, deliveries, Grants{ // it cancels a root's tasks in hops of its own
 		Reads:       spaces{signedlog.Space, audit.InboxSpace, push.ConfigSpace},
-		Writes:      spaces{registry.Space, operator.Space, session.Space},
+		Writes:      spaces{registry.Space, operator.Space, session.Space, signedlog.RequestSpace},
 		Decrypts:    purposes{approval.PreviewPurpose, push.ConfigPurpose},
 		Encrypts:    purposes{registry.CredentialPurpose, registry.SecretPurpose, registry.GuardrailPurpose, operator.Purpose},
+		Rotates:     rotation.Names(),
 		Administers: true,
 	})},
 	{Sealer, 2 * time.Minute, 512, Grants{
-		Reads:  spaces{registry.Space},
+		Reads:  spaces{registry.Space, signedlog.RequestSpace},
 		Writes: spaces{signedlog.Space, audit.InboxSpace},
 		Signs:  true,
 	}},
@@ -179,6 +182,7 @@ func join(parts ...Grants) (g Grants) {
 	for _, p := range parts {
 		g.Reads, g.Puts, g.Writes = append(g.Reads, p.Reads...), append(g.Puts, p.Puts...), append(g.Writes, p.Writes...)
 		g.Decrypts, g.Encrypts, g.Starts = append(g.Decrypts, p.Decrypts...), append(g.Encrypts, p.Encrypts...), append(g.Starts, p.Starts...)
+		g.Rotates = append(g.Rotates, p.Rotates...)
 		g.Peers, g.Mails = g.Peers || p.Peers, g.Mails || p.Mails
 		g.Signs, g.Administers = g.Signs || p.Signs, g.Administers || p.Administers
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/hopgate/hopgate/functions"
 	"github.com/hopgate/hopgate/shared/control/approval"
 	"github.com/hopgate/hopgate/shared/serve/api"
+	"github.com/hopgate/hopgate/shared/serve/rotation"
 	"github.com/hopgate/hopgate/shared/workspace/registry"
 )
 
@@ -33,6 +34,16 @@ func TestNoFunctionThatTakesCallsHoldsWhatReachesApprovers(t *testing.T) {
 		}
 		if slices.Contains(used, registry.SecretPurpose) && f.Name != api.Admin && f.Name != "approvalstep" {
 			t.Errorf("%s can open an approver's webhook", f.Name)
+		}
+	}
+}
+
+func TestEveryPurposeIsEitherRotatedOrFixed(t *testing.T) {
+	for _, f := range functions.All {
+		for _, purpose := range slices.Concat(f.Decrypts, f.Encrypts) {
+			if slices.Contains(rotation.Names(), purpose) == slices.Contains(rotation.Fixed, purpose) {
+				t.Errorf("%s uses %s, which must be in one of rotation.Purposes and rotation.Fixed", f.Name, purpose)
+			}
 		}
 	}
 }

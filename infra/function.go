@@ -40,6 +40,9 @@ func (h *Hopgate) environment() *map[string]*string {
 	if h.Checkpoints != nil {
 		settings.CheckpointBucket = *h.Checkpoints.BucketName()
 	}
+	if h.AuditArchive != nil {
+		settings.ArchiveBucket = *h.AuditArchive.BucketName()
+	}
 	encoded, err := json.Marshal(settings)
 	if err != nil {
 		panic(err) // plain data

@@ -29,6 +29,8 @@ func (h *Hopgate) grant(role awsiam.IRole, g functions.Grants) {
 	for _, kind := range distinct(g.Starts) {
 		allow(role, h.stateMachineARNs()+string(kind), nil, "states:StartExecution")
 	}
+	h.grantArchive(role, g)
+	h.grantRotation(role, g)
 	if g.Peers {
 		allow(role, h.workspaceRoleARNs()+"*", nil, "sts:AssumeRole")
 	}

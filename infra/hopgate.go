@@ -36,7 +36,8 @@ type Hopgate struct {
 	SigningKey     awskms.IKey
 	WrappingKey    awskms.IKey
 	OperatorToken  awssecretsmanager.Secret
-	Checkpoints    awss3.Bucket // nil without Options.CheckpointLockDays
+	Checkpoints    awss3.Bucket  // nil without Options.CheckpointLockDays
+	AuditArchive   awss3.IBucket // nil without Options.AuditArchive
 	Blobs          awss3.Bucket
 	StateMachines  map[timers.Kind]awsstepfunctions.StateMachine
 	DeadLetters    awssqs.Queue
@@ -70,6 +71,7 @@ func New(scope constructs.Construct, id, code string, o Options) (*Hopgate, erro
 		awsiam.PermissionsBoundary_Of(h.Construct).Apply(boundary)
 	}
 	h.addState()
+	h.addArchive()
 	h.addAPI()
 	h.addFunctions(code)
 	h.addRoutes()

@@ -47,6 +47,7 @@ var (
 		TraceCollector:      "https://otel.example.com:4318",
 		LogRetentionDays:    7,
 		CheckpointLockDays:  365,
+		AuditArchive:        true,
 		Workspaces: map[string]infra.Workspace{"acme": {
 			Secrets: []string{"arn:aws:secretsmanager" + place + "secret:acme/*"},
 			Invoke:  []string{"arn:aws:lambda" + place + "function:agent", "arn:aws:bedrock" + place + "guardrail/abc1"},
@@ -58,6 +59,7 @@ var (
 		Adopt: infra.Adopt{
 			Stream:     "arn:aws:dynamodb" + place + "table/restored/stream/2027-01-01T00:00:00.000",
 			SigningKey: "arn:aws:kms" + place + "key/signing", WrappingKey: "arn:aws:kms" + place + "key/wrapping",
+			AuditArchive: "kept-archive",
 		},
 	}
 )
@@ -252,6 +254,11 @@ func TestEachOptionReachesTheTemplate(t *testing.T) {
 	got.want(all, "Logs::LogGroup", `"RetentionInDays":7`)
 	got.want(1, "S3::Bucket", `"Days":365,"Mode":"COMPLIANCE"`, "DeletionPolicy=Retain")
 	got.want(1, "IAM::Policy", "/checkpoints/*")
+	got.want(1, "S3::Bucket", `"NoncurrentDays":30`, `"Status":"Enabled"`, "DeletionPolicy=Retain")
+	got.want(2, "IAM::Policy", "/workspace=*")
+	got.want(0, "IAM::Policy", "s3:Delete")
+	got.want(1, "IAM::Policy", "kms:CreateKey", "kms:Sign", `"Effect":"Deny"`)
+	got.want(1, "IAM::Policy", "kms:GenerateDataKeyWithoutPlaintext", "secretsmanager:GetSecretValue")
 	got.want(1, "IAM::Policy", "ses:SendEmail")
 	got.want(1, "IAM::Policy", "approvalstep", `"ses:FromAddress":"approvals@example.com"`)
 	got.want(1, "Lambda::Function", "Hopgate send", everything.TraceCollector)

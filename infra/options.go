@@ -11,6 +11,7 @@ import (
 	"unicode"
 
 	"github.com/hopgate/hopgate/functions"
+	"github.com/hopgate/hopgate/shared/audit/archive"
 	"github.com/hopgate/hopgate/shared/base/field"
 	"github.com/hopgate/hopgate/shared/deploy/aws/function"
 	"github.com/hopgate/hopgate/shared/serve/api"
@@ -37,6 +38,7 @@ type Options struct {
 	TraceCollector      string            `json:"trace-collector,omitzero"` // the base URL of an OTLP/HTTP collector
 	LogRetentionDays    int               `json:"log-retention-days,omitzero"`
 	CheckpointLockDays  int               `json:"checkpoint-lock-days,omitzero"` // keeps a locked copy of each in S3
+	AuditArchive        bool              `json:"audit-archive,omitzero"`        // the table then keeps only recent events
 
 	Adopt Adopt `json:"adopt,omitzero"`
 
@@ -77,6 +79,8 @@ type Adopt struct {
 	Stream      string `json:"table-stream,omitzero"` // its ARN names the table too
 	SigningKey  string `json:"signing-key,omitzero"`
 	WrappingKey string `json:"wrapping-key,omitzero"`
+
+	AuditArchive string `json:"audit-archive,omitzero"` // a bucket's name; it turns the archive on
 }
 
 // An Architecture is a GOARCH. The default is ARM64.
@@ -162,6 +166,9 @@ func (a Adopt) validate() error {
 		if key[1] != "" && !isToken(key[1]) && !strings.Contains(key[1], ":key/") {
 			return field.Errorf(key[0], "give the key's own ARN, not its ID or an alias")
 		}
+	}
+	if a.AuditArchive != "" && !isToken(a.AuditArchive) && !archive.IsBucket(a.AuditArchive) {
+		return field.Errorf("audit-archive", "give the bucket's name alone")
 	}
 	return checkARN("table-stream", a.Stream, "dynamodb")
 }

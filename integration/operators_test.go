@@ -31,6 +31,8 @@ func (w *world) probe(client admin.Client, route admin.Route) int {
 	body := ""
 	if route.In == admin.Apply.In {
 		body = `{"file":` + rawjson.String(w.file("")).String() + `}`
+	} else if route.Method == http.MethodPost && strings.Contains(route.Path, "/rotation/") {
+		body = `{"after-seconds":-1}` // which is refused, since a rotation would reach the other cases
 	}
 	request := must(http.NewRequestWithContext(w.Context(), route.Method, w.URL()+path, strings.NewReader(body)))(w)
 	request.Header.Set("Authorization", "Bearer "+client.Token)

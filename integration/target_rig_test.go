@@ -9,8 +9,8 @@ import (
 )
 
 func init() {
-	targets["rig"] = func(dir string) (Deployment, error) { return rig.Start(dir, "") }
-	targets["rig-buffered"] = func(dir string) (Deployment, error) { return rig.Start(dir, "buffered: true") }
+	targets["rig"] = func(dir string) (Deployment, error) { return rig.Start(dir, "audit-archive: true") }
+	targets["rig-buffered"] = func(dir string) (Deployment, error) { return rig.Start(dir, "audit-archive: true, buffered: true") }
 	startOwn = func(t *testing.T) ownDeployment {
 		shared, ok := deployment.(*rig.Rig)
 		if !ok {

@@ -21,7 +21,8 @@ func addKeyCommand() *cobra.Command {
 		Long: `Let a new key sign a deployment's audit chains.
 
 A gateway signs only with a key that its store already has. Run this before you
-replace the signing key, and then give auditors the new "hopgate audit pubkey".
+configure a key of your own, and then give auditors the new "hopgate audit pubkey".
+To have the gateway make the key, run "hopgate rotate audit-key" instead.
 A table is reached with your own AWS credentials.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {

@@ -28,8 +28,8 @@ const defaultConfig = "hopgate.yaml"
 var publicURL = regexp.MustCompile(`^https?://[^/?#@\s]+[^?#\s]*$`)
 
 type devFlags struct {
-	config, data, listen, publicURL string
-	strict, noStreaming             bool
+	config, data, archive, listen, publicURL string
+	strict, noStreaming                      bool
 }
 
 func devCommand() *cobra.Command {
@@ -47,6 +47,7 @@ directory and printed. The configuration file is applied again when it changes.`
 	}
 	cmd.Flags().StringVar(&f.config, "config", "", "a file to apply at start and when it changes (default "+defaultConfig+", if there is one)")
 	cmd.Flags().StringVar(&f.data, "data", ".hopgate", "the directory for the store and the key file")
+	cmd.Flags().StringVar(&f.archive, "audit-archive", "", "a directory to copy the audit chains to; the store then keeps only recent events")
 	cmd.Flags().StringVar(&f.listen, "listen", defaultListen, "the address to listen on")
 	cmd.Flags().StringVar(&f.publicURL, "public-url", "", "where callers reach the gateway, if not at that address")
 	cmd.Flags().BoolVar(&f.strict, "strict", false, "apply the production rules: HTTPS and public addresses only")
@@ -66,7 +67,7 @@ func (f devFlags) run(cmd *cobra.Command) (err error) {
 	}
 	defer listener.Close()
 	g, err := embedded.Open(cmd.Context(), embedded.Options{
-		Dir: f.data, Token: operatorToken(), PublicURL: strings.TrimRight(cmp.Or(f.publicURL, url), "/"),
+		Dir: f.data, AuditArchive: f.archive, Token: operatorToken(), PublicURL: strings.TrimRight(cmp.Or(f.publicURL, url), "/"),
 		Egress: egress.Rules{AllowHTTP: !f.strict, AllowLoopback: !f.strict}, NoStreaming: f.noStreaming,
 	})
 	if err != nil {

@@ -42,6 +42,9 @@ func showChain(w io.Writer, c admin.ChainStatus) {
 	} else {
 		fmt.Fprintf(w, "Events %d to %d are sealed, in epoch %d, most recently at %s with the key %s.\n", c.PrunedThrough+1, c.LastSeq, c.Epoch, timestamp(c.SealedAt), c.KeyID)
 	}
+	if c.ArchivedThrough > 0 {
+		fmt.Fprintf(w, "Events %d to %d are in the archive.\n", c.ArchivedFrom, c.ArchivedThrough)
+	}
 	if c.Behind {
 		fmt.Fprintln(w, "warning: the sealer is behind")
 	}

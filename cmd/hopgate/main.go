@@ -74,6 +74,7 @@ with the operator token in HOPGATE_TOKEN.`,
 		ledgerCommand(),
 		doctorCommand(),
 		restoreCommand(),
+		rotateCommand(),
 	)
 	return root
 }

@@ -18,6 +18,7 @@ func main() {
 	g, vault := i.Gateway(), secrets.NewReader(i.AWS)
 	service := admin.New(g.Pipeline, func(ctx context.Context) (string, error) { return vault.Read(ctx, i.OperatorSecret) })
 	service.Checks = checks.All(i.AWS, i.Table)
+	service.UseArchive(i.Archive())
 	pages, err := console.New(service)
 	if err != nil {
 		log.Fatal(err)

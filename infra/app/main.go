@@ -93,6 +93,9 @@ func addOutputs(stack awscdk.Stack, h *infra.Hopgate) {
 	if h.Checkpoints != nil {
 		output("Checkpoints", *h.Checkpoints.BucketName())
 	}
+	if h.AuditArchive != nil {
+		output("AuditArchive", *h.AuditArchive.BucketName())
+	}
 	if domain := h.API.DomainName(); domain != nil {
 		output("DomainTarget", *domain.DomainNameAliasDomainName())
 	}

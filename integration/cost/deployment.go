@@ -135,7 +135,7 @@ func (d *deployment) deliver(ctx context.Context, shard int) error {
 func (d *deployment) sweep(ctx context.Context) error {
 	d.sealing.add(func(u *usage) { u.invocations++ })
 	_, _ = d.sealing.Write(sealerLine)
-	return sealer.Scheduled(ctx, d.sealers[0], d.sealing)
+	return sealer.Scheduled(ctx, d.sealers[0], d.sealing, nil)
 }
 
 func (d *deployment) takeBill() bill { return bill{d.send.takeUsage(), d.sealing.takeUsage()} }

@@ -171,6 +171,7 @@ func (r *Rig) describe(service string, request *http.Request, body []byte) []acc
 		for key, value := range p.EncryptionContext {
 			asked.Context["kms:EncryptionContext:"+key] = []string{value}
 		}
+		return r.withKeyTags(request.Context(), asked, body)
 	case service == "secretsmanager":
 		secret := struct{ ARN string }{p.SecretID} // IAM sees the ARN, whatever the caller wrote
 		_ = r.Moto.Call(request.Context(), moto.SecretsManager, "DescribeSecret", moto.Args{"SecretId": p.SecretID}, &secret)

@@ -47,6 +47,8 @@ func TestEachPowerBelongsToOneFunctionAndTheRigNoticesAnother(t *testing.T) {
 			{"write configuration", "admin", func() error { return table.Do(ctx, &store.Put{Key: registry.Space.Key("test", "")}) }},
 			{"make the credentials' key", "admin", func() error { return failure(keys.Wrap(ctx, string(registry.CredentialPurpose), []byte("test"))) }},
 			{"make the links' key", "approvalstep", func() error { return failure(keys.Wrap(ctx, string(approval.LinkPurpose), []byte("test"))) }},
+			{"rotate the links' key", "admin", func() error { return failure(keys.Generate(ctx, string(approval.LinkPurpose))) }},
+			{"make a signing key", "sealer", func() error { _, err := keys.NewSuccessor(ctx); return err }},
 			{"send mail", "approvalstep", func() error {
 				return sesmail.New(config, "gateway@example.com").Mail(ctx, "ops@example.com", "Test", "Test")
 			}},

@@ -11,6 +11,7 @@ import (
 	"github.com/hopgate/hopgate/shared/audit/signedlog"
 	"github.com/hopgate/hopgate/shared/base/tracing"
 	"github.com/hopgate/hopgate/shared/deploy/gateway"
+	"github.com/hopgate/hopgate/shared/port/blobs"
 	"github.com/hopgate/hopgate/shared/port/blobs/fileblobs"
 	"github.com/hopgate/hopgate/shared/port/egress"
 	"github.com/hopgate/hopgate/shared/port/store/pebblestore"
@@ -21,11 +22,12 @@ import (
 
 // Options are what the person who runs the gateway decides.
 type Options struct {
-	Dir         string
-	Token       string // the root operator's; if empty, one is kept in Dir
-	PublicURL   string
-	Egress      egress.Rules
-	NoStreaming bool
+	Dir          string
+	AuditArchive string // a directory; if empty, the store keeps the audit chains alone
+	Token        string // the root operator's; if empty, one is kept in Dir
+	PublicURL    string
+	Egress       egress.Rules
+	NoStreaming  bool
 }
 
 // A Gateway is an open data directory and everything built on it.
@@ -36,6 +38,7 @@ type Gateway struct {
 	gateway *gateway.Gateway
 	store   *pebblestore.Store
 	blobs   *fileblobs.Blobs
+	archive blobs.Archive // nil if there is none
 	timers  *storetimers.Timers
 	sealer  *signedlog.Sealer
 	traces  *tracing.Exporter
@@ -66,9 +69,14 @@ func Open(ctx context.Context, o Options) (*Gateway, error) {
 		Started: time.Now(),
 	})
 	g.Admin = admin.New(g.gateway.Pipeline, func(context.Context) (string, error) { return g.Token, nil })
+	g.Admin.WakeSealer = g.rotateAuditKey
 	g.gateway.Admin = g.Admin.Handler()
 	if g.gateway.Console, err = console.New(g.Admin); err == nil {
 		err = g.checkKeys(ctx, o.Dir)
+	}
+	if err == nil && o.AuditArchive != "" {
+		g.archive, err = fileblobs.OpenArchive(o.AuditArchive)
+		g.Admin.UseArchive(g.archive)
 	}
 	if err == nil && g.Token == "" {
 		g.Token, err = keptToken(o.Dir)

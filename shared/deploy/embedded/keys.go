@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 	"path/filepath"
 
@@ -16,6 +17,7 @@ import (
 	"github.com/hopgate/hopgate/shared/port/keys"
 	"github.com/hopgate/hopgate/shared/port/keys/filekeys"
 	"github.com/hopgate/hopgate/shared/port/signing"
+	"github.com/hopgate/hopgate/shared/port/store"
 	"github.com/hopgate/hopgate/shared/serve/operator"
 	"github.com/hopgate/hopgate/shared/workspace/registry"
 )
@@ -56,11 +58,24 @@ var firstPurposes = []keyring.Purpose{
 // checkWrapping fails if the store has data keys and the root key opens none of them.
 func checkWrapping(ctx context.Context, ring *keyring.Keyring) (failure error) {
 	for _, purpose := range firstPurposes {
-		if _, err := ring.Key(ctx, purpose, 1); err == nil {
+		status, err := ring.Status(ctx, purpose)
+		if err == nil {
+			_, err = ring.Key(ctx, purpose, status.Current)
+		}
+		if err == nil {
 			return nil
 		} else if !errors.Is(err, keyring.ErrNotAuthentic) { // which means that there is no such key yet
 			failure = err
 		}
 	}
 	return failure
+}
+
+// rotateAuditKey leaves what it cannot finish to upkeep, and its operator's leaving does not cut it short.
+func (g *Gateway) rotateAuditKey(ctx context.Context) {
+	ctx, cancel := store.Detach(ctx)
+	defer cancel()
+	if err := g.sealer.RotateKey(ctx); err != nil {
+		slog.ErrorContext(ctx, "the audit key was not rotated", "error", err)
+	}
 }

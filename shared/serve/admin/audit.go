@@ -23,23 +23,29 @@ func (s *Service) publicKeys(ctx context.Context, _ Operator, _ struct{}) (Docum
 }
 
 func (s *Service) export(ctx context.Context, _ Operator, in Paged) (page Document, err error) {
-	from, err := strconv.ParseUint(cmp.Or(in.From, "0"), 10, 64)
+	from, err := signedlog.ParseCursor(cmp.Or(in.From, "0"))
 	if err != nil {
-		return page, refusal.InvalidParams.New("from must be the %s header of the previous page", nextHeader)
+		return page, refusal.InvalidParams.New("from must be a seq, or the %s or %s header of an earlier page", nextHeader, cursorHeader)
 	}
 	if in.Limit != 0 {
 		return page, refusal.InvalidParams.New("leave out limit; an export's pages hold about %d MB each", exportPageBytes>>20)
 	}
-	if from == 0 {
+	if !from.Issued() {
 		if page.Unsealed, err = s.awaitSealer(ctx, in.Workspace); err != nil {
 			return page, err
 		}
 	}
 	var lines bytes.Buffer
-	next, err := s.chains.Export(ctx, &lines, in.Workspace, from, exportPageBytes)
-	page.Type, page.Body = "application/jsonl", lines.Bytes()
-	if next != 0 {
-		page.Next = strconv.FormatUint(next, 10)
+	end, err := s.chains.ExportPage(ctx, &lines, in.Workspace, from, exportPageBytes)
+	if errors.Is(err, signedlog.ErrEmpty) && in.From != "" && from.Seq <= 1 { // a reader is waiting for the first event
+		end, err = signedlog.Page{Cursor: from}, nil
+	}
+	page.Type, page.Body, page.Cursor = "application/jsonl", lines.Bytes(), end.Cursor.String()
+	if end.More {
+		page.Next = page.Cursor
+	}
+	if end.ArchivedFrom > 0 {
+		page.ArchivedFrom = strconv.FormatUint(end.ArchivedFrom, 10)
 	}
 	return page, chainError(err)
 }
@@ -83,9 +89,9 @@ func (s *Service) awaitSealer(ctx context.Context, workspace string) (behind boo
 
 func chainError(err error) error {
 	switch {
-	case errors.Is(err, signedlog.ErrEmpty), errors.Is(err, signedlog.ErrNoKeys), errors.Is(err, signedlog.ErrNoHop):
+	case errors.Is(err, signedlog.ErrEmpty), errors.Is(err, signedlog.ErrNoKeys), errors.Is(err, signedlog.ErrNoHop), errors.Is(err, signedlog.ErrArchived):
 		return refusal.NotFound.New("%v", err)
-	case errors.Is(err, signedlog.ErrHopID), errors.Is(err, signedlog.ErrFrom):
+	case errors.Is(err, signedlog.ErrHopID), errors.Is(err, signedlog.ErrFrom), errors.Is(err, signedlog.ErrHistory):
 		return refusal.InvalidParams.New("%v", err)
 	}
 	return err

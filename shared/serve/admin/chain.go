@@ -34,6 +34,10 @@ type ChainStatus struct {
 	KeyID         string    `json:"key_id,omitzero"`
 	SealedAt      time.Time `json:"sealed_at,omitzero"`
 	Behind        bool      `json:"behind"` // an event has waited longer than sealing should take
+
+	// The archive has every event in this range. Both are zero if it has none.
+	ArchivedFrom    uint64 `json:"archived_from"`
+	ArchivedThrough uint64 `json:"archived_through"`
 }
 
 // requireChain refuses a name that is neither a workspace nor the deployment's own chain.
@@ -61,7 +65,8 @@ func (s *Service) showChain(ctx context.Context, _ Operator, in InWorkspace) (st
 	if err != nil {
 		return status, err
 	}
-	return ChainStatus{head.Last, head.PrunedThrough, head.Epoch, head.KeyID, head.Time, status.Behind}, nil
+	from, through, err := s.chains.Archived(ctx, in.Workspace)
+	return ChainStatus{head.Last, head.PrunedThrough, head.Epoch, head.KeyID, head.Time, status.Behind, from, through}, err
 }
 
 // A Verification has a summary if the chain verifies, and otherwise a problem.

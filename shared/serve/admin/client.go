@@ -55,7 +55,10 @@ func (op Operation[In, Out]) Call(ctx context.Context, c Client, in In) (out Out
 	}
 	if document, ok := any(&out).(*Document); ok {
 		header := response.Header
-		*document = Document{header.Get("Content-Type"), body, header.Get(nextHeader), header.Get(unsealedHeader) != ""}
+		*document = Document{
+			Type: header.Get("Content-Type"), Body: body, Next: header.Get(nextHeader), Unsealed: header.Get(unsealedHeader) != "",
+			Cursor: header.Get(cursorHeader), ArchivedFrom: header.Get(archivedHeader),
+		}
 		return out, nil
 	}
 	err = json.Unmarshal(body, &out)

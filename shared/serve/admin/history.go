@@ -143,7 +143,9 @@ func (s *Service) showHop(ctx context.Context, _ Operator, in Named) (HopDetail,
 			entries, err = s.history.Hop(ctx, in.Workspace, in.ID)
 		}
 	}
-	if err != nil {
+	if errors.Is(err, signedlog.ErrNoHop) && s.chains.Archive != nil {
+		return HopDetail{}, refusal.NotFound.New("%v in the store; `hopgate audit receipt` also looks in the archive", err)
+	} else if err != nil {
 		return HopDetail{}, chainError(err)
 	}
 	return describeHop(entries), nil

@@ -83,6 +83,8 @@ func (route Route) describe(types schema.Generator) apiOperation {
 		text := &schema.Schema{Type: "string"}
 		op.Responses["200"] = apiBody{Description: "The document", Content: map[string]apiParameter{"*/*": {Schema: new(schema.Schema)}}, Headers: map[string]apiParameter{
 			nextHeader:     {Description: "Where the next page starts", Schema: text},
+			cursorHeader:   {Description: "Where an export goes on, even after its last page", Schema: text},
+			archivedHeader: {Description: "If an export's earlier events are in the archive, the from that includes them", Schema: text},
 			unsealedHeader: {Description: "Present if the sealer is behind, so that the newest events are missing", Schema: text},
 		}}
 	}

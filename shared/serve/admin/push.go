@@ -65,6 +65,10 @@ func (s *Service) pushSecret(ctx context.Context, by Operator, in Named) (Signin
 	if err := s.pipeline.Store.Do(ctx, audit.Record(event)); err != nil {
 		return SigningSecret{}, err
 	}
+	// Another instance may just have rotated the key, and a receiver must get the new secret.
+	if _, err := s.pipeline.Keyring.Status(ctx, push.SigningPurpose); err != nil {
+		return SigningSecret{}, err
+	}
 	secret, err := s.pipeline.Push.Secret(ctx, in.Workspace, key.Identity())
 	return SigningSecret{secret.Text()}, err
 }

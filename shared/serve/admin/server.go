@@ -37,10 +37,16 @@ type Document struct {
 
 	Next     string // where the next page starts; empty on the last
 	Unsealed bool   // the sealer is behind, so the newest events are missing
+
+	// Of an export.
+	Cursor       string // where to go on from, even after the last page
+	ArchivedFrom string // if earlier events are in the archive, the seq that includes them
 }
 
 const (
 	nextHeader     = "X-Hopgate-Next"
+	cursorHeader   = "X-Hopgate-Cursor"
+	archivedHeader = "X-Hopgate-Archived-From"
 	unsealedHeader = "X-Hopgate-Unsealed"
 )
 
@@ -52,6 +58,12 @@ type Failure struct {
 }
 
 func (f *Failure) Error() string { return f.Code + ": " + f.Message + ". " + f.Advice }
+
+// Passing reports whether the failure is the gateway's own, or one that it says a retry can mend.
+func (f *Failure) Passing() bool {
+	kind := refusal.From(refusal.Stored{Code: f.Code}.Err())
+	return kind.Retryable || kind.Status >= http.StatusInternalServerError
+}
 
 type failureBody struct {
 	Error Failure `json:"error"`
@@ -74,8 +86,10 @@ func respond(w http.ResponseWriter, r *http.Request, out any, err error) {
 	header := w.Header()
 	header.Set("Content-Type", document.Type)
 	header.Set("Cache-Control", "no-store")
-	if document.Next != "" {
-		header.Set(nextHeader, document.Next)
+	for name, value := range map[string]string{nextHeader: document.Next, cursorHeader: document.Cursor, archivedHeader: document.ArchivedFrom} {
+		if value != "" {
+			header.Set(name, value)
+		}
 	}
 	if document.Unsealed {
 		header.Set(unsealedHeader, "true")

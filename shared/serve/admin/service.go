@@ -10,6 +10,7 @@ import (
 	"github.com/hopgate/hopgate/shared/audit/signedlog"
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/hop"
+	"github.com/hopgate/hopgate/shared/port/blobs"
 	"github.com/hopgate/hopgate/shared/serve/operator"
 	"github.com/hopgate/hopgate/shared/workspace/registry"
 )
@@ -17,6 +18,9 @@ import (
 // A Service administers one gateway.
 type Service struct {
 	Checks []Check // what Doctor looks at on this kind of deployment alone
+
+	// WakeSealer, if set, has the sealer look at a request for a new key now, and not at its next upkeep.
+	WakeSealer func(context.Context)
 
 	pipeline  *hop.Pipeline
 	registry  *registry.Registry
@@ -34,6 +38,9 @@ func New(p *hop.Pipeline, token func(context.Context) (string, error)) *Service 
 		operators: &operator.Directory{Store: p.Store, Keyring: p.Keyring, Egress: p.Egress, RootToken: token},
 	}
 }
+
+// UseArchive has exports and receipts read what has left the store. Call it before serving.
+func (s *Service) UseArchive(files blobs.Archive) { s.chains.Archive = files }
 
 // invalid refuses a setting. A form finds the [field.Error] in the refusal's cause.
 func invalid(err error) error { return refusal.ConfigInvalid.New("%v", err).Because(err) }

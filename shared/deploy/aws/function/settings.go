@@ -23,6 +23,7 @@ type Settings struct {
 	StateMachines    string `json:"state-machines"`  // likewise
 	BlobBucket       string `json:"blob-bucket"`
 	CheckpointBucket string `json:"checkpoint-bucket,omitzero"`
+	ArchiveBucket    string `json:"archive-bucket,omitzero"`
 }
 
 // Egress is the deployer's egress.Rules.

@@ -20,6 +20,7 @@ import (
 	"github.com/hopgate/hopgate/shared/base/defaults"
 	"github.com/hopgate/hopgate/shared/deploy/aws/emf"
 	"github.com/hopgate/hopgate/shared/deploy/aws/function"
+	"github.com/hopgate/hopgate/shared/port/blobs"
 	"github.com/hopgate/hopgate/shared/port/store"
 	"github.com/hopgate/hopgate/shared/port/store/dynamostore"
 	"github.com/hopgate/hopgate/shared/workspace/registry"
@@ -33,9 +34,10 @@ func Handler(i *function.Instance) func(context.Context, events.DynamoDBEvent) e
 		hooks.Checkpoint = copyTo(s3.NewFromConfig(i.AWS), i.CheckpointBucket)
 	}
 	sealer := signedlog.NewSealer(i.Store, i.Keys, search.NewIndexer(i.Store), hooks)
+	archive := i.Archive()
 	return func(ctx context.Context, event events.DynamoDBEvent) error {
 		if len(event.Records) == 0 {
-			return Scheduled(ctx, sealer, i.Store)
+			return Scheduled(ctx, sealer, i.Store, archive)
 		}
 		items, err := dynamostore.NewItems(event, audit.InboxSpace)
 		if err != nil {
@@ -45,8 +47,8 @@ func Handler(i *function.Instance) func(context.Context, events.DynamoDBEvent) e
 	}
 }
 
-// Scheduled sweeps the inbox and does the chains' upkeep.
-func Scheduled(ctx context.Context, sealer *signedlog.Sealer, s store.Store) error {
+// Scheduled sweeps the inbox and does the chains' upkeep. The archive may be nil.
+func Scheduled(ctx context.Context, sealer *signedlog.Sealer, s store.Store, archive blobs.Archive) error {
 	lag, err := signedlog.NewReader(s).Lag(ctx)
 	if err != nil {
 		return err
@@ -60,6 +62,7 @@ func Scheduled(ctx context.Context, sealer *signedlog.Sealer, s store.Store) err
 	return errors.Join(err, sealer.Upkeep(ctx, signedlog.Rules{
 		Retention:  registry.New(s, nil).Retention, // it opens nothing sealed
 		DeadBefore: signedlog.OlderThan(defaults.LongestHop),
+		Archive:    archive,
 	}))
 }
 

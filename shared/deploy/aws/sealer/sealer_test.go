@@ -23,7 +23,7 @@ func TestADamagedChainDoesNotStopTheUpkeepOfOthers(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	err = sealer.Scheduled(t.Context(), signedlog.NewSealer(s, porttest.Keys(t), search.NewIndexer(s), signedlog.Hooks{}), s)
+	err = sealer.Scheduled(t.Context(), signedlog.NewSealer(s, porttest.Keys(t), search.NewIndexer(s), signedlog.Hooks{}), s, nil)
 	if err == nil || !strings.Contains(err.Error(), `"broken"`) {
 		t.Errorf("Scheduled = %v, want the damage", err)
 	}
