@@ -30,12 +30,13 @@ var (
 	// The CLI's own tests check their flags and make targets.
 	notRun = []string{
 		"make bootstrap", "make deploy", "make destroy", "aws dynamodb", "aws kms", "hopgate audit add-key --table", "hopgate restore --table",
+		"hopgate audit verify archive", // which takes an hour to fill
 		"make build", "make demo", "make test", "make bench", "make cost", "go test", "git pull",
 	}
 	// sampled are the transcripts whose output depends on a history that the page does not give.
 	sampled = []string{"hopgate plan", "hopgate policy test --replay", "hopgate ledger tree"}
 	// endless are the commands that run until they are interrupted.
-	endless = []string{"hopgate dev", "hopgate hops tail"}
+	endless = []string{"hopgate dev", "hopgate hops tail", "hopgate audit export --follow"}
 	// tools are the other programs that an example may run.
 	tools = []string{"base64", "cat", "curl", "grep", "head", "jq", "openssl", "tail"}
 )
