@@ -49,11 +49,34 @@ func (s *Scanner) isVersion(i, end int, octets [4]int) bool {
 	case (next == '-' || next == '+' || next == '~') && is(s.at(end+1), alnum):
 		_, rangeEnd := s.dottedQuad(end + 1)
 		return rangeEnd == 0 && octets[0] < 10
-	case octets[2] == 0 && octets[3] == 0: // or a whole network
+	case octets[2] == 0 && octets[3] == 0, s.isOutlineNumber(i, end, octets): // or a whole network
 		return true
 	}
 	wellKnown := octets == [4]int{1, 2, 3, 4} || octets[0] == octets[1] && octets[2] == octets[3] && octets[2] >= 4 || octets == [4]int{1, 1, 1, 1}
 	return octets[0] < 10 && max(octets[1], octets[3]) < 20 && !wellKnown && (next != ':' || !is(s.at(end+1), digit))
+}
+
+// isOutlineNumber knows the numbers of a document's parts: small ones that start
+// a heading or follow a word such as "item".
+func (s *Scanner) isOutlineNumber(i, end int, octets [4]int) bool {
+	const mostParts = 30
+	if max(octets[1], octets[2], octets[3]) > mostParts || octets[0] > 2*mostParts || octets[0] == 10 || octets[0] == octets[1] && octets[2] == octets[3] {
+		return false
+	}
+	_, word, after := lastWord(s.behind(i))
+	var scratch lowered
+	switch string(scratch.of(word)) {
+	case "item", "part", "rule", "control", "task", "test", "case", "phase", "stage", "point", "para", "see", "per", "under", "§":
+		if string(after) == " " || len(after) == 0 {
+			return true
+		}
+	}
+	line := bytes.TrimRight(s.behind(i), "#* ")
+	starts := len(line) == 0 || bytes.HasSuffix(line, []byte("\n"))
+	if s.at(end) == '.' {
+		end++
+	}
+	return starts && s.at(end) == ' ' && is(s.at(end+1), upper) && is(s.at(end+2), lower)
 }
 
 func (s *Scanner) ipv6(i int) match {

@@ -40,6 +40,9 @@ func readContext(text []byte) (c context) {
 		if len(word) == 0 || keyed && bytes.ContainsAny(between, "\",{};&\n:=") || c.gap > 0 && (endsSentence(between) || bytes.ContainsAny(between, "\n\";")) {
 			break
 		}
+		if !keyed && holdsTime(between) { // the word belongs to an earlier line or field of a log
+			break
+		}
 		text, c.beyond = rest, c.beyond || !keyed && countDigits(between) > 2
 		if len(word) == 2*TokenBytes && bytes.HasPrefix(between, []byte("]")) { // a token stands for a value, and is no label
 			text, c.beyond = rest[:max(0, bytes.LastIndexByte(rest, '['))], true
@@ -128,6 +131,16 @@ func lastWord(text []byte) (rest, word, after []byte) {
 }
 
 func isLetter(c byte) bool { return is(c, letter) || c >= 0x80 }
+
+// holdsTime reports whether text has a time with seconds in it.
+func holdsTime(text []byte) bool {
+	for i := 1; i+len(":04:05") <= len(text); i++ {
+		if text[i] == ':' && text[i+3] == ':' && countDigits(text[i-1:i+len(":04:05")]) == 5 {
+			return true
+		}
+	}
+	return false
+}
 
 func endsSentence(between []byte) bool {
 	for i, c := range between {

@@ -32,7 +32,7 @@ func (s *Scanner) document(i, end int) match {
 		return match{PAN, i, end}
 	case c.names(passportCue) && 6 <= len(text) && len(text) <= 10:
 		return match{Passport, i, end}
-	case c.names(licenseCue) && s.labelHas(i, "dl", "lic"):
+	case c.names(licenseCue) && s.labelHas(i, "lic"):
 		return match{DriverLicense, i, end}
 	case c.names(recordCue) && c.gap == 0 && s.labelHas(i, "mrn", "rec", "id", "no", "num", "#"), bytes.HasPrefix(text, []byte("MRN")):
 		return match{MedicalRecord, i, end}

@@ -15,9 +15,11 @@ func isPlain(kind Type, value []byte) bool {
 	switch kind {
 	case IPAddress, Secret, PAN, DEA: // what identifiers are made of, or look like
 		return false
+	case Age, BankAccount, RoutingNumber, IDNumber, Vehicle, Username: // what sessions and tasks are named after
+		return false
 	case IBAN:
 		return digits >= 2*letters && (letters == 2 || count(value, hex) < len(value))
-	case Passport, DriverLicense, MedicalRecord:
+	case Passport, DriverLicense, MedicalRecord, TaxID, NationalID:
 		return digits >= 7 && letters <= 1 || bytes.HasPrefix(value, []byte("MRN-"))
 	default:
 		return true

@@ -1,9 +1,6 @@
 package pii
 
-import (
-	"bytes"
-	"strings"
-)
+import "bytes"
 
 // A label is what introduces a value: `password=`, `"first_name": "` or `name is`.
 type label struct {
@@ -11,6 +8,7 @@ type label struct {
 	before []byte // the text before that
 	quote  byte   // what the value opens with, if anything
 	spoken bool   // it is joined by "is"
+	bare   bool   // it is joined by no more than a space, which says the least
 }
 
 // labelOf returns the label of the value at i, if it has one.
@@ -19,16 +17,32 @@ func (s *Scanner) labelOf(i int) (l label, ok bool) {
 	if c := s.before(i, 1); c != '[' && is(c, opening) {
 		l.quote, text = c, text[:len(text)-1]
 	}
+	whole := len(text)
 	for len(text) > 0 && text[len(text)-1] == ' ' {
 		text = text[:len(text)-1]
 	}
+	spaced := len(text) < whole
+	if spaced {
+		text = bytes.TrimSuffix(text, []byte("**")) // bold, in Markdown
+	}
 	switch n := len(text); {
-	case n < 4:
+	case n < len("pin"):
 		return l, false
 	case text[n-1] == ':', text[n-1] == '=':
-		text = trimEnd(bytes.TrimSuffix(text[:n-1], []byte(":")), blank|opening)
+		text = bytes.TrimSuffix(trimEnd(bytes.TrimSuffix(text[:n-1], []byte(":")), blank|opening), []byte("**"))
+		text = trimEnd(bytes.TrimSuffix(text, []byte("]")), opening) // env["TOKEN"] =
+	case string(text[n-2:]) == "=>":
+		text = trimEnd(text[:n-2], blank|opening)
+	case text[n-1] == '>' && !spaced && l.quote == 0 && bytes.HasSuffix(trimEnd(text[:n-1], urlSafe), []byte("<")):
+		text, l.quote = text[:n-1], '<'
 	case string(text[n-3:]) == " is" && is(s.before(i, 1), blank|opening):
 		text, l.spoken = text[:n-3], true
+	case whole == n+1 && endsInLabel(text):
+		l.bare = true
+	case whole == n+1 && (string(text[n-3:]) == " to" || string(text[n-3:]) == "was") && endsInLabel(trimEnd(trimEnd(text, lower), blank)):
+		text, l.bare = trimEnd(trimEnd(text, lower), blank), true
+	case !spaced && string(text[n-2:]) == " (" && endsInLabel(text[:n-2]):
+		text, l.bare = text[:n-2], true
 	default:
 		return l, false
 	}
@@ -37,6 +51,29 @@ func (s *Scanner) labelOf(i int) (l label, ok bool) {
 	}
 	l.before, l.word, _ = lastWord(text)
 	return l, len(l.word) >= len("key")
+}
+
+// endsInLabel reports whether text may end in a label that needs no colon.
+func endsInLabel(text []byte) bool {
+	const toLower = 0x20
+	n := len(text)
+	if n < len("key") {
+		return false
+	}
+	switch end := [...]byte{text[n-3] | toLower, text[n-2] | toLower, text[n-1] | toLower}; string(end[:]) {
+	case "key", "pin", "cvv", "cvc":
+		return true
+	case "age", "ged": // but not "page" or "changed"
+		return n == len("age") || !is(text[n-4], letter) || text[n-4]|toLower == 'a' && (n == len("aged") || !is(text[n-5], letter))
+	case "ord", "swd", "ase", "ode", "ken", "ret", "ame", "ser":
+		if n > len("key") {
+			switch string([]byte{text[n-4] | toLower, end[0]}) {
+			case "wo", "ss", "ra", "co", "ok", "cr", "na", "us":
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // qualifier returns the word before the label's last, if they belong together.
@@ -54,16 +91,18 @@ func (s *Scanner) mayFollowLabel(i int) bool {
 	}
 	previous := s.buf[i-1]
 	if previous != ' ' {
-		return previous == ':' || previous == '=' || is(previous, opening)
+		return previous == ':' || previous == '=' || previous == '>' || previous == '(' && s.buf[i-2] == ' ' || is(previous, opening)
 	}
 	switch string(s.buf[i-3 : i-1]) {
-	case "is", "er", "ic": // as in Bearer and Basic
+	case "is", "er", "ic", "**", "=>": // as in Bearer and Basic
 		return true
+	case "to", "as":
+		return endsInLabel(trimEnd(trimEnd(s.buf[max(0, i-len(" aged was ")):i-1], lower), blank))
 	}
-	return s.buf[i-2] == ':' || s.buf[i-2] == '=' || s.buf[i-2] == ' '
+	return s.buf[i-2] == ':' || s.buf[i-2] == '=' || s.buf[i-2] == ' ' || endsInLabel(s.buf[:i-1])
 }
 
-// underLabel matches a secret or a name that only its label gives away.
+// underLabel matches a secret, a login or a name that only its label gives away.
 func (s *Scanner) underLabel(i int) match {
 	switch previous := s.before(i, 1); {
 	case previous == ':':
@@ -71,7 +110,9 @@ func (s *Scanner) underLabel(i int) match {
 			return m
 		}
 	case previous == ' ' && (s.before(i, 2) == 'r' || s.before(i, 2) == 'c'):
-		return s.authorization(i)
+		if m := s.authorization(i); m.end > 0 {
+			return m
+		}
 	}
 	l, ok := s.labelOf(i)
 	if !ok {
@@ -80,129 +121,15 @@ func (s *Scanner) underLabel(i int) match {
 	var a, b lowered
 	var qualifier []byte
 	word := a.of(l.word)
-	if string(word) == "key" || string(word) == "token" || string(word) == "name" {
+	switch string(word) {
+	case "key", "token", "name", "pass", "code":
 		qualifier = b.of(l.qualifier())
 	}
-	if secrecy := secrecyOf(word, qualifier); secrecy != public {
+	if secrecy := secrecyOf(l, word, qualifier); secrecy != public {
 		return s.labelledSecret(i, l, secrecy)
 	}
+	if m := s.username(i, l, word, qualifier); m.end > 0 || l.bare {
+		return m
+	}
 	return s.labelledName(i, l, certaintyOf(word, qualifier))
-}
-
-// A secrecy says what a label's value has to look like to be a secret.
-type secrecy uint8
-
-const (
-	public    secrecy = iota
-	chosen            // by a person, so it can be anything
-	generated         // long and random
-)
-
-func secrecyOf(word, qualifier []byte) secrecy {
-	switch string(word) {
-	case "password", "passwd", "pwd", "passphrase", "passcode", "passwort":
-		return chosen
-	case "secret", "apikey", "accesskey", "secretkey", "accesstoken", "authtoken", "credentials":
-		return generated
-	case "key":
-		switch string(qualifier) {
-		case "api", "secret", "access", "private", "account", "signing", "encryption", "auth":
-			return generated
-		}
-	case "token":
-		switch string(qualifier) {
-		case "api", "access", "auth", "refresh", "bearer", "session", "secret", "oauth", "bot", "private", "github":
-			return generated
-		}
-	}
-	return public
-}
-
-func (s *Scanner) labelledSecret(i int, l label, secrecy secrecy) match {
-	stops := " ,;&\"'`<>(){}[]"
-	switch {
-	case i == s.labelled:
-		stops = ""
-	case l.quote != 0:
-		stops = string(l.quote)
-	}
-	const sample = 64 // enough to judge by
-	end := s.until(i, stops, sample)
-	value, next := bytes.TrimRight(s.buf[i:end], "."), s.at(end)
-	letters, digits := count(value, letter), countDigits(value)
-	var secret bool
-	switch {
-	case letters+digits == 0, value[0] == '[', value[0] == '+' && letters < 16, isVariable(value), value[0] == '/' && count(value, upper) == 0, bytes.Contains(value, []byte("://")):
-	case l.quote == 0 && (next == '(' || next == '[' || next == '{' || value[0] == '*' || bytes.ContainsRune(value, '.') && count(value, mailbox) == len(value) && digits < 4):
-	case secrecy == generated:
-		secret = len(value) >= 12 && count(value, blank) == 0 && letters > 0 && (digits > 1 || digits > 0 && count(value, upper) > 1) && (l.quote != 0 || !isCamelCase(value))
-	case l.quote != 0:
-		prompt := count(value, blank) > 0 && (bytes.Contains(value, []byte("assword")) || count(value, blank) > 5)
-		secret = len(value) >= 4 && !prompt && !isPlaceholder(value)
-	default: // in code, a bare word here is a variable or a type
-		secret = len(value) >= 6 && (digits > 0 || bytes.ContainsAny(value, "!@#$%^"))
-	}
-	if !secret {
-		return match{}
-	}
-	if value = s.buf[i:s.until(i, stops, longest)]; l.quote == 0 {
-		value = bytes.TrimRight(value, ".")
-	}
-	return match{Secret, i, i + len(value)}
-}
-
-// until returns the offset of the first stop or control character after i, within about limit bytes.
-func (s *Scanner) until(i int, stops string, limit int) int {
-	limit += i
-	for c := s.at(i); (i < limit || c&0xC0 == 0x80) && c >= ' ' && (is(c, alnum) || strings.IndexByte(stops, c) < 0); c = s.at(i) {
-		i++
-	}
-	return i
-}
-
-// isVariable knows $NAME and ${name}.
-func isVariable(value []byte) bool {
-	return value[0] == '$' && (count(value, lower) == 0 || value[1] == '{' || value[1] == '(')
-}
-
-// isCamelCase knows the names of variables that hold secrets.
-func isCamelCase(value []byte) bool {
-	return bytes.Contains(value, []byte("Key")) || bytes.Contains(value, []byte("Secret")) || bytes.Contains(value, []byte("Token"))
-}
-
-func isPlaceholder(value []byte) bool {
-	var scratch lowered
-	switch string(scratch.of(value)) {
-	case "string", "required", "optional", "null", "none", "true", "false", "redacted", "unknown":
-		return true
-	}
-	return false
-}
-
-// authorization matches the credentials after "Bearer" or "Basic".
-func (s *Scanner) authorization(i int) match {
-	if behind := s.behind(i); !bytes.HasSuffix(behind, []byte("earer ")) && !bytes.HasSuffix(behind, []byte(" Basic ")) && !bytes.HasSuffix(behind, []byte(`"Basic `)) {
-		return match{}
-	}
-	end := i
-	for c := s.at(end); end-i < longest && (is(c, urlSafe) || strings.IndexByte("._~+/=", c) >= 0); c = s.at(end) {
-		end++
-	}
-	value := bytes.TrimRight(s.buf[i:end], ".")
-	if len(value) < 16 || count(value, letter) == 0 || countDigits(value) == 0 && (count(value, upper) < 5 || count(value, lower) == 0) {
-		return match{}
-	}
-	return match{Secret, i, i + len(value)}
-}
-
-// urlPassword matches the password in "scheme://user:password@host".
-func (s *Scanner) urlPassword(i int) match {
-	if behind := s.behind(i); s.before(i, 2) == '"' || !bytes.HasSuffix(trimEnd(behind[:len(behind)-1], mailbox), []byte("://")) {
-		return match{}
-	}
-	end := s.until(i, `@/" `, longestMailbox)
-	if end == i || s.at(end) != '@' || s.buf[i] == '[' || isVariable(s.buf[i:end]) || count(s.buf[i:end], alnum) == 0 {
-		return match{}
-	}
-	return match{Secret, i, end}
 }

@@ -78,6 +78,11 @@ func (s *Scanner) word(i int) match {
 			return m
 		}
 	}
+	if !is(s.buf[i], digit) && s.startsCode(i, end, next) {
+		if m := s.labelledNumber(i, s.numberLabelOf(i)); m.end > 0 {
+			return m
+		}
+	}
 	if end-i < shortestDocument && next != '-' {
 		return match{}
 	}
@@ -86,16 +91,40 @@ func (s *Scanner) word(i int) match {
 
 // numeric tries the rules for a value that starts with a digit.
 func (s *Scanner) numeric(i, end int, next byte) match {
+	var shaped match
 	if s.mayHoldNumber(i) {
-		if m := s.number(i); m.end > 0 {
-			return m
+		if shaped = s.number(i); shaped.end > 0 && shaped.kind != Phone && shaped.kind != Aadhaar {
+			return shaped
 		}
+	}
+	// Many numbers are grouped as phone numbers are, so a clear label outweighs that shape.
+	if end-i >= shortestDocument || is(next, grouping) || count(s.buf[i:end], upper) > 0 {
+		if l := s.numberLabelOf(i); shaped.end == 0 || !l.vague {
+			if m := s.labelledNumber(i, l); m.end > 0 && m.end >= shaped.end {
+				return m
+			}
+		}
+	}
+	if shaped.end > 0 {
+		return shaped
+	}
+	if m := s.age(i, end); m.end > 0 {
+		return m
 	}
 	if length := end - i; length == len("19850412") || length <= len("1985") && isDateSeparator(next) {
 		return s.birthDate(i)
 	}
 	return match{}
 }
+
+// startsCode reports whether a word that starts with a letter can be the start
+// of a labelled number: "X1234", "AB-1234" or "AB 1234".
+func (s *Scanner) startsCode(i, end int, next byte) bool {
+	word := s.buf[i:end]
+	return countDigits(word) > 0 || is(s.buf[i], upper) && (next == '-' || next == ' ' && isShortCapitals(word) && is(s.at(end+1), digit))
+}
+
+func isShortCapitals(word []byte) bool { return len(word) <= 3 && count(word, upper) == len(word) }
 
 // capitalized tries the rules for a value that starts with a name.
 func (s *Scanner) capitalized(i, end int) match {
@@ -127,13 +156,20 @@ func (s *Scanner) byShape(i, end int, next byte) match {
 		}
 	case next == '.' && length <= 3 && is(s.buf[i], digit):
 		return s.ipv4(i)
+	case next == ':' && length >= 8 && is(s.buf[i], digit):
+		return s.botToken(i, end)
+	}
+	if next == ':' || next == '.' {
+		if m := s.webhook(i, end); m.end > 0 {
+			return m
+		}
 	}
 	if length >= 4 && is(s.buf[i+2], digit) && is(s.buf[i], letter) {
 		if m := s.iban(i); m.end > 0 {
 			return m
 		}
 	}
-	if length >= shortestCredential || length <= 6 && (next == '_' || next == '-' || next == '.') && is(s.buf[i], letter) {
+	if length >= shortestCredential || (next == '_' || next == '-' || next == '.' && length <= len("ya29")) && is(s.buf[i], letter) {
 		return s.credential(i)
 	}
 	return match{}

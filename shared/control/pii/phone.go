@@ -37,6 +37,9 @@ func (s *Scanner) isPhone(n *number, c context) bool {
 	if len(d) > mostPhoneDigits || string(d[:3]) == "000" || isDate(n) || c.says(otherCue|versionCue) || s.before(n.start, 1) == '$' {
 		return false
 	}
+	if !c.names(phoneCue) && s.isMachineNumber(n) {
+		return false
+	}
 	if looksLikePhone(n) || couldBePhone(n) && s.standsFree(n) {
 		return true
 	}
@@ -51,6 +54,30 @@ func (s *Scanner) isPhone(n *number, c context) bool {
 		return dialable && (c.says(phoneCue) || c.says(phoneHint|phoneVerb) && c.gap == 0 && !c.beyond)
 	}
 	return c.says(phoneCue|phoneHint|phoneVerb) && c.gap <= 2 && len(d) <= 12 && wellGrouped(n) && !isAmount(n) && !isRange(n)
+}
+
+// isMachineNumber knows what logs put where a phone number could be: the seconds
+// of a time, a decimal beside another number, a padded IP address and "0701/114930:".
+func (s *Scanner) isMachineNumber(n *number) bool {
+	if n.groups[0].length == 2 && s.before(n.start, 1) == ':' && is(s.before(n.start, 2), digit) && is(s.before(n.start, 3), digit) {
+		return true
+	}
+	points, longestGroup := 0, 0
+	for _, g := range n.groups[:n.n] {
+		if longestGroup = max(longestGroup, g.length); g.separator == '.' {
+			points++
+		}
+	}
+	switch {
+	case n.groups[0].bracketed:
+		return false
+	case points == 0:
+		return n.shaped(4, 6) && n.separator() == '/' && s.at(n.last().end) == ':'
+	case points == n.n-1:
+		return n.n == 2 && !n.shaped(3, 4) && n.groups[0].length < 3 || n.n == 4 && longestGroup <= 3
+	}
+	// A phone number has points between all its groups, or all but the first.
+	return points < n.n-2 || n.groups[1].separator == '.' || n.n == 3 && !n.shaped(3, 3, 4)
 }
 
 // looksLikePhone knows the shapes that little else has.

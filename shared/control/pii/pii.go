@@ -24,6 +24,14 @@ const (
 	IBAN          Type = "IBAN_CODE"
 	IPAddress     Type = "IP_ADDRESS"
 	DateOfBirth   Type = "DATE_OF_BIRTH"
+	Age           Type = "AGE"
+	BankAccount   Type = "US_BANK_NUMBER"
+	RoutingNumber Type = "ABA_ROUTING_NUMBER"
+	TaxID         Type = "TAX_ID"
+	NationalID    Type = "NATIONAL_ID"
+	IDNumber      Type = "ID_NUMBER"
+	Vehicle       Type = "VEHICLE_ID"
+	Username      Type = "USERNAME"
 	Passport      Type = "US_PASSPORT"
 	DriverLicense Type = "US_DRIVER_LICENSE"
 	MedicalRecord Type = "MEDICAL_RECORD_NUMBER"
@@ -38,6 +46,7 @@ const (
 // Types returns the built-in types.
 func Types() []Type {
 	return []Type{
+		Age, BankAccount, RoutingNumber, TaxID, NationalID, IDNumber, Vehicle, Username,
 		Email, Phone, CreditCard, SSN, IBAN, IPAddress, DateOfBirth, Passport,
 		DriverLicense, MedicalRecord, DEA, NPI, Aadhaar, PAN, Person, Secret,
 	}
@@ -88,7 +97,7 @@ func (d *Detector) allows(kind Type, found []byte) bool {
 	case IPAddress:
 		address, _ := netip.ParseAddr(value)
 		return d.values[value] || slices.ContainsFunc(d.networks, func(n netip.Prefix) bool { return n.Contains(address) })
-	case Phone, CreditCard, SSN, IBAN, Aadhaar:
+	case Phone, CreditCard, SSN, IBAN, Aadhaar, BankAccount, RoutingNumber, TaxID, NationalID, IDNumber, Vehicle:
 		return d.values[bareNumber(value)]
 	default:
 		return d.values[value]

@@ -35,9 +35,13 @@ var found = map[pii.Type][]string{
 		"use «4222222222222»", `{"id":«4111111111111111»}`, "«４１１１ １１１１ １１１１ １１１１»", "«4111\u200b1111\u200b1111\u200b1111»",
 		"refund the order. «4111111111111111» is mine", "«4111.1111.1111.1111»",
 		"order 12, «4111 1111 1111 1111»", "ann,«4012888888881881»,12/29", "«4111 1111 1111 1111» 123",
+		"card «4111 1111 1111 1112» 12/29", "credit card number: «411111111111111»", "my Visa is «4111-111-1111-1111»",
 	},
-	pii.SSN:  {"«219-09-9999»", "user-«123-45-6789»", "SSN «219099999»", "social security no. «219 09 9999»", `"ssn":«219099999»`},
-	pii.IBAN: {"«DE89370400440532013000»", "«GB82 WEST 1234 5698 7654 32» today", "«nl91abna0417164300»", "«FR14 2004 1010 0505 0001 3M02 606»"},
+	pii.SSN: {
+		"«219-09-9999»", "user-«123-45-6789»", "SSN «219099999»", "social security no. «219 09 9999»", `"ssn":«219099999»`,
+		"SSN «219-09-999».", "social security number is «219-099-9999»", "SSN: «219-00-9999»", "ssn «219-O9-9999»",
+	},
+	pii.IBAN: {"«DE89370400440532013000»", "«GB82 WEST 1234 5698 7654 32» today", "«nl91abna0417164300»", "«FR14 2004 1010 0505 0001 3M02 606»", "IBAN: «GB82 WEST 1234 5698 7654 33» BIC"},
 	pii.IPAddress: {
 		"from «203.0.113.9».", "«192.168.1.1»:8080", "«10.0.0.5»/32", "«8.8.8.8»", "«198.51.100.1»-«198.51.100.9»", "ip «2.3.4.5»",
 		"«2001:db8::8a2e:370:7334»", "[«2001:db8::1»]:443", "«fe80::1ff:fe23:4567:890a»", "ip:«2001:0db8:85a3:0000:0000:8a2e:0370:7334»",
@@ -46,16 +50,36 @@ var found = map[pii.Type][]string{
 		"DOB: «04/12/1985»", "born on «March 5, 1980»", "date of birth «5th of March 1980»", `"birthDate":"«1985-04-12»"`, "D.O.B. «12.04.85»",
 		"born in Leeds on «05-Mar-1980»", "dob=«19850412»",
 	},
+	pii.Age: {
+		"Ann, age «45», asked", "Age: «7»\n", "her age is «62».", "a «45»-year-old woman", "I am «31» years old", `{"age":"«45»"}`, "(aged «80»)",
+	},
+	pii.BankAccount: {
+		"account «0412345678»", "Account No. «12345678».", "acct #«4432-119-07»", "my bank account is «1234 5678 9012»", `{"accountNumber":«000123456789»}`,
+		"**Account Number:** «A77120034»", "| Account number | «415-555-0132» |", "the account number for the refund is «99120034».", "Kontonummer: «532013000»",
+		"account numbers «1234567», «2345678» and «3456789»", "Account number:\n«12345678» 100 USD", "<account_number>«12345678»</account_number>",
+	},
+	pii.RoutingNumber: {"routing number «021000021»", "ABA: «021000022»", "sort code «20-45-77»", "BSB «062-000»", `"routing_number": "«110000000»"`, "IFSC «HDFC0001234»"},
+	pii.TaxID: {
+		"EIN «12-3456789»", "Tax ID: «98-7654321»", "VAT number «GB 123 4567 89»", "CPF «123.456.789-09»", "tax file number «123 456 782»",
+		"Employer Identification Number (EIN): «12-3456789»", `"taxId":"«DE123456789»"`,
+	},
+	pii.NationalID: {
+		"National Insurance number «QQ 12 34 56 C» is", "NHS number «943 476 5919»", "DNI «12345678Z»", "SIN: «046 454 286»", "national_id=«850412-1234»",
+		"my ID card number is «L01X00T47».",
+	},
+	pii.IDNumber:      {"Employee ID: «E-204418»", "member ID «XJK448120077»", "policy number «HO-4471-2290»", "student no. «20417733»", "record number «448120»"},
+	pii.Vehicle:       {"license plate «7ABC123» was", "number plate «AB12 CDE».", "Licence plate: «123 XYZ» is", "VIN «1HGCM82633A004352»"},
+	pii.Username:      {"Username: «akowalski»\n", `{"username":"«ann.lee»"}`, "locked out user «marta1987».", "my username is «tnowak7»"},
 	pii.Passport:      {"passport «912803456»", "Passport No: «C03005988»", `"passport_number":"«X1234567»"`},
 	pii.DriverLicense: {"driver's licence «D1234567»", "DL# «S530-460-75-123»", `"driversLicense":"«1234567»"`},
-	pii.MedicalRecord: {"MRN: «00123456»", "medical record number «A-448812»", "«MRN-448812»", "patient ID «88123456»"},
+	pii.MedicalRecord: {"MRN: «00123456»", "medical record number «A-448812»", "«MRN-448812»", "patient ID «88123456»", "Med. Rec. No. «4481200»", "medical record numbers «A448812» and «B448813»"},
 	pii.DEA:           {"DEA «AB1234563»", "«BJ6125341»"},
-	pii.NPI:           {"NPI «1234567893»"},
+	pii.NPI:           {"NPI «1234567893»", "NPI: «1234567890»"},
 	pii.Aadhaar:       {"«2341 2341 2346»", "aadhaar «234123412346»"},
 	pii.PAN:           {"«ABCPE1234F»", "PAN: «abcde1234f»"},
 	pii.Person: {
 		"ask Dr. «Ada Okafor» about it", "Mrs «Müller-Lüdenscheidt»'s", "Dear Mr. «J. R. van der Berg»,", "my name is «Tomasz Nowak».",
-		"Name: «Oyelaran Adeyemi»\nAge: 4", `{"first_name":"«ann»","last_name":"«O'Neil»"}`, `"name": "«John Smith»"`, "Patient: «Ravi Iyer»", "Dear «Maria»,", "Dr «Li»",
+		"Name: «Oyelaran Adeyemi»\nSeat: 4", `{"first_name":"«ann»","last_name":"«O'Neil»"}`, `"name": "«John Smith»"`, "Patient: «Ravi Iyer»", "Dear «Maria»,", "Dr «Li»",
 	},
 	pii.Secret: {
 		"«AKIA" + "IOSFODNN7EXAMPLE»", "«ghp_" + strings.Repeat("aB3", 12) + "»", "«sk-proj-" + strings.Repeat("aB3", 12) + "»",
@@ -65,6 +89,10 @@ var found = map[pii.Type][]string{
 		"«-----BEGIN PRIVATE" + " KEY-----\n" + strings.Repeat("MIIEow+/", 8) + "» and so on",
 		"password=«hunter2»&x=1", `{"password":"«$ecret!»"}`, "my password is «Tr0ub4dor».", "Authorization: Bearer «mF_9.B5f-4.1JqM0abcdef»",
 		"postgres://app:«s3cret»@db.example.com/x", "aws_secret_access_key = «wJalrXUtnFEMI/K7MDENG/bPxRfiCYEXAMPLEKEY»",
+		"log in with password «Fake;pass(9)».", "changed the password to «n0t-real»", "**Password:** «n0tReal!»", "<password>«not real»</password>",
+		"DB_PASS=«n0treal»", "PGPASSWORD=«n0treal» psql", "--password «n0treal» --host db", "'password' => '«not-real»'", "curl -u ann:«n0treal» example.com",
+		"my PIN is «4821».", "CVV «737»", "ACME_TOKEN=«" + strings.Repeat("aB3", 8) + "»", "API token «" + strings.Repeat("FAKE9", 5) + "» was issued",
+		"«https://hooks.slack.com/services/T0FAKE/B0FAKE/" + strings.Repeat("aB3", 8) + "».",
 	},
 }
 
@@ -85,9 +113,28 @@ var clean = []string{
 	"?X-Amz-Credential=AKIA" + "IOSFODNN7EXAMPLE%2F2026", `"name": "Weather Agent"`, "Dear Customer,", "MS Word", "Dear Sir or Madam",
 	`DNA_DL = 0x6001`, `PrivateKey: testRSA2048PrivateKey,`, `"PWD="+dir`, "RFC 5280, 4.2.1.9: names", "6d 01 00 00 00 00",
 	"text fix (CVE-2013-7354)", "needs 1.2.99.2", "the office is at 1200 4500 Main St",
-	"4000000000006", "fc:01 1318064", "rgba 255 128 64 32", "account 0412345678", "021 000 021", "sizes 200 40 60 80", "94103 94107", "31 2024 2025", "02134-1234",
+	"4000000000006", "fc:01 1318064", "rgba 255 128 64 32", "021 000 021", "sizes 200 40 60 80", "94103 94107", "31 2024 2025", "02134-1234",
 	"[DATE_OF_BIRTH_kfbpdmhaocneigljbmda], 2024-03-05",
 	"released on March 5, 1980", "the driver 1234567 crashed", "[EMAIL_ADDRESS] [CREDIT_CARD_kfbpdmhaocneigljbmda] password=[SECRET]",
+
+	// Logs and outlines.
+	"10:15:07.123 25746 INFO", "0.016411295 11538", "16:16:00.233 28601 28601 V Audio", "calling = 13\n03-17 16:15:26.900  1702 14638 W", "took 0.2345 12345 ms",
+	"host-059.45.101.203.example.net", "[0701/114930:WARNING:dns.cc]", "step 12.1.1.3", "see 12.1.1.3 for more", "## 12.1.1.3 Scope", "(merge 0650614982 dl/t5520-x)",
+	"arn:aws:secretsmanager:us-east-1:123456789012:secret:prod/db-Ab12Cd34", `<path d="M12 2c1.5.25.75.5 3 1z"/>`,
+
+	// What is named like a secret.
+	`"max_tokens": 4096`, "max_tokens=100000000000000000", `"token": "the"`, "token = lexer.nextToken2()", "API_KEY=your-api-key-12345", "API_KEY=<key-from-step-12>",
+	`"password": "{{ vault_password }}"`, `"password": "********"`, "sk-" + strings.Repeat("x", 40), "Bearer YOUR_ACCESS_TOKEN_GOES_HERE", "postgres://user:password@db/x",
+	"the password must have 12 characters", "password SHA-256 hashes", "a password 12-character minimum", "PWD=/Users/Shared", "pin 13", "GPIO_PIN = 1024",
+	"https://hooks.slack.com/services/T00000000/B00000000/" + strings.Repeat("X", 24), "https://discord.com/developers/docs/resources/webhook",
+	"&X-Amz-Security-Token=" + strings.Repeat("aB3", 12), "PUBLIC_KEY=" + strings.Repeat("aB3", 12), `"token":"0x` + strings.Repeat("a1", 20) + `"`,
+
+	// Numbers of things.
+	"AWS account number 123456789012", "account 123456789012", `"account_id": "48120077"`, "account 2024-01-02", "account balance 12345678", "account: 12345678.90",
+	"account-12345678", "took into account 1,200,000 rows", "tax 1234567", "order ID number 448120", "customer ID 448120", "policy 448120", `{"member.id":448120}`,
+	"ein 12345678", "sin(12345678)", "gift card 6006491234567890123", `"card_id":"4111111111111112"`, "SSN 000-00-0000", "SSN XXX-XX-1234", "account number ****1234",
+	"max-age 30", "max-age=60", "children aged 5 to 12", "at age 65 you may", "a 10-year-old bug", "the code is 10 years old", "page 45", "Age: 18-24",
+	"username: string,", `"username": "admin"`, "the user interface2", "user = getUser2()",
 }
 
 func unmark(marked string) string { return strings.NewReplacer("«", "", "»", "").Replace(marked) }
@@ -125,17 +172,10 @@ func TestLookAlikesAreLeftAlone(t *testing.T) {
 
 func TestRandomIdentifiersAreLeftAlone(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 2))
-	pick := func(alphabet string, n int) string {
-		b := make([]byte, n)
-		for i := range b {
-			b[i] = alphabet[r.IntN(len(alphabet))]
-		}
-		return string(b)
-	}
 	for i := range 30_000 {
 		hex := "0123456789abcdef"[:16-i%2*6] // half of them happen to be all digits
-		uuid := pick(hex, 8) + "-" + pick(hex, 4) + "-" + pick(hex, 4) + "-" + pick(hex, 4) + "-" + pick(hex, 12)
-		for _, id := range []string{uuid, "task-" + uuid, pick(hex, 32), pick(hex, 40), "01" + pick("0123456789ABCDEFGHJKMNPQRSTVWXYZ", 24)} {
+		uuid := pick(r, hex, 8) + "-" + pick(r, hex, 4) + "-" + pick(r, hex, 4) + "-" + pick(r, hex, 4) + "-" + pick(r, hex, 12)
+		for _, id := range []string{uuid, "task-" + uuid, pick(r, hex, 32), pick(r, hex, 40), "01" + pick(r, "0123456789ABCDEFGHJKMNPQRSTVWXYZ", 24)} {
 			if spans := new(pii.Detector).Find(id); spans != nil {
 				t.Fatalf("got %q", mark(id, spans, ""))
 			}

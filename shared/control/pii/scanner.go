@@ -112,6 +112,9 @@ func (s *Scanner) advance() (match, bool) {
 		i := s.pos
 		s.hitEnd = false
 		m := s.match(i)
+		if m.end > 0 && s.byChance(m) {
+			m.kind = ""
+		}
 		if s.hitEnd && s.open() {
 			break
 		}

@@ -3,21 +3,53 @@ package pii
 import (
 	"bytes"
 	"strings"
+	"unicode/utf8"
 )
 
-// issuers are the prefixes of API tokens, with the least that follows each.
+// issuers are the prefixes of API tokens, after the least that follows each.
+// Keys that are meant to be published, such as Stripe's "pk_", are left out.
 var issuers = [...]struct {
+	shortest int
+	prefixes string
+}{
+	{35, "AIza"}, {30, "ya29."}, {24, "GOCSPX-"}, // Google
+	{80, "ABSKQmVkcm9ja0FQSUtleS bedrock-api-key-"},                                                    // Amazon Bedrock
+	{30, "ghp_ gho_ ghu_ ghs_ ghr_ github_pat_"},                                                       // GitHub
+	{20, "glpat- gloas- gldt- glrt- glrtr- glcbt- glptt- glft- glimt- glagent- glwt- glsoat- glffct-"}, // GitLab
+	{20, "xoxb- xoxp- xoxa- xoxr- xoxs- xoxc- xoxe- xoxe.xoxb- xoxe.xoxp- xapp- xwfp-"},                // Slack
+	{16, "sk_live_ sk_test_ rk_live_ rk_test_"}, {24, "whsec_"},                                        // Stripe
+	{20, "sk-"}, {30, "hf_ gsk_ r8_ pplx- nvapi- pcsk_ lsv2_pt_ lsv2_sk_ tvly-"}, {60, "xai-"}, // models and their tools
+	{40, "hg_"},                                                                      // this gateway
+	{30, "npm_ rubygems_"}, {50, "pypi-"}, {24, "dckr_pat_ dckr_oat_"}, {60, "AKCp"}, // package registries
+	{40, "dop_v1_ doo_v1_ dor_v1_"},        // DigitalOcean
+	{30, "shpat_ shpca_ shppa_ shpss_"},    // Shopify
+	{22, "sq0atp- sq0csp-"},                // Square
+	{60, "SG. xkeysib-"},                   // SendGrid, Brevo
+	{24, "hvs. hvb. hvr."},                 // Vault
+	{32, "dapi"},                           // Databricks
+	{40, "dp.pt. dp.st. dp.sa. dp.ct."},    // Doppler
+	{32, "glsa_ glc_ sntrys_ sntryu_"},     // Grafana, Sentry
+	{40, "lin_api_ ntn_ PMAK- pul- HRKU-"}, // Linear, Notion, Postman, Pulumi, Heroku
+	{100, "ATATT3 ops_eyJ"},                // Atlassian, 1Password
+	{32, "pscale_tkn_ pscale_pw_"},         // PlanetScale
+	{24, "sb_secret_ sbp_ tskey-"},         // Supabase, Tailscale
+	{58, "AGE-SECRET-KEY-1"},
+}
+
+type issuer struct {
 	prefix   string
 	shortest int
-}{
-	{"AIza", 35}, {"ya29.", 30}, {"GOCSPX-", 24}, // Google
-	{"ghp_", 30}, {"gho_", 30}, {"ghu_", 30}, {"ghs_", 30}, {"ghr_", 30}, {"github_pat_", 30}, {"glpat-", 20},
-	{"xoxb-", 20}, {"xoxp-", 20}, {"xoxa-", 20}, {"xoxs-", 20}, {"xapp-", 20}, // Slack
-	{"sk_live_", 16}, {"sk_test_", 16}, {"rk_live_", 16}, {"rk_test_", 16}, {"whsec_", 24}, // Stripe
-	{"sk-", 20}, {"hf_", 30}, {"gsk_", 30}, // model providers
-	{"hg_", 40}, // this gateway
-	{"npm_", 30}, {"pypi-", 50}, {"dop_v1_", 40}, {"shpat_", 30}, {"SG.", 60}, {"hvs.", 24},
 }
+
+// issuersByInitial is issuers, by the first byte of the prefix.
+var issuersByInitial = func() (table [utf8.RuneSelf][]issuer) {
+	for _, row := range issuers {
+		for prefix := range strings.FieldsSeq(row.prefixes) {
+			table[prefix[0]] = append(table[prefix[0]], issuer{prefix, row.shortest})
+		}
+	}
+	return table
+}()
 
 // credential matches a secret that announces itself.
 func (s *Scanner) credential(i int) match {
@@ -26,31 +58,85 @@ func (s *Scanner) credential(i int) match {
 	}
 	if s.has(i, "AKIA") || s.has(i, "ASIA") {
 		// A presigned URL is meant to be handed on, and stops working without its key ID.
-		if end := s.run(i, upper|digit, 21); end-i == 20 && !bytes.HasSuffix(s.behind(i), []byte("Credential=")) {
+		if end := s.run(i, upper|digit, 21); end-i == 20 && !is(s.at(end), lower) && !bytes.HasSuffix(s.behind(i), []byte("Credential=")) &&
+			!isTemplate(s.buf[i:end]) && !s.inBase64Block(i, end) {
 			return match{Secret, i, end}
 		}
 	}
-	if is(s.before(i, 1), urlSafe) {
+	if is(s.before(i, 1), urlSafe) || s.buf[i] >= utf8.RuneSelf {
 		return match{}
 	}
-	for k, first := 0, s.buf[i]; k < len(issuers); k++ {
-		issuer := &issuers[k]
-		if issuer.prefix[0] != first || !s.has(i, issuer.prefix) {
+	for _, issuer := range issuersByInitial[s.buf[i]] {
+		if !s.has(i, issuer.prefix) {
 			continue
 		}
 		start := i + len(issuer.prefix)
-		end := s.run(start, urlSafe, longestToken)
-		if strings.HasSuffix(issuer.prefix, ".") && s.at(end) == '.' && is(s.at(end+1), urlSafe) {
-			end = s.run(end+1, urlSafe, longestToken)
-		}
-		if body := s.buf[start:end]; len(body) >= issuer.shortest && (count(body, upper) > 0 || count(body, alnum) == len(body)) {
+		end := s.keyEnd(start, issuer.prefix)
+		if body := s.buf[start:end]; len(body) >= issuer.shortest && isKeyBody(body) &&
+			(len(issuer.prefix) > longestChanceWord || len(body) < longestToken && !s.inBase64Block(i, end)) {
 			return match{Secret, i, end}
 		}
 	}
 	return match{}
 }
 
-const shortestCredential, longestToken = 16, 512
+const (
+	shortestCredential = 16
+	longestToken       = 512
+	longestChanceWord  = 4 // random data seldom spells a longer prefix or label
+)
+
+// keyEnd returns the end of the key whose prefix ends at i.
+func (s *Scanner) keyEnd(i int, prefix string) int {
+	var also string
+	limit := longestToken
+	switch prefix {
+	case "ABSKQmVkcm9ja0FQSUtleS", "glc_", "bedrock-api-key-", "sntrys_", "ops_eyJ", "ATATT3":
+		also = "+/="
+	case "ghs_", "glpat-", "glrt-", "ya29.", "SG.", "dp.st.":
+		also = "."
+	}
+	if len(prefix) > longestChanceWord {
+		limit = longest / 2
+	}
+	end := i
+	for c := s.at(end); end-i < limit && (is(c, urlSafe) || strings.IndexByte(also, c) >= 0 && (c != '.' || is(s.at(end+1), urlSafe))); c = s.at(end) {
+		end++
+	}
+	return end
+}
+
+// isKeyBody tells what follows a key's prefix from the rest of a name, as in
+// "sk-learn-for-beginners".
+func isKeyBody(body []byte) bool {
+	var t texture
+	t.add(body)
+	return !isTemplate(body) && (t.alnum == len(body) || t.digits >= 8 || t.upper > 0 && !t.isName() && (t.changes > 0 || t.longestRun >= shortestCredential))
+}
+
+// inBase64Block reports whether a key's prefix has only turned up in encoded
+// data: buf[start:end] is joined to more of it, or is one of its wrapped lines.
+func (s *Scanner) inBase64Block(start, end int) bool {
+	behind := s.behind(start)
+	if !bytes.HasSuffix(behind, []byte("\n")) {
+		before, next := s.before(start, 1), s.at(end)
+		joined := before == '+' || before == '/' || next == '+' || next == '/'
+		return joined && count(s.buf[start:start+longestChanceWord], alnum) == longestChanceWord && s.encoded(start, end) || s.followsNoise(start)
+	}
+	line := trimEnd(behind, blank)
+	line = line[bytes.LastIndexByte(line, '\n')+1:]
+	wrapped := len(line) == 60 || len(line) == 64 || len(line) == 76
+	return wrapped && s.at(start+len(line)-1) > ' ' && s.at(start+len(line)) <= ' ' && !bytes.HasPrefix(line, s.buf[start:start+len("sk-")]) && inBase64(line, nil)
+}
+
+// botToken matches a Telegram bot's token, given the bot's number.
+func (s *Scanner) botToken(i, colon int) match {
+	const length = 35
+	if countDigits(s.buf[i:colon]) < colon-i || !s.has(colon, ":AA") || s.run(colon+1, urlSafe, length+1) != colon+1+length {
+		return match{}
+	}
+	return match{Secret, i, colon + 1 + length}
+}
 
 // jwt matches a signed or encrypted token in compact form.
 func (s *Scanner) jwt(i int) match {
@@ -59,7 +145,7 @@ func (s *Scanner) jwt(i int) match {
 		end = s.run(end+1, urlSafe, longest-(end-i))
 		segments++
 	}
-	if segments < 2 || end-i < 30 {
+	if l, ok := s.labelOf(i); segments < 2 || end-i < 30 || ok && l.isCursor() || s.followsNoise(i) && bytes.Count(s.buf[i:end], []byte(".")) < 2 {
 		return match{start: i, end: end}
 	}
 	return match{Secret, i, end}

@@ -86,6 +86,9 @@ func (s *Scanner) pastPlainWord(i int) int {
 	if joined := is(next, mailbox) || next == '@' || next == '\'' || next == ':'; joined && (next != '.' || buf[end+1] != ' ') {
 		return i
 	}
+	if next == ' ' && is(buf[end+1], digit) && isShortCapitals(ascii) {
+		return i
+	}
 	if !is(buf[i], lower) && (isMonth(ascii) || s.titleBefore(i) != never) {
 		return i
 	}
@@ -93,7 +96,7 @@ func (s *Scanner) pastPlainWord(i int) int {
 }
 
 // pastFigure passes over a small number in a sentence, such as "41", "1,200",
-// "09:14" or "12%", unless a date could go on from it.
+// "09:14" or "12%", unless a date, an age or a code could go on from it.
 func (s *Scanner) pastFigure(i int) int {
 	buf, end := s.buf, i
 	for range 2 {
@@ -111,7 +114,7 @@ func (s *Scanner) pastFigure(i int) int {
 	if buf[end] != ' ' || !is(buf[end+1], letter) || countDigits(buf[i:end]) >= fewestDigits || buf[end-1] == ':' {
 		return i
 	}
-	if word := buf[end+1 : end+4]; isMonth(word) || string(word) == "of " {
+	if word := buf[end+1 : end+4]; isMonth(word) || string(word) == "of " || word[0] == 'y' || is(word[0], upper) && !is(word[1], lower) {
 		return i
 	}
 	return end

@@ -50,5 +50,5 @@ func (s *Scanner) expectsValue(i int) bool {
 	if l, ok := s.labelOf(i); ok && (bytes.HasSuffix(scratch.of(l.word), []byte("mail")) || string(l.word) == "mailto") {
 		return true
 	}
-	return !is(s.buf[i], lower) && (s.titleBefore(i) >= probably || s.contextOf(i).names(labels))
+	return !is(s.buf[i], lower) && (s.titleBefore(i) >= probably || s.contextOf(i).names(labels) || s.numberLabelOf(i).kind != "")
 }
