@@ -17,10 +17,11 @@ func (s *Scanner) age(i, end int) match {
 
 // followsAge knows "Age: ", ", aged ", "her age is " and the key "age".
 func (s *Scanner) followsAge(i int) bool {
-	if !s.mayFollowLabel(i) {
+	text := s.behind(i)
+	if bytes.IndexByte(text[max(0, len(text)-len("ge:** ")):], 'g') < 0 && s.before(i, 2) != ':' || !s.mayFollowLabel(i) {
 		return false
 	}
-	text, spoken := bytes.CutSuffix(s.behind(i), []byte(" is "))
+	text, spoken := bytes.CutSuffix(text, []byte(" is "))
 	rest, word, between := lastWord(text)
 	switch string(word) {
 	case "age", "Age", "AGE", "aged", "Aged":

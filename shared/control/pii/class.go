@@ -16,6 +16,7 @@ const (
 	unusual  // may need folding
 	blank
 	opening  // a quote or bracket before a value
+	joining  // between a label and its value
 	grouping // between the digits of a number
 
 	letter = lower | upper
@@ -42,6 +43,7 @@ var classes = func() (table [256]class) {
 	mark(unusual, `\%`)
 	mark(blank, " \t\r\n")
 	mark(opening, "\"'`[")
+	mark(joining, "\"'`[:=>(")
 	mark(grouping, " -./()")
 	for c := 0x80; c <= 0xFF; c++ {
 		table[c] |= unusual

@@ -54,14 +54,14 @@ func (s *Scanner) encoded(start, end int) bool {
 	for stop-end < fewestJoined && s.at(stop) != 0 && !is(s.buf[stop], blank) {
 		stop++
 	}
-	if joined+stop-end < fewestJoined {
-		return false
+	value := s.buf[start:end]
+	if joined+stop-end < fewestJoined { // uuencode has spaces, and no small letters
+		return count(value, lower) == 0 && count(behind, lower) == 0 && isNoise(behind, nil)
 	}
 	for stop-end < reach && s.at(stop) != ' ' && stop < len(s.buf) {
 		stop++
 	}
 	ahead := s.buf[end:stop]
-	value := s.buf[start:end]
 	if !bytes.ContainsAny(value, "@.:") && inBase64(behind, ahead) {
 		return true
 	}
@@ -100,43 +100,67 @@ func inBase64(behind, ahead []byte) bool {
 func isBase64(c byte) bool { return is(c, urlSafe) || c == '+' || c == '/' || c == '\r' || c == '\n' }
 
 // isNoise reports whether the text on the two sides of a place is base85 or the
-// like, or binary data, whether raw or escaped as %1F, \x1F or =1F.
+// like, or binary data.
 func isNoise(behind, ahead []byte) bool {
-	const rareSymbols, shortest, fewestKinds = "!#$%&()*;<>?^`|~", 48, 6
+	// Code and URLs have a few kinds of these symbols, and not so many capitals.
+	// The first three count for less, since they delimit the fields of records.
+	const rareSymbols, delimiters, shortest, fewestKinds = "^|~!#$%&()*;<>?`", len("^|~"), 48, 6
 	n := len(behind) + len(ahead)
-	if n < shortest {
+	if n < shortest || 12*(count(behind, blank)+count(ahead, blank)) > n {
 		return false
 	}
 	var kinds uint
-	var capitals, spaces, rare, control, high int
+	var binary binaryCount
+	rare := 0
 	for _, text := range [...][]byte{behind, ahead} {
-		for i, c := range text {
-			if (c == '%' || c == '=' || c == 'x' && i > 0 && text[i-1] == '\\') && i+2 < len(text) && is(text[i+1], hex) && is(text[i+2], hex) {
-				if text[i+1] <= '1' {
-					control++
-				} else if text[i+1] >= '8' {
-					high++
-				}
+		binary.add(text)
+		for _, c := range text {
+			if is(c, alnum) {
+				continue
 			}
-			switch {
-			case is(c, upper):
-				capitals++
-			case is(c, alnum):
-			case is(c, blank):
-				spaces++
-			case c < ' ':
-				control++
-			case c >= 0x80:
-				high++
-			default:
-				if k := strings.IndexByte(rareSymbols, c); k >= 0 {
-					kinds |= 1 << k
-					rare++
-				}
+			if k := strings.IndexByte(rareSymbols, c); k >= 0 {
+				kinds, rare = kinds|1<<k, rare+1
 			}
 		}
 	}
-	return 12*spaces <= n && (control >= 2 && 16*high >= n || bits.OnesCount(kinds) >= fewestKinds && 24*rare >= n && 7*capitals >= n)
+	for _, way := range binary {
+		if way.control >= 2 && 16*way.high >= n {
+			return true
+		}
+	}
+	varied := bits.OnesCount(kinds>>delimiters) >= fewestKinds || bits.OnesCount(kinds) >= fewestKinds+2
+	return varied && 24*rare >= n && 7*(count(behind, upper)+count(ahead, upper)) >= n
+}
+
+// A binaryCount counts the bytes that are not printable ASCII, for each way to
+// write them: raw, %1F, =1F and \x1f. Text in any script has no control bytes.
+type binaryCount [4]struct{ control, high int }
+
+func (b *binaryCount) add(text []byte) {
+	const escape = 0x1B // colours a terminal's text
+	for i, c := range text {
+		way := 0
+		switch {
+		case c < ' ' && c != escape && !is(c, blank):
+			b[0].control++
+		case c >= 0x80:
+			b[0].high++
+		case c == '%':
+			way = 1
+		case c == '=':
+			way = 2
+		case c == 'x' && i > 0 && text[i-1] == '\\':
+			way = 3
+		}
+		if way == 0 || i+2 >= len(text) || !is(text[i+1], hex) || !is(text[i+2], hex) || c == '=' && count(text[i+1:i+3], lower) > 0 {
+			continue
+		}
+		if text[i+1] <= '1' {
+			b[way].control++
+		} else if text[i+1] >= '8' {
+			b[way].high++
+		}
+	}
 }
 
 // fewestInARow is how many hex digits make a row of a dump.
@@ -149,11 +173,11 @@ func (s *Scanner) inHexDump(start, end int) bool {
 	behind := s.behind(start)
 	behind = behind[bytes.LastIndexByte(behind, '\n')+1:]
 	value := s.buf[start:end]
-	if len(behind) == 0 && len(value) == len("000001f0") && count(value, hex) == len(value) {
-		if s.at(end) == ':' {
-			end++
+	if offset := s.run(start, hex, min(len(value), len("000001f0"))); len(behind) == 0 && offset-start >= len("0001f0") {
+		if s.at(offset) == ':' {
+			offset++
 		}
-		return s.completesRow(end, 2, 0) || s.completesRow(end, 4, 0)
+		return s.completesRow(offset, 2, 0) || s.completesRow(offset, 4, 0)
 	}
 	if width := bytes.IndexByte(value, ' '); width == 2 || width == 4 {
 		if rest, digits := cutHexGroups(value, width); len(rest) == 0 {

@@ -1,6 +1,10 @@
 package pii
 
-import "bytes"
+import (
+	"bytes"
+	"math"
+	"strings"
+)
 
 // A label is what introduces a value: `password=`, `"first_name": "` or `name is`.
 type label struct {
@@ -89,17 +93,38 @@ func (s *Scanner) mayFollowLabel(i int) bool {
 	if i < len("pwd=") {
 		return false
 	}
-	previous := s.buf[i-1]
-	if previous != ' ' {
-		return previous == ':' || previous == '=' || previous == '>' || previous == '(' && s.buf[i-2] == ' ' || is(previous, opening)
+	if previous := s.buf[i-1]; previous != ' ' {
+		return is(previous, joining) && (previous != '(' || s.buf[i-2] == ' ')
 	}
-	switch string(s.buf[i-3 : i-1]) {
-	case "is", "er", "ic", "**", "=>": // as in Bearer and Basic
+	return labelEnds[s.buf[i-2]]>>(s.buf[i-3]%32)&1 != 0 && s.endsLabel(i-1)
+}
+
+// labelEnds has, for the last byte of a label, a bit for each letter that can
+// stand before it, in either case.
+var labelEnds = func() (table [256]uint32) {
+	for _, c := range ":= *>" {
+		table[c] = math.MaxUint32
+	}
+	for end := range strings.FieldsSeq("is er ic to as ey in vv vc ge ed rd wd se de en et me") {
+		table[end[1]] |= 1 << (end[0] % 32)
+		table[end[1]-'a'+'A'] = table[end[1]]
+	}
+	return table
+}()
+
+// endsLabel reports whether a label may end at i, where a space stands.
+func (s *Scanner) endsLabel(i int) bool {
+	switch string(s.buf[i-2 : i]) {
+	case "is", "**", "=>":
 		return true
+	case "er", "ic":
+		if s.buf[i-3] == 'r' || s.buf[i-3] == 's' { // as in Bearer, Basic and user
+			return true
+		}
 	case "to", "as":
-		return endsInLabel(trimEnd(trimEnd(s.buf[max(0, i-len(" aged was ")):i-1], lower), blank))
+		return endsInLabel(trimEnd(trimEnd(s.buf[max(0, i-len(" aged was")):i], lower), blank))
 	}
-	return s.buf[i-2] == ':' || s.buf[i-2] == '=' || s.buf[i-2] == ' ' || endsInLabel(s.buf[:i-1])
+	return s.buf[i-1] == ':' || s.buf[i-1] == '=' || s.buf[i-1] == ' ' || endsInLabel(s.buf[:i])
 }
 
 // underLabel matches a secret, a login or a name that only its label gives away.

@@ -98,7 +98,7 @@ func (s *Scanner) numeric(i, end int, next byte) match {
 		}
 	}
 	// Many numbers are grouped as phone numbers are, so a clear label outweighs that shape.
-	if end-i >= shortestDocument || is(next, grouping) || count(s.buf[i:end], upper) > 0 {
+	if s.mayBeLabelled(i, end, next) {
 		if l := s.numberLabelOf(i); shaped.end == 0 || !l.vague {
 			if m := s.labelledNumber(i, l); m.end > 0 && m.end >= shaped.end {
 				return m
@@ -121,7 +121,7 @@ func (s *Scanner) numeric(i, end int, next byte) match {
 // of a labelled number: "X1234", "AB-1234" or "AB 1234".
 func (s *Scanner) startsCode(i, end int, next byte) bool {
 	word := s.buf[i:end]
-	return countDigits(word) > 0 || is(s.buf[i], upper) && (next == '-' || next == ' ' && isShortCapitals(word) && is(s.at(end+1), digit))
+	return countDigits(word) > 0 || is(s.buf[i], upper) && (next == '-' && is(s.at(end+1), digit|upper) || next == ' ' && isShortCapitals(word) && is(s.at(end+1), digit))
 }
 
 func isShortCapitals(word []byte) bool { return len(word) <= 3 && count(word, upper) == len(word) }

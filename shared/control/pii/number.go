@@ -1,5 +1,7 @@
 package pii
 
+import "bytes"
+
 const (
 	fewestDigits = 7  // in a phone number
 	mostDigits   = 19 // in a card number
@@ -161,7 +163,7 @@ func (s *Scanner) classify(n *number) match {
 		return n.as(CreditCard)
 	case isSSN(n, c):
 		return n.as(SSN)
-	case isAadhaar(n, c):
+	case isAadhaar(n, c) && (c.cue != 0 || !s.inTable(n)):
 		return n.as(Aadhaar)
 	case n.shaped(10) && c.names(npiCue) && n.digits[0] <= '2' && luhn(append([]byte("80840"), n.value()...)):
 		return n.as(NPI)
@@ -169,6 +171,18 @@ func (s *Scanner) classify(n *number) match {
 		return match{Phone, n.start, s.extension(n.last().end)}
 	}
 	return match{}
+}
+
+// inTable reports whether spaced groups start a line under a row of other
+// figures. A list of phone numbers has lines of one length, or with a trunk prefix.
+func (s *Scanner) inTable(n *number) bool {
+	above, ok := bytes.CutSuffix(s.behind(n.start), []byte("\n"))
+	if !ok || n.separator() != ' ' || n.groups[0].bracketed {
+		return false
+	}
+	above = trimEnd(above[bytes.LastIndexByte(above, '\n')+1:], blank)
+	spaces := bytes.Count(above, []byte(" "))
+	return spaces >= 2 && countDigits(above)+spaces == len(above) && len(above) != n.last().end-n.start && (above[0] != '0' || above[1] == ' ')
 }
 
 func isSSN(n *number, c context) bool {

@@ -31,6 +31,20 @@ func (s *Scanner) labelledNumber(i int, l numberLabel) match {
 	return match{l.kind, i, end}
 }
 
+// mayBeLabelled rules out, at little cost, the small figures, decimals and dates
+// that most numbers in data are, given the end of the digits at i.
+func (s *Scanner) mayBeLabelled(i, end int, next byte) bool {
+	switch next {
+	case '.':
+		fraction := s.run(end+1, digit, longestWord)
+		after := s.at(fraction)
+		return fraction == end+1 || is(after, grouping|alnum) || countDigits(s.buf[i:end]) < end-i
+	case '-':
+		return s.buf[i] == '0' || s.run(i, urlSafe, len("2006-01-02")) < i+len("2006-01-02") || !isISODate(s.buf[i:])
+	}
+	return end-i >= shortestDocument || is(next, grouping) || count(s.buf[i:end], upper) > 0
+}
+
 // numberEnd returns the end of the groups of digits and capitals at i.
 func (s *Scanner) numberEnd(i int, kind Type) (end int) {
 	const longestNumber, longestGroup = 48, 6
@@ -167,7 +181,7 @@ func (s *Scanner) numberLabelOf(i int) numberLabel {
 
 // cutListed removes the earlier numbers of a list such as "A1234, B5678 and ".
 func cutListed(text []byte) (rest []byte, listed bool) {
-	for bytes.HasSuffix(text, []byte(" ")) {
+	for len(text) > 0 && text[len(text)-1] == ' ' {
 		item := bytes.TrimSuffix(bytes.TrimSuffix(text[:len(text)-1], []byte(" and")), []byte(" or"))
 		item = bytes.TrimSuffix(item, []byte(","))
 		rest = trimEnd(item, urlSafe)
@@ -245,10 +259,10 @@ func readNumberLabel(text []byte, marked bool, between []byte) numberLabel {
 	if bytes.IndexByte(between, '#') >= 0 {
 		suffixes |= numberSuffix
 	}
-	var a, b lowered
+	var scratch lowered
 	for range 5 {
 		rest, word := cutLabelWord(text)
-		noun := a.of(word)
+		noun := scratch.of(word)
 		if found := suffixOf(noun); found != 0 {
 			if found == idSuffix && bytes.HasSuffix(rest, []byte(".")) || found == cardSuffix && suffixes&idSuffix != 0 {
 				break // any object has an "id", and a card's is not its number
@@ -256,12 +270,8 @@ func readNumberLabel(text []byte, marked bool, between []byte) numberLabel {
 			text, suffixes = rest, suffixes|found
 			continue
 		}
-		for _, ending := range [...]string{"number", "nummer", "id"} {
-			if stem, ok := bytes.CutSuffix(noun, []byte(ending)); ok && len(stem) > 2 && string(stem) != "medica" {
-				noun, suffixes = stem, suffixes|suffixOf(noun[len(stem):])
-				break
-			}
-		}
+		noun, joined := cutJoinedSuffix(noun)
+		suffixes |= joined
 		if kind := abbreviated(noun); kind != "" {
 			constant := bytes.HasSuffix(rest, []byte("_")) && count(word, upper) > 0
 			if suffixes&^markSuffix != 0 || !constant && (marked || count(word, upper) == len(word)) {
@@ -269,15 +279,28 @@ func readNumberLabel(text []byte, marked bool, between []byte) numberLabel {
 			}
 			break
 		}
-		_, qualifier := cutLabelWord(rest)
-		return nameNumber(b.of(qualifier), noun, suffixes)
+		return nameNumber(rest, noun, suffixes)
 	}
 	return numberLabel{}
 }
 
+// cutJoinedSuffix splits a word such as "taxid" or "kontonummer".
+func cutJoinedSuffix(word []byte) ([]byte, suffix) {
+	switch n := len(word); {
+	case n > len("number") && (string(word[n-6:]) == "number" || string(word[n-6:]) == "nummer"):
+		return word[:n-6], numberSuffix
+	case n > len("paid") && string(word[n-2:]) == "id" && string(word) != "medicaid":
+		return word[:n-2], idSuffix
+	}
+	return word, 0
+}
+
 // cutLabelWord splits off the last word of text, if it belongs with what followed it.
 func cutLabelWord(text []byte) (rest, word []byte) {
-	rest, word, between := lastWord(bytes.TrimSuffix(text, []byte("'s ")))
+	if n := len(text); n > len("'s ") && string(text[n-3:]) == "'s " {
+		text = text[:n-3]
+	}
+	rest, word, between := lastWord(text)
 	if len(between) > 1 && string(between) != ". " || len(between) == 1 && strings.IndexByte(" _-.", between[0]) < 0 || len(between) == 2 && len(word) > len("acct") {
 		return nil, nil
 	}
@@ -306,9 +329,14 @@ func abbreviated(noun []byte) Type {
 	return ""
 }
 
-// nameNumber returns what a label calls a number.
-func nameNumber(qualifier, noun []byte, suffixes suffix) numberLabel {
-	has := func(any suffix) bool { return suffixes&any != 0 }
+// nameNumber returns what a label calls a number, given the text before its noun.
+func nameNumber(before, noun []byte, suffixes suffix) numberLabel {
+	var scratch lowered
+	qualifier := func() []byte {
+		_, word := cutLabelWord(before)
+		return scratch.of(word)
+	}
+	has := func(one suffix) bool { return suffixes&one != 0 }
 	when := func(ok bool, kind Type) numberLabel {
 		if !ok {
 			return numberLabel{}
@@ -318,7 +346,7 @@ func nameNumber(qualifier, noun []byte, suffixes suffix) numberLabel {
 	numbered := has(numberSuffix | idSuffix)
 	switch string(noun) {
 	case "account", "acct", "konto", "cuenta", "compte", "rekening":
-		switch string(qualifier) {
+		switch string(qualifier()) {
 		case "bank", "checking", "chequing", "savings", "current", "deposit", "brokerage", "loan":
 			return when(!has(codeSuffix), BankAccount)
 		case "aws", "amazon", "cloud", "service", "ledger", "gl":
@@ -340,7 +368,7 @@ func nameNumber(qualifier, noun []byte, suffixes suffix) numberLabel {
 	case "tax", "vat", "gst", "steuer", "ust", "fiscal":
 		return when(numbered, TaxID)
 	case "file", "reference", "registration":
-		switch string(qualifier) {
+		switch string(qualifier()) {
 		case "tax", "taxpayer", "vat", "gst":
 			return when(true, TaxID)
 		case "vehicle", "car":
@@ -352,17 +380,17 @@ func nameNumber(qualifier, noun []byte, suffixes suffix) numberLabel {
 		return when(has(idSuffix), TaxID)
 	case "national", "citizen", "resident", "government", "voter", "nhs", "ni", "personal":
 		return when(numbered, NationalID)
-	case "nric", "curp", "pesel", "hk", "cnic", "personalausweis", "ausweis", "cédula", "cedula":
-		return when(string(noun) != "hk" || has(idSuffix), NationalID)
+	case "nric", "curp", "pesel", "hkid", "cnic", "personalausweis", "ausweis", "cédula", "cedula":
+		return when(true, NationalID)
 	case "insurance":
-		if string(qualifier) == "national" || string(qualifier) == "social" {
+		if string(qualifier()) == "national" || string(qualifier()) == "social" {
 			return when(true, NationalID)
 		}
 		return when(numbered, IDNumber)
 	case "ssn":
 		return when(true, SSN)
 	case "security":
-		return when(string(qualifier) == "social", SSN)
+		return when(string(qualifier()) == "social", SSN)
 	case "ss", "social":
 		return when(has(numberSuffix), SSN)
 	case "mrn":
@@ -375,21 +403,19 @@ func nameNumber(qualifier, noun []byte, suffixes suffix) numberLabel {
 	case "npi":
 		return when(true, NPI)
 	case "provider":
-		return when(string(qualifier) == "national", NPI)
+		return when(string(qualifier()) == "national", NPI)
 	case "passport":
 		return when(true, Passport)
 	case "driver", "drivers", "driving":
 		return when(has(licenseSuffix), DriverLicense)
-	case "employee", "staff", "personnel", "payroll", "student", "member", "membership", "subscriber", "beneficiary", "badge":
-		return when(numbered, IDNumber)
-	case "medicare", "medicaid":
+	case "employee", "staff", "personnel", "payroll", "student", "member", "membership", "subscriber", "beneficiary", "badge", "medicare", "medicaid":
 		return when(numbered, IDNumber)
 	case "policy":
 		return when(has(numberSuffix), IDNumber)
 	case "plan":
-		return when(numbered && string(qualifier) == "health", IDNumber)
+		return when(numbered && string(qualifier()) == "health", IDNumber)
 	case "plate", "plates":
-		switch string(qualifier) {
+		switch string(qualifier()) {
 		case "license", "licence", "number", "registration", "vehicle", "car":
 			return when(true, Vehicle)
 		}

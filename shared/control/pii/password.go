@@ -91,16 +91,18 @@ func (l label) isCursor() bool {
 }
 
 func (s *Scanner) labelledSecret(i int, l label, secrecy secrecy) match {
+	const sample = 64 // enough to judge by
+	const sentenceStops = " \"`"
 	stops := " ,;&\"'`<>(){}[]"
 	switch {
 	case i == s.labelled:
 		stops = ""
 	case l.quote != 0:
 		stops = string(l.quote)
-	case secrecy == chosen && s.before(i, 1) == ' ' && (l.bare || l.spoken):
-		stops = " \"`" // in a sentence, symbols are the password's own
+	case secrecy != chosen || s.before(i, 1) != ' ':
+	case l.bare, l.spoken, s.before(i, 2) != '=' && bytes.ContainsAny(s.buf[i:s.until(i, sentenceStops, sample)], "!@#$%^"):
+		stops = sentenceStops // outside code, brackets and commas are the password's own
 	}
-	const sample = 64 // enough to judge by
 	end := s.until(i, stops, sample)
 	value, next := l.trim(s.buf[i:end]), s.at(end)
 	if count(value, alnum) == 0 || isTemplate(value) || isReference(value) || l.quote == 0 && isExpression(value, next) || s.isNoLabel(i, l) {
@@ -155,7 +157,8 @@ func isReference(value []byte) bool {
 
 // isExpression knows code, given the byte after it.
 func isExpression(value []byte, next byte) bool {
-	return next == '(' || next == '[' || next == '{' || value[0] == '*' && count(value, mailbox) == len(value)-1 ||
+	variable := (value[0] == '$' || value[0] == '@') && countDigits(value) == 0 && !bytes.ContainsAny(value[1:], "!@#%^*")
+	return variable || next == '(' || next == '[' || next == '{' || value[0] == '*' && count(value, mailbox) == len(value)-1 ||
 		bytes.IndexByte(value, '.') >= 0 && count(value, mailbox) == len(value) && countDigits(value) < 4 && !isRandom(value)
 }
 

@@ -37,7 +37,7 @@ func (s *Scanner) isPhone(n *number, c context) bool {
 	if len(d) > mostPhoneDigits || string(d[:3]) == "000" || isDate(n) || c.says(otherCue|versionCue) || s.before(n.start, 1) == '$' {
 		return false
 	}
-	if !c.names(phoneCue) && s.isMachineNumber(n) {
+	if !c.names(phoneCue) && s.isMachineNumber(n) || c.cue == 0 && s.inTable(n) {
 		return false
 	}
 	if looksLikePhone(n) || couldBePhone(n) && s.standsFree(n) {

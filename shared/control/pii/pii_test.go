@@ -17,7 +17,8 @@ var found = map[pii.Type][]string{
 		"«josé.núñez@example.es», «o'brien@example.ie»", "«ANN@EXAMPLE.COM»", "«12345@163.com»", "'«ann@example.com»'",
 		"«ann＠example．com»", "«an\u200bn@exam\u00adple.com»", `line\n«ann\u0040example.com»`, `«ann\\u0040example.com»`,
 		"?to=«ann%40example.com»&x=1", "邮箱«ann@example.com»谢谢", "«ann@example.com»Thanks", "«ann@example.community»",
-		"«j.o'neil@example.ie»",
+		"«j.o'neil@example.ie»", "/find?page=10&size=15&q=" + strings.Repeat("%E4%B8%AD", 6) + "&to=«li@example.cn»",
+		`MSH|^~\&|LAB|HOSP|||PID|1||44^^^HOSP^MR||DOE^JO||(W)|||^NET^INTERNET^«JO@EXAMPLE.DE»|`,
 	},
 	pii.Phone: {
 		"«415-555-0132»", "«(415) 555-0132»", "«415.555.0132»", "«1-800-555-0199»", "«+1 (415) 555-0132 ext. 12»", "«+14155550132»",
@@ -91,7 +92,7 @@ var found = map[pii.Type][]string{
 		"postgres://app:«s3cret»@db.example.com/x", "aws_secret_access_key = «wJalrXUtnFEMI/K7MDENG/bPxRfiCYEXAMPLEKEY»",
 		"log in with password «Fake;pass(9)».", "changed the password to «n0t-real»", "**Password:** «n0tReal!»", "<password>«not real»</password>",
 		"DB_PASS=«n0treal»", "PGPASSWORD=«n0treal» psql", "--password «n0treal» --host db", "'password' => '«not-real»'", "curl -u ann:«n0treal» example.com",
-		"my PIN is «4821».", "CVV «737»", "ACME_TOKEN=«" + strings.Repeat("aB3", 8) + "»", "API token «" + strings.Repeat("FAKE9", 5) + "» was issued",
+		"Password: «n0t$r(e)al,1» and", "my PIN is «4821».", "CVV «737»", "ACME_TOKEN=«" + strings.Repeat("aB3", 8) + "»", "API token «" + strings.Repeat("FAKE9", 5) + "» was issued",
 		"«https://hooks.slack.com/services/T0FAKE/B0FAKE/" + strings.Repeat("aB3", 8) + "».",
 	},
 }
@@ -119,6 +120,7 @@ var clean = []string{
 
 	// Logs and outlines.
 	"10:15:07.123 25746 INFO", "0.016411295 11538", "16:16:00.233 28601 28601 V Audio", "calling = 13\n03-17 16:15:26.900  1702 14638 W", "took 0.2345 12345 ms",
+	"4916 742 8352 44 1 8\n25 823 3523", "006180 00 2e 66 69 6e 69 00 2e 72 6f 64 61 74 61 00 2e", "password = $secret;", "password: $self->{pass},",
 	"host-059.45.101.203.example.net", "[0701/114930:WARNING:dns.cc]", "step 12.1.1.3", "see 12.1.1.3 for more", "## 12.1.1.3 Scope", "(merge 0650614982 dl/t5520-x)",
 	"arn:aws:secretsmanager:us-east-1:123456789012:secret:prod/db-Ab12Cd34", `<path d="M12 2c1.5.25.75.5 3 1z"/>`,
 

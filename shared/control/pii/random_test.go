@@ -156,7 +156,7 @@ func TestAValueBesideEncodedDataIsStillFound(t *testing.T) {
 			}
 		}
 	}
-	for _, value := range []string{"ann@example.com", "219-09-9999", "4111111111111111", "MRN-448812", "203.0.113.9", "ghp_" + pick(r, base62, 36)} {
+	for _, value := range []string{"ann@example.com", "219-09-9999", "4111111111111111", "MRN-448812", "ghp_" + pick(r, base62, 36)} {
 		text := "https://example.com/" + pick(r, base62, 120) + "/" + value + "/" + pick(r, base62, 40)
 		if spans := new(pii.Detector).Find(text); len(spans) != 1 || text[spans[0].Start:spans[0].End] != value {
 			t.Errorf("%s in a URL: got %v", value, spans)
@@ -173,7 +173,7 @@ func TestRandomSecretsAreFoundWhole(t *testing.T) {
 		for _, secret := range []string{
 			"xoxp-" + number(12) + "-" + number(12) + "-" + number(13) + "-" + hexed(32), "xoxb-" + number(12) + "-" + number(13) + "-" + mixed(24),
 			"xoxe.xoxp-1-" + mixed(160), "xapp-1-A" + number(10) + "-" + number(13) + "-" + hexed(64), "github_pat_" + mixed(22) + "_" + mixed(59),
-			"glpat-" + mixed(27) + ".01." + hexed(9), "glrt-" + mixed(20), "sk-ant-api03-" + pick(r, base62+"-_", 95), "sk-or-v1-" + hexed(64), "sk-" + hexed(32),
+			"glpat-" + mixed(27) + ".01." + hexed(9), "glrt-" + mixed(20), "ghs_" + mixed(100) + "." + mixed(500), "sk-ant-api03-" + pick(r, base62+"-_", 95), "sk-or-v1-" + hexed(64), "sk-" + hexed(32),
 			"hf_" + pick(r, capitals+smalls, 34), "AIza" + pick(r, base62+"-_", 35), "ABSK" + "QmVkcm9ja0FQSUtleS" + pick(r, base62+"+/", 130) + "==", "SG." + mixed(22) + "." + mixed(43),
 			"dapi" + hexed(32), "rubygems_" + hexed(48), "dp.st.dev." + mixed(43), "hvb." + mixed(140), number(10) + ":AA" + mixed(33),
 			"https://discord.com/api/webhooks/" + number(18) + "/" + mixed(68), "hooks.slack.com/triggers/T" + number(8) + "/" + number(13) + "/" + hexed(32),

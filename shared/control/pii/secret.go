@@ -72,8 +72,8 @@ func (s *Scanner) credential(i int) match {
 		}
 		start := i + len(issuer.prefix)
 		end := s.keyEnd(start, issuer.prefix)
-		if body := s.buf[start:end]; len(body) >= issuer.shortest && isKeyBody(body) &&
-			(len(issuer.prefix) > longestChanceWord || len(body) < longestToken && !s.inBase64Block(i, end)) {
+		if body := s.buf[start:end]; len(body) >= issuer.shortest && (len(body) >= longestToken || isKeyBody(body)) &&
+			(len(issuer.prefix) > longestChanceWord || !s.isChanceKey(i, start, end)) {
 			return match{Secret, i, end}
 		}
 	}
@@ -86,7 +86,8 @@ const (
 	longestChanceWord  = 4 // random data seldom spells a longer prefix or label
 )
 
-// keyEnd returns the end of the key whose prefix ends at i.
+// keyEnd returns the end of the key whose prefix ends at i. After a prefix that
+// chance can make it reads no more than longestToken, since such keys are shorter.
 func (s *Scanner) keyEnd(i int, prefix string) int {
 	var also string
 	limit := longestToken
@@ -96,7 +97,7 @@ func (s *Scanner) keyEnd(i int, prefix string) int {
 	case "ghs_", "glpat-", "glrt-", "ya29.", "SG.", "dp.st.":
 		also = "."
 	}
-	if len(prefix) > longestChanceWord {
+	if len(prefix) > longestChanceWord || len(prefix) == longestChanceWord && !is(prefix[len(prefix)-1], alnum) {
 		limit = longest / 2
 	}
 	end := i
@@ -112,6 +113,12 @@ func isKeyBody(body []byte) bool {
 	var t texture
 	t.add(body)
 	return !isTemplate(body) && (t.alnum == len(body) || t.digits >= 8 || t.upper > 0 && !t.isName() && (t.changes > 0 || t.longestRun >= shortestCredential))
+}
+
+// isChanceKey reports whether a short prefix, at i, only happens to start some base64.
+func (s *Scanner) isChanceKey(i, body, end int) bool {
+	plain := body-i == len("hf_") && s.buf[body-1] == '_' // such keys have only letters and digits
+	return end-body == longestToken || plain && (count(s.buf[body:end], alnum) < end-body || s.at(end) == '=') || s.inBase64Block(i, end)
 }
 
 // inBase64Block reports whether a key's prefix has only turned up in encoded

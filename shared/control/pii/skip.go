@@ -83,7 +83,7 @@ func (s *Scanner) pastPlainWord(i int) int {
 		return i
 	}
 	next := buf[end]
-	if joined := is(next, mailbox) || next == '@' || next == '\'' || next == ':'; joined && (next != '.' || buf[end+1] != ' ') {
+	if joined := is(next, mailbox) || next == '@' || next == '\'' && end-i == 1 || next == ':'; joined && (next != '.' || !is(buf[end+1], blank)) {
 		return i
 	}
 	if next == ' ' && is(buf[end+1], digit) && isShortCapitals(ascii) {
