@@ -6,7 +6,7 @@ import "bytes"
 // in "a 10-year-old bug" and "children aged 5 to 12", are left alone.
 func (s *Scanner) age(i, end int) match {
 	const oldest = 119
-	if end-i > 3 || s.buf[i] == '0' || countDigits(s.buf[i:end]) < end-i || atoi(s.buf[i:end]) > oldest {
+	if end-i > 3 || s.before(i, 1) == ':' || s.buf[i] == '0' || countDigits(s.buf[i:end]) < end-i || atoi(s.buf[i:end]) > oldest {
 		return match{}
 	}
 	if s.followsAge(i) && s.endsAge(end) || s.yearsOld(i, end) {
@@ -17,11 +17,10 @@ func (s *Scanner) age(i, end int) match {
 
 // followsAge knows "Age: ", ", aged ", "her age is " and the key "age".
 func (s *Scanner) followsAge(i int) bool {
-	text := s.behind(i)
-	if bytes.IndexByte(text[max(0, len(text)-len("ge:** ")):], 'g') < 0 && s.before(i, 2) != ':' || !s.mayFollowLabel(i) {
+	text, spoken := bytes.CutSuffix(s.behind(i), []byte(" is "))
+	if last := text[max(0, len(text)-len("ge:** ")):]; bytes.IndexByte(last, 'g') < 0 && bytes.IndexByte(last, 'G') < 0 || !s.mayFollowLabel(i) {
 		return false
 	}
-	text, spoken := bytes.CutSuffix(text, []byte(" is "))
 	rest, word, between := lastWord(text)
 	switch string(word) {
 	case "age", "Age", "AGE", "aged", "Aged":

@@ -37,8 +37,8 @@ func cueOf(word []byte) cue {
 		return found
 	}
 	for _, suffix := range [...]string{"s", "number", "nummer", "num", "no"} {
-		if stem, ok := bytes.CutSuffix(word, []byte(suffix)); ok && len(stem) > 1 {
-			return lookUpCue(stem)
+		if stem := len(word) - len(suffix); stem > 1 && word[stem] == suffix[0] && string(word[stem:]) == suffix {
+			return lookUpCue(word[:stem])
 		}
 	}
 	return 0

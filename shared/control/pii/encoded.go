@@ -243,6 +243,7 @@ type texture struct {
 	alnum, upper, digits int
 	changes              int // between letters and digits, and from a small letter to a capital
 	inWords              int // small letters in runs of three or more
+	capitalPairs         int
 	longestRun           int // of letters and digits
 }
 
@@ -256,6 +257,9 @@ func (t *texture) add(text []byte) {
 		}
 		if run > 0 && (is(c, digit) != is(previous, digit) || is(c, upper) && is(previous, lower)) {
 			t.changes++
+		}
+		if is(c, upper) && is(previous, upper) {
+			t.capitalPairs++
 		}
 		previous, run, small = c, run+1, small+1
 		t.alnum, t.longestRun = t.alnum+1, max(t.longestRun, run)

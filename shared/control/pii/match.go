@@ -97,9 +97,8 @@ func (s *Scanner) numeric(i, end int, next byte) match {
 			return shaped
 		}
 	}
-	// Many numbers are grouped as phone numbers are, so a clear label outweighs that shape.
 	if s.mayBeLabelled(i, end, next) {
-		if l := s.numberLabelOf(i); shaped.end == 0 || !l.vague {
+		if l := s.numberLabelOf(i); shaped.end == 0 || l.outweighsShape() {
 			if m := s.labelledNumber(i, l); m.end > 0 && m.end >= shaped.end {
 				return m
 			}
@@ -159,7 +158,7 @@ func (s *Scanner) byShape(i, end int, next byte) match {
 	case next == ':' && length >= 8 && is(s.buf[i], digit):
 		return s.botToken(i, end)
 	}
-	if next == ':' || next == '.' {
+	if (next == ':' || next == '.') && is(s.buf[i], lower) {
 		if m := s.webhook(i, end); m.end > 0 {
 			return m
 		}

@@ -6,6 +6,8 @@ func couldBePhone(n *number) bool {
 	switch {
 	case n.among || n.groups[0].bracketed || !wellGrouped(n) || n.last().separator == '.':
 		return false
+	case n.n == 2 && n.groups[0].length == 1:
+		return false
 	case d[0] != '0':
 		return n.n > 1 && n.groups[1].separator == ' ' && !isRound(n) && groupedAsMobile(n)
 	case n.n == 1: // the commonest mobile prefixes

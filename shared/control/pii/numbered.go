@@ -15,6 +15,12 @@ type numberLabel struct {
 	vague bool // as "account" is, without "number" or "bank"
 }
 
+// outweighsShape reports whether a label holds for a number that is grouped as a
+// phone number is. "The hospital's number" or "a member's number" may well be one.
+func (l numberLabel) outweighsShape() bool {
+	return !l.vague && l.kind != IDNumber && l.kind != MedicalRecord
+}
+
 // labelledNumber matches the number at i, if it is what its label calls for.
 func (s *Scanner) labelledNumber(i int, l numberLabel) match {
 	if l.kind == "" {
@@ -125,7 +131,7 @@ func (l numberLabel) fits(value []byte) bool {
 	case DEA:
 		return digits == 7 && letters == 2
 	case RoutingNumber:
-		return 5 <= digits && length <= 11
+		return 5 <= digits && length <= 11 && (!l.vague || digits == 9)
 	case Passport:
 		return 4 <= digits && 6 <= length && length <= 10
 	case Vehicle:
@@ -135,8 +141,8 @@ func (l numberLabel) fits(value []byte) bool {
 			return 8 <= digits && digits <= 18 && letters == 0 && len(value) != 12
 		}
 		return 5 <= digits && length <= 30
-	case TaxID:
-		return 7 <= length && length <= 20 && digits >= 5
+	case TaxID, NationalID:
+		return 7 <= length && length <= 20 && (digits >= 5 || length >= 8)
 	default:
 		return 5 <= length && length <= 24 && (digits >= 4 || length >= 7)
 	}
@@ -315,7 +321,7 @@ func abbreviated(noun []byte) Type {
 		return RoutingNumber
 	case "ein", "fein", "tin", "utr", "nif", "nip", "rut":
 		return TaxID
-	case "sin", "nin", "nino", "dni", "nie", "bsn", "pps", "ppsn":
+	case "sin", "nin", "nino", "dni", "nie", "bsn", "ppsn":
 		return NationalID
 	case "dl", "dln":
 		return DriverLicense
@@ -361,8 +367,12 @@ func nameNumber(before, noun []byte, suffixes suffix) numberLabel {
 		return when(true, BankAccount)
 	case "iban":
 		return when(true, IBAN)
-	case "routing", "ifsc", "bankleitzahl":
-		return when(!has(idSuffix), RoutingNumber)
+	case "routing":
+		if !has(idSuffix) {
+			return numberLabel{RoutingNumber, !has(numberSuffix | codeSuffix)}
+		}
+	case "ifsc", "bankleitzahl":
+		return when(true, RoutingNumber)
 	case "sort", "transit":
 		return when(has(codeSuffix) || has(numberSuffix) && string(noun) == "transit", RoutingNumber)
 	case "tax", "vat", "gst", "steuer", "ust", "fiscal":
@@ -378,7 +388,9 @@ func nameNumber(before, noun []byte, suffixes suffix) numberLabel {
 		return when(true, TaxID)
 	case "employer":
 		return when(has(idSuffix), TaxID)
-	case "national", "citizen", "resident", "government", "voter", "nhs", "ni", "personal":
+	case "national", "citizen", "resident", "government", "voter", "personal":
+		return when(has(idSuffix), NationalID)
+	case "nhs", "ni":
 		return when(numbered, NationalID)
 	case "nric", "curp", "pesel", "hkid", "cnic", "personalausweis", "ausweis", "cédula", "cedula":
 		return when(true, NationalID)

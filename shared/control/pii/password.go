@@ -115,8 +115,7 @@ func (s *Scanner) labelledSecret(i int, l label, secrecy secrecy) match {
 	case secrecy == keyedIn:
 		secret = 3 <= len(value) && len(value) <= 8 && countDigits(value) == len(value) && (len(value) > 3 || len(l.word) > 3 || l.word[0]|0x20 == 'c')
 	case secrecy == random || l.bare:
-		secret = len(value) >= shortestCredential && isRandom(value) && !bytes.ContainsAny(value, "@\\") &&
-			!bytes.HasPrefix(value, []byte("0x")) && !bytes.HasPrefix(value, []byte("pk_"))
+		secret = isPlainlyKey(value)
 	default:
 		secret = isGenerated(value, l)
 	}
@@ -151,7 +150,8 @@ func (s *Scanner) isNoLabel(i int, l label) bool {
 // isReference knows values that say where a secret is kept.
 func isReference(value []byte) bool {
 	path := value[0] == '/' && (count(value, upper) == 0 || !isRandom(value)) || bytes.HasPrefix(value, []byte("./")) || bytes.HasPrefix(value, []byte("~/"))
-	return path || isVariable(value) || value[0] == '[' || value[0] == '+' && count(value[1:], mailbox) == len(value)-1 && !isRandom(value) ||
+	joined := value[0] == '+' && !bytes.ContainsAny(value, "!@#$%^*") && !isRandom(value) // "PASSWORD="+name
+	return path || joined || isVariable(value) || value[0] == '[' ||
 		bytes.Contains(value, []byte("://")) || bytes.HasPrefix(value, []byte("arn:")) || bytes.HasPrefix(value, []byte("projects/"))
 }
 
@@ -166,7 +166,7 @@ const shortestPassword = 4
 
 func isPassword(value []byte, l label) bool {
 	digits, letters := countDigits(value), count(value, letter)
-	symbols := bytes.ContainsAny(bytes.TrimRight(value, "!?*):"), "!@#$%^&*+)")
+	symbols := bytes.ContainsAny(bytes.TrimRight(value, "!?*):&"), "!@#$%^&*+)") && bytes.IndexByte(value, '\\') < 0
 	switch {
 	case l.quote != 0 && !l.bare:
 		prompt := count(value, blank) > 0 && (bytes.Contains(value, []byte("assword")) || count(value, blank) > 5 || value[0] == ' ')
@@ -205,6 +205,16 @@ func isGenerated(value []byte, l label) bool {
 	return (l.quote != 0 || !named) && (t.digits > 1 || t.digits > 0 && t.upper > 1 || len(value) >= shortestCredential && isRandom(value))
 }
 
+// isPlainlyKey leaves out the other random things that follow "token" or "secret":
+// a coin's address, a publishable key, and a name with a random ending.
+func isPlainlyKey(value []byte) bool {
+	var t texture
+	t.add(value)
+	named := t.longestRun < shortestCredential && 4*t.inWords >= t.alnum && count(value, hex) < t.alnum
+	return len(value) >= shortestCredential && isRandom(value) && !named && !bytes.ContainsAny(value, `@\`) &&
+		!bytes.HasPrefix(value, []byte("0x")) && !bytes.HasPrefix(value, []byte("pk_"))
+}
+
 // isRandom tells a generated string from words and the names in code.
 func isRandom(value []byte) bool {
 	const longRun = 20
@@ -217,7 +227,9 @@ func isRandom(value []byte) bool {
 }
 
 // isName reports whether a text is mostly words, as "getAccessToken2" is.
-func (t *texture) isName() bool { return 3*t.inWords >= 2*t.alnum && t.digits <= 4 }
+func (t *texture) isName() bool {
+	return 3*t.inWords >= 2*t.alnum && t.digits <= 4 || t.digits == 0 && t.capitalPairs == 0
+}
 
 // until returns the offset of the first stop or control character after i, within about limit bytes.
 func (s *Scanner) until(i int, stops string, limit int) int {
@@ -247,6 +259,9 @@ func isPlaceholder(value []byte) bool {
 func isTemplate(value []byte) bool {
 	first, last := value[0], value[len(value)-1]
 	if first == '<' && last == '>' || first == '{' && last == '}' || first == '%' && (last == '%' || len(value) == 2 || value[1] == '(') {
+		return true
+	}
+	if len(bytes.Trim(value, "xX")) == 0 {
 		return true
 	}
 	for _, mask := range [...]string{"xxxxxx", "XXXXXX", "****", "...", "…", "{{", "${"} {

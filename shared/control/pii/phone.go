@@ -97,7 +97,7 @@ func looksLikePhone(n *number) bool {
 		return d[2] != '0' && n.n >= 3 && 12 <= len(d) && first.length <= 4 && !n.shaped(4, 4, 4) && n.last().length > 2
 	}
 	// A trunk prefix. Other things come in pairs and in two hyphenated halves.
-	return (len(d) == 10 || len(d) == 11) && first.length <= 5 && (n.n > 2 || separator == ' ' || separator == '/') &&
+	return (len(d) == 10 || len(d) == 11) && first.length <= 5 && (n.n > 2 || first.length > 1 && (separator == ' ' || separator == '/')) &&
 		bytes.Count(d, []byte("0")) <= 6 && (n.n < 5 || separator != '-' && atoi(d[2:4]) != atoi(d[:2])+1)
 }
 

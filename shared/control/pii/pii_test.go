@@ -25,7 +25,7 @@ var found = map[pii.Type][]string{
 		"«+44 (0)20 7946 0958»", "«+49 30 901820»", "«+91 98765 43210»", "«(+33) 6 12 34 56 78»", "«+1-555-0100»", "«+81-3-1234-5678»",
 		"London «020 7946 0958»", "«06 12 34 56 78»", "«030/1234567»", "«(02) 9876 5432»", "«0044 20 7946 0958»",
 		"my phone number is «5550132»", "call me on «555-0132»", "my number is «07911123456»",
-		"«+49(0)171/1234567»", "Tel.: «98765 43210»", "reach her at «4155550132»",
+		"the hospital's number is «415-555-0132»", "my personal number is «415-555-0132»", "«+49(0)171/1234567»", "Tel.: «98765 43210»", "reach her at «4155550132»",
 		"«612 345 678» (mobile)", `{"phoneNumber": «4155550132»}`, `{"phones":["«555 0132»","«555 0133»"]}`,
 		"Madrid «612 34 56 78»", "«98765 43210»", "«8 (912) 345-67-89»", "«131 2345 6789»", "«06-12345678»", "«030 901820»", "try «07911123456»",
 		"«+49 (0) 171 / 2345678»", "«070 - 123 45 67»", "我的手机是«13812345678»", "WhatsApp «5550132»", "Mi número es «612 345 678»",
@@ -135,6 +135,7 @@ var clean = []string{
 	"AWS account number 123456789012", "account 123456789012", `"account_id": "48120077"`, "account 2024-01-02", "account balance 12345678", "account: 12345678.90",
 	"account-12345678", "took into account 1,200,000 rows", "tax 1234567", "order ID number 448120", "customer ID 448120", "policy 448120", `{"member.id":448120}`,
 	"ein 12345678", "sin(12345678)", "gift card 6006491234567890123", `"card_id":"4111111111111112"`, "SSN 000-00-0000", "SSN XXX-XX-1234", "account number ****1234",
+	"routing 12000 requests", "secret billing-db-creds-7f9c2d8b4h", "auth:SetScanConfigAuth", `"PWD="+cmd.Dir)`, "110854824  0 160133733",
 	"max-age 30", "max-age=60", "children aged 5 to 12", "at age 65 you may", "a 10-year-old bug", "the code is 10 years old", "page 45", "Age: 18-24",
 	"username: string,", `"username": "admin"`, "the user interface2", "user = getUser2()",
 }

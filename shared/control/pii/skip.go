@@ -1,6 +1,9 @@
 package pii
 
-import "math/bits"
+import (
+	"bytes"
+	"math/bits"
+)
 
 // Most text can start no value, and this file passes over it without asking
 // the rules. It only saves time: asking at every word finds the same values.
@@ -70,6 +73,10 @@ func (s *Scanner) pastPlain(i int) int {
 // pastPlainWord passes over letters that stand alone, and are no name or month.
 func (s *Scanner) pastPlainWord(i int) int {
 	buf, end := s.buf, i
+	if end+8 <= len(buf) {
+		x := load(buf[end:])
+		end += ((x | ^(x|0x20*lowBits).between('a', 'z')) & highBits).first()
+	}
 	for end < len(buf) && is(buf[end], letter) {
 		end++
 	}
@@ -114,7 +121,9 @@ func (s *Scanner) pastFigure(i int) int {
 	if buf[end] != ' ' || !is(buf[end+1], letter) || countDigits(buf[i:end]) >= fewestDigits || buf[end-1] == ':' {
 		return i
 	}
-	if word := buf[end+1 : end+4]; isMonth(word) || string(word) == "of " || word[0] == 'y' || is(word[0], upper) && !is(word[1], lower) {
+	word := buf[end+1 : end+4]
+	code := is(word[0], upper) && !is(word[1], lower) && bytes.IndexByte(buf[i:end], ':') < 0
+	if code || isMonth(word) || string(word) == "of " || word[0] == 'y' && word[2] != 'u' {
 		return i
 	}
 	return end
