@@ -3,6 +3,7 @@ package pii
 import (
 	"bytes"
 	"net/netip"
+	"slices"
 )
 
 func (s *Scanner) ipv4(i int) match {
@@ -52,31 +53,30 @@ func (s *Scanner) isVersion(i, end int, octets [4]int) bool {
 	case octets[2] == 0 && octets[3] == 0, s.isOutlineNumber(i, end, octets): // or a whole network
 		return true
 	}
-	wellKnown := octets == [4]int{1, 2, 3, 4} || octets[0] == octets[1] && octets[2] == octets[3] && octets[2] >= 4 || octets == [4]int{1, 1, 1, 1}
-	return octets[0] < 10 && max(octets[1], octets[3]) < 20 && !wellKnown && (next != ':' || !is(s.at(end+1), digit))
+	return octets[0] < 10 && max(octets[1], octets[3]) < 20 && !isWellKnown(octets) && (next != ':' || !is(s.at(end+1), digit))
 }
 
-// isOutlineNumber knows the numbers of a document's parts: small ones that start
-// a heading or follow a word such as "item".
+// isOutlineNumber knows the numbers of a document's parts and of releases. Few
+// addresses are four small numbers, so those need a port, a mask or a word such as "from".
 func (s *Scanner) isOutlineNumber(i, end int, octets [4]int) bool {
 	const mostParts = 30
-	if max(octets[1], octets[2], octets[3]) > mostParts || octets[0] > 2*mostParts || octets[0] == 10 || octets[0] == octets[1] && octets[2] == octets[3] {
+	if slices.Max(octets[:]) > mostParts || octets[0] == 10 || isWellKnown(octets) {
 		return false
 	}
-	_, word, after := lastWord(s.behind(i))
-	var scratch lowered
-	switch string(scratch.of(word)) {
-	case "item", "part", "rule", "control", "task", "test", "case", "phase", "stage", "point", "para", "see", "per", "under", "§":
-		if string(after) == " " || len(after) == 0 {
-			return true
-		}
+	if next := s.at(end); (next == ':' || next == '/' && octets[3] == 0) && is(s.at(end+1), digit) || s.before(i, 1) == '/' || s.before(i, 1) == '@' {
+		return false
 	}
-	line := bytes.TrimRight(s.behind(i), "#* ")
-	starts := len(line) == 0 || bytes.HasSuffix(line, []byte("\n"))
-	if s.at(end) == '.' {
-		end++
+	_, word, _ := lastWord(s.behind(i))
+	switch string(word) {
+	case "from", "to", "at", "on", "via":
+		return false
 	}
-	return starts && s.at(end) == ' ' && is(s.at(end+1), upper) && is(s.at(end+2), lower)
+	return true
+}
+
+// isWellKnown knows public resolvers, and the address of examples.
+func isWellKnown(octets [4]int) bool {
+	return octets == [4]int{1, 2, 3, 4} || octets[0] == octets[1] && octets[2] == octets[3] && octets[2] >= 4 || octets == [4]int{1, 1, 1, 1}
 }
 
 func (s *Scanner) ipv6(i int) match {

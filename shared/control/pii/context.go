@@ -43,7 +43,7 @@ func readContext(text []byte) (c context) {
 		if !keyed && holdsTime(between) { // the word belongs to an earlier line or field of a log
 			break
 		}
-		text, c.beyond = rest, c.beyond || !keyed && countDigits(between) > 2
+		text, c.beyond = rest, c.beyond || !keyed && (countDigits(between) > 2 || endsLineWithNumber(between))
 		if len(word) == 2*TokenBytes && bytes.HasPrefix(between, []byte("]")) { // a token stands for a value, and is no label
 			text, c.beyond = rest[:max(0, bytes.LastIndexByte(rest, '['))], true
 			continue
@@ -131,6 +131,13 @@ func lastWord(text []byte) (rest, word, after []byte) {
 }
 
 func isLetter(c byte) bool { return is(c, letter) || c >= 0x80 }
+
+// endsLineWithNumber reports whether a label has had its value on a line of its
+// own. The "1." of a list on the next line is no value.
+func endsLineWithNumber(between []byte) bool {
+	line := bytes.IndexByte(between, '\n')
+	return line > 0 && is(between[0], blank) && bytes.IndexByte(between[:line], ':') < 0 && countDigits(between[:line]) > 0
+}
 
 // holdsTime reports whether text has a time with seconds in it.
 func holdsTime(text []byte) bool {

@@ -25,6 +25,9 @@ func (s *Scanner) email(i int) match {
 	if s.at(at) != '@' || string(s.buf[i:at]) == "git" || bytes.HasSuffix(s.behind(i), []byte("://")) {
 		return match{}
 	}
+	if s.before(i, 1) == ':' && isPasswordWord(s.buf[i:at]) { // as in user:password@example.com
+		return match{}
+	}
 	if end := s.domain(at + 1); end > 0 {
 		return match{Email, i, end}
 	}

@@ -146,9 +146,9 @@ func TestWhatChanceSpellsInBase64IsNoValue(t *testing.T) {
 
 func TestAValueBesideEncodedDataIsStillFound(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 5))
+	blob := pick(r, base62+"+/", 200)
 	for _, kind := range pii.Types() {
 		for _, example := range found[kind] {
-			blob := pick(r, base62+"+/", 200)
 			for _, want := range []string{blob + "\n" + example + "\n" + blob, `{"file":"` + blob + `","note":" ` + example + "\n" + blob} {
 				if text := unmark(want); kind != pii.Person && !strings.Contains(example, "BEGIN") && mark(text, new(pii.Detector).Find(text), kind) != want {
 					t.Errorf("%q is not found in %.12q…", example, text)

@@ -8,7 +8,7 @@ import "bytes"
 func (s *Scanner) username(i int, l label, word, qualifier []byte) match {
 	const shortest, longestName = 4, 32
 	vague := string(word) == "user"
-	if vague && !l.bare || !vague && string(word) != "username" && (string(word) != "name" || string(qualifier) != "user" && string(qualifier) != "screen") {
+	if vague && (!l.bare || len(l.before) > 0 && is(l.before[len(l.before)-1], urlSafe)) || !vague && string(word) != "username" && (string(word) != "name" || string(qualifier) != "user" && string(qualifier) != "screen") {
 		return match{}
 	}
 	end := s.run(i, mailbox, longestName+1)
@@ -44,7 +44,7 @@ func isRole(value []byte) bool {
 		}
 	}
 	switch string(trimEnd(name, digit)) {
-	case "root", "guest", "nobody", "anonymous", "default", "system", "postgres", "mysql", "oracle", "ubuntu", "demo", "oauth", "email", "uint":
+	case "root", "guest", "nobody", "anonymous", "default", "system", "postgres", "mysql", "oracle", "ubuntu", "demo", "oauth", "email", "uint", "float":
 		return true
 	}
 	return isPlaceholder(value) || isTemplate(value)
