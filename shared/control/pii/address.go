@@ -50,6 +50,8 @@ func (s *Scanner) isVersion(i, end int, octets [4]int) bool {
 	case (next == '-' || next == '+' || next == '~') && is(s.at(end+1), alnum):
 		_, rangeEnd := s.dottedQuad(end + 1)
 		return rangeEnd == 0 && octets[0] < 10
+	case octets[0] == 2 && octets[1] == 5 && (octets[2] == 4 || octets[2] == 29): // the object identifiers of certificates
+		return true
 	case octets[2] == 0 && octets[3] == 0, s.isOutlineNumber(i, end, octets): // or a whole network
 		return true
 	}

@@ -25,13 +25,31 @@ func (s *Scanner) email(i int) match {
 	if s.at(at) != '@' || string(s.buf[i:at]) == "git" || bytes.HasSuffix(s.behind(i), []byte("://")) {
 		return match{}
 	}
-	if s.before(i, 1) == ':' && isPasswordWord(s.buf[i:at]) { // as in user:password@example.com
-		return match{}
-	}
-	if end := s.domain(at + 1); end > 0 {
+	if end := s.domain(at + 1); end > 0 && !s.isNoMailbox(i, at, end) {
 		return match{Email, i, end}
 	}
 	return match{}
+}
+
+// isNoMailbox knows other things of an address's shape: "user:password@example.com",
+// Kotlin's "this@Outer.field", and the ID of a mail message.
+func (s *Scanner) isNoMailbox(i, at, end int) bool {
+	const digitsInAnID = 6
+	name := s.buf[i:at]
+	switch string(name) {
+	case "this", "super":
+		return count(s.buf[at:end], upper) > 0
+	}
+	if s.before(i, 1) == ':' && isPasswordWord(name) {
+		return true
+	}
+	if countDigits(name) < digitsInAnID || count(name, letter) == 0 {
+		return false
+	}
+	var a, b lowered
+	rest, last, _ := lastWord(s.behind(i))
+	_, first, _ := lastWord(rest)
+	return string(a.of(first)) == "message" && string(b.of(last)) == "id"
 }
 
 // domain returns the end of the domain name at i, or 0.

@@ -100,7 +100,7 @@ func (s *Scanner) labelledSecret(i int, l label, secrecy secrecy) match {
 	case l.quote != 0:
 		stops = string(l.quote)
 	case secrecy != chosen || s.before(i, 1) != ' ':
-	case l.bare, l.spoken, s.before(i, 2) != '=' && bytes.ContainsAny(s.buf[i:s.until(i, sentenceStops, sample)], "!@#$%^"):
+	case l.bare, l.spoken, (s.before(i, 2) == ':' || s.before(i, 2) == '*') && bytes.ContainsAny(s.buf[i:s.until(i, sentenceStops, sample)], "!@#$%^"):
 		stops = sentenceStops // outside code, brackets and commas are the password's own
 	}
 	end := s.until(i, stops, sample)
@@ -157,8 +157,8 @@ func isReference(value []byte) bool {
 
 // isExpression knows code, given the byte after it.
 func isExpression(value []byte, next byte) bool {
-	variable := (value[0] == '$' || value[0] == '@') && countDigits(value) == 0 && !bytes.ContainsAny(value[1:], "!@#%^*")
-	return variable || next == '(' || next == '[' || next == '{' || value[0] == '*' && count(value, mailbox) == len(value)-1 ||
+	member := bytes.Contains(value, []byte("::")) || bytes.Contains(value, []byte("->")) || bytes.Contains(value, []byte("($"))
+	return member && countDigits(value) == 0 || value[0] == '@' && count(value, mailbox) == len(value)-1 && countDigits(value) == 0 || next == '(' || next == '[' || next == '{' || value[0] == '*' && count(value, mailbox) == len(value)-1 ||
 		bytes.IndexByte(value, '.') >= 0 && count(value, mailbox) == len(value) && countDigits(value) < 4 && !isRandom(value)
 }
 
@@ -170,7 +170,8 @@ func isPassword(value []byte, l label) bool {
 	switch {
 	case l.quote != 0 && !l.bare:
 		prompt := count(value, blank) > 0 && (bytes.Contains(value, []byte("assword")) || count(value, blank) > 5 || value[0] == ' ')
-		return len(value) >= shortestPassword && !prompt && !isPlaceholder(value)
+		rule := bytes.HasPrefix(value, []byte("required|")) || bytes.HasPrefix(value, []byte("min:")) // for validating one
+		return len(value) >= shortestPassword && !prompt && !rule && !isPlaceholder(value)
 	case len(value) < 6 || count(value, blank) > 0 || bytes.Contains(value, []byte("()")):
 		return false
 	case l.bare: // the next word of a sentence, as in "password hashing", "password (SHA-256)" or "password 2024-01-02"
@@ -240,9 +241,9 @@ func (s *Scanner) until(i int, stops string, limit int) int {
 	return i
 }
 
-// isVariable knows $NAME, ${name} and $(command).
+// isVariable knows $NAME, $name, ${name} and $(command).
 func isVariable(value []byte) bool {
-	return value[0] == '$' && (count(value, lower) == 0 || value[1] == '{' || value[1] == '(')
+	return value[0] == '$' && (count(value, lower) == 0 || value[1] == '{' || value[1] == '(' || !bytes.ContainsAny(value, "0123456789!@#%^&*"))
 }
 
 func isPlaceholder(value []byte) bool {
@@ -264,7 +265,7 @@ func isTemplate(value []byte) bool {
 	if len(bytes.Trim(value, "xX")) == 0 {
 		return true
 	}
-	for _, mask := range [...]string{"xxxxxx", "XXXXXX", "****", "...", "…", "{{", "${"} {
+	for _, mask := range [...]string{"xxxxxx", "XXXXXX", "****", "...", "…", "{{", "${", "#{", "%{"} {
 		if bytes.Contains(value, []byte(mask)) {
 			return true
 		}
@@ -279,6 +280,10 @@ func isTemplate(value []byte) bool {
 		switch string(scratch.of(word)) {
 		case "placeholder", "redacted", "changeme", "replace", "insert":
 			return true
+		case "password":
+			if countDigits(value) == 0 && count(value, upper) == 0 && !bytes.ContainsAny(value, "!@#$%^&*") {
+				return true
+			}
 		case "your", "here":
 			if countDigits(value) == 0 || len(rest) == 0 && len(value) > len(word) && !is(value[len(word)], alnum) {
 				return true

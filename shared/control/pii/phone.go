@@ -57,9 +57,14 @@ func (s *Scanner) isPhone(n *number, c context) bool {
 }
 
 // isMachineNumber knows what logs put where a phone number could be: the seconds
-// of a time, a decimal beside another number, a padded IP address and "0701/114930:".
+// of a time, a request's status and size, a decimal beside another number, a
+// padded IP address and "0701/114930:".
 func (s *Scanner) isMachineNumber(n *number) bool {
 	if n.groups[0].length == 2 && s.before(n.start, 1) == ':' && is(s.before(n.start, 2), digit) && is(s.before(n.start, 3), digit) {
+		return true
+	}
+	if behind := s.behind(n.start); n.separator() == ' ' && n.groups[0].length == 3 &&
+		(bytes.Contains(behind[max(0, len(behind)-len(`HTTP/1.1" `)):], []byte("HTTP/")) || s.before(n.start, 1) == '/' && s.before(n.start, 3) == '/') {
 		return true
 	}
 	points, longestGroup := 0, 0

@@ -122,6 +122,8 @@ var clean = []string{
 	"10:15:07.123 25746 INFO", "0.016411295 11538", "16:16:00.233 28601 28601 V Audio", "calling = 13\n03-17 16:15:26.900  1702 14638 W", "took 0.2345 12345 ms",
 	"4916 742 8352 44 1 8\n25 823 3523", "006180 00 2e 66 69 6e 69 00 2e 72 6f 64 61 74 61 00 2e", "password = $secret;", "password: $self->{pass},",
 	"// 19.2.3.1", "user:pass@example.com", "dob count is 1\n2015-10-18 18:01:57", "TimeUser float64",
+	`"GET /mobile HTTP/1.1" 200 62894`, "this@Outer.cancel()", "Message-ID: <4f5b5491f1774@mail.example.com>", `"2.5.29.31"`, `password = "#{pass}"`,
+	"'password' => Hash::make($input),", "'password' => 'required|min:8'", `password: "my-password"`,
 	"host-059.45.101.203.example.net", "[0701/114930:WARNING:dns.cc]", "step 12.1.1.3", "see 12.1.1.3 for more", "## 12.1.1.3 Scope", "(merge 0650614982 dl/t5520-x)",
 	"arn:aws:secretsmanager:us-east-1:123456789012:secret:prod/db-Ab12Cd34", `<path d="M12 2c1.5.25.75.5 3 1z"/>`,
 
@@ -208,7 +210,8 @@ func TestLabelsAreContext(t *testing.T) {
 	}{
 		{"", "mobile_phone", "5550132", pii.Phone}, {"phone", "home", "5550132", pii.Phone}, {"phone", "count", "5550132", ""},
 		{"", "", "5550132", ""}, {"user", "dateOfBirth", "1985-04-12", pii.DateOfBirth}, {"user", "created", "1985-04-12", ""},
-		{"", "password", "letmein", pii.Secret}, {"", "surname", "山田", pii.Person}, {"", "version", "10.20.30.40", ""},
+		{"", "password", "letmein", pii.Secret}, {"", "surname", "山田", pii.Person}, {"user", "name", "Maria", pii.Person},
+		{"account", "number", "12345678", pii.BankAccount}, {"account", "balance", "12345678", ""}, {"", "username", "akowalski", pii.Username}, {"", "version", "10.20.30.40", ""},
 		{"order", "payment", "4111111111111111", pii.CreditCard}, {"order", "id", "4111111111111111", ""},
 	} {
 		var s pii.Scanner

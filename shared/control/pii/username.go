@@ -11,6 +11,9 @@ func (s *Scanner) username(i int, l label, word, qualifier []byte) match {
 	if vague && (!l.bare || len(l.before) > 0 && is(l.before[len(l.before)-1], urlSafe)) || !vague && string(word) != "username" && (string(word) != "name" || string(qualifier) != "user" && string(qualifier) != "screen") {
 		return match{}
 	}
+	if string(word) == "name" && bytes.HasSuffix(l.before, []byte(".")) {
+		return match{} // the name of a user, as in {"user": {"name": …}}
+	}
 	end := s.run(i, mailbox, longestName+1)
 	value, next := bytes.TrimRight(s.buf[i:end], "."), s.at(end)
 	if len(value) < shortest || end-i > longestName || !is(value[0], letter) || count(value, lower) == 0 || next == '@' || isRole(value) {
