@@ -80,7 +80,7 @@ func TestEveryRouteAdmitsOnlyItsRoles(t *testing.T) {
 
 // The matrix takes each route's word for its role. This holds the word itself.
 func TestOnlyAdminsChangeThings(t *testing.T) {
-	readOnlyPosts := []string{admin.ShowSession.Path, admin.TryPolicy.Path, admin.VerifyChain.Path, admin.ShowTree.Path}
+	readOnlyPosts := []string{admin.ShowSession.Path, admin.TryPolicy.Path, admin.VerifyChain.Path, admin.ShowTree.Path, admin.RecordUser.Path}
 	open := []string{admin.WhoAmI.Path, admin.ListWorkspaces.Path, admin.PublicKeys.Path, admin.OpenAPI.Path}
 	for _, route := range admin.Routes {
 		switch {

@@ -162,7 +162,7 @@ func (l *link) prepare(ctx context.Context, request a2a.Request) (_ *transport.C
 	translate.RequestHeaders(out.Header, l.call.Header, l.Announced())
 	if request.Op.Streams() {
 		out.Timeout, out.IdleTimeout, out.MaxBytes = 0, l.call.caller.Streaming.IdleTimeout(), l.call.caller.ResponseLimits.Stream()
-		if l.call.caller.Screen.Holds() {
+		if l.call.screenRules().Holds() {
 			out.MaxBytes = l.Peers.Fit(out.MaxBytes)
 		}
 	}
