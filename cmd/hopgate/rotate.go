@@ -31,7 +31,7 @@ func rotateCommand() *cobra.Command {
 	}
 	return noun("rotate", "Replace the deployment's own keys",
 		data,
-		dataKeysCommand("card-key", "Replace the key that signs cards and envelopes", signing.Purpose),
+		dataKeysCommand("card-key", "Replace the key that signs cards, envelopes and the tokens that agents get", signing.Purpose),
 		auditKeyCommand(),
 		globalVerb("status", "Show which keys are in use", onDeployment(admin.ShowRotation, showRotation)),
 	)

@@ -39,6 +39,7 @@ type Purpose struct {
 var Purposes = []Purpose{
 	{Name: registry.CredentialPurpose, Protects: "agents' credentials"},
 	{Name: registry.SecretPurpose, Protects: "workspaces' secrets"},
+	{Name: registry.GuardrailPurpose, Protects: "guardrails' credentials"},
 	{Name: operator.Purpose, Protects: "operators' addresses and sign-in"},
 	{Name: approval.HeldPurpose, Protects: "held messages and their replies"},
 	{Name: approval.PreviewPurpose, Protects: "what approvers are shown"},
@@ -52,7 +53,7 @@ var Purposes = []Purpose{
 	{Name: approval.LinkPurpose, Protects: "approvers' links", Retirable: true},
 	{Name: push.CallbackPurpose, Protects: "agents' callbacks", Retirable: true},
 	{Name: push.SigningPurpose, Protects: "signatures on notifications", Retirable: true, Shared: true},
-	{Name: signing.Purpose, Protects: "signatures on cards and envelopes", Retirable: true, Shared: true},
+	{Name: signing.Purpose, Protects: "signatures on cards, envelopes and tokens", Retirable: true, Shared: true},
 }
 
 // Fixed are the purposes that only key hashes which must go on matching. A new
