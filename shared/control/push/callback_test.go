@@ -48,7 +48,7 @@ func TestEitherProofIsAcceptedAndTheDeliveryCarriesAll(t *testing.T) {
 	equal(t, "timers", len(r.started), 0)
 }
 
-func TestAnAlteredCallbackCostsNoStoreCall(t *testing.T) {
+func TestAnAlteredCallbackCostsNoStoreCallUnlessItNamesANewerKey(t *testing.T) {
 	r := newRig(t)
 	held := r.set(config03)
 	url := held.Get("url").Text()
@@ -58,7 +58,7 @@ func TestAnAlteredCallbackCostsNoStoreCall(t *testing.T) {
 			equal(t, altered, r.post(held.With(rawjson.String(altered), "url"), update("t1", 1)), 404)
 		}
 	}
-	equal(t, "trips", r.spy.Trips(), 0)
+	equal(t, "trips, for the keys 91 and 19", r.spy.Trips(), 2)
 }
 
 func TestOfficialSendersReachCallersOfEitherVersion(t *testing.T) {
