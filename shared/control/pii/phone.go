@@ -37,7 +37,7 @@ func (s *Scanner) isPhone(n *number, c context) bool {
 	if len(d) > mostPhoneDigits || string(d[:3]) == "000" || isDate(n) || c.says(otherCue|versionCue) || s.before(n.start, 1) == '$' {
 		return false
 	}
-	if !c.names(phoneCue) && s.isMachineNumber(n) || c.cue == 0 && s.inTable(n) {
+	if s.isStatusAndSize(n) || !c.names(phoneCue) && s.isMachineNumber(n) || c.cue == 0 && s.inTable(n) {
 		return false
 	}
 	if looksLikePhone(n) || couldBePhone(n) && s.standsFree(n) {
@@ -56,15 +56,17 @@ func (s *Scanner) isPhone(n *number, c context) bool {
 	return c.says(phoneCue|phoneHint|phoneVerb) && c.gap <= 2 && len(d) <= 12 && wellGrouped(n) && !isAmount(n) && !isRange(n)
 }
 
+// isStatusAndSize knows the end of a line in an access log, whose path can have any word.
+func (s *Scanner) isStatusAndSize(n *number) bool {
+	behind := s.behind(n.start)
+	return n.separator() == ' ' && n.groups[0].length == 3 &&
+		(bytes.Contains(behind[max(0, len(behind)-len(`HTTP/1.1" `)):], []byte("HTTP/")) || s.before(n.start, 1) == '/' && s.before(n.start, 3) == '/')
+}
+
 // isMachineNumber knows what logs put where a phone number could be: the seconds
-// of a time, a request's status and size, a decimal beside another number, a
-// padded IP address and "0701/114930:".
+// of a time, a decimal beside another number, a padded IP address and "0701/114930:".
 func (s *Scanner) isMachineNumber(n *number) bool {
 	if n.groups[0].length == 2 && s.before(n.start, 1) == ':' && is(s.before(n.start, 2), digit) && is(s.before(n.start, 3), digit) {
-		return true
-	}
-	if behind := s.behind(n.start); n.separator() == ' ' && n.groups[0].length == 3 &&
-		(bytes.Contains(behind[max(0, len(behind)-len(`HTTP/1.1" `)):], []byte("HTTP/")) || s.before(n.start, 1) == '/' && s.before(n.start, 3) == '/') {
 		return true
 	}
 	points, longestGroup := 0, 0
