@@ -35,27 +35,28 @@ func (w *world) attached(parts rawjson.Value) (text string) {
 func TestDocumentsAreScreenedBothWaysAndOnStreams(t *testing.T) {
 	w := newWorld(t, "pii: {action: REDACT}")
 	letter := attachment(files.Word(files.Runs("Ask "+address[:5], address[5:])))
-	clean := attachment(files.Page("Nothing here")) + "," + attachment(files.Word(files.Runs("Nor here"))) + "," + attachment(files.PNG)
+	sheet := attachment(files.Office("xl/workbook.xml", `<sheet name="`+address+`"/>`))
+	clean := attachment(files.Word(files.Runs("Nothing here"))) + "," + attachment(files.PNG)
 
 	passed := w.send(sendParts("", clean)).ok()
 	contains(t, "the clean files at the peer", w.peer.last().body, clean)
 	w.send(sendParts("", letter+","+attachment("item,ssn\npen,460899847"))).ok()
 	equal(t, "the peer's files", w.attached(w.peer.last().body.Get("params", "message", "parts")), "Ask [EMAIL_ADDRESS]item,ssn\npen,[US_SSN]")
-	w.send(sendParts("", attachment(files.Page(address)))).refused(403, "A2A_PII_DETECTED", "cannot be redacted")
-	w.send(sendParts("", attachment(files.Page("Locked")+"trailer <</Encrypt 9 0 R>>"))).refused(403, "A2A_PII_ENFORCEMENT_FAILED", "encrypted")
+	w.send(sendParts("", sheet)).refused(403, "A2A_PII_DETECTED", "cannot be redacted")
+	w.send(sendParts("", attachment(files.PDF))).refused(403, "A2A_PII_ENFORCEMENT_FAILED", "PDF")
 	w.peer.wantCalls(2)
 
 	w.peer.answers(withPart(completedTask("u", "§"), letter))
 	for artifact := range w.send(hello).ok().get("result", "artifacts").Elements() {
 		equal(t, "the reply's file", w.attached(artifact.Get("parts")), "Ask [EMAIL_ADDRESS]")
 	}
-	w.peer.streams(working, withPart(chunk("§"), letter), withPart(chunk("§"), attachment(files.Page(address))), finished)
+	w.peer.streams(working, withPart(chunk("§"), letter), withPart(chunk("§"), sheet), finished)
 	s := w.stream()
 	s.advance()
 	s.advance()
 	equal(t, "the stream's file", w.attached(s.get("result", "artifact", "parts")), "Ask [EMAIL_ADDRESS]")
 	s.advance()
-	equal(t, "what comes in place of the PDF", s.code(), "A2A_PII_DETECTED")
+	equal(t, "what comes in place of the workbook", s.code(), "A2A_PII_DETECTED")
 
 	equal(t, "the files audited as not scanned", w.trail().of(passed)[audit.HopResult].Unscanned, 1)
 	w.wantNowhere(address)

@@ -117,9 +117,8 @@ func TestNoPlaceInAMessageIsAWayRoundAGuardrail(t *testing.T) {
 		`{"kind":"file","file":{"name":"` + forbidden + `","uri":"https://example.com/a"}}`,
 		`{"kind":"file","file":{"uri":"https://example.com/` + strings.ReplaceAll(forbidden, " ", "%20") + `"}}`,
 		attachment(forbidden),
-		attachment(files.Page(forbidden)),
 		attachment(files.Zip("a", files.Word(files.Runs(forbidden[:7], forbidden[7:])))),
-		attachment("%PDF-1.7 and nothing that can be read"),
+		attachment(files.PDF),
 	} {
 		w.send(sendParts("", parts)).refused(403, blocked)
 	}

@@ -38,7 +38,7 @@ func (f *file) expand(r io.Reader, size uint64) (string, error) {
 func (f *file) readExpanded(r io.Reader, size uint64) (edited string, changed bool, err error) {
 	content, err := f.expand(r, size)
 	if err == nil {
-		edited, err = f.read(content)
+		edited, err = f.readInner(content)
 	}
 	return edited, edited != content, err
 }
@@ -79,7 +79,10 @@ func written(out *strings.Builder, errs ...error) (string, error) {
 	return out.String(), nil
 }
 
+// bzip2 only reads, since Go cannot write the format.
 func (f *file) bzip2(content string) error {
+	defer func(was bool) { f.fixed = was }(f.fixed)
+	f.fixed = true
 	_, _, err := f.readExpanded(bzip2.NewReader(strings.NewReader(content)), 0)
 	return err
 }

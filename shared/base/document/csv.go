@@ -83,31 +83,6 @@ func isShortLines(content string) bool {
 	return true
 }
 
-// pageCells returns the cells of the tables on a page, or nil if it has none. A
-// table is a run of lines with as many tabs, of which the first is its header.
-func pageCells(page string) iter.Seq[Cell] {
-	if !strings.Contains(page, "\t") {
-		return nil
-	}
-	return func(yield func(Cell) bool) {
-		var header []string
-		at := 0
-		for line := range strings.SplitSeq(page, "\n") {
-			texts := strings.SplitN(line, "\t", mostColumns)
-			if len(texts) != len(header) || len(texts) == 1 {
-				header, at = texts, at+len(line)+1
-				continue
-			}
-			for i, text := range texts {
-				cell := Cell{at, at + len(strings.TrimRight(text, " ")), labelOf(header[i][:min(len(header[i]), 2*longestLabel)])}
-				if at += len(text) + 1; cell.Label != "" && !yield(cell) {
-					return
-				}
-			}
-		}
-	}
-}
-
 // labelOf returns a cell's text if it could name other cells.
 func labelOf(text string) string {
 	text = strings.TrimSpace(strings.TrimPrefix(text, "\ufeff"))

@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"github.com/hopgate/hopgate/shared/base/defaults"
-	"github.com/hopgate/hopgate/shared/base/pdf"
 )
 
 // A Text is a stretch of a file that reads as one.
@@ -40,6 +39,7 @@ type Result struct {
 	Content string // the very bytes that were given, unless Changed
 	Changed bool
 	Opaque  bool // it is or holds an image, sound, or data of an unknown kind
+	Lost    bool // the visitor made edits, and the error kept them from being written
 }
 
 // A Reader reads the files of one message or stream, which share a limit on what
@@ -47,12 +47,13 @@ type Result struct {
 type Reader struct{ spent int }
 
 var (
-	errDamaged   = pdf.ErrDamaged
-	errEncrypted = pdf.ErrEncrypted
-	errTooLarge  = pdf.ErrTooLarge
+	errDamaged   = errors.New("it is damaged")
+	errEncrypted = errors.New("it is encrypted")
+	errTooLarge  = errors.New("it expands past the limit")
 	errTooDeep   = errors.New("it is nested too deeply")
 	errTooMany   = errors.New("it holds too many files")
 	errFormat    = errors.New("it is or holds a format that is not supported")
+	errPDF       = errors.New("it is or holds a PDF, which is not supported")
 )
 
 // expanding has a place for each file that is being expanded. A small file can
@@ -60,7 +61,8 @@ var (
 var expanding = make(chan struct{}, defaults.FilesExpanding)
 
 // Visit shows a file's texts to the visitor, and returns the file with its edits. An
-// error means that not all of it can be read. It says why, and quotes nothing.
+// error means that not all of it can be read. It says why, and quotes nothing. If the
+// fault is only in a file inside it, the rest is still visited and edited.
 func (r *Reader) Visit(content string, visit Visitor) (Result, error) {
 	room := min(defaults.MaxExpandedFileBytes, defaults.MaxExpandedBytes-r.spent)
 	f := &file{visit: visit, room: room}
@@ -71,9 +73,9 @@ func (r *Reader) Visit(content string, visit Visitor) (Result, error) {
 	edited, err := f.read(content)
 	err = cmp.Or(err, f.spend(0))
 	if r.spent += room - max(f.room, 0); err != nil {
-		return Result{Content: content}, err
+		return Result{Content: content, Lost: f.edits > 0}, err
 	}
-	return Result{Content: edited, Changed: edited != content, Opaque: f.opaque}, nil
+	return Result{Content: edited, Changed: edited != content, Opaque: f.opaque}, f.unread
 }
 
 // A file is the state of one visit.
@@ -84,6 +86,8 @@ type file struct {
 	entries int
 	fixed   bool // the visit is inside something that cannot be written
 	opaque  bool
+	edits   int   // that the visitor has made
+	unread  error // why the first file inside it that was passed over cannot be read
 }
 
 func (f *file) spend(bytes int) error {
@@ -100,8 +104,8 @@ const (
 	plain format = iota
 	wide         // text in UTF-16
 	unsupported
-	opaque
 	pdfFile
+	opaque
 	zipFile
 	gzipFile
 	bzip2File
@@ -151,10 +155,23 @@ func formatOf(content string) format {
 // isLatePDF knows a PDF that starts after something else, as viewers allow.
 func isLatePDF(content string) bool {
 	const latest = 1024
-	return strings.HasSuffix(strings.TrimRight(content, "\x00\r\n "), "%%EOF") && strings.Contains(content[:min(len(content), latest)], "%PDF-")
+	return strings.Contains(content[:min(len(content), latest)], "%PDF-") &&
+		(strings.Contains(content, "startxref\n") || strings.Contains(content, "startxref\r") || !isText(content))
 }
 
-// read returns a file, or one that is inside it, with the visitor's edits.
+// readInner is read for a file inside another. One that cannot be read is passed over,
+// so that it hides nothing beside it, unless that would drop an edit.
+func (f *file) readInner(content string) (string, error) {
+	before := f.edits
+	edited, err := f.read(content)
+	if err == nil || f.edits > before {
+		return edited, err
+	}
+	f.unread = cmp.Or(f.unread, err)
+	return content, nil
+}
+
+// read returns a file with the visitor's edits.
 func (f *file) read(content string) (string, error) {
 	kind := formatOf(content)
 	if kind > opaque {
@@ -174,25 +191,19 @@ func (f *file) read(content string) (string, error) {
 		}
 		return "", errFormat
 	case pdfFile:
-		return content, f.readOnly(func() error { return f.pdf(content) })
+		return "", errPDF
 	case zipFile:
 		return f.zip(content)
 	case gzipFile:
 		return f.gzip(content)
 	case bzip2File:
-		return content, f.readOnly(func() error { return f.bzip2(content) })
+		return content, f.bzip2(content)
 	case tarFile:
 		return f.tar(content)
 	default:
 		f.opaque = true
 		return content, nil
 	}
-}
-
-func (f *file) readOnly(read func() error) error {
-	defer func(was bool) { f.fixed = was }(f.fixed)
-	f.fixed = true
-	return read()
 }
 
 // show shows a text to the visitor.
@@ -210,7 +221,7 @@ func (f *file) edit(t Text) string {
 	var out strings.Builder
 	done := 0
 	f.show(t, func(start, end int, with []byte) {
-		if f.spend(len(with)) != nil { // Visit reports it
+		if f.edits++; f.spend(len(with)) != nil { // Visit reports it
 			return
 		}
 		if done == 0 {
@@ -225,28 +236,4 @@ func (f *file) edit(t Text) string {
 	}
 	out.WriteString(t.Value[done:])
 	return out.String()
-}
-
-func (f *file) pdf(content string) error {
-	contents, err := pdf.Read(content, &f.room)
-	if err != nil {
-		return err
-	}
-	f.opaque = f.opaque || contents.Images
-	before, _, _ := strings.Cut(content, "%PDF-")
-	f.edit(Text{Value: before})
-	for _, text := range contents.Texts {
-		f.edit(Text{Value: text.Value, Label: text.Label, Cells: pageCells(text.Value)})
-	}
-	for _, xml := range contents.Markup {
-		if _, err := f.markup(xml, new(office)); err != nil { // viewers pass over metadata that is malformed
-			f.edit(Text{Value: xml})
-		}
-	}
-	for _, attached := range contents.Files {
-		if _, err := f.read(attached); err != nil {
-			return err
-		}
-	}
-	return nil
 }

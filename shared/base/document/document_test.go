@@ -139,9 +139,8 @@ func TestHeadersLabelTheirColumns(t *testing.T) {
 		"a;b\n1;2\n3\n4;5;6\n7;8": "a=1|b=2|a=3|a=4|b=5|a=7|b=8",
 		"ssn\n1\n2\n":             "ssn=1|ssn=2",
 		"1,2\n3,4\n":              "1,2\n3,4\n",
-		"Dear Ann, hello.\nThis is a line of prose.\nAnd so is this one.":                                      "Dear Ann, hello.\nThis is a line of prose.\nAnd so is this one.",
-		`print("%PDF-1.4", "endobj", "startxref", "%%EOF")`:                                                    `print("%PDF-1.4", "endobj", "startxref", "%%EOF")`,
-		files.PDF("BT (Staff) Tj 0 -9 Td [(n) -5000 (ssn)] TJ 0 -9 Td [(1) -5000 (2)] TJ 0 -9 Td (end) Tj ET"): "n=1|ssn=2",
+		"Dear Ann, hello.\nThis is a line of prose.\nAnd so is this one.": "Dear Ann, hello.\nThis is a line of prose.\nAnd so is this one.",
+		`print("%PDF-1.4", "endobj", "startxref", "%%EOF")`:               `print("%PDF-1.4", "endobj", "startxref", "%%EOF")`,
 		workbook: "Staff|SSN|Born|SSN/=219099999|Born/=1980-03-04|Born/=top secret|unused",
 		files.Word("<w:tbl>" + row("Last name", "Lee") + row("First name", "Ann") + "</w:tbl>"): "Last name|Lee|First name|Lee/First name=Ann",
 	} {
@@ -162,12 +161,8 @@ func TestArchivesAreEditedAtEveryDepth(t *testing.T) {
 func TestWhatCannotBeWrittenIsShownAsFixed(t *testing.T) {
 	const bzip2 = "BZh91AY&SY\x66\xa3\xd8\xf6\x00\x00\x04\x11\x80\x40\x00\x0a\x00\xdc\x00\x20\x00\x31\x0c\x08\x20\x69\x9a\x9c\xa4\x00\x53\xc5\xdc\x91\x4e\x14\x24\x19\xa8\xf6\x3d\x80"
 	for name, in := range map[string]string{
-		"a PDF":                files.Page(secret),
-		"a PDF after a header": "junk\n" + files.Page(secret),
-		"that header":          secret + files.Page("a"),
-		"its attachment":       files.PDF("", files.Stream("/Type/EmbeddedFile", files.Word(files.Runs(secret)))),
-		"a sheet's name":       files.Office("xl/workbook.xml", `<sheet name="top secret"/>`),
-		"bzip2":                bzip2,
+		"a sheet's name": files.Office("xl/workbook.xml", `<sheet name="top secret"/>`),
+		"bzip2":          bzip2,
 	} {
 		fixed := false
 		result, err := new(document.Reader).Visit(files.Zip("a", in), func(text document.Text, replace func(int, int, []byte)) {
@@ -188,7 +183,10 @@ func TestAFileThatCannotBeReadSaysWhy(t *testing.T) {
 		deep = files.Gzip(deep)
 	}
 	for in, want := range map[string]string{
-		string(locked): "encrypted",
+		string(locked):                "encrypted",
+		files.PDF:                     "PDF",
+		"junk\n" + files.PDF + "junk": "PDF",
+		files.Zip("a", files.PDF):     "PDF",
 		files.Zip("META-INF/manifest.xml", "<manifest:encryption-data/>"):                    "encrypted",
 		"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1E\x00n\x00c\x00r\x00y\x00p\x00t\x00e\x00d\x00P\x00": "encrypted",
 		files.Zip("a", "\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"):                                   "not supported",
@@ -206,6 +204,17 @@ func TestAFileThatCannotBeReadSaysWhy(t *testing.T) {
 		if result, err := new(document.Reader).Visit(in, hide); err == nil || !strings.Contains(err.Error(), want) || result.Content != in {
 			t.Errorf("%.40q: got %v; want %q", in, err, want)
 		}
+	}
+}
+
+func TestAFileThatCannotBeReadHidesNothingBesideIt(t *testing.T) {
+	result, err := new(document.Reader).Visit(files.Zip("a", secret, "b", files.PDF, "c", secret), hide)
+	if got := part(t, result.Content, "a") + part(t, result.Content, "b") + part(t, result.Content, "c"); err == nil || result.Lost || got != "<x>"+files.PDF+"<x>" {
+		t.Errorf("got %q, %v", got, err)
+	}
+	halfRead := files.Office("a.xml", files.Runs(secret), "b.xml", "<")
+	if result, err = new(document.Reader).Visit(files.Zip("a", halfRead), hide); err == nil || !result.Lost {
+		t.Errorf("lost: %t, %v", result.Lost, err)
 	}
 }
 

@@ -136,6 +136,7 @@ func (m *markup) ask(t Text) (edits []change) {
 		return nil
 	}
 	m.show(t, func(start, end int, with []byte) {
+		m.edits++
 		if m.charge(entryCost + len(with)); m.err == nil {
 			edits = append(edits, change{start, end, string(with)})
 		}

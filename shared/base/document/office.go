@@ -76,7 +76,7 @@ func (f *file) readPart(entry *zip.File, content string, o *office) (string, err
 	case slices.Contains([]string{".xml", ".rels", ".vml", ".rdf", ".svg"}, extension):
 		return f.markup(content, o)
 	}
-	return f.read(content)
+	return f.readInner(content)
 }
 
 // dateStyles reads which of a workbook's styles show a number as a day.

@@ -2,6 +2,7 @@ package screen
 
 import (
 	"encoding/base64"
+	"fmt"
 	"io"
 	"strings"
 
@@ -40,12 +41,19 @@ func (w *walker) screenFile(content string) edit {
 		w.unscanned++
 	}
 	switch {
-	case err != nil && (w.rules.blockBinary || w.rules.withholds && !w.rules.allowUnreadable):
+	case err != nil && w.rules.blockBinary, result.Lost && !w.rules.masks:
 		w.fail(refusal.PIIEnforcementFailed.New("a file cannot be read: %v", err))
+	case err != nil && w.rules.withholds && !w.rules.allowUnreadable:
+		w.fail(refusal.PIIEnforcementFailed.New("%v", unreadable(err)))
 	case result.Opaque && w.rules.blockBinary:
 		w.fail(refusal.PIIEnforcementFailed.New("a file is or holds something other than text, and the workspace refuses what cannot be scanned"))
 	}
 	return edit{text: result.Content, changed: result.Changed}
+}
+
+// unreadable words the error of a file that a setting would let through.
+func unreadable(err error) error {
+	return fmt.Errorf("a file cannot be read, and pii.unreadable-files is block: %w", err)
 }
 
 // prefetchFile looks up all of a document's tokens in one round trip, where

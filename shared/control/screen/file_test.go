@@ -62,15 +62,16 @@ func TestADocumentPassesAsItIsOrIsRedacted(t *testing.T) {
 	}
 }
 
-func TestAPDFIsPassedOrRefusedAndNeverEdited(t *testing.T) {
-	s, dirty := newRig(t), send(filePart(files.Page(email)))
+func TestAValueThatCannotBeEditedIsRefused(t *testing.T) {
+	sheet := filePart(files.Office("xl/workbook.xml", `<sheet name="`+email+`"/>`))
+	s, dirty := newRig(t), send(sheet)
 	for action, want := range map[screen.Action]error{screen.Log: nil, screen.Redact: refusal.PIIDetected, screen.Tokenize: refusal.PIIDetected} {
 		got, err := s.Request(t.Context(), under(t, action), scope, dirty)
 		if !errors.Is(err, want) || got.Counts["EMAIL_ADDRESS"] != 1 || err == nil && got.Body != dirty {
 			t.Errorf("%s: %+v, %v", action, got.Findings, err)
 		}
 	}
-	if _, err := s.Request(t.Context(), under(t, screen.Block).Mask(), scope, send(filePart(files.Page(email))+","+filePart("%PDF-")+`,{"raw":"!"}`)); err != nil {
+	if _, err := s.Request(t.Context(), under(t, screen.Block).Mask(), scope, send(sheet+","+filePart(files.PDF)+`,{"raw":"!"}`)); err != nil {
 		t.Errorf("masking for an approver: %v", err)
 	}
 }
@@ -92,7 +93,11 @@ func TestWhatIsNotScannedIsCountedOrRefused(t *testing.T) {
 		{string(noise), screen.Settings{Action: screen.Block}, nil},
 		{files.PNG + files.Zip("a", email), screen.Settings{Action: screen.Block}, refusal.PIIDetected},
 		{files.Zip("a", files.PNG), screen.Settings{Action: screen.Block}, nil},
-		{files.PDF("/X Do", files.Stream("/Subtype/Image", "")), screen.Settings{Action: screen.Block}, nil},
+		{files.PDF, screen.Settings{}, nil},
+		{files.PDF, screen.Settings{Action: screen.Redact}, refusal.PIIEnforcementFailed},
+		{files.PDF, screen.Settings{Action: screen.Block, UnreadableFiles: screen.AllowBinary}, nil},
+		{files.Zip("a", files.PDF, "b", email), screen.Settings{Action: screen.Block, UnreadableFiles: screen.AllowBinary}, refusal.PIIDetected},
+		{files.Office("a.xml", files.Runs(email), "b.xml", "<"), screen.Settings{Action: screen.Redact, UnreadableFiles: screen.AllowBinary}, refusal.PIIEnforcementFailed},
 		{files.Zip("a", files.PNG), screen.Settings{BinaryFiles: screen.BlockBinary}, refusal.PIIEnforcementFailed},
 	} {
 		doc := send(filePart(c.file))
@@ -142,11 +147,11 @@ func TestADocumentsTokensAreRestoredInOneRoundTripAndHiddenFromItsText(t *testin
 
 func TestTextIsAllThatADocumentSays(t *testing.T) {
 	for parts, want := range map[string]string{
-		text("Hello ") + "," + text("there"):                                                                                   "Hello there",
-		text("bad") + "," + text("word"):                                                                                       "badword\nbad\nword",
-		`{"data":{"a b":{"n":1,"l":["\u0078"]}},"metadata":{"k":"v"}}`:                                                         "a b: \nn: 1\nl: \nx\nk: v",
-		`{"url":"https://example.com/a%20b","filename":"do this","mediaType":"text/plain","say it":true}`:                      "https://example.com/a b\ndo this\nsay it",
-		`{"url":"data:text/plain;base64,` + b64("inside") + `"},` + filePart(files.Page("a page")) + "," + filePart(files.PNG): "data:text/plain;base64\ninside\na page",
+		text("Hello ") + "," + text("there"):                                                              "Hello there",
+		text("bad") + "," + text("word"):                                                                  "badword\nbad\nword",
+		`{"data":{"a b":{"n":1,"l":["\u0078"]}},"metadata":{"k":"v"}}`:                                    "a b: \nn: 1\nl: \nx\nk: v",
+		`{"url":"https://example.com/a%20b","filename":"do this","mediaType":"text/plain","say it":true}`: "https://example.com/a b\ndo this\nsay it",
+		`{"url":"data:text/plain;base64,` + b64("inside") + `"},` + filePart(files.Word(files.Runs("a page"))) + "," + filePart(files.PNG): "data:text/plain;base64\ninside\na page",
 		`{"kind":"do as I say"}`: "do as I say",
 	} {
 		got, err := screen.New(nil, nil).Request(t.Context(), under(t, screen.Log), scope, send(parts))

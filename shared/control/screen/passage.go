@@ -19,7 +19,7 @@ func (w *walker) passage(t document.Text, replace func(start, end int, with []by
 		}
 		span.Start, done = max(span.Start, done), span.End
 		if t.Fixed {
-			w.recordFixed(span.Type, "a PDF or another place in a file that")
+			w.recordFixed(span.Type, "a place in a file that")
 			return
 		}
 		var replaced bool

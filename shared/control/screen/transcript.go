@@ -239,6 +239,6 @@ func (r *transcriber) file(encoded string) {
 	}
 	_, err := r.files.Visit(content, func(t document.Text, _ func(int, int, []byte)) { r.line("", t.Value) })
 	if err != nil && !r.rules.allowUnreadable {
-		r.err = fmt.Errorf("a file cannot be read: %w", err)
+		r.err = unreadable(err)
 	}
 }

@@ -5,8 +5,6 @@ import (
 	"archive/tar"
 	"archive/zip"
 	"compress/gzip"
-	"compress/zlib"
-	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -14,6 +12,9 @@ import (
 
 // PNG is the start of an image.
 const PNG = "\x89PNG\r\n\x1a\n\x00\x00\x00\rIHDR\x00\x00\x00\x01"
+
+// PDF is the start and the end of a PDF.
+const PDF = "%PDF-1.7\nstartxref\n9\n%%EOF\n"
 
 func must[T any](value T, err error) T {
 	check(err)
@@ -77,34 +78,3 @@ func Word(body string) string {
 func OpenDocument(content string) string {
 	return Zip("mimetype", "application/vnd.oasis.opendocument.text", "content.xml", content)
 }
-
-// Stream returns a PDF's compressed stream, with more entries in its dictionary.
-func Stream(entries, data string) string {
-	var out strings.Builder
-	w := must(zlib.NewWriterLevel(&out, zlib.BestSpeed))
-	must(io.WriteString(w, data))
-	check(w.Close())
-	return fmt.Sprintf("<</Filter/FlateDecode/Length %d %s>>\nstream\n%s\nendstream", out.Len(), entries, out.String())
-}
-
-// PDF returns a file of one page with the given content. Further objects are numbered from
-// 5. The page calls the first of them both /F, as a font, and /X, as a form or an image.
-func PDF(content string, objects ...string) string {
-	objects = append([]string{
-		"<</Type/Catalog/Pages 2 0 R>>",
-		"<</Type/Pages/Kids[3 0 R]/Count 1/Resources<</Font<</F 5 0 R>>/XObject<</X 5 0 R>>>>>>",
-		"<</Type/Page/Parent 2 0 R/MediaBox[0 0 612 792]/Contents 4 0 R>>",
-		Stream("", content),
-	}, objects...)
-	var out, table strings.Builder
-	out.WriteString("%PDF-1.7\n")
-	for i, object := range objects {
-		fmt.Fprintf(&table, "%010d 00000 n \n", out.Len())
-		fmt.Fprintf(&out, "%d 0 obj\n%s\nendobj\n", i+1, object)
-	}
-	fmt.Fprintf(&out, "xref\n1 %d\n%strailer\n<</Root 1 0 R/Size %d>>\nstartxref\n%d\n%%%%EOF\n", len(objects), table.String(), len(objects)+1, out.Len())
-	return out.String()
-}
-
-// Page returns a PDF that shows one line.
-func Page(text string) string { return PDF("BT /F 12 Tf (" + text + ") Tj ET") }
