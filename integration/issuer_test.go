@@ -2,6 +2,7 @@ package integration
 
 import (
 	"net/http"
+	"net/url"
 	"strings"
 	"testing"
 	"time"
@@ -92,6 +93,30 @@ func TestARevokedSubjectDoesNotFallThroughToAWiderKey(t *testing.T) {
 	c.comesTo("", func() *response { return c.send(hello, bearing(c.token("svc-one"))) })
 	_, err := c.tryCLI("keys", "rotate", "again", "-w", c.workspace)
 	contains(t, "the rotation's error", err, "has no secret")
+}
+
+func TestAKeyForTokensIsMadeAndShownByTheCLITheAPIAndTheConsole(t *testing.T) {
+	c := newCompany(t, "", "")
+	v := c.signedIn(c.Token())
+	contains(t, "the CLI's answer", c.cli("keys", "create", "cli", "--issuer", "corp", "--subject", "cli-*"), "takes the tokens of corp")
+	created := must(admin.CreateKey.Call(t.Context(), c.byContract(), admin.NewKey{Named: admin.Named{Workspace: c.workspace, ID: "api"}, Issuer: "corp", Subject: "api-*"}))(t)
+	equal(t, "the API's secret and hash", created.Secret+string(created.SHA256), "")
+
+	contains(t, "the form", v.view(c.page("keys/new")).body, "Tokens from corp")
+	for cause, form := range map[string]url.Values{
+		"the subject of the issuer": {"issuer": {"corp"}}, "the ID of the issuer": {"subject": {"x"}},
+		"nobody under": {"issuer": {"nobody"}, "subject": {"x"}}, "already has this issuer": {"issuer": {"corp"}, "subject": {"cli-*"}},
+	} {
+		form.Set("id", "console")
+		contains(t, "the refused form", v.submit(c.page("keys/new"), form).body, cause)
+	}
+	list := v.submit(c.page("keys/new"), url.Values{"id": {"console"}, "issuer": {"corp"}, "subject": {"<console>-*"}})
+	contains(t, "the console's list", list.body, "The key is created", "cli-*", "api-*", "&lt;console&gt;-*")
+	contains(t, "the page to rotate it", v.view(c.page("keys/console/rotate")).body, "has no secret")
+	contains(t, "the CLI's list", c.cli("keys", "list"), "corp", "cli-*", "api-*", "<console>-*")
+	for _, subject := range []string{"cli-1", "api-1", "<console>-1"} {
+		c.comesTo("", func() *response { return c.send(hello, bearing(c.token(subject))) })
+	}
 }
 
 func TestATokenOpensOnlyItsOwnWorkspace(t *testing.T) {

@@ -23,6 +23,11 @@ func createKey(v *visit) error {
 		}, into: &scope},
 		{Name: "expires", Label: "Expires (UTC)", Type: "datetime-local", into: &in.Expires, Hint: "Empty for never."},
 	}
+	workspace, err := run(v, admin.ShowSettings, admin.InWorkspace{Workspace: v.Workspace})
+	if err != nil {
+		return err
+	}
+	f = append(f, tokenInputs(workspace.Settings, &in)...)
 	var created admin.RotatedKey
 	if v.posted() && f.submit(v, func() (err error) {
 		if scope != "" {
@@ -31,11 +36,27 @@ func createKey(v *visit) error {
 		created.CreatedKey, err = run(v, admin.CreateKey, in)
 		return err
 	}) {
-		v.show("secret", "Key created", created)
+		if created.Secret == "" {
+			v.redirect(v.Base() + "keys?done=created")
+		} else {
+			v.show("secret", "Key created", created)
+		}
 		return nil
 	}
 	v.show("form", "Create a key", formPage{f, "An agent presents its key to call other agents through the gateway.", "Create key", "keys"})
 	return nil
+}
+
+// tokenInputs make a key take an issuer's tokens in place of a secret.
+func tokenInputs(settings registry.Settings, key *admin.NewKey) form {
+	issuers := []option{{"", "A new secret"}}
+	for _, by := range settings.Issuers {
+		issuers = append(issuers, option{by.ID, "Tokens from " + by.ID})
+	}
+	return form{
+		{Name: "issuer", Label: "Opened by", Options: issuers, into: &key.Issuer, Advanced: len(settings.Issuers) == 0, Hint: "Issuers are listed in the workspace's file."},
+		{Name: "subject", Label: "Subject", into: &key.Subject, Advanced: len(settings.Issuers) == 0, Hint: "Of the issuer's tokens, where * stands for any text. Empty for a secret."},
+	}
 }
 
 func rotateKey(v *visit) error {
@@ -44,6 +65,8 @@ func rotateKey(v *visit) error {
 		return err
 	} else if key.Status == "revoked" {
 		return refusal.Conflict.New("the key %s was revoked for good; create another", key.ID)
+	} else if key.Issuer != "" {
+		return refusal.Conflict.New("the key %s has no secret; its callers get their tokens from %s", key.ID, key.Issuer)
 	}
 	in := admin.KeyRotation{Named: v.named(), OverlapSeconds: new(int(defaults.KeyOverlap.Seconds()))}
 	overlap := func(d time.Duration, label string) option { return option{strconv.Itoa(int(d.Seconds())), label} }

@@ -104,6 +104,7 @@ var notices = map[string]string{
 	"approved":   "Your approval is recorded.",
 	"denied":     "The call is denied.",
 	"replayed":   "The notification is queued for delivery again.",
+	"created":    "The key is created. It has no secret: its callers send their tokens.",
 	"revoked":    "The key is revoked.",
 	"signed-out": "You are signed out.",
 }
