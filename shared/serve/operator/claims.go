@@ -9,24 +9,36 @@ import (
 	"github.com/hopgate/hopgate/shared/base/rawjson"
 )
 
-// A Mapping gives a role to the people whose ID token has Value in Claim.
+// A Mapping gives a role to the people who have Value in Claim.
 type Mapping struct {
 	Claim string `json:"claim,omitzero"` // the default is groups, or Cognito's cognito:groups
 	Value string `json:"value"`
 	Grant
 }
 
-// claims are the payload of a verified ID token.
-type claims rawjson.Value
+// A profile is what the provider says of a person. Many providers put groups and
+// addresses only in UserInfo. The two are not merged, so that one's email_verified
+// cannot vouch for the other's address.
+type profile struct{ idToken, userInfo claims }
 
-func (c claims) grants(mappings []Mapping) (grants []Grant) {
+func (p profile) grants(mappings []Mapping) (grants []Grant) {
 	for _, m := range mappings {
-		if c.meet(m) {
+		if p.idToken.meet(m) || p.userInfo.meet(m) {
 			grants = append(grants, m.Grant)
 		}
 	}
 	return distinct(grants)
 }
+
+// person returns what to call the person.
+func (p profile) person() string {
+	return cmp.Or(p.userInfo.name(), p.idToken.name(), p.subject())
+}
+
+func (p profile) subject() string { return p.idToken.get("sub").Text() }
+
+// claims are a JSON object from the provider.
+type claims rawjson.Value
 
 func (c claims) meet(m Mapping) bool {
 	switch m.Claim {
@@ -71,12 +83,12 @@ func (c claims) get(name string) rawjson.Value {
 	return rawjson.Value{}
 }
 
-// person returns what to call the token's subject.
-func (c claims) person() string {
+// name returns the person's address or user name, or "".
+func (c claims) name() string {
 	if email := c.get("email").Text(); email != "" && c.have("email_verified", "true") {
 		return email
 	} else if email != "" {
 		return email + " (unverified)"
 	}
-	return cmp.Or(c.get("preferred_username").Text(), c.get("cognito:username").Text(), c.get("sub").Text())
+	return cmp.Or(c.get("preferred_username").Text(), c.get("cognito:username").Text())
 }

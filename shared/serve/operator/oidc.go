@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net/http"
 
 	"github.com/coreos/go-oidc/v3/oidc"
@@ -82,23 +83,38 @@ func (d *Directory) relyingParty(ctx context.Context, redirectURL string) (*rely
 	}, settings, provider}, nil
 }
 
-// redeem trades an authorization code for the claims of a verified ID token.
-func (rp *relyingParty) redeem(ctx context.Context, code string, a attempt) (claims, error) {
+// redeem trades an authorization code for what the provider says of the person.
+func (rp *relyingParty) redeem(ctx context.Context, code string, a attempt) (profile, error) {
 	token, err := rp.Exchange(ctx, code, oauth2.VerifierOption(a.Verifier))
 	if err != nil {
-		return claims{}, refusal.SignInFailed.New("the provider did not accept the code; if that repeats, check the client's ID and secret")
+		return profile{}, refusal.SignInFailed.New("the provider did not accept the code; if that repeats, check the client's ID and secret")
 	}
 	signed, _ := token.Extra("id_token").(string)
 	id, err := rp.provider.VerifierContext(ctx, &oidc.Config{ClientID: rp.ClientID}).Verify(ctx, signed)
 	if err != nil {
-		return claims{}, refusal.SignInFailed.New("the ID token's signature, issuer, audience or expiry is wrong")
+		return profile{}, refusal.SignInFailed.New("the ID token's signature, issuer, audience or expiry is wrong")
 	}
 	var payload rawjson.Value
 	if id.Nonce != a.Nonce || id.Subject == "" || id.Claims(&payload) != nil {
-		return claims{}, refusal.SignInFailed.New("the ID token is not for this sign-in")
+		return profile{}, refusal.SignInFailed.New("the ID token is not for this sign-in")
 	}
 	if party := claims(payload).get("azp"); party.IsSet() && party.Text() != rp.ClientID {
-		return claims{}, refusal.SignInFailed.New("the ID token was issued to another client")
+		return profile{}, refusal.SignInFailed.New("the ID token was issued to another client")
 	}
-	return claims(payload), nil
+	return profile{claims(payload), rp.userInfo(ctx, token, id.Subject)}, nil
+}
+
+// userInfo returns the subject's claims from the UserInfo endpoint, or none. A failure
+// can only cost the person a role, so it does not stop one whose ID token is enough.
+func (rp *relyingParty) userInfo(ctx context.Context, token *oauth2.Token, subject string) claims {
+	if rp.provider.UserInfoEndpoint() == "" {
+		return claims{}
+	}
+	var payload rawjson.Value
+	info, err := rp.provider.UserInfo(ctx, oauth2.StaticTokenSource(token))
+	if err != nil || info.Subject != subject || info.Claims(&payload) != nil {
+		slog.WarnContext(ctx, "the sign-in provider's UserInfo endpoint gave no claims of the person") // err could quote them
+		return claims{}
+	}
+	return claims(payload)
 }

@@ -313,6 +313,26 @@ func TestClaimsMapToRoles(t *testing.T) {
 	}
 }
 
+func TestUserInfoCountsOnlyForItsOwnSubjectAndAddress(t *testing.T) {
+	r := newRig(t).setProvider(oidctest.ClientSecret, auditors, operator.Mapping{Claim: "email", Value: "ana@example.com", Grant: acmeAdmin})
+	for _, c := range []struct {
+		info oidctest.Claims
+		want []operator.Grant
+	}{
+		{oidctest.Claims{"groups": []string{"auditors"}}, []operator.Grant{acmeAuditor}},
+		{oidctest.Claims{"email": "ana@example.com", "email_verified": true}, []operator.Grant{acmeAdmin}},
+		{oidctest.Claims{"email": "kim@example.com", "email_verified": true}, nil},
+		{oidctest.Claims{"sub": "2", "groups": []string{"auditors"}}, nil},
+	} {
+		clear(r.cookies)
+		r.idp.Tells(c.info)
+		err := r.signInAs(oidctest.Claims{"sub": "1", "email": "ana@example.com"})
+		if by, _ := r.signedIn(); !slices.Equal(by.Grants, c.want) {
+			t.Errorf("%v gives %v, %v; want %v", c.info, by.Grants, err, c.want)
+		}
+	}
+}
+
 func TestAWrongIDTokenSignsNobodyIn(t *testing.T) {
 	r := newRig(t).setProvider(oidctest.ClientSecret, auditors)
 	for name, value := range map[string]any{"nonce": "old", "aud": "other", "azp": "other", "iss": "https://other.example", "exp": 1, "sub": ""} {

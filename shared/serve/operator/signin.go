@@ -79,11 +79,11 @@ func (s *Sessions) Finish(w http.ResponseWriter, r *http.Request) (location stri
 	} else if rp.settings.Edition != a.Edition {
 		return "", refusal.SignInFailed.New("the provider's settings changed meanwhile")
 	}
-	claims, err := rp.redeem(ctx, query.Get("code"), a)
+	who, err := rp.redeem(ctx, query.Get("code"), a)
 	if err != nil {
 		return "", err
 	}
-	return s.base + a.Next, s.admit(ctx, w, rp.settings, claims)
+	return s.base + a.Next, s.admit(ctx, w, rp.settings, who)
 }
 
 func (s *Sessions) attempt(r *http.Request) (a attempt, ok bool) {
@@ -96,13 +96,13 @@ func (s *Sessions) attempt(r *http.Request) (a attempt, ok bool) {
 	return a, ok
 }
 
-// admit starts a session for the person whom the claims describe.
-func (s *Sessions) admit(ctx context.Context, w http.ResponseWriter, provider storedProvider, c claims) error {
-	d, grants := s.directory, c.grants(provider.Roles)
+// admit starts a session for a person.
+func (s *Sessions) admit(ctx context.Context, w http.ResponseWriter, provider storedProvider, who profile) error {
+	d, grants := s.directory, who.grants(provider.Roles)
 	if len(grants) == 0 {
 		return refusal.OperatorForbidden.New("none of your groups or claims is mapped to a role")
 	}
-	name, err := d.pseudonym(ctx, provider.Issuer, c.get("sub").Text())
+	name, err := d.pseudonym(ctx, provider.Issuer, who.subject())
 	if err != nil {
 		return err
 	}
@@ -114,7 +114,7 @@ func (s *Sessions) admit(ctx context.Context, w http.ResponseWriter, provider st
 		return refusal.OperatorForbidden.New("your access, as %s, was revoked", name)
 	}
 	r.Operator = Operator{Name: name, Grants: grants}
-	if r.EncryptedPerson, err = d.Keyring.Encrypt(ctx, Purpose, []byte(c.person()), "person", name); err != nil {
+	if r.EncryptedPerson, err = d.Keyring.Encrypt(ctx, Purpose, []byte(who.person()), "person", name); err != nil {
 		return err
 	}
 	begun := session{Name: name, Edition: provider.Edition, Revocations: r.Revocations}

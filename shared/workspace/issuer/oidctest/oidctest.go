@@ -42,6 +42,7 @@ type Provider struct {
 	mu     sync.Mutex
 	key    jose.JSONWebKey
 	claims Claims
+	info   Claims
 	codes  map[string]url.Values // the request that each answered
 }
 
@@ -52,7 +53,7 @@ func Start(t testing.TB) *Provider {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /.well-known/openid-configuration", func(w http.ResponseWriter, _ *http.Request) {
 		fmt.Fprintf(w, `{"issuer":"%[1]s","authorization_endpoint":"%[1]s/authorize","token_endpoint":"%[1]s/token",
-			"jwks_uri":"%[1]s/keys","id_token_signing_alg_values_supported":["ES256"]}`, p.URL)
+			"userinfo_endpoint":"%[1]s/userinfo","jwks_uri":"%[1]s/keys","id_token_signing_alg_values_supported":["ES256"]}`, p.URL)
 	})
 	mux.HandleFunc("GET /keys", func(w http.ResponseWriter, _ *http.Request) {
 		p.Fetches.Add(1)
@@ -60,6 +61,7 @@ func Start(t testing.TB) *Provider {
 	})
 	mux.HandleFunc("GET /authorize", p.authorize)
 	mux.HandleFunc("POST /token", p.token)
+	mux.HandleFunc("GET /userinfo", p.userInfo)
 	p.Server = httptest.NewServer(mux)
 	t.Cleanup(p.Close)
 	return p
@@ -95,6 +97,22 @@ func (p *Provider) SignsIn(claims Claims) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.claims = claims
+}
+
+// Tells sets the answer of the UserInfo endpoint. By default it has only the subject.
+func (p *Provider) Tells(info Claims) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.info = info
+}
+
+func (p *Provider) userInfo(w http.ResponseWriter, _ *http.Request) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	info := Claims{"sub": p.claims["sub"]}
+	maps.Copy(info, p.info)
+	w.Header().Set("Content-Type", "application/json")
+	fmt.Fprint(w, rawjson.Marshal(info))
 }
 
 func (p *Provider) authorize(w http.ResponseWriter, r *http.Request) {
