@@ -49,6 +49,7 @@ type entry struct {
 type record struct {
 	Keys    Set       `json:"keys,omitzero"`
 	Fetched time.Time `json:"fetched,omitzero"`
+	Renewed time.Time `json:"renewed,omitzero"` // when a process last set out to fetch keys that still serve
 	Missed  time.Time `json:"missed,omitzero"`  // when a fetch last failed, or lacked the wanted key
 	Problem string    `json:"problem,omitzero"` // why the last fetch failed
 }
@@ -63,7 +64,8 @@ func (r *record) known(id string, now time.Time) Set {
 
 // settles reports whether a search for the key has to make do with the record.
 func (r *record) settles(id string, now time.Time) bool {
-	return now.Sub(r.Missed) < defaults.KeySetRetry || now.Sub(r.Fetched) < defaults.KeySetCache && r.known(id, now) != nil
+	fresh := now.Sub(r.Fetched) < defaults.KeySetCache || now.Sub(r.Renewed) < defaults.KeySetRetry
+	return now.Sub(r.Missed) < defaults.KeySetRetry || fresh && r.known(id, now) != nil
 }
 
 // Find returns the source's keys with the given ID, or all of them if that is
@@ -113,6 +115,10 @@ func (c *Cache) refresh(ctx context.Context, source Source, r record, id string,
 		}
 	}
 
+	if r.known(id, now) != nil { // so that a source which hangs holds up one call, and not one in each process
+		r.Renewed = now
+		c.share(ctx, key, r, now)
+	}
 	keys, err := c.fetch(ctx, source)
 	if err != nil {
 		r.Problem = err.Error()
@@ -123,7 +129,11 @@ func (c *Cache) refresh(ctx context.Context, source Source, r record, id string,
 	if keys.withID(id) == nil {
 		r.Missed = now
 	}
+	c.share(ctx, key, r, now)
+	return &r
+}
+
+func (c *Cache) share(ctx context.Context, key store.Key, r record, now time.Time) {
 	value, _ := json.Marshal(r) // plain data
 	_ = c.Store.Do(ctx, &store.Put{Key: key, Value: value, Expires: now.Add(defaults.KeySetLifetime)})
-	return &r
 }

@@ -12,6 +12,7 @@ import (
 	mathrand "math/rand/v2"
 	"net/http"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -87,9 +88,15 @@ func TestTheTokensOfCommonIssuersAreAccepted(t *testing.T) {
 			signRSA(`{"ver":1,"iss":"https://corp.okta.example/oauth2/default","aud":"api://default","exp":1800000600,"cid":"0oa","uid":"00u","scp":["pay"],"sub":"jo@example.com"}`),
 			"jo@example.com", `{"scp":["pay"]}`,
 		},
+		"Okta, for a client with no user": {
+			issuer.Issuer{URL: "https://corp.okta.example/oauth2/aus1", Audience: "https://gateway.example"},
+			signRSA(`{"ver":1,"jti":"AT.1","iss":"https://corp.okta.example/oauth2/aus1","aud":"https://gateway.example","iat":1799999000,"exp":1800000600,"cid":"0oa","scp":["pay"],"sub":"0oa"}`),
+			"0oa", `{}`,
+		},
 		"Kubernetes": {
 			issuer.Issuer{URL: "https://kubernetes.default.svc.cluster.local", Audience: "hopgate"},
-			signRSA(`{"aud":["vault","hopgate"],"exp":1800000600,"iss":"https://kubernetes.default.svc.cluster.local","kubernetes.io":{"namespace":"ai"},"sub":"system:serviceaccount:ai:planner"}`),
+			signRSA(`{"aud":["vault","hopgate"],"exp":1800000600,"iss":"https://kubernetes.default.svc.cluster.local","iat":1799999000,"nbf":1799999000,` +
+				`"kubernetes.io":{"namespace":"ai","pod":{"name":"planner-0","uid":"p-1"},"serviceaccount":{"name":"planner","uid":"s-1"}},"sub":"system:serviceaccount:ai:planner"}`),
 			"system:serviceaccount:ai:planner", `{}`,
 		},
 		"an IAM role": {
@@ -192,4 +199,36 @@ func TestKeysAreFetchedSparinglyAndOutlastTheirIssuer(t *testing.T) {
 	want("an unknown key", v, old, refusal.IssuerUnavailable, 3)
 	at = at.Add(defaults.KeySetLifetime)
 	want("a key that nothing has confirmed for a week", v, token(), refusal.IssuerUnavailable, 3)
+}
+
+// hanging is an issuer that does not answer until the test ends. It reports each request.
+type hanging struct {
+	asked chan struct{}
+	ended <-chan struct{}
+}
+
+func (h hanging) RoundTrip(*http.Request) (*http.Response, error) {
+	h.asked <- struct{}{}
+	<-h.ended
+	return nil, errors.New("the issuer is down")
+}
+
+func TestAnIssuerThatHangsHoldsUpOnlyOneProcess(t *testing.T) {
+	provider, shared := oidctest.Start(t), porttest.Store(t)
+	by, token := &issuer.Issuer{ID: "corp", URL: provider.URL, Audience: "hopgate"}, provider.Token(oidctest.Claims{"aud": "hopgate", "sub": "s"})
+	process := func(transport http.RoundTripper, at time.Time) {
+		if _, err := verify(t, issuer.NewVerifier(&jwks.Cache{Client: &http.Client{Transport: transport}, Store: shared}), token, by, at); err != nil {
+			t.Error(err)
+		}
+	}
+	process(nil, time.Now())
+
+	later, down := time.Now().Add(defaults.KeySetCache), hanging{make(chan struct{}, 1), t.Context().Done()}
+	var first sync.WaitGroup
+	t.Cleanup(first.Wait)
+	first.Go(func() { process(down, later) })
+	<-down.asked
+	if process(nil, later); provider.Fetches.Load() != 1 {
+		t.Error("a second process asked the issuer while the first was waiting for it")
+	}
 }
