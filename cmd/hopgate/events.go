@@ -15,7 +15,7 @@ var showEvents = table("No such events.", "SEQ\tTIME\tTYPE\tBY\tABOUT\tHOP\tDETA
 	e := entry.Event
 	return []string{
 		fmt.Sprint(entry.Seq), timestamp(e.Time), string(e.Type), cmp.Or(e.Operator, e.Source), cmp.Or(e.Target, e.Subject, e.KeyID, e.SessionID),
-		e.HopID, cmp.Or(e.ErrorCode, strings.Join(e.Changed, ", "), strings.Join(e.Grants, ", ")),
+		e.HopID, cmp.Or(e.Failure(), strings.Join(e.Changed, ", "), strings.Join(e.Grants, ", ")),
 	}
 })
 

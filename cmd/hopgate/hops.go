@@ -67,7 +67,7 @@ func listHopsCommand() *cobra.Command {
 	return outcomeFlags(searchCommand("list", "List hops, newest first", admin.ListHops, &search, &search.Search, show), &search)
 }
 
-func outcome(entry admin.Entry) string { return cmp.Or(entry.Event.ErrorCode, string(entry.Decision)) }
+func outcome(entry admin.Entry) string { return cmp.Or(entry.Event.Failure(), string(entry.Decision)) }
 
 func showHop(w io.Writer, hop admin.HopDetail) {
 	e := hop.Summary.Event

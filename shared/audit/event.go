@@ -59,6 +59,10 @@ const (
 // whose process died. It is the refusal of the same name.
 const OutcomeUnknown = "A2A_OUTCOME_UNKNOWN"
 
+// AgentError stands for the code of a hop that the agent answered with an error of
+// its own. No event holds it, since the gateway refused nothing; see [Outcome.Failure].
+const AgentError = "A2A_AGENT_ERROR"
+
 // An Event is one fact for the chain. It holds names, counts and fingerprints,
 // never message text, a secret or a PII value. Fields can be added, but none
 // is renamed or given a new meaning, because exports are kept for years.
@@ -102,6 +106,7 @@ type Hop struct {
 type Outcome struct {
 	Status        int     `json:"status,omitzero"` // HTTP, as the path for the operation answers it
 	ErrorCode     string  `json:"error_code,omitzero"`
+	ErrorDetail   string  `json:"error_detail,omitzero"` // the refusal's own reason, with PII masked
 	LatencyMillis float64 `json:"latency_ms,omitzero"`
 
 	PolicyDecision string   `json:"policy_decision,omitzero"`
@@ -128,6 +133,14 @@ type Outcome struct {
 	TaskID        string `json:"task_id,omitzero"`
 	RequestBytes  int    `json:"request_bytes,omitzero"`
 	ResponseBytes int    `json:"response_bytes,omitzero"`
+}
+
+// Failure returns the code under which a hop is counted if it went wrong, or "".
+func (o Outcome) Failure() string {
+	if o.ErrorCode == "" && o.PeerErrorCode != 0 {
+		return AgentError
+	}
+	return o.ErrorCode
 }
 
 // Card says what discovery made of an agent's card.

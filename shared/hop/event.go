@@ -96,7 +96,7 @@ func (h *hop) ending(o call.Outcome, closed *closing) audit.Event {
 	}
 	e.Usage = audit.Usage(closed.usage.own)
 	if o.Refusal != nil {
-		e.Cap = quota.Blame(o.Refusal)
+		e.Cap, e.ErrorDetail = quota.Blame(o.Refusal), c.reason(o.Refusal)
 		if e.Status, e.ErrorCode = o.Refusal.Status, o.Refusal.Code; o.Refusal.Kind == refusal.ResponseTooLarge {
 			e.PolicyDecision = string(policy.Deny)
 		}
@@ -126,6 +126,14 @@ func (h *hop) ending(o call.Outcome, closed *closing) audit.Event {
 		e.ApprovalID, e.ApprovalState = held.ID, string(held.State)
 	}
 	return e
+}
+
+// reason returns what to record of why the call was refused.
+func (c *resolved) reason(refused *refusal.Error) string {
+	if c.caller.View == nil || c.holdsKey(refused.Detail) || holdsSecret(refused.Detail, c.Caller.DelegatedToken) {
+		return ""
+	}
+	return screen.Reason(refused, c.screenRules())
 }
 
 // endingType returns a denial if the gateway stopped the hop, in either

@@ -85,6 +85,9 @@ func (p *Pipeline) exchange(ctx context.Context, h *hop) (reply a2a.Reply, _ res
 	default:
 		reply, err = x.callPeer(ctx)
 	}
+	if err == nil { // the hop goes by its answer, which can be a kept one, and not by a call made on the way
+		x.peer.errorCode = errorCode(reply)
+	}
 	l := checklist{kind: x.call.Kind, trace: x.call.trace, err: err}
 	var screened screen.Result
 	l.check(replyPII, func() (err error) {

@@ -202,12 +202,21 @@ func (l *link) take(reply a2a.Reply, err error) (a2a.Reply, error) {
 		return a2a.Reply{}, err
 	}
 	if !reply.Error.IsZero() {
-		l.peer.errorCode, _ = reply.Error.Get("code").Int()
+		l.peer.errorCode = errorCode(reply)
 		if reply, err = withoutSecret(reply, cmp.Or(l.response.GatewayToken, l.target.Credential)); err != nil {
 			return a2a.Reply{}, err
 		}
 	}
 	return translate.Reply(l.op, reply, l.Version, l.route.request.Version)
+}
+
+// errorCode returns the code of a reply's error, which is zero only if it has none.
+func errorCode(reply a2a.Reply) int64 {
+	if reply.Error.IsZero() {
+		return 0
+	}
+	code, _ := reply.Error.Get("code").Int()
+	return cmp.Or(code, int64(refusal.Internal.RPC))
 }
 
 func (l *link) countReceived() {

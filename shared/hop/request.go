@@ -14,6 +14,7 @@ import (
 	"github.com/hopgate/hopgate/shared/protocol/call"
 	"github.com/hopgate/hopgate/shared/protocol/peer"
 	"github.com/hopgate/hopgate/shared/workspace/registry"
+	"github.com/hopgate/hopgate/shared/workspace/trial"
 )
 
 // A Request is a call as it arrived.
@@ -42,6 +43,7 @@ type arrival struct {
 	approval  *approval.Record         // Deferred and Handover
 	held      *deferredMessage         // Deferred
 	cleanup   cleanup                  // Cleanup
+	supposed  *trial.Supposed          // a trial, of any kind
 }
 
 func (p *Pipeline) arrive(r Request, kind call.Kind) *arrival {
@@ -116,7 +118,7 @@ func (in *arrival) checkFor(agent *registry.Agent) error {
 			return errKeyInCall()
 		}
 	}
-	if agent.Auth.Mode != peer.Delegated {
+	if agent.Auth.Mode != peer.Delegated || in.supposed != nil {
 		return nil
 	}
 	switch token := in.delegatedToken(); {

@@ -132,7 +132,11 @@ func (p *Pipeline) identify(ctx context.Context, c *resolved) (err error) {
 		caller.Key.ID = "(hopgate)" // no real key has such an ID
 		caller.View, err = p.Registry.Recent(ctx, c.cleanup.workspace)
 	default:
-		caller, err = p.Registry.Identify(ctx, c.key())
+		if c.supposed != nil {
+			caller, err = p.supposedCaller(ctx, c.supposed)
+		} else {
+			caller, err = p.Registry.Identify(ctx, c.key())
+		}
 	}
 	if err == nil {
 		c.setCaller(caller)

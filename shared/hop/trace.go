@@ -83,8 +83,8 @@ func (t hopTrace) end(e *audit.Event) {
 		attribute.String("hopgate.skill", e.Skill), attribute.String("hopgate.session_id", e.SessionID),
 		attribute.String("hopgate.policy_decision", e.PolicyDecision), attribute.Int("hopgate.status", e.Status),
 	)
-	if e.ErrorCode != "" {
-		root.SetStatus(codes.Error, e.ErrorCode)
+	if code := e.Failure(); code != "" {
+		root.SetStatus(codes.Error, code)
 	}
 	root.End()
 }

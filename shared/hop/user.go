@@ -57,7 +57,7 @@ func (p *Pipeline) resolveUser(ctx context.Context, c *resolved) (err error) {
 	case call.Deferred:
 		c.User, c.follower = c.held.Step.Chain.User, c.held.Follower
 	default:
-		if c.carried, err = p.Guard.Open(ctx, delegation.NewCaller(c.Caller, c.caller.Key.KeySettings), c.Header, c.Time); err != nil {
+		if c.carried, err = p.openChain(ctx, c); err != nil {
 			return err
 		}
 		if c.User, err = p.findUser(ctx, &c.caller, c.Header, &c.carried); err != nil {

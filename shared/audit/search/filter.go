@@ -19,7 +19,7 @@ const (
 	Allowed Decision = index.Allowed // the agent answered, and the caller got the answer
 	Held    Decision = index.Held    // the message stayed behind for approval, and the caller got a task to follow
 	Denied  Decision = index.Denied  // the gateway stopped the hop
-	Failed  Decision = index.Failed  // the hop was let through, and ended in an error code
+	Failed  Decision = index.Failed  // the hop was let through, and ended in an error of the gateway's or the agent's
 )
 
 // Values implements [field.Enum].

@@ -406,3 +406,6 @@ const (
 	// LogRetentionDays is how long the functions' logs are kept.
 	LogRetentionDays = 90
 )
+
+// MaxRecordedReason is how many bytes of a refusal's detail its audit event keeps.
+const MaxRecordedReason = 400

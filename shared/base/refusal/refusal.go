@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -31,6 +32,7 @@ func (k *Kind) New(format string, args ...any) *Error {
 type Error struct {
 	*Kind
 	Detail     string
+	Quote      string        // the end of Detail, if that is in another party's words
 	RetryAfter time.Duration // zero when unknown
 	Cause      error         // for the operator's log, never for the caller
 }
@@ -40,6 +42,15 @@ func (e *Error) Because(cause error) *Error {
 	e.Cause = cause
 	return e
 }
+
+// Quoting adds another party's words, which the caller gets but the record does not.
+func (e *Error) Quoting(words string) *Error {
+	e.Detail, e.Quote = e.Detail+words, words
+	return e
+}
+
+// OwnDetail returns the detail without its quotation.
+func (e *Error) OwnDetail() string { return strings.TrimSuffix(e.Detail, e.Quote) }
 
 // After records when a retry can succeed.
 func (e *Error) After(wait time.Duration) *Error {
@@ -105,9 +116,13 @@ func (s Stored) Err() error {
 	if s.Code == "" {
 		return nil
 	}
-	kind := Internal
-	if i := slices.IndexFunc(table, func(k *Kind) bool { return k.Code == s.Code }); i >= 0 {
-		kind = table[i]
+	return &Error{Kind: Of(s.Code), Detail: s.Detail}
+}
+
+// Of returns the kind that has a code, or else [Internal].
+func Of(code string) *Kind {
+	if i := slices.IndexFunc(table, func(k *Kind) bool { return k.Code == code }); i >= 0 {
+		return table[i]
 	}
-	return &Error{Kind: kind, Detail: s.Detail}
+	return Internal
 }

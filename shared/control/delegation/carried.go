@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/hopgate/hopgate/shared/base/refusal"
@@ -46,6 +47,20 @@ func (g *Guard) Open(ctx context.Context, caller Caller, header http.Header, now
 		return c, nil
 	}
 	return Carried{}, c.err
+}
+
+// Suppose returns a chain that would give a call the user and the position in its
+// facts. The holders between the root caller and the source are nobody known.
+func Suppose(settings Settings, f *call.Facts) Carried {
+	c := Carried{chain: chain.Chain{User: f.User}}
+	if f.Chain.Depth == 1 && f.Chain.Authority == nil {
+		return c
+	}
+	organisation := (&Call{Facts: f, Settings: settings}).organisation()
+	c.token, c.chain.Caller, c.chain.Authority = "supposed", f.Chain.Root, f.Chain.Authority
+	c.chain.Ancestry = slices.Repeat(chain.Ancestry{chain.NewLink(organisation, "", "")}, f.Chain.Depth)
+	c.chain.Ancestry[0] = chain.NewLink(organisation, f.Chain.Root, "")
+	return c
 }
 
 // User returns the chain's user, if it has one.

@@ -111,7 +111,7 @@ func (j Judge) checkOne(ctx context.Context, g Guardrail, text Text) *refusal.Er
 	}
 	switch v, err := j.askInPieces(ctx, g, text.Value); {
 	case v.blocks:
-		return refusal.GuardrailBlocked.New("the guardrail %s blocked %s%s", g.ID, what, shown(v.reason, text.Value))
+		return refusal.GuardrailBlocked.New("the guardrail %s blocked %s", g.ID, what).Quoting(shown(v.reason, text.Value))
 	case err != nil:
 		return refusal.GuardrailUnavailable.New("the guardrail %s gave no verdict on %s: %v", g.ID, what, err).
 			Because(fmt.Errorf("guardrail %s: %w", g.ID, errors.Join(err, errors.Unwrap(err))))

@@ -97,6 +97,7 @@ func (a *arrival) govern(ctx context.Context, standing Standing, body rawjson.Va
 func (a *arrival) refuse(ctx context.Context, err error) *refusal.Error {
 	refused := refusalOf(err)
 	a.event.Status, a.event.ErrorCode, a.event.Time = refused.Status, refused.Code, time.Now()
+	a.event.ErrorDetail = screen.Reason(refused, nil)
 	ctx, cancel := store.Detach(ctx)
 	defer cancel()
 	if err := a.Store.Do(ctx, audit.Record(a.event)); err != nil {

@@ -123,8 +123,8 @@ func LogHop(ctx context.Context, e *audit.Event, cause error) {
 		slog.String("hop", e.HopID), slog.String("trace", e.TraceID), slog.String("workspace", e.Workspace),
 		slog.String("agent", e.Target), slog.String("operation", e.Operation),
 		slog.Int("status", e.Status), slog.Float64("ms", e.LatencyMillis))
-	if e.ErrorCode != "" {
-		attrs = append(attrs, slog.String("code", e.ErrorCode))
+	if code := e.Failure(); code != "" {
+		attrs = append(attrs, slog.String("code", code))
 	}
 	if cause != nil {
 		attrs = append(attrs, slog.String("cause", cause.Error()))

@@ -2,8 +2,10 @@ package admin
 
 import (
 	"context"
+	"errors"
 	"slices"
 
+	"github.com/hopgate/hopgate/shared/base/field"
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/protocol/call"
 	"github.com/hopgate/hopgate/shared/workspace/registry"
@@ -20,7 +22,7 @@ var (
 	ShowSettings = define("GET", "/workspaces/{workspace}/settings", auditors, (*Service).showSettings,
 		"Show a workspace's policies and settings")
 	TryPolicy = define("POST", "/workspaces/{workspace}/policy/try", auditors, (*Service).tryPolicy,
-		"Say which rule would decide a hop, and why")
+		"Say what the gateway would do to a hop, and why")
 )
 
 func (s *Service) exportConfig(ctx context.Context, _ Operator, in InWorkspace) (registry.Workspace, error) {
@@ -64,15 +66,13 @@ func (s *Service) tryPolicy(ctx context.Context, by Operator, in Trial) (verdict
 	if err != nil {
 		return verdict, err
 	}
-	bench, err := trial.New(workspace, func(agent string) call.Offer {
-		offer, _ := s.showSkills(ctx, by, Named{in.Workspace, agent}) // an agent that is not there has none that are known
-		return offer
-	})
+	bench, err := trial.New(workspace, nil)
 	if err != nil {
 		return verdict, err
 	}
-	if verdict, err = bench.Try(in.Call); err != nil {
-		return verdict, refusal.InvalidParams.New("%v", err).Because(err)
+	verdict, err = bench.TryOn(func(supposed trial.Supposed) trial.Run { return s.pipeline.Try(ctx, supposed) }, in.Call)
+	if _, misdescribed := errors.AsType[*field.Error](err); misdescribed {
+		err = refusal.InvalidParams.New("%v", err).Because(err)
 	}
-	return verdict, nil
+	return verdict, err
 }

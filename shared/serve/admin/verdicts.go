@@ -10,11 +10,13 @@ import (
 	"github.com/hopgate/hopgate/shared/audit"
 	"github.com/hopgate/hopgate/shared/audit/search"
 	"github.com/hopgate/hopgate/shared/base/money"
+	"github.com/hopgate/hopgate/shared/base/refusal"
 )
 
 // HopDetail is all that the chain says of one hop.
 type HopDetail struct {
-	Summary  Entry     `json:"summary"` // the event that ended the hop, or else its latest
+	Summary  Entry     `json:"summary"`         // the event that ended the hop, or else its latest
+	Reason   string    `json:"reason,omitzero"` // why it was denied or failed
 	Verdicts []Verdict `json:"verdicts"`
 	Events   []Entry   `json:"events"`
 }
@@ -41,29 +43,57 @@ func describeHop(entries []search.Entry) (d HopDetail) {
 		}
 	}
 	e := d.Summary.Event
+	stopper := refusal.Of(e.ErrorCode).Control()
+	if d.Reason = Reason(e); e.Failure() == audit.AgentError {
+		stopper = "peer"
+	}
 	for _, said := range [][2]string{
 		{"identity", list(say("key %s", e.KeyID), say("as %s", e.Source))},
 		{"agent", ""},
 		{"size", ""},
+		{"ownership", ""},
 		{"policy", list(e.PolicyDecision, say("by %s", e.PolicyRule), say("warned by %s", list(e.PolicyWarnings...)), say("shadow %s", list(e.PolicyShadow...)))},
 		{"pii", piiFinding(e)},
+		{"guardrails", list(say("%s on the request", findings(e.RequestGuardrails)), say("%s on the reply", findings(e.ResponseGuardrails)))},
 		{"delegation", say("depth %d", e.Depth)},
+		{"idempotency", say("a retry of %s", e.ReplayOf)},
 		{"session", list(e.SessionID, say("loop: %s", e.LoopPattern))},
 		{"caps", e.Cap},
 		{"approval", list(approval...)},
 		{"peer", list(say("HTTP %d", e.PeerStatus), say("error %d", e.PeerErrorCode), say("A2A %s", e.PeerProtocol), say("auth %s", e.AuthPresented), say("task %s", e.TaskID))},
 		{"usage", list(say("%d tokens", used.Tokens), say("$%s", used.Money))},
-		{"outcome", list(cmp.Or(string(d.Summary.Decision), "under way"), e.ErrorCode, say("%.1f ms", e.LatencyMillis))},
+		{"outcome", list(cmp.Or(string(d.Summary.Decision), "under way"), e.Failure(), say("%.1f ms", e.LatencyMillis))},
 	} {
-		v := Verdict{said[0], said[1], stoppedBy(said[0], e.ErrorCode)}
+		v := Verdict{said[0], said[1], said[0] == stopper}
 		if v.Stopped {
-			v.Finding = list(v.Finding, "stopped the hop")
+			v.Finding = list(v.Finding, "stopped the hop"+say(": %s", e.ErrorDetail))
 		}
 		if v.Finding != "" {
 			d.Verdicts = append(d.Verdicts, v)
 		}
 	}
 	return d
+}
+
+// Reason says in words why an event's hop was denied or failed, if that is known.
+func Reason(e audit.Event) string {
+	switch {
+	case e.ErrorDetail != "":
+		return e.ErrorDetail
+	case e.Failure() == audit.AgentError:
+		return fmt.Sprintf("the agent answered with the JSON-RPC error %d", e.PeerErrorCode)
+	case e.ErrorCode == audit.OutcomeUnknown:
+		return "no outcome was recorded, so the agent may or may not have acted"
+	}
+	return ""
+}
+
+func findings(byGuardrail map[string]string) string {
+	var found []string
+	for _, id := range slices.Sorted(maps.Keys(byGuardrail)) {
+		found = append(found, id+" "+byGuardrail[id])
+	}
+	return list(found...)
 }
 
 func piiFinding(e audit.Event) string {

@@ -4,7 +4,6 @@ import (
 	"crypto/rand"
 	"fmt"
 	"html/template"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -15,9 +14,9 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/hopgate/hopgate/shared/audit"
-	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/control/approval"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
+	"github.com/hopgate/hopgate/shared/serve/admin"
 	"github.com/hopgate/hopgate/shared/workspace/config"
 )
 
@@ -25,7 +24,7 @@ import (
 var functions = template.FuncMap{
 	"styleVersion": styleVersion,
 	"count":        count, "millis": millis, "percent": percent, "bytes": size, "when": when, "now": time.Now, "left": approval.TimeLeft,
-	"words": words, "sentence": sentence, "tone": tone, "advice": advice, "join": strings.Join,
+	"words": words, "sentence": sentence, "tone": tone, "reason": admin.Reason, "join": strings.Join,
 	"json": indented, "yaml": asYAML, "spending": spending, "confirm": confirm, "subject": subject,
 }
 
@@ -108,15 +107,6 @@ func subject(e audit.Event) string {
 		return e.Skill
 	}
 	return e.Operation
-}
-
-// advice returns what the caller was told to do about a refusal.
-func advice(code string) string {
-	kinds := refusal.All()
-	if i := slices.IndexFunc(kinds, func(k *refusal.Kind) bool { return k.Code == code }); i >= 0 {
-		return kinds[i].Advice
-	}
-	return ""
 }
 
 func indented(event audit.Event) (string, error) {

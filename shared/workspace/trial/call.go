@@ -18,12 +18,13 @@ import (
 
 // A Call describes a call. It names its source, or a key that speaks for one.
 type Call struct {
-	Source    string        `json:"source,omitzero"`
+	Source    string        `json:"source,omitzero"` // or a key's ID
 	Key       string        `json:"key,omitzero"`
 	Target    string        `json:"target"`
 	Skill     string        `json:"skill,omitzero"`
 	Operation string        `json:"operation,omitzero"` // the default is message/send
 	Session   string        `json:"session,omitzero"`
+	Text      string        `json:"text,omitzero"`
 	Data      rawjson.Value `json:"data,omitzero"` // one data part, or a list of them
 	Metadata  rawjson.Value `json:"metadata,omitzero"`
 
@@ -102,8 +103,57 @@ func kindOf(operation string) call.Kind {
 	return a2a.Operation(operation).Kind()
 }
 
+// A Supposed call is a described one, in the terms that the pipeline takes.
+type Supposed struct {
+	Key     registry.Key // zero if the workspace has none for the caller
+	Request a2a.Request
+	Facts   *call.Facts // as they were described
+
+	offers []string
+}
+
+// Skill returns the skill to judge, given the one that was resolved. A call that asks
+// for no work has the described skill as that of its task.
+func (s Supposed) Skill(resolved call.Skill) call.Skill {
+	switch {
+	case !s.Facts.Kind.AsksForWork():
+		return s.Facts.Skill
+	case s.offers != nil:
+		return s.Facts.Skill.Among(offerOf(s.offers))
+	}
+	return resolved
+}
+
+// keys returns those with which the caller could make the call. A source that no key
+// speaks for can be a key's ID.
+func (c Call) keys(w registry.Workspace) ([]registry.Key, error) {
+	id, source := strings.TrimSpace(c.Key), strings.TrimSpace(c.Source)
+	those := func(wanted func(registry.Key) bool) []registry.Key {
+		return slices.DeleteFunc(slices.Clone(w.Keys), func(k registry.Key) bool { return !wanted(k) })
+	}
+	if keys := those(func(k registry.Key) bool { return k.Source() == source }); id == "" && len(keys) > 0 {
+		return keys, nil
+	}
+	keys := those(func(k registry.Key) bool { return k.ID == cmp.Or(id, source) })
+	if len(keys) > 0 && source != "" && source != keys[0].ID && source != keys[0].Source() {
+		return nil, field.Errorf("source", "the key %s speaks for %s", id, keys[0].Source())
+	}
+	return keys, nil
+}
+
+// suppose returns the call as it would be made with a key, or else by a caller that has none.
+func (c Call) suppose(w registry.Workspace, key registry.Key) (Supposed, error) {
+	f, err := c.facts(w, key)
+	if err != nil {
+		return Supposed{}, err
+	}
+	request := c.message()
+	request.Op = a2a.Operation(f.Operation)
+	return Supposed{key, request, f, c.Offers}, nil
+}
+
 // facts returns the facts of the call, but for the skills that it implies.
-func (c Call) facts(w registry.Workspace) (*call.Facts, error) {
+func (c Call) facts(w registry.Workspace, key registry.Key) (*call.Facts, error) {
 	var operation a2a.Operation
 	if err := field.OneOf(&operation, []byte(cmp.Or(c.Operation, string(a2a.Send))), policy.Operations...); err != nil {
 		return nil, field.Within("operation", err)
@@ -112,10 +162,8 @@ func (c Call) facts(w registry.Workspace) (*call.Facts, error) {
 		Kind: kindOf(string(operation)), Operation: string(operation), Target: strings.TrimSpace(c.Target), Session: call.Name{Text: c.Session},
 		Caller: call.Caller{Workspace: w.ID, Key: strings.TrimSpace(c.Key), Agent: strings.TrimSpace(c.Source)},
 	}
-	if i := slices.IndexFunc(w.Keys, func(k registry.Key) bool { return k.ID == f.Caller.Key }); i >= 0 {
-		f.Caller.Agent = cmp.Or(f.Caller.Agent, w.Keys[i].Source())
-	} else if i := slices.IndexFunc(w.Keys, func(k registry.Key) bool { return k.Source() == f.Caller.Agent }); i >= 0 {
-		f.Caller.Key = cmp.Or(f.Caller.Key, w.Keys[i].ID)
+	if key.ID != "" {
+		f.Caller.Key, f.Caller.Agent = key.ID, key.Source()
 	}
 	switch {
 	case f.Caller.Agent == "":
@@ -124,7 +172,7 @@ func (c Call) facts(w registry.Workspace) (*call.Facts, error) {
 		return nil, field.Errorf("target", "give the agent that is called")
 	case c.Metadata.IsSet() && !c.Metadata.IsObject():
 		return nil, field.Errorf("metadata", "must be an object")
-	case f.Kind == call.Admission && c.Data.IsSet():
+	case f.Kind == call.Admission && (c.Data.IsSet() || c.Text != ""):
 		return nil, field.Errorf("data", "an admission carries none")
 	}
 	var err error
@@ -153,6 +201,9 @@ func (c Call) message() a2a.Request {
 	}
 	for i := range data {
 		data[i] = rawjson.EmptyObject.With(data[i], "data")
+	}
+	if c.Text != "" {
+		data = append(data, rawjson.EmptyObject.With(rawjson.String(c.Text), "text"))
 	}
 	params := rawjson.EmptyObject.With(c.Metadata, "metadata").With(rawjson.String(c.Skill), "skill").With(rawjson.Array(data...), "message", "parts")
 	return a2a.NewRequest(a2a.Send, a2a.V03, rawjson.Null, params)

@@ -4,6 +4,7 @@ package trial
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -36,9 +37,11 @@ func (o *Outcome) UnmarshalText(text []byte) error { return field.Choose(o, text
 // A Verdict is an outcome and how it came about.
 type Verdict struct {
 	Outcome Outcome `json:"outcome"`
-	Rule    string  `json:"rule"` // a rule's ID, or the name of the setting that decided
+	Rule    string  `json:"rule"` // a rule's ID, or the name of the setting or control that decided
 	Reason  string  `json:"reason"`
-	Steps   []Step  `json:"steps"` // the rules that were read, in order
+	Code    string  `json:"code,omitzero"` // of the refusal, from a running gateway
+	Key     string  `json:"key,omitzero"`  // with which a running gateway tried the call
+	Steps   []Step  `json:"steps"`         // the rules that were read, in order
 }
 
 // A Step is what one rule made of the hop.
@@ -55,7 +58,7 @@ type Bench struct {
 	enforced  *policy.Set // as if policy-shadow were off
 }
 
-// New prepares a workspace's rules.
+// New prepares a workspace's rules. Only [Bench.Try] needs the offers.
 func New(w registry.Workspace, offers Offers) (*Bench, error) {
 	settings := w.Settings.Settings
 	settings.Shadow = false
@@ -63,38 +66,100 @@ func New(w registry.Workspace, offers Offers) (*Bench, error) {
 	return &Bench{w, offers, enforced}, err
 }
 
-// Try says what the policy, PII settings and approval rules would do to a call. Its
-// error, a [field.Error], is about how the call was described.
+// A Run is what the controls made of a supposed call.
+type Run struct {
+	Facts        *call.Facts // nil if the call was refused before any control saw it
+	Refusal      error
+	ApprovalRule string
+}
+
+// TryOn says what a gateway would do to a call, given the function that takes one
+// through its pipeline. Of several keys that speak for the source, it goes by the first
+// that is let in. A [field.Error] is about how the call was described.
+func (b *Bench) TryOn(pipeline func(Supposed) Run, described Call) (v Verdict, err error) {
+	keys, err := described.keys(b.workspace)
+	if err != nil {
+		return v, err
+	} else if len(keys) == 0 {
+		_, err = described.suppose(b.workspace, registry.Key{})
+		unknown := refusal.Unauthenticated.New("no key of the workspace is, or speaks for, %q", cmp.Or(described.Key, described.Source))
+		return b.verdict(Run{Refusal: unknown}), err
+	}
+	for _, key := range keys {
+		supposed, err := described.suppose(b.workspace, key)
+		if err != nil {
+			return v, err
+		}
+		run := pipeline(supposed)
+		if refused := refusal.From(run.Refusal); run.Refusal != nil && refused.Control() == "" && refused.Status >= 500 {
+			return v, refused // the gateway's own failure is no verdict
+		}
+		v = b.verdict(run)
+		if v.Key = key.ID; !errors.Is(run.Refusal, refusal.Unauthenticated) && !errors.Is(run.Refusal, refusal.ScopeDenied) {
+			break
+		}
+	}
+	return v, nil
+}
+
+// Try says what a file's policy, PII settings and approval rules would do to a call,
+// with no gateway. The file need not declare the caller or the target.
 func (b *Bench) Try(described Call) (Verdict, error) {
-	f, err := described.facts(b.workspace)
+	keys, err := described.keys(b.workspace)
 	if err != nil {
 		return Verdict{}, err
 	}
-	if b.enforced.LacksSkill(f) {
-		return Verdict{Outcome: Deny, Rule: "require-skill", Reason: "the message names no skill, and the workspace requires one"}, nil
+	supposed, err := described.suppose(b.workspace, append(keys, registry.Key{})[0])
+	if err != nil {
+		return Verdict{}, err
 	}
-	if described.Offers != nil && f.Kind.AsksForWork() {
-		f.Skill = f.Skill.Among(offerOf(described.Offers))
-	} else if f.Kind.AsksForWork() {
-		f.Skill = f.Skill.Among(b.offers(f.Target))
+	f := supposed.Facts
+	f.Skill = supposed.Skill(f.Skill.Among(b.offers(f.Target)))
+	run := Run{Facts: f, Refusal: b.screen(described, f)}
+	if f.Kind.AsksForWork() {
+		run.ApprovalRule = b.workspace.Approval.Rule(f)
+	}
+	v := b.verdict(run)
+	v.Code = "" // a gateway could refuse the call sooner, for another reason
+	return v, nil
+}
+
+// verdict puts a run into words.
+func (b *Bench) verdict(run Run) (v Verdict) {
+	if run.Facts != nil {
+		v = b.policy(run.Facts)
+	}
+	switch {
+	case run.Refusal != nil:
+		refused := refusal.From(run.Refusal)
+		if v.Code = refused.Code; v.Outcome == Deny || v.Outcome == Error {
+			break
+		}
+		v.Outcome, v.Rule, v.Reason = Deny, cmp.Or(refused.Control(), "request"), refused.Detail
+		if run.Facts != nil {
+			v.Reason = "the policy lets the call through, but " + v.Reason
+		}
+	case v.Outcome == Allow && run.ApprovalRule != "":
+		setting, _, _ := strings.Cut(run.ApprovalRule, ":")
+		v.Outcome, v.Rule, v.Reason = RequireApproval, "approval."+setting, "the policy allows the call, but it matches approval."+run.ApprovalRule
+	}
+	return v
+}
+
+func (b *Bench) policy(f *call.Facts) Verdict {
+	if b.enforced.LacksSkill(f) {
+		return Verdict{Outcome: Deny, Rule: "require-skill", Reason: "the message names no skill, and the workspace requires one"}
 	}
 	v := b.judge(f)
 	if b.workspace.Shadow && v.Outcome != Allow {
 		v.Outcome, v.Rule, v.Reason = Allow, "policy-shadow", "the policy is only recorded; if it were enforced, "+v.Reason
 	}
-	if refused := b.screen(described, f); refused != nil && (v.Outcome == Allow || v.Outcome == RequireApproval) {
-		v.Outcome, v.Rule, v.Reason = Deny, "pii", "the policy lets the call through, but "+refusal.From(refused).Detail
-	}
-	if rule := b.workspace.Approval.Rule(f); f.Kind.AsksForWork() && v.Outcome == Allow && rule != "" {
-		setting, _, _ := strings.Cut(rule, ":")
-		v.Outcome, v.Rule, v.Reason = RequireApproval, "approval."+setting, "the policy allows the call, but it matches approval."+rule
-	}
-	return v, nil
+	return v
 }
 
-// screen returns the refusal that the target's PII settings have for a call's data and metadata.
+// screen returns the refusal that the target's PII settings have for a call's content.
 func (b *Bench) screen(described Call, f *call.Facts) error {
-	if f.Kind == call.Admission || !described.Data.IsSet() && !described.Metadata.IsSet() {
+	if f.Kind == call.Admission || described.Text == "" && !described.Data.IsSet() && !described.Metadata.IsSet() {
 		return nil
 	}
 	var target registry.Agent

@@ -12,11 +12,11 @@ import (
 // Observe publishes a hop's metrics in its one log line.
 func Observe(ctx context.Context, outcome *audit.Event, cause error) {
 	samples := []emf.Sample{emf.Latency.Of(outcome.LatencyMillis)}
-	switch code := outcome.ErrorCode; {
+	switch code := outcome.Failure(); {
 	case code == "":
 	case code == refusal.StoreUnavailable.Code, code == refusal.OutcomeLost.Code, code == refusal.Internal.Code:
 		samples = append(samples, emf.Faults.Of(1))
-	case outcome.Status == refusal.PeerFailed.Status, outcome.Status == refusal.PeerTimeout.Status:
+	case code == audit.AgentError, outcome.Status == refusal.PeerFailed.Status, outcome.Status == refusal.PeerTimeout.Status:
 		samples = append(samples, emf.PeerFailures.Of(1))
 	default:
 		samples = append(samples, emf.Denied.Of(1))

@@ -43,14 +43,16 @@ const (
 
 var allowed, held, denied, failed, yes = []byte(Allowed), []byte(Held), []byte(Denied), []byte(Failed), []byte(Yes)
 
+var agentError = []byte(audit.AgentError)
+
 // Facts are what the index needs of an event. They point into its line, and
 // strings stay as JSON spells them.
 type Facts struct {
 	Values [fields][]byte
 	Time   time.Time
 
-	status, latency, operation, approval      []byte
-	user, tokens, money, replayOf, peerStatus []byte
+	status, latency, operation, approval, peerError []byte
+	user, tokens, money, replayOf, peerStatus       []byte
 }
 
 // Read replaces the facts with those of an exported line. Decoding the line
@@ -66,6 +68,9 @@ func (f *Facts) Read(line []byte) {
 		var value []byte
 		value, line = cutValue(line[end+2:])
 		f.set(name, value)
+	}
+	if len(f.Values[Code]) == 0 && len(f.peerError) > 0 {
+		f.Values[Code] = agentError
 	}
 	if decision := f.decide(); decision != nil {
 		f.Values[Decision], f.Values[Ending] = decision, yes
@@ -112,6 +117,8 @@ func (f *Facts) set(name, value []byte) {
 		f.replayOf = value
 	case "peer_status":
 		f.peerStatus = value
+	case "peer_error_code":
+		f.peerError = value
 	}
 }
 
