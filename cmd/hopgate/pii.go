@@ -3,6 +3,7 @@ package main
 import (
 	"bufio"
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -10,7 +11,9 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/spf13/cobra"
 
+	"github.com/hopgate/hopgate/shared/base/document"
 	"github.com/hopgate/hopgate/shared/control/pii"
+	"github.com/hopgate/hopgate/shared/control/screen"
 )
 
 func piiCommand() *cobra.Command {
@@ -22,7 +25,8 @@ func scanCommand() *cobra.Command {
 	scan := &cobra.Command{
 		Use:   "scan [FILE...]",
 		Short: "Find PII in files or standard input, offline",
-		Long: `Prints FILE:LINE:COLUMN: TYPE for each value found, and never the value.
+		Long: `Prints FILE:LINE:COLUMN: TYPE for each value found, and never the value. It reads
+documents and archives as the gateway does, and prints FILE: TYPE for those.
 
 With --jsonl, each input line is {"text": "..."} and each output line is
 {"spans": [{"type", "start", "end"}]}, in byte offsets of the text.`,
@@ -31,13 +35,11 @@ With --jsonl, each input line is {"text": "..."} and each output line is
 				paths = []string{"-"}
 			}
 			out := bufio.NewWriter(cmd.OutOrStdout())
-			defer out.Flush() // what came before an error
+			var failures []error
 			for _, path := range paths {
-				if err := scanFile(cmd, out, path, jsonl); err != nil {
-					return err
-				}
+				failures = append(failures, scanFile(cmd, out, path, jsonl))
 			}
-			return out.Flush()
+			return errors.Join(append(failures, out.Flush())...)
 		},
 	}
 	scan.Flags().BoolVar(&jsonl, "jsonl", false, "read and write JSON Lines")
@@ -55,13 +57,35 @@ func scanFile(cmd *cobra.Command, out io.Writer, path string, jsonl bool) error 
 	if jsonl {
 		return scanLines(out, path, content)
 	}
-	scanText(out, path, string(content))
+	rules, err := screen.Compile(screen.Settings{})
+	if err != nil {
+		return err
+	}
+	if text, ok := document.AsText(string(content)); ok {
+		printPlaces(out, path, text.Value, rules.Find(text))
+		return nil
+	}
+	return scanDocument(out, cmd.ErrOrStderr(), path, string(content), rules)
+}
+
+func scanDocument(out, notes io.Writer, name, content string, rules *screen.Rules) error {
+	result, err := new(document.Reader).Visit(content, func(text document.Text, _ func(int, int, []byte)) {
+		for _, span := range rules.Find(text) {
+			fmt.Fprintf(out, "%s: %s\n", name, span.Type)
+		}
+	})
+	if err != nil {
+		return fmt.Errorf("%s cannot be read: %w", name, err)
+	}
+	if result.Opaque {
+		fmt.Fprintf(notes, "%s is or holds an image or other data that was not scanned\n", name)
+	}
 	return nil
 }
 
-func scanText(out io.Writer, name, text string) {
+func printPlaces(out io.Writer, name, text string, spans []pii.Span) {
 	line, lineStart, counted := 1, 0, 0
-	for _, span := range new(pii.Detector).Find(text) {
+	for _, span := range spans {
 		passed := text[counted:span.Start]
 		if n := strings.Count(passed, "\n"); n > 0 {
 			line, lineStart = line+n, counted+strings.LastIndexByte(passed, '\n')+1

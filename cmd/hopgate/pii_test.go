@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	files "github.com/hopgate/hopgate/shared/base/document/documenttest"
 )
 
 func scanPII(stdin string, args ...string) (string, error) {
@@ -26,6 +28,20 @@ func TestPIIScanGivesPositionsAndNoValues(t *testing.T) {
 	want := path + ":1:1: EMAIL_ADDRESS\n" + path + ":3:5: US_SSN\n" + path + ":3:18: IP_ADDRESS\nstdin:1:4: EMAIL_ADDRESS\n"
 	if err != nil || got != want {
 		t.Errorf("got %q, %v; want %q", got, err, want)
+	}
+}
+
+func TestPIIScanReadsFilesAsTheGatewayDoes(t *testing.T) {
+	for in, want := range map[string]string{
+		"item,ssn\npen,219099999\n":                   "stdin:2:5: US_SSN\n",
+		files.Word(files.Runs("ann@exa", "mple.com")): "stdin: EMAIL_ADDRESS\n",
+	} {
+		if got, err := scanPII(in); err != nil || got != want {
+			t.Errorf("got %q, %v; want %q", got, err, want)
+		}
+	}
+	if _, err := scanPII(files.PDF); err == nil || !strings.Contains(err.Error(), "stdin cannot be read") {
+		t.Errorf("a PDF: %v", err)
 	}
 }
 

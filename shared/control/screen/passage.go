@@ -12,12 +12,7 @@ const longestLabelled = 4 << 10
 
 // passage screens one text of a file. It is a [document.Visitor].
 func (w *walker) passage(t document.Text, replace func(start, end int, with []byte)) {
-	done := 0
-	found := func(span pii.Span) {
-		if span.End <= done { // another scan has found it
-			return
-		}
-		span.Start, done = max(span.Start, done), span.End
+	w.values(t, func(span pii.Span) {
 		if t.Fixed {
 			w.recordFixed(span.Type, "a place in a file that")
 			return
@@ -25,6 +20,27 @@ func (w *walker) passage(t document.Text, replace func(start, end int, with []by
 		var replaced bool
 		if w.scratch, replaced = w.replace(w.scratch[:0], span.Type, t.Value[span.Start:span.End], fileText); replaced {
 			replace(span.Start, span.End, w.scratch)
+		}
+	})
+}
+
+// Find returns the values that screening would find in one text of a file.
+func (r *Rules) Find(t document.Text) (spans []pii.Span) {
+	w := newWalker()
+	defer w.free()
+	w.own = judge{rules: r}
+	w.judge = &w.own
+	w.values(t, func(span pii.Span) { spans = append(spans, span) })
+	return spans
+}
+
+// values reports a text's values from left to right.
+func (w *walker) values(t document.Text, report func(pii.Span)) {
+	done := 0
+	found := func(span pii.Span) {
+		if span.End > done { // or else another scan has found it
+			span.Start, done = max(span.Start, done), span.End
+			report(span)
 		}
 	}
 
