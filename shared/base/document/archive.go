@@ -9,7 +9,10 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
+	"maps"
+	"math"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -81,8 +84,7 @@ func written(out *strings.Builder, errs ...error) (string, error) {
 
 // bzip2 only reads, since Go cannot write the format.
 func (f *file) bzip2(content string) error {
-	defer func(was bool) { f.fixed = was }(f.fixed)
-	f.fixed = true
+	defer f.fix()()
 	_, _, err := f.readExpanded(bzip2.NewReader(strings.NewReader(content)), 0)
 	return err
 }
@@ -106,9 +108,9 @@ func (f *file) tar(content string) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		renamed, relinked := f.rename(&header.Name), f.rename(&header.Linkname)
+		renamed, noted := f.rename(&header.Name), f.tarNotes(header)
 		header.Name, header.Size, header.Format = taken.claim(header.Name, renamed), int64(len(edited)), tar.FormatUnknown
-		members, changed = append(members, member{header, edited}), changed || differs || renamed || relinked
+		members, changed = append(members, member{header, edited}), changed || differs || renamed || noted
 	}
 	if !changed {
 		return content, nil
@@ -124,10 +126,30 @@ func (f *file) tar(content string) (string, error) {
 	return written(&out, failure, w.Close())
 }
 
+// tarNotes is rename for all that a header says beside its file's name.
+func (f *file) tarNotes(header *tar.Header) (changed bool) {
+	for _, note := range []*string{&header.Linkname, &header.Uname, &header.Gname} {
+		changed = f.rename(note) || changed
+	}
+	for _, key := range slices.Sorted(maps.Keys(header.PAXRecords)) {
+		// The other records are numbers, or repeat the header's fields.
+		if note := header.PAXRecords[key]; (key == "comment" || strings.Contains(key, "xattr")) && f.rename(&note) {
+			header.PAXRecords[key], changed = note, true
+			header.Xattrs = nil //nolint:staticcheck // the writer prefers this old copy of the records
+		}
+	}
+	return changed
+}
+
 // endsAsZip finds an archive that follows something else, such as an image.
 func endsAsZip(content string) bool {
-	const record = 22 // bytes at the end of an archive that has no comment
-	return len(content) > record && strings.HasPrefix(content[len(content)-record:], "PK\x05\x06")
+	const record = 22 // bytes that end an archive, the last two being the length of its comment
+	end := content[max(0, len(content)-record-math.MaxUint16):]
+	at := strings.LastIndex(end, "PK\x05\x06")
+	if end = end[max(at, 0):]; at < 0 || len(end) < record {
+		return false
+	}
+	return int(binary.LittleEndian.Uint16([]byte(end[record-2:record]))) == len(end)-record
 }
 
 func (f *file) zip(content string) (string, error) {
@@ -138,7 +160,12 @@ func (f *file) zip(content string) (string, error) {
 	if err != nil && !errors.Is(err, zip.ErrInsecurePath) {
 		return "", errDamaged
 	}
-	f.opaque = f.opaque || !strings.HasPrefix(content, "PK") // what comes before it is not read, and an edit drops it
+	if before, _, _ := strings.Cut(content, "PK\x03\x04"); before != "" && len(r.File) > 0 { // an edit would drop it
+		defer f.fix()()
+		if _, err := f.readInner(before); err != nil {
+			return "", err
+		}
+	}
 	o, err := f.openOffice(r)
 	if err != nil {
 		return "", err

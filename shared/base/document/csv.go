@@ -9,6 +9,7 @@ import (
 const (
 	longestLabel = 64
 	mostColumns  = 1 << 14 // as in Excel
+	latestHeader = 10      // the last row of a table that can be its header
 )
 
 // textOf returns a text file, with its cells if it is CSV or the like.
@@ -16,17 +17,22 @@ func textOf(content string) Text {
 	t := Text{Value: content}
 	var header []string
 	var separator byte
-	for _, candidate := range []byte(",\t;|") {
-		if found := headerOf(content, candidate); len(found) > len(header) {
-			header, separator = found, candidate
+	var from int
+	for start := range headerStarts(content) {
+		for _, candidate := range []byte(",\t;|") {
+			found := headerOf(content[start:], candidate)
+			if countLabels(found) > countLabels(header) && (start == 0 || len(found) > 1 && !hasDigit(strings.Join(found, ""))) {
+				header, separator, from = found, candidate, start
+			}
 		}
 	}
 	if header == nil {
 		return t
 	}
 	t.Cells = func(yield func(Cell) bool) {
-		for c := range fields(content, separator) {
-			if c.row > 0 && c.column < len(header) && header[c.column] != "" && c.start < c.end && !yield(Cell{c.start, c.end, header[c.column]}) {
+		for c := range fields(content[from:], separator) {
+			labelled := c.row > 0 && c.column < len(header) && header[c.column] != ""
+			if labelled && c.start < c.end && !yield(Cell{from + c.start, from + c.end, header[c.column]}) {
 				return
 			}
 		}
@@ -34,21 +40,45 @@ func textOf(content string) Text {
 	return t
 }
 
+// headerStarts yields where a header could start: at the top, or under what exports
+// put above it, which is a title, a comment, an empty line or Excel's "sep=;".
+func headerStarts(content string) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		at, lines, afterPreamble := 0, 0, true
+		for line := range strings.Lines(content) {
+			if lines++; lines > latestHeader || afterPreamble && !yield(at) {
+				return
+			}
+			text := strings.TrimRight(strings.TrimPrefix(line, "\ufeff"), ",\t;| \r\n")
+			afterPreamble = strings.HasPrefix(text, "#") || !strings.ContainsAny(text, ",\t;|")
+			at += len(line)
+		}
+	}
+}
+
+func countLabels(header []string) (n int) {
+	for _, label := range header {
+		if label != "" {
+			n++
+		}
+	}
+	return n
+}
+
+func hasDigit(text string) bool { return strings.ContainsAny(text, "0123456789") }
+
 // headerOf returns the labels in a table's first row, or nil if the text does not
 // start as a table with that separator. A single column has no separator to go by,
 // so its lines must be short.
 func headerOf(content string, separator byte) (header []string) {
 	const sample = 64 << 10
 	content = content[:min(len(content), sample)]
-	var labels, rows, even, columns int
+	var rows, even, columns int
 	for c := range fields(content, separator) {
 		switch {
 		case c.row == 0:
 			header = append(header, labelOf(content[c.start:c.end]))
-			if header[c.column] != "" {
-				labels++
-			}
-		case c.row == 1 && c.column == 0 && (2*labels < len(header) || len(header) == 1 && !isShortLines(content)):
+		case c.row == 1 && c.column == 0 && (2*countLabels(header) < len(header) || len(header) == 1 && !isShortLines(content)):
 			return nil
 		case c.column == 0:
 			if rows++; columns == len(header) {

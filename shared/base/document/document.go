@@ -113,10 +113,10 @@ const (
 )
 
 // unsupportedStarts begin formats that are known to hold text: Office before 2007 and
-// encrypted Office, 7z, RAR, xz, Zstandard, LZ4, Cabinet, SQLite, Parquet and Avro.
+// encrypted Office, 7z, RAR, xz, Zstandard, LZ4, Cabinet, SQLite, Parquet, Avro, RTF and UTF-32.
 var unsupportedStarts = []string{
 	"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", "7z\xbc\xaf\x27\x1c", "Rar!\x1a\x07", "\xfd7zXZ\x00", "\x28\xb5\x2f\xfd", "\x04\x22\x4d\x18",
-	"MSCF\x00\x00", "SQLite format 3\x00", "PAR1\x15", "Obj\x01",
+	"MSCF\x00\x00", "SQLite format 3\x00", "PAR1\x15", "Obj\x01", `{\rtf1`, "\xff\xfe\x00\x00", "\x00\x00\xfe\xff",
 }
 
 // encryptedOffice starts the name, in UTF-16, of what holds an encrypted Office file.
@@ -204,6 +204,13 @@ func (f *file) read(content string) (string, error) {
 		f.opaque = true
 		return content, nil
 	}
+}
+
+// fix makes the texts that follow fixed, until undo is called.
+func (f *file) fix() (undo func()) {
+	was := f.fixed
+	f.fixed = true
+	return func() { f.fixed = was }
 }
 
 // show shows a text to the visitor.

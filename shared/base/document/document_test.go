@@ -1,7 +1,9 @@
 package document_test
 
 import (
+	"archive/tar"
 	"archive/zip"
+	"errors"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -83,6 +85,7 @@ func TestAnEditLeavesTheRestOfAPartAsItWas(t *testing.T) {
 		"a slide":      {`<a:p><a:t>top secre</a:t><a:t>t b</a:t></a:p>`, `<a:p><a:t>&lt;x&gt;</a:t><a:t> b</a:t></a:p>`},
 		"a property":   {`<dc:title><![CDATA[top secret]]></dc:title>`, `<dc:title>&lt;x&gt;</dc:title>`},
 		"an attribute": {`<a w:author='top secret' style='top secret' /><b  c='d'/>`, `<a w:author="&lt;x&gt;" style="top secret"/><b  c='d'/>`},
+		"a filter":     {`<filter val="top secret"/><v error="top secret"/>`, `<filter val="&lt;x&gt;"/><v error="&lt;x&gt;"/>`},
 		"a link":       {`<r Target="mailto:top secret"></r>`, `<r Target="mailto:%3Cx%3E"></r>`},
 		"a cell": {
 			`<sheetData><row><c r="A1" t="e"><v>top secret</v></c></row></sheetData>`,
@@ -135,18 +138,61 @@ func TestHeadersLabelTheirColumns(t *testing.T) {
 	}
 	for in, want := range map[string]string{
 		"\ufeffa,\"b, c\"\r\n\r\n1, \"2\"\"\n3\" \r\n,4\r\n5,": "a=1|b, c=2\"\"\n3|b, c=4|a=5",
-		"a\tb,c\td\n1\t2\t3":      "a=1|b,c=2|d=3",
-		"a;b\n1;2\n3\n4;5;6\n7;8": "a=1|b=2|a=3|a=4|b=5|a=7|b=8",
-		"ssn\n1\n2\n":             "ssn=1|ssn=2",
-		"1,2\n3,4\n":              "1,2\n3,4\n",
+		"a\tb,c\td\n1\t2\t3":          "a=1|b,c=2|d=3",
+		"a;b\n1;2\n3\n4;5;6\n7;8":     "a=1|b=2|a=3|a=4|b=5|a=7|b=8",
+		"sep=;\r\na;b\r\n1;2":         "a=1|b=2",
+		"Staff\n\na,b\n1,2":           "a=1|b=2",
+		"Staff,,\na,b,c\n1,2,3":       "a=1|b=2|c=3",
+		"# made, today\na,b,c\n1,2,3": "a=1|b=2|c=3",
+		"a,b\n\nx,y\n\nz,w":           "a=x|b=y|a=z|b=w",
+		"ssn\n1\n2\n":                 "ssn=1|ssn=2",
+		"1,2\n3,4\n":                  "1,2\n3,4\n",
 		"Dear Ann, hello.\nThis is a line of prose.\nAnd so is this one.": "Dear Ann, hello.\nThis is a line of prose.\nAnd so is this one.",
 		`print("%PDF-1.4", "endobj", "startxref", "%%EOF")`:               `print("%PDF-1.4", "endobj", "startxref", "%%EOF")`,
 		workbook: "Staff|SSN|Born|SSN/=219099999|Born/=1980-03-04|Born/=top secret|unused",
-		files.Word("<w:tbl>" + row("Last name", "Lee") + row("First name", "Ann") + "</w:tbl>"): "Last name|Lee|First name|Lee/First name=Ann",
+		files.Word("<w:tbl>" + row("By", "Sales") + row("a", "b", "c") + row("x", "y", "z") + "</w:tbl>"): "By|Sales|a|Sales/a=b|b=c|a/=x|b/=y|c/=z",
+		files.Office("a.xml", `<property name="ssn"><vt:i4>1</vt:i4></property>`):                         "ssn/=1",
+		files.Word("<w:tbl>" + row("Last name", "Lee") + row("First name", "Ann") + "</w:tbl>"):           "Last name|Lee|First name|Lee/First name=Ann",
 	} {
 		if got := texts(t, in); got != want {
 			t.Errorf("%.60q:\n got %q\nwant %q", in, got, want)
 		}
+	}
+}
+
+func TestANumberIsReadAsItsCellShowsIt(t *testing.T) {
+	for _, c := range [][3]string{
+		{`000\-00\-0000`, "78051120", "078-05-1120"},
+		{`[&lt;=9999999]###\-####;\(###\)\ ###\-####`, "4155550132", "(415) 555-0132"},
+		{`###\-####`, "12", "12"},
+		{"#,##0.00", "219099999", "219099999"},
+	} {
+		in := files.Office("xl/styles.xml", `<s><numFmt numFmtId="164" formatCode="`+c[0]+`"/><cellXfs><xf numFmtId="164"/></cellXfs></s>`,
+			"a.xml", "<sheetData><row><c><v>"+c[1]+"</v></c></row></sheetData>")
+		if got := texts(t, in); got != c[2] {
+			t.Errorf("%s as %s is %s", c[1], c[0], got)
+		}
+	}
+}
+
+func TestUTF16NeedsNoByteOrderMark(t *testing.T) {
+	wide := func(text string) string { return strings.Join(strings.Split(text, ""), "\x00") }
+	for in, want := range map[string]string{wide(secret) + "\x00": wide("<x>") + "\x00", "\x00" + wide(secret): "\x00" + wide("<x>")} {
+		if got := hidden(t, in); got != want {
+			t.Errorf("%q became %q", in, got)
+		}
+	}
+}
+
+func TestATarsOwnersAndAttributesAreEdited(t *testing.T) {
+	var in strings.Builder
+	w := tar.NewWriter(&in)
+	header := tar.Header{Name: "a", Uname: "é" + secret, PAXRecords: map[string]string{"SCHILY.xattr.user.by": secret}}
+	if err := errors.Join(w.WriteHeader(&header), w.Close()); err != nil {
+		t.Fatal(err)
+	}
+	if got := hidden(t, in.String()); strings.Contains(got, secret) {
+		t.Errorf("got %q", strings.ReplaceAll(got, "\x00", ""))
 	}
 }
 
@@ -161,8 +207,11 @@ func TestArchivesAreEditedAtEveryDepth(t *testing.T) {
 func TestWhatCannotBeWrittenIsShownAsFixed(t *testing.T) {
 	const bzip2 = "BZh91AY&SY\x66\xa3\xd8\xf6\x00\x00\x04\x11\x80\x40\x00\x0a\x00\xdc\x00\x20\x00\x31\x0c\x08\x20\x69\x9a\x9c\xa4\x00\x53\xc5\xdc\x91\x4e\x14\x24\x19\xa8\xf6\x3d\x80"
 	for name, in := range map[string]string{
-		"a sheet's name": files.Office("xl/workbook.xml", `<sheet name="top secret"/>`),
-		"bzip2":          bzip2,
+		"a sheet's name":                       files.Office("xl/workbook.xml", `<sheet name="top secret"/>`),
+		"a column's name":                      files.Office("a.xml", `<tableColumn name="top secret"/>`),
+		"text before a zip":                    secret + files.Zip("a", "b"),
+		"a zip with a comment, after an image": files.PNG + strings.TrimSuffix(files.Zip("a", secret), "\x00\x00") + "\x02\x00hi",
+		"bzip2":                                bzip2,
 	} {
 		fixed := false
 		result, err := new(document.Reader).Visit(files.Zip("a", in), func(text document.Text, replace func(int, int, []byte)) {
@@ -183,10 +232,12 @@ func TestAFileThatCannotBeReadSaysWhy(t *testing.T) {
 		deep = files.Gzip(deep)
 	}
 	for in, want := range map[string]string{
-		string(locked):                "encrypted",
-		files.PDF:                     "PDF",
-		"junk\n" + files.PDF + "junk": "PDF",
-		files.Zip("a", files.PDF):     "PDF",
+		string(locked):                  "encrypted",
+		`{\rtf1 a}`:                     "not supported",
+		"\xff\xfe\x00\x00a\x00\x00\x00": "not supported",
+		files.PDF:                       "PDF",
+		"junk\n" + files.PDF + "junk":   "PDF",
+		files.Zip("a", files.PDF):       "PDF",
 		files.Zip("META-INF/manifest.xml", "<manifest:encryption-data/>"):                    "encrypted",
 		"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1E\x00n\x00c\x00r\x00y\x00p\x00t\x00e\x00d\x00P\x00": "encrypted",
 		files.Zip("a", "\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"):                                   "not supported",

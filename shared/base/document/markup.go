@@ -206,13 +206,31 @@ func (m *markup) text(text []byte, start, end int) {
 		m.tables[len(m.tables)-1].stored = change{start, end, string(text)}
 	case name == "posOffset", name == "colOff", name == "rowOff": // measurements
 	default:
-		t := Text{Value: string(text), Label: name}
+		t := Text{Value: string(text), Label: m.propertyName()}
 		t.Fixed = name == "f" && !strings.Contains(t.Value, `"`) // a formula can have text only in quotes
 		if edits := m.ask(t); edits != nil {
 			m.changes = append(m.changes, change{start, end, escape(apply(t.Value, edits))})
 		}
 	}
 }
+
+// propertyName returns the name of the open element, or the one that a person gave it.
+func (m *markup) propertyName() (name string) {
+	for _, t := range m.open[max(0, len(m.open)-2):] {
+		if t.Name.Local == "property" || t.Name.Local == "user-defined" {
+			return attribute(t.StartElement, "name")
+		}
+		name = t.Name.Local
+	}
+	return name
+}
+
+// The elements whose value or name a person typed. Formulas refer to the fixed names.
+var (
+	typedValues = []string{"docVar", "user-field-decl", "filter", "customFilter", "listItem", "listEntry", "default", "alias"}
+	typedNames  = []string{"author", "cmAuthor", "docPr", "cNvPr", "section"}
+	fixedNames  = []string{"sheet", "table", "tableColumn", "cacheField"}
+)
 
 // attributes shows the visitor those that hold what a person wrote. The rest are
 // the format's own numbers and names, in which a finding would be false.
@@ -223,7 +241,12 @@ func (m *markup) attributes(t *tag) {
 		}
 		text, isURL := Text{Value: a.Value}, false
 		switch element := t.Name.Local; a.Name.Local {
-		case "author", "displayName", "userId", "descr", "title", "alt", "tooltip", "display", "instr", "string", "prompt", "current-value":
+		case "author", "displayName", "userId", "descr", "title", "alt", "tooltip", "display", "instr", "string", "current-value",
+			"prompt", "promptTitle", "error", "errorTitle", "displayText", "caption", "comment", "description", "label":
+		case "val", "value":
+			if !slices.Contains(typedValues, element) && !strings.Contains(a.Value, "@") {
+				continue
+			}
 		case "Target", "href":
 			if isURL = true; !strings.Contains(a.Value, ":") { // another part of the file
 				continue
@@ -231,11 +254,11 @@ func (m *markup) attributes(t *tag) {
 		case "v":
 			text.Label, text.Fixed = m.field, element != "s"
 		case "name":
-			if text.Fixed = element == "sheet" || element == "table"; !text.Fixed && element != "cmAuthor" && element != "author" {
+			if text.Fixed = slices.Contains(fixedNames, element); !text.Fixed && !slices.Contains(typedNames, element) {
 				continue
 			}
 		default:
-			if !strings.Contains(a.Value, "@") && element != "docVar" && element != "user-field-decl" {
+			if !strings.Contains(a.Value, "@") && element != "user-field-decl" {
 				continue
 			}
 		}

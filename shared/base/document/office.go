@@ -19,7 +19,7 @@ type office struct {
 	// Excel keeps each text once, in a part of its own, and cells name it by number.
 	sharedPart *zip.File
 	shared     []sharedText
-	dates      []bool // by a cell's style, whether its number is a date
+	formats    []string // of numbers, by a cell's style
 }
 
 type sharedText struct {
@@ -50,7 +50,7 @@ func (f *file) openOffice(r *zip.Reader) (o *office, err error) {
 	case parts["[content_types].xml"] == nil && parts["word/document.xml"] == nil && parts["xl/workbook.xml"] == nil && parts["ppt/presentation.xml"] == nil:
 		return nil, err
 	}
-	o = &office{sharedPart: parts["xl/sharedstrings.xml"], dates: dateStyles(read("xl/styles.xml"))}
+	o = &office{sharedPart: parts["xl/sharedstrings.xml"], formats: numberFormats(read("xl/styles.xml"))}
 	if shared := read("xl/sharedstrings.xml"); err == nil {
 		_, err = inUTF8(shared, (&markup{file: f, office: o, role: collectShared}).read)
 	}
@@ -79,40 +79,70 @@ func (f *file) readPart(entry *zip.File, content string, o *office) (string, err
 	return f.readInner(content)
 }
 
-// dateStyles reads which of a workbook's styles show a number as a day.
-func dateStyles(styles string) (dates []bool) {
-	isDate := map[string]bool{"14": true, "15": true, "22": true} // Excel's own formats
+// numberFormats reads how each of a workbook's styles shows a number, in lower case.
+func numberFormats(styles string) (formats []string) {
+	codes := map[string]string{"14": "mm-dd-yy", "15": "d-mmm-yy", "22": "m/d/yy h:mm"} // Excel's own, for days
 	inCells := false
 	for d := xml.NewDecoder(strings.NewReader(styles)); ; {
 		token, err := d.RawToken()
 		if err != nil { // if it is a fault, reading the part for its text reports it
-			return dates
+			return formats
 		}
 		switch e, _ := token.(xml.StartElement); e.Name.Local {
 		case "numFmt":
-			code := strings.ToLower(attribute(e, "formatCode"))
-			isDate[attribute(e, "numFmtId")] = strings.Contains(code, "yy") && strings.Contains(code, "d")
+			if code := attribute(e, "formatCode"); len(code) <= longestFormat {
+				codes[attribute(e, "numFmtId")] = strings.ToLower(code)
+			}
 		case "cellXfs", "cellStyleXfs":
 			inCells = e.Name.Local == "cellXfs"
 		case "xf":
-			if inCells {
-				dates = append(dates, isDate[attribute(e, "numFmtId")])
+			if inCells && len(formats) < mostStyles {
+				formats = append(formats, codes[attribute(e, "numFmtId")])
 			}
 		}
 	}
 }
 
+// These limits are Excel's.
+const mostStyles, longestFormat = 1 << 16, 255
+
 // shownNumber returns a cell's number as a person would read it.
 func (o *office) shownNumber(stored, style string) string {
 	const lastDay, wholeDigits = 2958465, 1e20 // the year 9999; more than any identifier has
 	n, err := strconv.ParseFloat(stored, 64)
-	i, _ := strconv.Atoi(style)
+	var format string
+	if i, _ := strconv.Atoi(style); 0 <= i && i < len(o.formats) {
+		format = o.formats[i]
+	}
 	switch {
 	case err != nil:
-	case 0 <= i && i < len(o.dates) && o.dates[i] && 0 < n && n <= lastDay:
+	case strings.Contains(format, "yy") && strings.Contains(format, "d") && 0 < n && n <= lastDay:
 		return time.Date(1899, time.December, 30+int(n), 0, 0, 0, 0, time.UTC).Format(time.DateOnly)
-	case n == math.Trunc(n) && math.Abs(n) < wholeDigits && strings.ContainsAny(stored, ".eE"):
-		return strconv.FormatFloat(n, 'f', 0, 64)
+	case n == math.Trunc(n) && 0 <= n && n < wholeDigits:
+		if strings.ContainsAny(stored, ".eE") {
+			stored = strconv.FormatFloat(n, 'f', 0, 64)
+		}
+		return grouped(stored, format)
 	}
 	return stored
+}
+
+// grouped writes digits in a format such as Excel's for an SSN, 000\-00\-0000, or for
+// a phone number. In any other format they stay as they are.
+func grouped(digits, format string) string {
+	mask := strings.ReplaceAll(format[strings.LastIndexByte(format, ';')+1:], `\`, "")
+	if strings.Trim(mask, "0#-() ") != "" || len(digits) > strings.Count(mask, "0")+strings.Count(mask, "#") {
+		return digits
+	}
+	shown, left := []byte(mask), len(digits)
+	for i, c := range slices.Backward(shown) {
+		switch {
+		case (c == '0' || c == '#') && left > 0:
+			left--
+			shown[i] = digits[left]
+		case c == '#':
+			return digits
+		}
+	}
+	return string(shown)
 }

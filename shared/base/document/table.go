@@ -12,10 +12,10 @@ import (
 type table struct {
 	sheet  bool
 	header []string // labels, by column
-	titled bool     // the header has a single label, so it may only be a title
 	rows   int
 
 	row    []string // labels, while this row could be the header
+	values bool     // this row has a cell that no header would
 	column int
 	span   int    // columns that the cell takes
 	beside string // the last cell's text, if it was short
@@ -38,7 +38,7 @@ func (m *markup) enterTable(t *tag) {
 	}
 	switch tb := &m.tables[len(m.tables)-1]; name {
 	case "tr", "table-row", "row":
-		tb.row, tb.column, tb.beside = nil, 0, ""
+		tb.row, tb.values, tb.column, tb.beside = nil, false, 0, ""
 	case "gridSpan":
 		tb.span = spanOf(attribute(t.StartElement, "val"))
 	case "c", "tc", "table-cell", "covered-table-cell":
@@ -80,11 +80,10 @@ func (m *markup) leaveTable(t *tag) {
 	}
 }
 
-// seeksHeader reports whether the row that is being read could be the header.
-func (tb *table) seeksHeader() bool { return tb.rows < 10 && (tb.header == nil || tb.titled) }
-
 func (m *markup) endCell(tb *table, text string) {
-	if label := labelOf(text); label != "" && tb.seeksHeader() && tb.column < mostColumns {
+	label := labelOf(text)
+	tb.values = tb.values || text != "" && (label == "" || hasDigit(label))
+	if label != "" && tb.rows < latestHeader && tb.column < mostColumns {
 		more := max(0, tb.column+1-len(tb.row))
 		m.charge(more * entryCost)
 		tb.row = append(tb.row, make([]string, more)...)
@@ -95,15 +94,12 @@ func (m *markup) endCell(tb *table, text string) {
 	}
 }
 
+// endRow takes the first row with labels for the header. That may prove to be a title,
+// or a note such as "Prepared by | Finance", so a row with more labels can replace it.
 func (tb *table) endRow() {
-	labels := 0
-	for _, label := range tb.row {
-		if label != "" {
-			labels++
-		}
-	}
-	if labels > 1 || labels == 1 && tb.header == nil {
-		tb.header, tb.titled = tb.row, labels == 1
+	labels, known := countLabels(tb.row), countLabels(tb.header)
+	if labels > known && (known <= 1 || known == 2 && len(tb.row) > len(tb.header) && !tb.values) {
+		tb.header = tb.row
 	}
 	tb.row = nil
 	tb.rows++
@@ -114,11 +110,11 @@ func (tb *table) endRow() {
 // given only to a text with a digit, lest one heading be taken for another's value.
 func (tb *table) labelled(value string) Text {
 	t := Text{Value: value}
-	hasDigit, isForm := strings.ContainsAny(value, "0123456789"), !tb.sheet && len(tb.header) == 2
-	if tb.column < len(tb.header) && (hasDigit || !isForm || tb.column > 0) {
+	numeric, isForm := hasDigit(value), !tb.sheet && len(tb.header) == 2
+	if tb.column < len(tb.header) && (numeric || !isForm || tb.column > 0) {
 		t.Label = tb.header[tb.column]
 	}
-	if hasDigit || isForm || strings.HasSuffix(tb.beside, ":") {
+	if numeric || isForm || strings.HasSuffix(tb.beside, ":") {
 		t.Beside = labelOf(tb.beside)
 	}
 	return t

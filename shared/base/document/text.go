@@ -2,6 +2,7 @@ package document
 
 import (
 	"strings"
+	"unicode"
 	"unicode/utf16"
 	"unicode/utf8"
 )
@@ -43,13 +44,28 @@ func inUTF8(content string, edit func(string) (string, error)) (string, error) {
 // A byteOrder is how far each byte of a UTF-16 unit is shifted.
 type byteOrder struct{ first, second uint }
 
-// utf16Order returns the order that a file's byte order mark gives, if it has one.
+// utf16Order returns the order of a file in UTF-16. With no byte order mark, it has
+// to start with Latin text.
 func utf16Order(content string) (order byteOrder, ok bool) {
-	even := len(content)%2 == 0
-	if strings.HasPrefix(content, "\xfe\xff") {
-		return byteOrder{first: 8}, even
+	const fewest, sample = 16, 128 // bytes
+	switch {
+	case len(content)%2 != 0:
+		return order, false
+	case strings.HasPrefix(content, "\xfe\xff"):
+		return byteOrder{first: 8}, true
+	case strings.HasPrefix(content, "\xff\xfe"):
+		return byteOrder{second: 8}, true
 	}
-	return byteOrder{second: 8}, even && strings.HasPrefix(content, "\xff\xfe")
+	start := content[:min(len(content), sample)]
+	if len(start) < fewest || 4*strings.Count(start, "\x00") < len(start) {
+		return order, false
+	}
+	if order = (byteOrder{second: 8}); start[0] == 0 {
+		order = byteOrder{first: 8}
+	}
+	return order, !strings.ContainsFunc(fromUTF16(start, order), func(r rune) bool {
+		return r > unicode.MaxLatin1 || !unicode.IsPrint(r) && !unicode.IsSpace(r)
+	})
 }
 
 func fromUTF16(content string, order byteOrder) string {
