@@ -103,6 +103,15 @@ func TestUsageIsTotalledOnceByWhateverWayItArrives(t *testing.T) {
 	contains(t, "a wrong dimension's error", err, `"skill"`, "caller, agent, user or day")
 }
 
+func TestWhoeverBeganATaskPaysOnceForItsFirstReplyAndItsLaterReports(t *testing.T) {
+	w := newWorld(t, `agents: [{id: researcher, endpoint: $PEER, protocol: "0.3", shared-tasks: true}]`)
+	w.peer.answers(costing(working, 10, "1"))
+	w.send(hello).ok()
+	w.peer.answers(costing(completedTask("t", "Done"), 30, "3"))
+	w.post("/a2a/researcher/tasks:get", `{"id":"t"}`, w.as("other")).ok()
+	equal(t, "the usage", w.usage(), "planner 1 30 3")
+}
+
 func TestAPeerThatEchoesMetadataReportsNothingOfItsCallers(t *testing.T) {
 	w := newWorld(t, "")
 	w.peer.plays(func(rw http.ResponseWriter, call peerCall) {

@@ -38,6 +38,12 @@ func readTab(ctx context.Context, s store.Store, workspace string) (tab, error) 
 	return t, nil
 }
 
+// Totalled returns the seq through which a workspace's chain is in its sheets.
+func (x *Indexer) Totalled(ctx context.Context, workspace string) (uint64, error) {
+	t, err := readTab(ctx, x.store, workspace)
+	return t.through, err
+}
+
 // updateSheets adds the view's events to the sheets, if enough have gathered.
 func (v *view) updateSheets(ctx context.Context) error {
 	for step, due := 0, true; due && step < sheetSteps; step++ {

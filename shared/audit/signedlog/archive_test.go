@@ -23,6 +23,7 @@ import (
 	"github.com/hopgate/hopgate/shared/audit/archive"
 	"github.com/hopgate/hopgate/shared/audit/proof"
 	"github.com/hopgate/hopgate/shared/audit/retention"
+	"github.com/hopgate/hopgate/shared/audit/search"
 	"github.com/hopgate/hopgate/shared/audit/signedlog"
 	"github.com/hopgate/hopgate/shared/audit/signedlog/logtest"
 	"github.com/hopgate/hopgate/shared/base/defaults"
@@ -304,6 +305,36 @@ func TestWithAnArchiveTheStoreKeepsAMonthByDefault(t *testing.T) {
 		}{{defaults.ArchivedRetentionDays * day, 0}, {time.Hour, 3}} {
 			if a.after(step.wait); a.latest().PrunedThrough != step.pruned {
 				a.Errorf("at %v seq %d is pruned; want %d", time.Now(), a.latest().PrunedThrough, step.pruned)
+			}
+		}
+	})
+}
+
+// A stuckIndexer does not get on with its work.
+type stuckIndexer struct{ signedlog.Indexer }
+
+func (stuckIndexer) Update(context.Context, string) error { return nil }
+
+func TestUsageOutlastsTheEventsThatMoveToTheArchive(t *testing.T) {
+	withArchive(t, func(a *archiving) {
+		began := time.Now()
+		intent := a.event(acme, began)
+		result := intent
+		result.Type, result.Operation, result.Tokens = audit.HopResult, "message/send", 40
+		put := audit.RecordIntent(intent)
+		a.seal(a.put(put))
+		a.seal(a.put(audit.RecordOutcome(put, result)))
+
+		a.sleep(5 * day)
+		stuck := signedlog.NewSealer(a.store, a.signer, stuckIndexer{search.NewIndexer(a.store)}, signedlog.Hooks{})
+		if a.ok(stuck.Upkeep(a.Context(), a.rules)); a.latest().PrunedThrough != 0 {
+			a.Error("events were pruned before they were totalled")
+		}
+		for range 2 { // one upkeep prunes, and the next finds nothing to
+			a.after(time.Hour)
+			usage, err := search.NewReader(a.store).Usage(a.Context(), acme, search.UsageQuery{From: began})
+			if a.ok(err); a.latest().PrunedThrough != 2 || usage.Total != (search.Totals{Calls: 1, Tokens: 40}) {
+				a.Errorf("seq %d is pruned, and the usage is %+v", a.latest().PrunedThrough, usage.Total)
 			}
 		}
 	})

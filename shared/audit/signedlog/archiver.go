@@ -167,10 +167,10 @@ func (h hopHours) puts(workspace string) (puts []*store.Put) {
 	return puts
 }
 
-// prunable returns the last file, after those already pruned, up to which all
-// were sealed before a time and are in the archive now. It returns the zero
-// record if there is none.
-func (a archiver) prunable(ctx context.Context, pruned uint64, before time.Time) (last archivedFile, err error) {
+// prunable returns the last file, after those already pruned, up to which all end
+// by a seq, were sealed before a time and are in the archive now. It returns the
+// zero record if there is none.
+func (a archiver) prunable(ctx context.Context, pruned, through uint64, before time.Time) (last archivedFile, err error) {
 	start, err := fileAt(ctx, a.store, a.workspace, pruned+1)
 	if err != nil {
 		return last, err
@@ -181,8 +181,8 @@ func (a archiver) prunable(ctx context.Context, pruned uint64, before time.Time)
 		} else if f.Last <= pruned {
 			continue
 		}
-		// One file is always checked, so that archiving cannot starve pruning for ever.
-		if f.First > pruned+1 || !f.written() || !f.Sealed.Before(before) || last.written() && time.Now().After(a.until) {
+		late := last.written() && time.Now().After(a.until) // one file is always checked, so that archiving cannot starve pruning
+		if f.First > pruned+1 || f.Last > through || !f.written() || !f.Sealed.Before(before) || late {
 			break
 		}
 		if f.First > pruned { // or it was partly pruned while the archive was off, and cannot be written again

@@ -21,6 +21,10 @@ type Indexer interface {
 	// Update indexes a workspace's chain as far as its present head.
 	Update(ctx context.Context, workspace string) error
 
+	// Totalled returns the seq through which a workspace's events are in the
+	// totals of usage, which can then outlast them.
+	Totalled(ctx context.Context, workspace string) (uint64, error)
+
 	// CloseDead gives the closer each indexed hop that has no outcome, and whose
 	// last intent is from before a time. It gives a hop again until Close succeeds.
 	CloseDead(ctx context.Context, workspace string, before time.Time, closer Closer) error

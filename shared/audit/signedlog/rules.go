@@ -89,20 +89,31 @@ func (s *Sealer) retain(ctx context.Context, workspace string, rules Rules, a ar
 	if err != nil {
 		return err
 	}
-	if !oldest.Time.Before(cutoff) {
-		return s.indexer.Expire(ctx, workspace, cutoff) // an interval of statistics can end well after its last event
-	}
-	if rules.Archive == nil {
+	switch due := oldest.Time.Before(cutoff); {
+	case due && rules.Archive != nil:
+		err = s.pruneArchived(ctx, a, oldest, cutoff)
+	case due:
 		_, err = s.Prune(ctx, workspace, cutoff)
-		return err
+	case rules.Archive == nil:
+		err = s.indexer.Expire(ctx, workspace, cutoff) // an interval of statistics can end well after its last event
 	}
-	head, err := readHead(ctx, s.store, workspace)
+	return err
+}
+
+// pruneArchived prunes the events that are both in the archive and in the totals of
+// usage. Those totals stay, since the archive keeps their events for good.
+func (s *Sealer) pruneArchived(ctx context.Context, a archiver, oldest *link, before time.Time) error {
+	head, err := readHead(ctx, s.store, a.workspace)
 	if err != nil {
 		return err
 	}
-	limit, err := a.prunable(ctx, head.PrunedThrough, cutoff)
+	totalled, err := s.indexer.Totalled(ctx, a.workspace)
+	if err != nil {
+		return err
+	}
+	limit, err := a.prunable(ctx, head.PrunedThrough, totalled, before)
 	if limit.written() || oldest.First <= head.PrunedThrough { // the latter if a prune was cut short
-		_, pruning := s.prune(ctx, workspace, cutoff, limit)
+		_, pruning := s.prune(ctx, a.workspace, before, limit)
 		err = errors.Join(err, pruning)
 	}
 	return err

@@ -2,7 +2,6 @@ package signedlog
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math"
 	"time"
@@ -52,10 +51,14 @@ func (s *Sealer) declare(ctx context.Context, workspace string, what audit.Type,
 // A chain forgets the inbox IDs that it prunes, so the time must be further
 // back than the feed can repeat an item: a day, on AWS.
 func (s *Sealer) Prune(ctx context.Context, workspace string, before time.Time) (through uint64, err error) {
-	return s.prune(ctx, workspace, before, archivedFile{Last: math.MaxUint64})
+	if through, err = s.prune(ctx, workspace, before, archivedFile{Last: math.MaxUint64}); err != nil {
+		return through, err
+	}
+	return through, s.indexer.Expire(ctx, workspace, before)
 }
 
-// prune is Prune that goes no further than the end of a file of the archive.
+// prune is Prune that goes no further than the end of a file of the archive, and
+// leaves the statistics and the totals of usage.
 func (s *Sealer) prune(ctx context.Context, workspace string, before time.Time, limit archivedFile) (through uint64, err error) {
 	// A sealed item that a crash left in the inbox must go while the chain still knows it.
 	if err := s.sweepWorkspace(ctx, workspace); err != nil {
@@ -82,7 +85,7 @@ func (s *Sealer) prune(ctx context.Context, workspace string, before time.Time, 
 			return 0, err
 		}
 	}
-	return through, errors.Join(s.erase(ctx, workspace, through), s.indexer.Expire(ctx, workspace, before))
+	return through, s.erase(ctx, workspace, through)
 }
 
 // erase deletes the batches up to a seq. Links go last, being the record of what is left to do.
