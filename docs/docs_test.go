@@ -16,6 +16,7 @@ import (
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/port/egress"
 	"github.com/hopgate/hopgate/shared/serve/api"
+	"github.com/hopgate/hopgate/shared/serve/rotation"
 	"github.com/hopgate/hopgate/shared/workspace/config"
 	"github.com/hopgate/hopgate/shared/workspace/registry"
 )
@@ -108,6 +109,15 @@ func TestEveryEventAndFieldIsInTheManual(t *testing.T) {
 	for _, name := range wanted {
 		if !strings.Contains(page, "`"+name+"`") {
 			t.Errorf("events.md lacks %s", name)
+		}
+	}
+}
+
+func TestEveryPurposeOfADataKeyIsInTheManual(t *testing.T) {
+	page := read(t, "rotation.md")
+	for _, purpose := range append(rotation.Names(), rotation.Fixed...) {
+		if !strings.Contains(page, "`"+string(purpose)+"`") {
+			t.Errorf("rotation.md lacks %s", purpose)
 		}
 	}
 }

@@ -90,6 +90,30 @@ agents: [{id: researcher, endpoint: $PEER/researcher, protocol: "0.3", auth: {sc
 	}
 }
 
+func TestGuardrailsUsersAndGatewayTokensGoOnAcrossRotations(t *testing.T) {
+	t.Parallel()
+	w, g := worldOn(t, startOwn(t)), newGuard(t)
+	w.apply(g.settings("credential-env: CREDENTIAL") + `issuers: [{id: corp, url: "https://login.example.com", audience: hopgate, users: true}]
+agents: [{id: researcher, endpoint: $PEER, protocol: "0.3", auth: {scheme: GATEWAY_JWT}}]`)
+	token := func() string {
+		w.send(hello).ok()
+		return w.peer.last().Header.Get("Authorization")
+	}
+	verifies := func(token string) bool { // as an agent that has yet to fetch the keys
+		_, err := must(forward.NewVerifier(w.URL(), w.workspace, "researcher"))(t).Verify(t.Context(), token)
+		return err == nil
+	}
+	old, user := token(), w.cli("users", "hash", "jo", "--issuer", "corp")
+
+	contains(t, "the report", w.rotate("data-keys"), "guardrail-credential")
+	w.rotate("card-key", "--after", "0")
+	equal(t, "the old token and a new one verify", fmt.Sprint(verifies(old), verifies(token())), "true true")
+	w.rotate("card-key", "--after", "0", "--overlap", "0")
+	equal(t, "they verify once old keys are retired", fmt.Sprint(verifies(old), verifies(token())), "false true")
+	contains(t, "the guardrail's last call", g.calls()[len(g.calls())-1], "Bearer "+credential)
+	equal(t, "the user's hash", w.cli("users", "hash", "jo", "--issuer", "corp"), user)
+}
+
 func TestAChainServesUntilItsKeyIsRetired(t *testing.T) {
 	t.Parallel()
 	w := worldOn(t, startOwn(t)).apply(team)

@@ -9,17 +9,11 @@ import (
 	"path/filepath"
 
 	"github.com/hopgate/hopgate/shared/audit/signedlog"
-	"github.com/hopgate/hopgate/shared/control/approval"
-	"github.com/hopgate/hopgate/shared/control/delegation/chain"
-	"github.com/hopgate/hopgate/shared/control/push"
-	"github.com/hopgate/hopgate/shared/control/screen"
 	"github.com/hopgate/hopgate/shared/port/keyring"
 	"github.com/hopgate/hopgate/shared/port/keys"
 	"github.com/hopgate/hopgate/shared/port/keys/filekeys"
-	"github.com/hopgate/hopgate/shared/port/signing"
 	"github.com/hopgate/hopgate/shared/port/store"
-	"github.com/hopgate/hopgate/shared/serve/operator"
-	"github.com/hopgate/hopgate/shared/workspace/registry"
+	"github.com/hopgate/hopgate/shared/serve/rotation"
 )
 
 const keyFile = "keys.pem"
@@ -49,15 +43,9 @@ func (g *Gateway) checkKeys(ctx context.Context, dir string) error {
 	return err
 }
 
-// firstPurposes are those whose data keys a deployment makes before any others.
-var firstPurposes = []keyring.Purpose{
-	chain.Purpose, signing.Purpose, screen.IdentifierPurpose, registry.CredentialPurpose, registry.SecretPurpose,
-	operator.Purpose, approval.LinkPurpose, push.ConfigPurpose,
-}
-
 // checkWrapping fails if the store has data keys and the root key opens none of them.
 func checkWrapping(ctx context.Context, ring *keyring.Keyring) (failure error) {
-	for _, purpose := range firstPurposes {
+	for _, purpose := range append(rotation.Names(), rotation.Fixed...) {
 		status, err := ring.Status(ctx, purpose)
 		if err == nil {
 			_, err = ring.Key(ctx, purpose, status.Current)

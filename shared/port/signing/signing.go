@@ -47,6 +47,15 @@ type Header struct {
 	KeySet string // "jku"; optional
 }
 
+// Generation returns a number that changes when another key starts to sign.
+func (s *Signer) Generation(ctx context.Context) (uint64, error) {
+	dataKey, err := s.ring.Current(ctx, Purpose)
+	if err != nil {
+		return 0, err
+	}
+	return dataKey.ID, nil
+}
+
 // Sign returns a compact JWS of payload.
 func (s *Signer) Sign(ctx context.Context, header Header, payload []byte) (string, error) {
 	dataKey, err := s.ring.Current(ctx, Purpose)

@@ -52,6 +52,7 @@ type tokenUser struct {
 
 type signedToken struct {
 	authorization string
+	generation    uint64    // of the key
 	signed        time.Time // by the wall clock, which keeps running while Lambda is frozen
 }
 
@@ -67,23 +68,37 @@ func partiesOf(target Target) parties {
 	return p
 }
 
-// present adds a token to req. Calls between the same parties share one for a while.
+// present adds a token to req.
 func (t *Tokens) present(req *http.Request, target Target) error {
 	if t == nil || t.issuer == "" {
 		return refusal.PeerAuthFailed.New("the gateway does not know its own URL, which a GATEWAY_JWT token must name")
 	}
-	p, now := partiesOf(target), time.Now().Round(0)
+	authorization, err := t.authorization(req.Context(), partiesOf(target))
+	if err != nil {
+		return refusal.StoreUnavailable.New("the gateway's token for the agent cannot be signed").Because(err)
+	}
+	req.Header.Set("Authorization", authorization)
+	return nil
+}
+
+// authorization lets calls between the same parties share a token for a while,
+// but not past a rotation, which can retire its key at once.
+func (t *Tokens) authorization(ctx context.Context, p parties) (string, error) {
+	generation, err := t.signer.Generation(ctx)
+	if err != nil {
+		return "", err
+	}
+	now := time.Now().Round(0)
 	token, ok := t.recent.Get(p)
-	if !ok || now.Sub(token.signed).Abs() >= defaults.GatewayTokenReuse {
-		text, err := t.sign(req.Context(), p, now)
+	if !ok || token.generation != generation || now.Sub(token.signed).Abs() >= defaults.GatewayTokenReuse {
+		text, err := t.sign(ctx, p, now)
 		if err != nil {
-			return refusal.StoreUnavailable.New("the gateway's token for the agent cannot be signed").Because(err)
+			return "", err
 		}
-		token = signedToken{"Bearer " + text, now}
+		token = signedToken{"Bearer " + text, generation, now}
 		t.recent.Add(p, token)
 	}
-	req.Header.Set("Authorization", token.authorization)
-	return nil
+	return token.authorization, nil
 }
 
 func (t *Tokens) sign(ctx context.Context, p parties, now time.Time) (string, error) {
