@@ -4,18 +4,19 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hopgate/hopgate/shared/audit/signedlog/logtest"
 	"github.com/hopgate/hopgate/shared/base/refusal"
 )
 
 func TestARetryOfAStreamGetsNothingBeforeItsOutcomeIsDurable(t *testing.T) {
-	warmChain(t)
+	logtest.Warm(t)
 	s := scenario{settings: redact, play: once(request{verb: "message:stream", header: keyed(), body: say("a", "", "")})}
 	calls := s.runInProcess(t, plan{})
 	s.runInProcess(t, plan{fault: fault{fails: 1, kills: true}, call: calls[len(calls)-1]})
 }
 
 func TestWithNoTimerAnApprovalTakesTheDefaultAction(t *testing.T) {
-	warmChain(t)
+	logtest.Warm(t)
 	allowing := strings.Replace(approved, "approval: {", "approval: {default-action: allow, ", 1)
 	for name, c := range map[string]struct{ settings, manner, code string }{
 		"a hold is denied":               {approved, "", refusal.ApprovalUnavailable.Code},

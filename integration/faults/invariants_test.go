@@ -5,7 +5,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"testing"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -16,7 +15,6 @@ import (
 	"github.com/hopgate/hopgate/shared/audit/signedlog"
 	"github.com/hopgate/hopgate/shared/audit/signedlog/logtest"
 	"github.com/hopgate/hopgate/shared/port/keys"
-	"github.com/hopgate/hopgate/shared/port/porttest"
 	"github.com/hopgate/hopgate/shared/port/store"
 )
 
@@ -154,18 +152,4 @@ func (w *world) checkOutcomes(s store.Store) {
 			w.Errorf("the hop %s ended with the status %d, and the chain says %d %s", hop, w.outcomes[hop], e.Status, e.ErrorCode)
 		}
 	}
-}
-
-// warmChain has the chain's shared compressor make its channels outside any
-// fake clock's bubble, to which they would otherwise belong.
-func warmChain(t *testing.T) {
-	s := porttest.Store(t)
-	event := audit.Record(audit.Event{Type: audit.HopIntent, Time: time.Now(), Workspace: "acme"})
-	if err := s.Do(t.Context(), event); err != nil {
-		t.Fatal(err)
-	}
-	if err := signedlog.NewSealer(s, porttest.Keys(t), search.NewIndexer(s), signedlog.Hooks{}).Sweep(t.Context()); err != nil {
-		t.Fatal(err)
-	}
-	logtest.Events(t, s, "acme")
 }

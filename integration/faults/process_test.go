@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/hopgate/hopgate/shared/audit"
+	"github.com/hopgate/hopgate/shared/audit/signedlog/logtest"
 	"github.com/hopgate/hopgate/shared/deploy/gateway"
 	"github.com/hopgate/hopgate/shared/port/blobs"
 	"github.com/hopgate/hopgate/shared/port/blobs/fileblobs"
@@ -24,7 +25,7 @@ import (
 )
 
 func TestInProcess(t *testing.T) {
-	warmChain(t)
+	logtest.Warm(t)
 	for _, s := range scenarios {
 		t.Run(s.name, func(t *testing.T) {
 			s.tryFaults(t, s.runInProcess, func(p plan) bool {

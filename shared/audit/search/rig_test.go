@@ -227,11 +227,7 @@ func (r *rig) metered() *meter {
 	return m
 }
 
-// withFakeClock first seals on the real one, because the process's one
-// compressor has channels, which must not belong to a bubble.
 func withFakeClock(t *testing.T, test func(*testing.T)) {
-	r := newRig(t)
-	r.seal(hop(0, time.Now()))
-	r.exported()
+	logtest.Warm(t)
 	synctest.Test(t, test)
 }

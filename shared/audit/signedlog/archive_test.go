@@ -79,6 +79,7 @@ type archiving struct {
 }
 
 func withArchive(t *testing.T, test func(*archiving)) {
+	logtest.Warm(t)
 	synctest.Test(t, func(t *testing.T) {
 		a := &archiving{bucket: &bucket{files: fstest.MapFS{}}}
 		a.rig = rigOn(t, a.newStore(t), porttest.Keys(t))

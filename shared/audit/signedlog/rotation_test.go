@@ -48,6 +48,7 @@ func (v *vault) Successor(name string) keys.Signer {
 
 // withVault starts with one batch sealed, on a fake clock.
 func withVault(t *testing.T, test func(*rig, *vault)) {
+	logtest.Warm(t)
 	synctest.Test(t, func(t *testing.T) {
 		v := &vault{Signer: porttest.Keys(t)}
 		r := rigOn(t, porttest.Store(t), v)

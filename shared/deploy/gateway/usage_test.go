@@ -11,9 +11,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hopgate/hopgate/shared/audit"
 	"github.com/hopgate/hopgate/shared/audit/search"
 	"github.com/hopgate/hopgate/shared/audit/signedlog"
+	"github.com/hopgate/hopgate/shared/audit/signedlog/logtest"
 	"github.com/hopgate/hopgate/shared/base/money"
 	"github.com/hopgate/hopgate/shared/base/rawjson"
 	"github.com/hopgate/hopgate/shared/control/quota"
@@ -46,14 +46,9 @@ func (w *world) reports(id string, dollars int) {
 	})
 }
 
-// inSealedWorld is inWorld for a test that reads totals. It seals once on the real
-// clock, because the process's one compressor has channels, which must not belong to a bubble.
+// inSealedWorld is inWorld for a test that reads totals.
 func inSealedWorld(t *testing.T, test func(*world)) {
-	w := &world{T: t, store: porttest.Store(t), keys: porttest.Keys(t)}
-	if err := w.store.Do(t.Context(), audit.Record(audit.Event{Type: audit.KeyCreated, Time: time.Now(), Workspace: "acme"})); err != nil {
-		t.Fatal(err)
-	}
-	w.wantUsage("")
+	logtest.Warm(t)
 	inWorld(t, test)
 }
 

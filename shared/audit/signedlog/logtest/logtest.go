@@ -5,14 +5,26 @@ import (
 	"bytes"
 	"errors"
 	"testing"
+	"time"
 
 	"github.com/go-json-experiment/json"
 
 	"github.com/hopgate/hopgate/shared/audit"
 	"github.com/hopgate/hopgate/shared/audit/proof"
+	"github.com/hopgate/hopgate/shared/audit/search"
 	"github.com/hopgate/hopgate/shared/audit/signedlog"
+	"github.com/hopgate/hopgate/shared/port/porttest"
 	"github.com/hopgate/hopgate/shared/port/store"
 )
+
+// Warm seals and reads a chain. Call it before a test does so on a fake clock: the
+// process's one compressor makes channels on first use, which must belong to no bubble.
+func Warm(t testing.TB) {
+	s := porttest.Store(t)
+	check(t, s.Do(t.Context(), audit.Record(audit.Event{Type: audit.KeyCreated, Time: time.Now(), Workspace: "warm"})))
+	check(t, signedlog.NewSealer(s, porttest.Keys(t), search.NewIndexer(s), signedlog.Hooks{}).Sweep(t.Context()))
+	Events(t, s, "warm")
+}
 
 // Events returns a workspace's sealed events, in order. It fails the test
 // unless the whole chain exports and verifies against its newest checkpoint.
