@@ -31,7 +31,7 @@ func (r goRelay) Execute(ctx context.Context, call *a2asrv.ExecutorContext) iter
 		}
 		result, err := r.researcher.SendMessage(ctx, &a2a.SendMessageRequest{Message: a2a.NewMessage(a2a.MessageRoleUser, call.Message.Parts...)})
 		if err != nil {
-			yield(nil, err)
+			yield(a2a.NewStatusUpdateEvent(call, a2a.TaskStateFailed, a2a.NewMessage(a2a.MessageRoleAgent, a2a.NewTextPart(err.Error()))), nil)
 			return
 		}
 		reply := a2a.NewMessage(a2a.MessageRoleAgent, result.(*a2a.Task).Artifacts[0].Parts...)
@@ -45,6 +45,10 @@ func newGoRelay(ctx context.Context, url, gateway, key string) (http.Handler, er
 	if err != nil {
 		return nil, err
 	}
+	return newGoRelayWith(ctx, url, gateway, web)
+}
+
+func newGoRelayWith(ctx context.Context, url, gateway string, web *http.Client) (http.Handler, error) {
 	endpoints := []*a2a.AgentInterface{a2a.NewAgentInterface(gateway+"/a2a/researcher", a2a.TransportProtocolJSONRPC)}
 	researcher, err := a2aclient.NewFromEndpoints(ctx, endpoints, a2aclient.WithJSONRPCTransport(web))
 	executor := goRelay{researcher: researcher}
