@@ -33,7 +33,8 @@ func sendCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "send AGENT TEXT",
 		Short: "Send a message to an agent through the gateway",
-		Long: `Sends a message as the caller whose key is in HOPGATE_KEY, and prints the reply.
+		Long: `Sends a message as the caller whose key or token is in HOPGATE_KEY, and prints the reply.
+If HOPGATE_USER holds a person's token, the work is for that person.
 A TEXT of - is read from standard input. Exits 1 if the call is refused or fails.
 The budget flags send an envelope, which holds the agent and its delegates to them.`,
 		Args: cobra.ExactArgs(2),
@@ -116,6 +117,9 @@ func asCaller(ctx context.Context, method, path string, body rawjson.Value, sess
 	}
 	request.Header.Set("Authorization", "Bearer "+key)
 	request.Header.Set("Content-Type", "application/json")
+	if user := strings.TrimSpace(os.Getenv("HOPGATE_USER")); user != "" {
+		request.Header.Set(hop.UserHeader, "Bearer "+user)
+	}
 	if session != "" {
 		request.Header.Set(hop.SessionHeader, session)
 	}
