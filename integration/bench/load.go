@@ -19,6 +19,7 @@ import (
 type trial struct {
 	name     string
 	url, key string
+	user     string             // the token of the person whom the work is for
 	body     func(n int) string // of a connection's nth request; nil for a GET
 	want     string             // in every answer, so that a refusal is never timed as a hop
 	serial   bool               // it is ordered, so more connections would only queue
@@ -115,6 +116,9 @@ func (t trial) call(n int, session string, answer *bytes.Buffer) error {
 		return err
 	}
 	request.Header = http.Header{"Content-Type": {"application/json"}, "Authorization": {"Bearer " + t.key}, "X-Session-Id": {session}}
+	if t.user != "" {
+		request.Header.Set("X-Hopgate-User", "Bearer "+t.user)
+	}
 	response, err := client.Do(request)
 	if err != nil {
 		return err

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"sync/atomic"
@@ -35,6 +36,26 @@ func (bed *testbed) hops(out *report) error {
 		out.row("%s\t%.2f ms\t%.2f×\t%.0f\t%.0f%%", trials[i].name, added(i), added(i)/added(2), loaded[i].perSecond, 100*loaded[i].perSecond/loaded[1].perSecond)
 	}
 	return nil
+}
+
+func (bed *testbed) tokens(out *report) error {
+	service, serviceErr := bed.issuer.token("https://services.example", "svc-planner")
+	person, personErr := bed.issuer.token("https://people.example", "ana@example.com")
+	if err := cmp.Or(serviceErr, personErr); err != nil {
+		return err
+	}
+	static := bed.gateway.to("a static key", "agent", sends(1000))
+	trials := []trial{
+		static,
+		{name: "a repeated token", url: static.url, body: static.body, key: service},
+		{name: "the same, and a user's", url: static.url, body: static.body, key: service, user: person},
+	}
+	results, err := compare(64, trials...)
+	out.row("A caller with\thops/s, 64 connections\tof a static key")
+	for i, r := range results {
+		out.row("%s\t%.0f\t%.0f%%", trials[i].name, r.perSecond, 100*r.perSecond/results[0].perSecond)
+	}
+	return err
 }
 
 func (bed *testbed) sizes(out *report) error {

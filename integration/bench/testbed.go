@@ -27,6 +27,7 @@ type testbed struct {
 	dir, binary         string
 	agent, bare, synced string // URLs
 	gateway             *gateway
+	issuer              issuer
 	pushConfigs         chan rawjson.Value // as the agent is given them
 
 	cleanups []func()
@@ -60,6 +61,9 @@ func (bed *testbed) start() (err error) {
 		return err
 	}
 	if bed.binary, err = harness.Build(bed.dir); err != nil {
+		return err
+	}
+	if bed.issuer, err = newIssuer(); err != nil {
 		return err
 	}
 	bed.gateway, err = bed.startGateway(policyRules, 100)
@@ -116,7 +120,12 @@ func (bed *testbed) startGateway(rules, agents int) (*gateway, error) {
 	var file strings.Builder
 	fmt.Fprintf(&file, `workspaces:
   - id: bench
-    keys: [{id: caller, agent: caller, sha256: %s}]
+    issuers:
+      - {id: services, url: "https://services.example", audience: hopgate, jwks: %[3]q}
+      - {id: people, url: "https://people.example", audience: hopgate, jwks: %[3]q, users: true, claims: [groups]}
+    keys:
+      - {id: caller, agent: caller, sha256: %[1]s}
+      - {id: services, agent: caller, issuer: services, subject: "svc-*"}
     pii: {action: REDACT}
     limits: {max-message-length: 0}
     agents:
@@ -126,7 +135,7 @@ func (bed *testbed) startGateway(rules, agents int) (*gateway, error) {
       - {id: pushing, endpoint: %[2]s/pushing, protocol: "0.3"}
       - {id: stream-1, endpoint: %[2]s/stream/1, protocol: "0.3"}
       - {id: stream-1000, endpoint: %[2]s/stream/1000, protocol: "0.3"}
-`, registry.HashOf(g.key), bed.agent)
+`, registry.HashOf(g.key), bed.agent, bed.issuer.keySet())
 	for i := range agents {
 		fmt.Fprintf(&file, "      - {id: idle-%d, endpoint: %s}\n", i, bed.agent)
 	}

@@ -20,6 +20,7 @@ import (
 	"github.com/hopgate/hopgate/shared/port/porttest"
 	"github.com/hopgate/hopgate/shared/port/store"
 	"github.com/hopgate/hopgate/shared/serve/admin"
+	"github.com/hopgate/hopgate/shared/workspace/issuer/oidctest"
 	"github.com/hopgate/hopgate/shared/workspace/registry"
 )
 
@@ -123,6 +124,40 @@ func TestAWarmHopMakesTwoRoundTripsAndAnIdleOneThree(t *testing.T) {
 			w.Errorf("an idle instance's hop made %d round trips; want 3", spy.Trips())
 		}
 	})
+}
+
+func TestARepeatedTokenMakesTheRoundTripsThatASecretDoes(t *testing.T) {
+	provider := oidctest.Start(t)
+	provider.Close() // its keys are pinned, since the fake clock allows no socket
+	tripsWith := func(subjects map[string]string) (trips []int) {
+		inWorld(t, func(w *world) {
+			w.change(settings{
+				"issuers": fmt.Sprintf("[{id: corp, url: %q, audience: hopgate, jwks: %q, users: true}]", provider.URL, provider.JWKS()),
+				"keys":    fmt.Sprintf("[{id: planner, sha256: %s}, {id: services, issuer: corp, subject: 'svc-*'}]", registry.HashOf(secretOf("planner"))),
+				"limits":  "{max-plain-calls: 10}", // under a larger limit, chance decides which hop tidies the leases
+			})
+			spy, header := &porttest.Spy{Store: w.store}, map[string]string{}
+			w.store = spy
+			w.gateway = w.instance()
+			for name, subject := range subjects {
+				header[name] = "Bearer " + provider.Token(oidctest.Claims{"aud": "hopgate", "sub": subject})
+			}
+			const apart = defaults.ConfigFreshness * 3 / 5
+			for i := range int(defaults.TokenCache/apart) + 2 { // until the signatures have been checked again
+				hop := message("message/send", fmt.Sprint("hop-", i), "work", "")
+				hop.header = header
+				spy.Watch(nil)
+				w.want("a hop", hop, "")
+				trips = append(trips, spy.Trips())
+				pass(apart)
+			}
+		})
+		return trips[1:] // the first hop is cold
+	}
+	secret, token := tripsWith(nil), tripsWith(map[string]string{"Authorization": "svc-planner", "X-Hopgate-User": "ana"})
+	if !slices.Equal(token, secret) {
+		t.Errorf("hops with tokens made the round trips %v, and those with a secret %v", token, secret)
+	}
 }
 
 func TestAStoreFailureFailsClosed(t *testing.T) {
