@@ -5,6 +5,8 @@ import (
 	"sync"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/hopgate/hopgate/shared/control/pii/names/model"
 )
 
 // A certainty says how surely some words introduce a person's name.
@@ -57,7 +59,7 @@ func (s *Scanner) labelledName(i int, l label, sure certainty) match {
 	// A form's "Name:" line, as against a key in code.
 	form := string(l.word) == "Name" && l.quote == 0 && len(l.qualifier()) == 0 && !l.spoken
 	m := s.name(i, sure)
-	if m.end == 0 && form {
+	if m.end == 0 && form && s.startsName(i) {
 		if m = s.name(i, probably); strings.IndexByte(string(s.buf[m.start:m.end]), ' ') < 0 {
 			return match{}
 		}
@@ -99,7 +101,7 @@ func (s *Scanner) name(i int, sure certainty) match {
 		switch {
 		case words == 0 && sure == perhaps && !isGivenName(word):
 			return match{}
-		case words > 0 && isParticle(word):
+		case words > 0 && model.IsParticle(word):
 		case !unicode.IsUpper(first) || isNoName(word) || is(s.at(stop), digit) || strings.IndexByte("_(@", s.at(stop)) >= 0 || words > 0 && s.at(stop) == ':':
 			stop = k
 		case size == len(word): // an initial
@@ -136,14 +138,6 @@ func (s *Scanner) nameWord(i int) int {
 		}
 	}
 	return end
-}
-
-func isParticle(word []byte) bool {
-	switch string(word) {
-	case "van", "von", "der", "den", "de", "del", "da", "di", "du", "la", "le", "bin", "al", "dos":
-		return true
-	}
-	return false
 }
 
 // isNoName knows capitalized words that follow a name or a title without being one.

@@ -40,6 +40,7 @@ const (
 	Aadhaar       Type = "IN_AADHAAR"
 	PAN           Type = "IN_PAN"
 	Person        Type = "PERSON"
+	StreetAddress Type = "STREET_ADDRESS"
 	Secret        Type = "SECRET"
 )
 
@@ -48,7 +49,7 @@ func Types() []Type {
 	return []Type{
 		Age, BankAccount, RoutingNumber, TaxID, NationalID, IDNumber, Vehicle, Username,
 		Email, Phone, CreditCard, SSN, IBAN, IPAddress, DateOfBirth, Passport,
-		DriverLicense, MedicalRecord, DEA, NPI, Aadhaar, PAN, Person, Secret,
+		DriverLicense, MedicalRecord, DEA, NPI, Aadhaar, PAN, Person, StreetAddress, Secret,
 	}
 }
 
@@ -64,6 +65,10 @@ type Span struct {
 type Detector struct {
 	// Tokens makes a scan report what [FormatToken] returns, as [Token].
 	Tokens bool
+	// OnlyLabelledNames leaves out the names that have no title or label.
+	OnlyLabelledNames bool
+	// NoStreets leaves out [StreetAddress], so that a stream does not wait for one.
+	NoStreets bool
 
 	patterns []*pattern
 	first    [256]bool       // the bytes that any of them can start with

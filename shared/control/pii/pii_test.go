@@ -52,7 +52,7 @@ var found = map[pii.Type][]string{
 		"born in Leeds on «05-Mar-1980»", "dob=«19850412»",
 	},
 	pii.Age: {
-		"Ann, age «45», asked", "Age: «7»\n", "her age is «62».", "a «45»-year-old woman", "I am «31» years old", `{"age":"«45»"}`, "(aged «80»)",
+		"a man, age «45», asked", "Age: «7»\n", "her age is «62».", "a «45»-year-old woman", "I am «31» years old", `{"age":"«45»"}`, "(aged «80»)",
 	},
 	pii.BankAccount: {
 		"account «0412345678»", "Account No. «12345678».", "acct #«4432-119-07»", "my bank account is «1234 5678 9012»", `{"accountNumber":«000123456789»}`,
@@ -81,6 +81,13 @@ var found = map[pii.Type][]string{
 	pii.Person: {
 		"ask Dr. «Ada Okafor» about it", "Mrs «Müller-Lüdenscheidt»'s", "Dear Mr. «J. R. van der Berg»,", "my name is «Tomasz Nowak».",
 		"Name: «Oyelaran Adeyemi»\nSeat: 4", `{"first_name":"«ann»","last_name":"«O'Neil»"}`, `"name": "«John Smith»"`, "Patient: «Ravi Iyer»", "Dear «Maria»,", "Dr «Li»",
+		"Please ask «Priya Raman» to sign it.", "«Tom» said that «Mei Ling Chen» had left.", "I met «José García-López» and «Siobhan O'Connor» in Paris.",
+		"Thanks,\n«Katarzyna»", `{"assignee":"«Daniel Okafor»"}`, "| «Hannah Schmidt» | 42 |", "Send it to «Ludwig van der Meer» today.", "«Sarah»'s laptop is broken.",
+	},
+	pii.StreetAddress: {
+		"«221B Baker Street, London NW1 6XE»", "Ship it to «1600 Pennsylvania Ave. NW, Washington, DC 20500» today.", "«350 5th Avenue, Suite 200»",
+		"«12 Elm Street\nSpringfield, IL 62704»\nThanks", "it is at «60 Harbour Road, Leeds» and open", "«Hauptstraße 5, 10115 Berlin»", "«5 rue de Rivoli»",
+		"«Calle Mayor 12»", "«PO Box 4410»", `{"street":"«17 Larkspur»"}`, "she lives at «742 evergreen terrace».", "«18 Martin Luther King Blvd»",
 	},
 	pii.Secret: {
 		"«AKIA" + "IOSFODNN7EXAMPLE»", "«ghp_" + strings.Repeat("aB3", 12) + "»", "«sk-proj-" + strings.Repeat("aB3", 12) + "»",
@@ -113,7 +120,7 @@ var clean = []string{
 	"sk-learn-is-a-library-for-python", "the Bearer authentication scheme", "-----BEGIN CERTIFICATE-----\nMIIEowMIIEowMIIEowMIIEow",
 	"?X-Amz-Credential=AKIA" + "IOSFODNN7EXAMPLE%2F2026", `"name": "Weather Agent"`, "Dear Customer,", "MS Word", "Dear Sir or Madam",
 	`DNA_DL = 0x6001`, `PrivateKey: testRSA2048PrivateKey,`, `"PWD="+dir`, "RFC 5280, 4.2.1.9: names", "6d 01 00 00 00 00",
-	"text fix (CVE-2013-7354)", "needs 1.2.99.2", "the office is at 1200 4500 Main St",
+	"text fix (CVE-2013-7354)", "needs 1.2.99.2", "the office is at 1200 4500 now",
 	"4000000000006", "fc:01 1318064", "rgba 255 128 64 32", "021 000 021", "sizes 200 40 60 80", "94103 94107", "31 2024 2025", "02134-1234",
 	"[DATE_OF_BIRTH_kfbpdmhaocneigljbmda], 2024-03-05",
 	"released on March 5, 1980", "the driver 1234567 crashed", "[EMAIL_ADDRESS] [CREDIT_CARD_kfbpdmhaocneigljbmda] password=[SECRET]",
@@ -133,6 +140,11 @@ var clean = []string{
 	"the password must have 12 characters", "password SHA-256 hashes", "a password 12-character minimum", "PWD=/Users/Shared", "pin 13", "GPIO_PIN = 1024",
 	"https://hooks.slack.com/services/T00000000/B00000000/" + strings.Repeat("X", 24), "https://discord.com/developers/docs/resources/webhook",
 	"&X-Amz-Security-Token=" + strings.Repeat("aB3", 12), "PUBLIC_KEY=" + strings.Repeat("aB3", 12), `"token":"0x` + strings.Repeat("a1", 20) + `"`,
+
+	// Things with names, and numbers before words.
+	"502 Bad Gateway", "Restart Docker and query Aurora.", "Ask Claude to summarize it.", "Jenkins failed, so Kafka is down.", "Mark the task as done.",
+	"Will you retry in May?", "Max retries exceeded", "Flights from Austin to Sydney", `{"name":"get_weather","title":"Get Weather"}`, "Travel Planner replied.",
+	"user.Maria = getMaria()", "/home/Maria/notes", "a 5 minute drive", "a 4 lane highway", "2 USB drives", "Step 3 Review Path",
 
 	// Numbers of things.
 	"AWS account number 123456789012", "account 123456789012", `"account_id": "48120077"`, "account 2024-01-02", "account balance 12345678", "account: 12345678.90",
@@ -277,6 +289,16 @@ func inPieces(t *testing.T, d *pii.Detector, text string, next func() int) (span
 	return spans
 }
 
+// difference shows where two long texts part.
+func difference(got, want string) string {
+	same := 0
+	for same < min(len(got), len(want)) && got[same] == want[same] {
+		same++
+	}
+	from := max(0, same-120)
+	return fmt.Sprintf("\n got %.240q\nwant %.240q", got[from:], want[from:])
+}
+
 func TestAnyPiecesGiveTheResultOfTheWhole(t *testing.T) {
 	detectors := []*pii.Detector{{}, {Tokens: true}}
 	if err := detectors[1].AddPattern("STAFF", `EMP-\d+( [a-z]+)?`); err != nil {
@@ -290,7 +312,7 @@ func TestAnyPiecesGiveTheResultOfTheWhole(t *testing.T) {
 		}
 		longest := 1 + r.IntN(30)
 		if got, want := inPieces(t, d, text, func() int { return 1 + r.IntN(longest) }), d.Find(text); !slices.Equal(got, want) {
-			t.Fatalf("seed %d:\n got %.600q\nwant %.600q", seed, mark(text, got, ""), mark(text, want, ""))
+			t.Fatalf("seed %d: %s", seed, difference(mark(text, got, ""), mark(text, want, "")))
 		}
 	}
 }
@@ -302,6 +324,30 @@ func TestShortcutsChangeNoResult(t *testing.T) {
 		if got, want := new(pii.Detector).Find(text), slow.Find(text); !slices.Equal(got, want) {
 			t.Fatalf("seed %d:\n got %q\nwant %q", seed, mark(text, got, ""), mark(text, want, ""))
 		}
+	}
+}
+
+// A name or an address may have a weaker action than what stands beside it.
+func TestNamesAndStreetsHideNoOtherValue(t *testing.T) {
+	without := pii.Detector{OnlyLabelledNames: true, NoStreets: true}
+	for seed := range uint64(20_000) {
+		r := rand.New(rand.NewPCG(seed, 7))
+		first := found[[]pii.Type{pii.Person, pii.StreetAddress}[seed%2]]
+		text := unmark(first[r.IntN(len(first))]) + []string{" ", ", ", "\n", ". ", "-"}[r.IntN(5)] + jumble(r, 1)
+		got := new(pii.Detector).Find(text)
+		for _, span := range without.Find(text) {
+			if span.Type != pii.Person && !slices.Contains(got, span) {
+				t.Errorf("seed %d: %q lacks %q", seed, mark(text, got, ""), mark(text, []pii.Span{span}, ""))
+			}
+		}
+	}
+}
+
+func TestNamesAndStreetsCanBeLeftOut(t *testing.T) {
+	const text = "Dr. Okafor told Priya Raman to go to 12 Elm Street."
+	d := pii.Detector{OnlyLabelledNames: true, NoStreets: true}
+	if got, want := mark(text, d.Find(text), pii.Person), strings.Replace(text, "Okafor", "«Okafor»", 1); got != want {
+		t.Errorf("got %q", got)
 	}
 }
 

@@ -23,6 +23,8 @@ type Scanner struct {
 	hitEnd bool    // a rule has looked past the end of buf
 
 	identifier bool // see [Scanner.ResetIdentifier]
+	rulesOnly  bool // see [Scanner.Suspect]
+	guessed    bool // see [Scanner.Guessed]
 
 	labelled int // where in buf a text starts that is one field's whole value
 	cursor   cursor
@@ -30,6 +32,7 @@ type Scanner struct {
 	// What is known of buf, so as not to work it out again.
 	proseEnd int      // of the last run that pastProse read
 	plainEnd int      // the last answer of pastPlain
+	wordsEnd int      // the last answer of nextUnlabelled
 	atSign   int      // the next "@", or the end
 	recent   struct { // the last answer of [Scanner.contextOf]
 		at int
@@ -49,7 +52,7 @@ func (s *Scanner) Reset(d *Detector, text string, labels ...string) {
 	if len(s.buf) > 0 {
 		s.buf[0] = '"'
 		s.buf = append(s.buf, `":"`...)
-	} else if len(d.patterns) == 0 && holdsNothing(text) {
+	} else if len(d.patterns) == 0 && holdsNothing(text) && (d.OnlyLabelledNames || !hasCapitalizedWord(text)) {
 		s.text, s.read, s.pos = "", 0, 0
 		return
 	}
@@ -90,6 +93,10 @@ func (s *Scanner) Next() (Span, bool) {
 	}
 }
 
+// Guessed reports whether the last value is a name with no label or a street
+// address. Those are judged by the words around them, which a fragment lacks.
+func (s *Scanner) Guessed() bool { return s.guessed }
+
 // Value returns the folded form of text, in which escapes and look-alike
 // characters have become the plain ones.
 func Value(text string) string {
@@ -111,7 +118,13 @@ func (s *Scanner) advance() (match, bool) {
 	for s.pos < len(s.buf) {
 		i := s.pos
 		s.hitEnd = false
-		m := s.match(i)
+		var m match
+		if i >= s.plainEnd || len(s.detector.patterns) > 0 {
+			m = s.match(i)
+		}
+		if s.guessed = m.end == 0; s.guessed {
+			m = s.unlabelled(i)
+		}
 		if m.end > 0 && s.byChance(m) {
 			m.kind = ""
 		}

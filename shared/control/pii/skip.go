@@ -9,7 +9,7 @@ import (
 // the rules. It only saves time: asking at every word finds the same values.
 
 // holdsNothing reports whether a whole text with no label is too slight for any
-// built-in type, as most keys and names in a document are.
+// built-in rule, as most keys and names in a document are.
 func holdsNothing(text string) bool {
 	const shortestValue, shortestKey, fewestInADate = 6, 20, 2
 	if len(text) >= shortestKey {
@@ -33,14 +33,17 @@ func (s *Scanner) skip(i int) int {
 	if i >= s.plainEnd {
 		s.plainEnd = s.pastPlain(i)
 	}
+	if i >= s.wordsEnd {
+		s.wordsEnd = s.nextUnlabelled(i, s.plainEnd)
+	}
 	if len(s.detector.patterns) > 0 {
-		for k, c := range s.buf[i:s.plainEnd] {
+		for k, c := range s.buf[i:s.wordsEnd] {
 			if s.detector.first[c] {
 				return i + k
 			}
 		}
 	}
-	return s.plainEnd
+	return s.wordsEnd
 }
 
 // pastPlain is skip for the built-in rules.

@@ -16,6 +16,9 @@ func (s *Scanner) Suspect() bool {
 	if s.pos == len(s.buf) {
 		return false
 	}
+	if !s.rulesOnly {
+		return s.awaitsAddress() || s.suspectByRules()
+	}
 	tail := bytes.TrimRight(s.buf[s.pos:], ". ")
 	if ellipsis := bytes.LastIndex(tail, []byte("...")); ellipsis >= 0 && !bytes.ContainsFunc(tail[:ellipsis], unicode.IsDigit) {
 		tail = tail[ellipsis+len("..."):]

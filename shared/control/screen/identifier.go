@@ -8,8 +8,9 @@ import (
 	"github.com/hopgate/hopgate/shared/control/pii"
 )
 
-// builtIn finds the built-in types, whatever a workspace allows.
-var builtIn pii.Detector
+// builtIn finds the built-in types, whatever a workspace allows. An identifier has no
+// sentence around it, which a name with no label needs to be told from a product's.
+var builtIn = pii.Detector{OnlyLabelledNames: true}
 
 // Identifier returns what to record for an identifier that a caller chose: id
 // itself or, if it holds PII, a keyed hash that is stable within the workspace.

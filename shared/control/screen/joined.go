@@ -28,6 +28,7 @@ type joinedText struct {
 	text     string // all of it, or with a feed the window that holds next
 	base     int    // where text starts
 	feed     *feed
+	more     bool // the text may go on
 	several  bool // the parts may be separate texts, so each is also scanned alone
 
 	next  pii.Span   // the first value that has not been passed
@@ -40,7 +41,7 @@ type joinedText struct {
 }
 
 func (p *joinedText) start(d *pii.Detector, after body, text string, more bool) {
-	p.detector, p.text, p.base = d, after.Tail+text, 0
+	p.detector, p.text, p.base, p.more = d, after.Tail+text, 0, more
 	p.end, p.sent, p.reported, p.solos = len(after.Tail), after.Sent, after.Reported, slices.Clip(after.Solos)
 	p.scanner.Resume(d, string(after.Context), p.text, more)
 	p.advance()

@@ -57,7 +57,12 @@ func (o *object) note(name string, value rawjson.Value) {
 // key screens the quoted key at [start, end) of an object.
 func (w *walker) key(start, end int, o *object) {
 	e := edit{text: w.doc.text[start:end], log: w.keyLog[:0]}
-	if w.scan(&e, 1, len(e.text)-1, jsonText, labels{}); !e.changed {
+	rules := w.rules
+	if !strings.Contains(e.text, " ") { // one word, such as "Max" or "Jan", names a field
+		rules = rules.literal
+	}
+	w.alone.Reset(&rules.detector, e.text[1:len(e.text)-1])
+	if w.replaceFound(&e, 1, jsonText); !e.changed {
 		return
 	}
 	w.keyLog = e.log

@@ -15,6 +15,7 @@ func (s *Settings) IsSet() bool { return !reflect.ValueOf(s).Elem().IsZero() }
 // come first, so that an error's path fits the agent's block.
 func (s Settings) Over(workspace Settings) Settings {
 	s.Action = cmp.Or(s.Action, workspace.Action)
+	s.Names = cmp.Or(s.Names, workspace.Names)
 	s.BinaryFiles = cmp.Or(s.BinaryFiles, workspace.BinaryFiles)
 	s.UnreadableFiles = cmp.Or(s.UnreadableFiles, workspace.UnreadableFiles)
 	s.Stream = cmp.Or(s.Stream, workspace.Stream)

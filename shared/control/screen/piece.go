@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/hopgate/hopgate/shared/control/pii"
 )
@@ -61,8 +62,28 @@ func (w *walker) piece(start, end int) {
 }
 
 func (p *piece) nextSolo() {
-	p.solo, p.foundSolo = p.alone.Next()
-	p.solo.Start, p.solo.End = p.start+p.solo.Start, p.start+p.solo.End
+	for {
+		p.solo, p.foundSolo = p.alone.Next()
+		p.solo.Start, p.solo.End = p.start+p.solo.Start, p.start+p.solo.End
+		if !p.foundSolo || !p.alone.Guessed() || p.joiningMayHide(p.solo) {
+			return
+		}
+	}
+}
+
+// joiningMayHide reports whether a name or an address touches an edge of the piece,
+// and is not the start of a word that goes on, as "Mar" is before "ket". The joined
+// text is the better judge of any other.
+func (p *piece) joiningMayHide(span pii.Span) bool {
+	in := p.in
+	if span.End < in.end {
+		return span.Start == p.start
+	}
+	if at := in.end - in.base; at < 0 || at >= len(in.text) {
+		return span.Start == p.start && !in.more && in.feed == nil
+	}
+	next, _ := utf8.DecodeRuneInString(in.text[in.end-in.base:])
+	return !unicode.IsLower(next) && (span.Start == p.start || next != ' ')
 }
 
 // endsInAWordOf reports whether an email address starts in the piece only

@@ -79,9 +79,11 @@ func (s *Screen) Notification(ctx context.Context, rules *Rules, scope Scope, bo
 }
 
 // Card screens an Agent Card, apart from its endpoints and signatures.
-// It restores no tokens, so the result suits any caller in the workspace.
+// It restores no tokens, so the result suits any caller in the workspace. Agents
+// are often named like people, and their examples are made up, so a card is not
+// searched for streets or for names with no label.
 func (s *Screen) Card(ctx context.Context, rules *Rules, card rawjson.Value) (Result, error) {
-	return s.document(ctx, rules, Scope{}, card, inCard)
+	return s.document(ctx, rules.literal, Scope{}, card, inCard)
 }
 
 func (s *Screen) document(ctx context.Context, rules *Rules, scope Scope, doc rawjson.Value, root place) (Result, error) {

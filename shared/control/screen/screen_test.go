@@ -212,6 +212,32 @@ func TestALongTextIsRedactedAlikeHoweverItDividesIntoParts(t *testing.T) {
 	}
 }
 
+func TestNamesAndStreetsAreJudgedInTheirPlace(t *testing.T) {
+	for name, c := range map[string]struct{ parts, want string }{
+		"split":       {text("Ask Pri") + "," + text("ya Raman at 12 Elm St") + "," + text("reet."), text("Ask [PERSON]") + "," + text(" at [STREET_ADDRESS]") + "," + text(".")},
+		"run on":      {text("Summarize this") + "," + text("Sarah") + "," + text("Be brief"), text("Summarize this") + "," + text("[PERSON]") + "," + text("Be brief")},
+		"half a word": {text("Thanks. Ann") + "," + text("ual sales rose."), text("Thanks. Ann") + "," + text("ual sales rose.")},
+		"keys":        {`{"data":{"Jan":1,"Sarah":2,"Priya Raman":3}}`, `{"data":{"Jan":1,"Sarah":2,"[PERSON]":3}}`},
+	} {
+		got, err := screen.New(nil, nil).Request(t.Context(), under(t, screen.Redact), scope, send(c.parts))
+		if err != nil || got.Body != send(c.want) {
+			t.Errorf("%s: %s, %v", name, got.Body, err)
+		}
+	}
+}
+
+func TestSettingsCanLeaveOutUnlabelledNamesAndStreets(t *testing.T) {
+	workspace := screen.Settings{Action: screen.Redact, Names: screen.LabelledNames, Types: map[string]screen.Action{"STREET_ADDRESS": screen.Ignore}}
+	rules, err := screen.Compile(screen.Settings{}.Over(workspace))
+	if err != nil {
+		t.Fatal(err)
+	}
+	got, err := screen.New(nil, nil).Request(t.Context(), rules, scope, send(text("Dr. Okafor met Priya Raman at 12 Elm Street.")))
+	if err != nil || got.Body != send(text("Dr. [PERSON] met Priya Raman at 12 Elm Street.")) {
+		t.Errorf("%s, %v", got.Body, err)
+	}
+}
+
 func TestFilesThatCannotBeScanned(t *testing.T) {
 	s, image := screen.New(nil, nil), send(`{"raw":"`+b64("\x89PNG\r\n\x1a\n\x00\x00\x00\rIHDR\x00\x00\x00\x01")+`"}`)
 	if got, err := s.Request(t.Context(), under(t, screen.Block), scope, image); err != nil || got.Body != image || got.Unscanned != 1 {

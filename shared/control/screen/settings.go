@@ -19,6 +19,7 @@ type Settings struct {
 	Types       map[string]Action `json:"types,omitzero"` // exceptions to Action
 	Patterns    []Pattern         `json:"patterns,omitzero"`
 	Allow       []string          `json:"allow,omitzero"`
+	Names       NameRule          `json:"names,omitzero"`
 	BinaryFiles BinaryRule        `json:"binary-files,omitzero"`
 
 	// UnreadableFiles is for documents and archives, under an action that withholds.
@@ -69,6 +70,21 @@ func Stronger(a, b Action) Action {
 
 func (a Action) withholds() bool { return a == Tokenize || a == Redact || a == Block }
 
+// A NameRule says which names count as PERSON.
+type NameRule string
+
+// The rules for names.
+const (
+	AllNames      NameRule = "all"
+	LabelledNames NameRule = "labelled"
+)
+
+// Values implements [field.Enum].
+func (NameRule) Values() []NameRule { return []NameRule{AllNames, LabelledNames} }
+
+// UnmarshalText reads a rule.
+func (n *NameRule) UnmarshalText(text []byte) error { return field.Choose(n, text) }
+
 // A BinaryRule says what happens to an inline file that cannot be scanned.
 type BinaryRule string
 
@@ -103,7 +119,8 @@ func (d *Delivery) UnmarshalText(text []byte) error { return field.Choose(d, tex
 type Rules struct {
 	settings        Settings
 	mask            func() *Rules
-	masks           bool // they are what Mask returns
+	masks           bool   // they are what Mask returns
+	literal         *Rules // the same without streets and unlabelled names, for what is not about people
 	allowUnreadable bool
 
 	detector    pii.Detector
@@ -141,6 +158,8 @@ func Compile(s Settings) (*Rules, error) {
 	if err := r.setActions(s); err != nil {
 		return nil, err
 	}
+	r.detector.OnlyLabelledNames = s.Names == LabelledNames || r.actions[pii.Person] == Ignore
+	r.detector.NoStreets = r.actions[pii.StreetAddress] == Ignore
 	for i, entry := range s.Allow {
 		if strings.TrimSpace(entry) == "" {
 			return nil, field.Errorf(field.Index("allow", i), "is empty; give a value, an @domain or a CIDR range")
@@ -152,6 +171,9 @@ func Compile(s Settings) (*Rules, error) {
 		r.holds = r.holds || action == Block
 		r.detector.Tokens = r.detector.Tokens || action == Tokenize
 	}
+	literal := *r
+	literal.detector.OnlyLabelledNames, literal.detector.NoStreets = true, true
+	r.literal, literal.literal = &literal, &literal
 	return r, nil
 }
 

@@ -126,8 +126,13 @@ func (w *walker) string(start, end int, at place, under labels) {
 
 // scan screens a stretch of e's text on its own.
 func (w *walker) scan(e *edit, start, end int, in syntax, under labels) {
-	text := e.text[start:end]
-	w.alone.Reset(&w.rules.detector, text, under.outer, under.inner)
+	w.alone.Reset(&w.rules.detector, e.text[start:end], under.outer, under.inner)
+	w.replaceFound(e, start, in)
+}
+
+// replaceFound takes out the values of the scan that starts at an offset of e's text.
+func (w *walker) replaceFound(e *edit, start int, in syntax) {
+	text := e.text[start:]
 	for span, ok := w.alone.Next(); ok; span, ok = w.alone.Next() {
 		var replaced bool
 		if w.scratch, replaced = w.replace(w.scratch[:0], span.Type, text[span.Start:span.End], in); replaced {

@@ -56,7 +56,7 @@ func (o Operator) outlivedBy(other Operator) bool {
 
 func (o Operator) validate(now time.Time) error {
 	switch {
-	case !tokenName.MatchString(o.Name) || len(new(pii.Detector).Find(o.Name)) > 0:
+	case !tokenName.MatchString(o.Name) || len((&pii.Detector{OnlyLabelledNames: true}).Find(o.Name)) > 0:
 		return field.Errorf("name", `use up to 64 letters, digits, ".", "_" or "-", starting with a letter; audit events keep the name, so it cannot be personal data`)
 	case strings.EqualFold(o.Name, rootName):
 		return field.Errorf("name", "root is the deployment's own token; choose another name")
