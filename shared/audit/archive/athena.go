@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/hopgate/hopgate/shared/audit"
+	"github.com/hopgate/hopgate/shared/base/money"
 	"github.com/hopgate/hopgate/shared/base/schema"
 )
 
@@ -71,7 +72,7 @@ func hiveType(t reflect.Type) string {
 		return "map<string," + hiveType(t.Elem()) + ">"
 	case t.Kind() == reflect.Bool:
 		return "boolean"
-	case zero.CanFloat():
+	case zero.CanFloat(), t == reflect.TypeFor[money.USD]():
 		return "double"
 	case zero.CanInt(), zero.CanUint():
 		return "bigint"

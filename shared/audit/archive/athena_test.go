@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/go-json-experiment/json"
 	"github.com/oklog/ulid/v2"
 
 	"github.com/hopgate/hopgate/shared/audit"
@@ -33,8 +34,13 @@ func TestTheAthenaTableFindsTheFilesAndHasEachFieldOnce(t *testing.T) {
 		if f.Type.Kind() == reflect.Struct && f.Type != reflect.TypeFor[time.Time]() {
 			t.Errorf("%s is an object, which has no column type", f.Name)
 		}
+		if f.Type.Implements(reflect.TypeFor[json.Marshaler]()) && strings.Contains(statement, "`"+f.Name+"` bigint") {
+			t.Errorf("%s writes its own JSON, which may not be a whole number", f.Name)
+		}
 	}
-	for _, column := range []string{"`seq` bigint", "`time` string", "`latency_ms` double", "`held` boolean", "`changed` array<string>", "`pii_request` map<string,bigint>"} {
+	for _, column := range []string{
+		"`seq` bigint", "`time` string", "`latency_ms` double", "`money_usd` double", "`held` boolean", "`changed` array<string>", "`pii_request` map<string,bigint>",
+	} {
 		if !strings.Contains(statement, column) {
 			t.Errorf("the statement lacks %s", column)
 		}
