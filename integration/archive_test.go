@@ -116,6 +116,8 @@ func TestAnExportResumesFromItsCursor(t *testing.T) {
 	whole, rest := w.export(), w.cli("audit", "export", "--cursor", cursor)
 	equal(t, "the exports, joined", first+rest, whole)
 	equal(t, "an export from a seq", w.cli("audit", "export", "--from", seq), rest)
+	equal(t, "an export from an empty cursor file", w.cli("audit", "export", "--cursor", w.save("")), whole)
+	equal(t, "an export from a cursor that an editor saved", w.cli("audit", "export", "--cursor", w.save("\ufeff"+seq+"\r\n")), rest)
 	_, err := w.verify(rest)
 	contains(t, "verifying a later part as the whole", err, "belong before this line")
 	must(w.verify(rest, "--from", seq))(t)
@@ -125,6 +127,7 @@ func TestAnExportResumesFromItsCursor(t *testing.T) {
 	for why, args := range map[string][]string{
 		"not of this chain": {"-w", neighbour.workspace, "--cursor", cursor},
 		"a cursor is a seq": {"-w", w.workspace, "--cursor", w.save("nonsense")},
+		"must name a file":  {"-w", w.workspace, "--cursor", "-"},
 		"no such file":      {"-w", w.workspace, "--cursor", filepath.Join(cursor+"s", "cursor")},
 		"the chain ends at": {"-w", w.workspace, "--from", "1000000"},
 		"--from: a cursor":  {"-w", w.workspace, "--from", "yesterday"},

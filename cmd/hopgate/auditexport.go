@@ -41,7 +41,7 @@ func auditExportCommand() *cobra.Command {
 }
 
 func (e auditExport) run(cmd *cobra.Command, workspace string) error {
-	from, err := e.start()
+	from, err := e.start(cmd)
 	if err != nil {
 		return err
 	}
@@ -89,7 +89,7 @@ func mayPass(err error) bool {
 }
 
 // start returns where the export begins.
-func (e auditExport) start() (string, error) {
+func (e auditExport) start(cmd *cobra.Command) (string, error) {
 	if _, err := signedlog.ParseCursor(cmp.Or(e.from, "0")); err != nil {
 		return "", fmt.Errorf("--from: %w", err)
 	}
@@ -99,15 +99,17 @@ func (e auditExport) start() (string, error) {
 	from := cmp.Or(e.from, "0") // with a seq given, a chain that is still empty is no error
 	if e.cursorFile == "" {
 		return from, nil
+	} else if e.cursorFile == "-" {
+		return "", errors.New("--cursor must name a file, since the place is written back to it")
 	}
-	kept, err := os.ReadFile(e.cursorFile)
+	kept, err := readText(cmd, e.cursorFile)
 	if errors.Is(err, fs.ErrNotExist) {
 		_, err = os.Stat(filepath.Dir(e.cursorFile)) // before any line is written that could not be noted
 		return from, err
 	} else if err != nil {
 		return "", err
 	}
-	cursor, err := signedlog.ParseCursor(strings.TrimSpace(string(kept)))
+	cursor, err := signedlog.ParseCursor(cmp.Or(strings.TrimSpace(string(kept)), from)) // an empty file was only made ready
 	if err != nil {
 		return "", fmt.Errorf("%s: %w", e.cursorFile, err)
 	}
