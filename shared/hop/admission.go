@@ -10,17 +10,19 @@ import (
 	"github.com/hopgate/hopgate/shared/control/delegation"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
 	"github.com/hopgate/hopgate/shared/protocol/call"
+	"github.com/hopgate/hopgate/shared/protocol/jsonrpc"
 	"github.com/hopgate/hopgate/shared/workspace/registry"
 )
 
 // Admit governs a hop that the gateway does not carry. The result in the reply is
 // a [delegation.AdmitResponse]. Of the request, only the header and Malformed are read.
 func (p *Pipeline) Admit(ctx context.Context, r Request, asked delegation.AdmitRequest) Response {
-	r.Agent, r.Body.Op = asked.Delegate, a2a.Send
+	r.Agent, r.Body = asked.Delegate, a2a.Request{Op: a2a.Send}
 	in := p.arrive(r, call.Admission)
-	in.admission, in.Body = &asked, standIn(asked, in.id)
+	message := standIn(asked, in.id)
+	in.admission, in.Body, in.heading = &asked, message, message.Heading()
 	if in.Malformed == nil {
-		in.Malformed = cmp.Or(in.Body.Validate(), asked.Validate())
+		in.Malformed = cmp.Or(message.Validate(), asked.Validate())
 	}
 	response, _ := p.run(ctx, in)
 	return response
@@ -39,7 +41,7 @@ func standIn(asked delegation.AdmitRequest, hop string) a2a.Request {
 }
 
 // admissionContent is the content of an admission's stand-in.
-type admissionContent struct{ *a2a.Request }
+type admissionContent struct{ call.Content }
 
 // Payload implements [call.Content]. The envelope is all that an admission carries.
 func (a admissionContent) Payload() rawjson.Value {
@@ -48,16 +50,16 @@ func (a admissionContent) Payload() rawjson.Value {
 
 func (in *arrival) content() call.Content {
 	if in.kind == call.Admission {
-		return admissionContent{&in.Body}
+		return admissionContent{in.Body}
 	}
-	return &in.Body
+	return in.Body
 }
 
 func (in *arrival) operation() string {
 	if in.kind == call.Admission {
 		return call.AdmitOperation
 	}
-	return string(in.Body.Op)
+	return in.heading.Operation
 }
 
 // findDelegate takes a delegate that is not a registered agent at its name. The
@@ -75,11 +77,11 @@ func (c *resolved) findDelegate(ctx context.Context) (registry.Agent, error) {
 
 // grantAdmission answers with the terms on which the caller may make its hop.
 // From then on the delegate may have the work.
-func (x *exchange) grantAdmission(ctx context.Context) (a2a.Reply, error) {
+func (x *exchange) grantAdmission(ctx context.Context) (jsonrpc.Reply, error) {
 	terms, err := x.call.step.Admitted(ctx)
 	if err != nil {
-		return a2a.Reply{}, err
+		return jsonrpc.Reply{}, err
 	}
-	x.delivery, x.last = call.Delivered, a2a.NewResult(rawjson.Null, rawjson.Marshal(terms))
+	x.delivery, x.last = call.Delivered, jsonrpc.NewResult(rawjson.Null, rawjson.Marshal(terms))
 	return x.last, nil
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/hopgate/hopgate/shared/port/store"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
 	"github.com/hopgate/hopgate/shared/protocol/call"
+	"github.com/hopgate/hopgate/shared/protocol/jsonrpc"
 )
 
 // consent is what came of a call's need for approval.
@@ -60,7 +61,7 @@ func (p *Pipeline) awaitConsent(ctx context.Context, h *hop) error {
 }
 
 func (p *Pipeline) approvalRequest(ctx context.Context, c *resolved, d *decision, webhook *push.Exchange) (q approval.Request, err error) {
-	content := a2a.NewRequest(a2a.Send, c.Body.Version, rawjson.Int(0), approval.Content(c.Body.Params))
+	content := a2a.NewRequest(a2a.Send, a2a.V03, rawjson.Int(0), p.protocol(c).preview(c))
 	masked, err := p.Screen.Request(ctx, c.screenRules().Mask(), c.screenScope(d.pii.Issued), content.Body)
 	if err != nil {
 		return q, err
@@ -201,7 +202,7 @@ func (p *Pipeline) finishApproval(ctx context.Context, h *hop, o call.Outcome) (
 	case !o.Delivered() && o.Refusal != nil:
 		return p.Approvals.Withdraw(ctx, r.ID, o.Refusal)
 	}
-	outcome := approval.Outcome{Version: h.call.Body.Version}
+	outcome := approval.Outcome{Version: h.call.a2a().Version}
 	if outcome.PeerTask, err = p.encryptID(ctx, r.Workspace, h.result.peerTask); err != nil {
 		return err
 	}
@@ -229,21 +230,21 @@ func (p *Pipeline) storedAnswer(ctx context.Context, c *resolved, r *approval.Re
 		return a, err
 	}
 	if !a.reply.Body.IsZero() {
-		a.reply = a2a.ReplyOf(a.reply.Body.With(c.Body.ID, "id"))
+		a.reply = jsonrpc.ReplyOf(a.reply.Body.With(c.RequestID, "id"))
 	}
 	a.hop = r.Dispatcher
 	a.peerTask, err = p.decryptID(ctx, r.Workspace, r.Outcome.PeerTask)
 	return a, err
 }
 
-func (p *Pipeline) storedReply(ctx context.Context, r *approval.Record) (a2a.Reply, error) {
+func (p *Pipeline) storedReply(ctx context.Context, r *approval.Record) (jsonrpc.Reply, error) {
 	if r.Outcome.Reply.IsZero() {
-		return a2a.Reply{}, nil
+		return jsonrpc.Reply{}, nil
 	}
 	data, err := p.Approvals.Depot.Open(ctx, approval.HeldPurpose, r.Outcome.Reply, r.ID)
 	if err != nil || len(data) == 0 {
-		return a2a.Reply{}, err
+		return jsonrpc.Reply{}, err
 	}
 	body, err := rawjson.AdoptOwn(data)
-	return a2a.ReplyOf(body), err
+	return jsonrpc.ReplyOf(body), err
 }

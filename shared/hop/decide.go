@@ -9,7 +9,6 @@ import (
 	"github.com/hopgate/hopgate/shared/control/guardrail"
 	"github.com/hopgate/hopgate/shared/control/policy"
 	"github.com/hopgate/hopgate/shared/control/screen"
-	"github.com/hopgate/hopgate/shared/protocol/a2a"
 	"github.com/hopgate/hopgate/shared/protocol/call"
 	"github.com/hopgate/hopgate/shared/protocol/peer"
 )
@@ -18,7 +17,7 @@ import (
 type decision struct {
 	policy  policy.Decision
 	pii     screen.Result // its writes go out with the intent
-	request a2a.Request   // as the peer is to get it
+	request call.Request  // as the peer is to get it
 
 	guardrails guardrail.Findings
 
@@ -42,7 +41,7 @@ func (p *Pipeline) decide(ctx context.Context, c *resolved, kind call.Kind) (d d
 		return err
 	})
 	l.check(requestPII, func() (err error) {
-		d.request, d.pii, err = p.screenRequest(ctx, c)
+		d.request, d.pii, err = p.protocol(c).screenRequest(ctx, c)
 		return err
 	})
 	l.check(requestGuardrails, func() (err error) {
@@ -71,7 +70,8 @@ func (c *resolved) canDefer() bool {
 	if c.Kind == call.Admission || c.agent.Auth.Mode == peer.Delegated || c.taskID != "" {
 		return false
 	}
-	return !c.Body.Blocks() || c.caller.Approval.Timeout() > defaults.LongestHold
+	can, prefers := c.Body.TakesTask()
+	return prefers || can && c.caller.Approval.Timeout() > defaults.LongestHold
 }
 
 // screenRules returns the PII rules for the call's agent.
@@ -79,20 +79,4 @@ func (c *resolved) screenRules() *screen.Rules { return c.caller.ScreenFor(&c.ag
 
 func (c *resolved) screenScope(issued screen.Tokens) screen.Scope {
 	return screen.Scope{Workspace: c.Caller.Workspace, Caller: c.Caller.Identity, Agent: c.Target, Issued: issued}
-}
-
-func (p *Pipeline) screenRequest(ctx context.Context, c *resolved) (a2a.Request, screen.Result, error) {
-	result, err := p.Screen.Request(ctx, c.screenRules(), c.screenScope(screen.Tokens{}), c.Body.Body)
-	if err != nil {
-		return c.Body, result, err
-	}
-	for _, uris := range extensions(c.Header, c.Body.Version) {
-		if err := c.screenRules().CheckIdentifiers(uris...); err != nil {
-			return c.Body, result, err
-		}
-	}
-	if result.Body == c.Body.Body {
-		return c.Body, result, nil
-	}
-	return c.Body.WithBody(result.Body), result, nil
 }

@@ -20,7 +20,6 @@ import (
 	"github.com/hopgate/hopgate/shared/control/push"
 	"github.com/hopgate/hopgate/shared/control/task"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
-	"github.com/hopgate/hopgate/shared/protocol/a2a/translate"
 	"github.com/hopgate/hopgate/shared/protocol/call"
 	"github.com/hopgate/hopgate/shared/workspace/registry"
 )
@@ -53,26 +52,33 @@ func (p *Pipeline) withMessage(ctx context.Context, c *resolved, webhook *push.E
 		}
 	}
 
-	contextID := c.Body.ContextID()
-	if contextID == "" {
-		contextID = rand.Text()
-		q.With = append(q.With, c.owner().ClaimContext(contextID, c.newOrigin(), c.Time))
-	} else if !a2a.IsIdentifier(contextID) {
-		return q, refusal.InvalidParams.New("params.message.contextId must be at most %d bytes, without control characters", defaults.MaxIdentifierBytes)
+	header, origin := c.forwardedHeader(), c.newOrigin()
+	body := p.protocol(c).detach(c, header)
+	if _, isA2A := c.Body.(a2a.Request); isA2A {
+		contextID, err := p.holdContext(ctx, c, &q)
+		if err != nil {
+			return q, err
+		}
+		origin, body = origin.In(contextID), body.With(rawjson.String(contextID), "params", "message", "contextId")
 	}
-	if q.Task.ContextID, err = p.encryptID(ctx, q.Workspace, contextID); err != nil {
-		return q, err
-	}
-	origin := c.newOrigin().In(contextID)
 	origin.Approval = q.ID
 	q.With = append(q.With, c.owner().Assign(q.Task.ID, origin, c.Time))
 
-	header := c.forwardedHeader()
-	translate.Extensions(header, c.Header, c.Body.Version)
-	body := c.Body.Detached().WithParam(rawjson.String(contextID), "message", "contextId").Body
 	message, _ := json.Marshal(deferredMessage{header, body, c.step.State, c.caller.Subject, c.follower}, jsontext.AllowInvalidUTF8(true)) // plain data
 	q.Task.Message, err = p.Approvals.Pack(ctx, approval.HeldPurpose, q.ID, message)
 	return q, err
+}
+
+// holdContext returns the context of the gateway's task, which every A2A task has.
+func (p *Pipeline) holdContext(ctx context.Context, c *resolved, q *approval.Request) (id string, err error) {
+	if id = c.Body.ContextID(); id == "" {
+		id = rand.Text()
+		q.With = append(q.With, c.owner().ClaimContext(id, c.newOrigin(), c.Time))
+	} else if !call.IsIdentifier(id) {
+		return "", refusal.InvalidParams.New("params.message.contextId must be at most %d bytes, without control characters", defaults.MaxIdentifierBytes)
+	}
+	q.Task.ContextID, err = p.encryptID(ctx, q.Workspace, id)
+	return id, err
 }
 
 func (p *Pipeline) openMessage(ctx context.Context, r *approval.Record) (m deferredMessage, err error) {
@@ -182,7 +188,7 @@ func (p *Pipeline) tellWebhooks(ctx context.Context, r *approval.Record, peerTas
 	}
 	scope := push.Scope{Workspace: r.Workspace, Agent: r.Hop.Target, Caller: r.Task.Owner, Settings: view.PushFor(r.Hop.Target), Hop: r.Hop, Alias: r.Task.ID}
 	if peerTask == "" {
-		task, err := p.heldTask(ctx, r)
+		task, err := a2aProtocol{p}.describe(ctx, r)
 		if err != nil {
 			return err
 		}

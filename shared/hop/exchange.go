@@ -9,12 +9,11 @@ import (
 	"github.com/hopgate/hopgate/shared/audit"
 	"github.com/hopgate/hopgate/shared/control/delegation"
 	"github.com/hopgate/hopgate/shared/control/guardrail"
-	"github.com/hopgate/hopgate/shared/control/push"
 	"github.com/hopgate/hopgate/shared/control/replay"
 	"github.com/hopgate/hopgate/shared/control/screen"
 	"github.com/hopgate/hopgate/shared/port/store"
-	"github.com/hopgate/hopgate/shared/protocol/a2a"
 	"github.com/hopgate/hopgate/shared/protocol/call"
+	"github.com/hopgate/hopgate/shared/protocol/jsonrpc"
 )
 
 // An exchange gets the answer to a call that has been let through.
@@ -39,8 +38,8 @@ type result struct {
 	peer     peerFacts
 	header   http.Header // what the caller is told of the peer's
 
-	last   a2a.Reply // the peer's answer or latest event, unscreened
-	answer a2a.Reply // or the gateway's, in its place
+	last   jsonrpc.Reply // the peer's answer or latest event, unscreened
+	answer jsonrpc.Reply // or the gateway's, in its place
 	report delegation.Report
 
 	usage        usageReport
@@ -72,7 +71,7 @@ func (p *Pipeline) newExchange(h *hop) *exchange {
 }
 
 // exchange gets the whole answer to a call, and screens it.
-func (p *Pipeline) exchange(ctx context.Context, h *hop) (reply a2a.Reply, _ result, err error) {
+func (p *Pipeline) exchange(ctx context.Context, h *hop) (reply jsonrpc.Reply, _ result, err error) {
 	x := p.newExchange(h)
 	switch {
 	case !x.route.answer.isZero():
@@ -91,9 +90,9 @@ func (p *Pipeline) exchange(ctx context.Context, h *hop) (reply a2a.Reply, _ res
 	l := checklist{kind: x.call.Kind, trace: x.call.trace, err: err}
 	var screened screen.Result
 	l.check(replyPII, func() (err error) {
-		screened, err = x.Screen.Reply(ctx, x.call.screenRules(), x.screenScope(), reply.Body)
+		screened, err = x.protocol(x.call).screenReply(ctx, x.call, x.screenScope(), reply.Body)
 		if x.pii = screened.Findings; err == nil && screened.Body != reply.Body {
-			reply = a2a.ReplyOf(screened.Body)
+			reply = jsonrpc.ReplyOf(screened.Body)
 		}
 		return err
 	})
@@ -106,69 +105,34 @@ func (p *Pipeline) exchange(ctx context.Context, h *hop) (reply a2a.Reply, _ res
 
 func (x *exchange) screenScope() screen.Scope { return x.call.screenScope(x.issued) }
 
-func (x *exchange) callPeer(ctx context.Context) (reply a2a.Reply, err error) {
+func (x *exchange) callPeer(ctx context.Context) (jsonrpc.Reply, error) {
 	if x.committed {
 		var cancel context.CancelFunc
 		ctx, cancel = x.Shutdown.outlast(ctx)
 		defer cancel()
 	}
-	l, err := x.link(ctx)
-	if err != nil {
-		return a2a.Reply{}, err
-	}
-	if x.call.Kind == call.List {
-		reply, err = l.listTasks(ctx)
-		return push.Conceal(reply), err
-	}
-	if reply, err = l.roundTrip(ctx, x.route.request.Complete(x.call.ID)); err != nil {
-		return a2a.Reply{}, err
-	}
-	reply, x.writes, err = x.receive(ctx, reply)
-	return reply, err
+	return x.protocol(x.call).send(ctx, x)
 }
 
-// receive takes in the peer's answer, or one event of it, before the screen
-// does. It returns it in the caller's names, with the writes that must land
-// before the caller sees it.
-func (x *exchange) receive(ctx context.Context, reply a2a.Reply) (_ a2a.Reply, ops []store.Op, err error) {
-	x.usage.observe(a2a.EventOf(reply.Result))
-	if x.route.push != nil {
-		if reply, ops, err = x.route.push.Reply(ctx, reply); err != nil {
-			return a2a.Reply{}, nil, err
-		}
+// hear takes in the peer's news for the ledger and the count of usage.
+func (x *exchange) hear(news call.News) {
+	if x.usage.observe(news); x.call.ref() != (delegation.Ref{}) {
+		x.report.Observe(news)
 	}
-	if x.call.ref() != (delegation.Ref{}) {
-		x.report.Observe(reply)
-	}
-	x.last = x.present(reply)
-	event := a2a.EventOf(x.last.Result)
-	if ops = append(ops, x.noteQuestion(event)...); !x.call.Kind.AsksForWork() || x.last.Result.IsZero() {
-		return x.last, ops, nil
-	}
-	claims, err := x.claimWork(ctx, event)
-	return x.last, append(ops, claims...), err
-}
-
-// present hides the gateway's callbacks, and gives its own tasks their names back.
-func (x *exchange) present(reply a2a.Reply) a2a.Reply {
-	reply = push.Conceal(reply)
-	for id, peerTask := range x.route.aliases {
-		if !reply.Result.IsZero() && peerTask != "" {
-			reply = a2a.NewResult(x.call.Body.ID, a2a.RenameTask(reply.Result, peerTask, id))
-		}
-	}
-	return reply
 }
 
 // claimWork returns the writes, if any, that make the caller the owner of a task
 // or a context that the peer has begun. A task whose reply is then withheld can
 // still be cancelled.
-func (x *exchange) claimWork(ctx context.Context, event a2a.Event) (ops []store.Op, err error) {
+func (x *exchange) claimWork(ctx context.Context, news call.News) (ops []store.Op, err error) {
+	if !x.call.Kind.AsksForWork() || news.Failed {
+		return nil, nil
+	}
 	c, owner, now := x.call, x.call.owner(), time.Now()
 	if x.peerTask == "" {
 		x.peerTask = c.taskID
 	}
-	contextID, id := event.ContextID(), event.TaskID()
+	contextID, id := news.Context, news.Task
 	if contextID != "" && contextID != c.lookup.Context() && !x.taken.Has(owner, contextID, now) && x.isNew("context "+contextID) {
 		x.contextID, x.contextClaim = contextID, owner.ClaimContext(contextID, c.newOrigin(), now)
 		ops = append(ops, x.contextClaim)
@@ -206,48 +170,29 @@ func (x *exchange) isNew(name string) bool {
 }
 
 // give returns the reply for an answer of the gateway's own.
-func (x *exchange) give(ctx context.Context, a answer) (reply a2a.Reply, err error) {
+func (x *exchange) give(ctx context.Context, a answer) (reply jsonrpc.Reply, err error) {
 	if reply = a.reply; reply.Body.IsZero() {
-		if reply, err = x.currentTask(ctx, a); err != nil {
+		if a.alias != "" {
+			x.route.aliases = map[string]string{a.alias: a.peerTask}
+		}
+		if reply, err = x.protocol(x.call).currentTask(ctx, x, a.peerTask); err != nil {
 			return reply, err
 		}
 	}
 	x.answer = reply
-	event := a2a.EventOf(reply.Result)
-	if a.hop == "" || event.TaskID() == "" || x.call.Kind == call.Admission {
+	news := x.call.Body.News(reply)
+	if a.hop == "" || news.Task == "" || x.call.Kind == call.Admission {
 		return reply, nil
 	}
 
 	// The earlier try may not have lived to make its task the caller's.
 	origin := x.call.newOrigin()
-	origin.Used = delegation.UsageOf(a2a.EventOf(a.reply.Result)) // it counts the reply that it kept
-	if origin.Root == x.call.ID {                                 // a root that has no name takes its first hop's
+	origin.Used = delegation.UsageOf(x.call.Body.News(a.reply)) // it counts the reply that it kept
+	if origin.Root == x.call.ID {                               // a root that has no name takes its first hop's
 		origin.Root = a.hop
 	}
 	if origin.Root != "" {
 		origin.Hop = a.hop
 	}
-	return reply, x.write(ctx, x.call.owner().ClaimBoth(event.TaskID(), event.ContextID(), origin, time.Now()))
-}
-
-// currentTask asks the peer for the task that an answer names.
-func (x *exchange) currentTask(ctx context.Context, a answer) (a2a.Reply, error) {
-	if a.alias != "" {
-		x.route.aliases = map[string]string{a.alias: a.peerTask}
-	}
-	l, err := x.link(ctx)
-	if err != nil {
-		return a2a.Reply{}, err
-	}
-	if x.call.runtimeSession != "" { // an earlier try began the task, and chose where
-		if l.target.RuntimeSession, err = x.readRuntimeSession(ctx, x.call, "", a.peerTask); err != nil {
-			return a2a.Reply{}, err
-		}
-	}
-	reply, err := l.getTask(ctx, a.peerTask)
-	x.usage.observe(a2a.EventOf(reply.Result))
-	if reply = x.present(reply); !reply.Result.IsZero() {
-		reply = x.call.Body.TaskResult(reply.Result)
-	}
-	return reply, err
+	return reply, x.write(ctx, x.call.owner().ClaimBoth(news.Task, news.Context, origin, time.Now()))
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/hopgate/hopgate/shared/control/delegation/chain"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
 	"github.com/hopgate/hopgate/shared/protocol/a2a/translate"
+	"github.com/hopgate/hopgate/shared/protocol/call"
 )
 
 // The gateway's own headers.
@@ -40,7 +41,7 @@ var traceparentPattern = regexp.MustCompile(`^[0-9a-f]{2}-([0-9a-f]{32})-[0-9a-f
 
 // traceID returns the caller's trace ID, or that of its W3C trace, or a new one.
 func traceID(header http.Header, trace hopTrace) string {
-	if id := header.Get(TraceHeader); id != "" && a2a.IsIdentifier(id) {
+	if id := header.Get(TraceHeader); id != "" && call.IsIdentifier(id) {
 		return id
 	}
 	if id := trace.id(); id != "" {
@@ -71,7 +72,7 @@ func checkHeaders(header http.Header) error {
 		if len(values) > 1 && len(slices.Compact(slices.Clone(values))) > 1 {
 			return refusal.InvalidRequest.New("%s is sent twice with different values", name)
 		}
-		if len(values) > 0 && !a2a.IsIdentifier(values[0]) {
+		if len(values) > 0 && !call.IsIdentifier(values[0]) {
 			return refusal.InvalidRequest.New("%s must be at most %d bytes of UTF-8, without control characters", name, defaults.MaxIdentifierBytes)
 		}
 	}
@@ -100,7 +101,7 @@ func (c *resolved) forwardedHeader() http.Header {
 // replyHeader returns what the caller is told of the peer's headers: the
 // extensions that it activated.
 func (c *resolved) replyHeader(peer http.Header) http.Header {
-	header := extensions(peer, c.Body.Version)
+	header := extensions(peer, c.a2a().Version)
 	for name, uris := range header {
 		header[name] = slices.DeleteFunc(uris, func(uri string) bool { return c.screenRules().CheckIdentifiers(uri) != nil })
 	}

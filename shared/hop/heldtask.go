@@ -5,12 +5,11 @@ import (
 	"errors"
 	"time"
 
-	"github.com/hopgate/hopgate/shared/base/rawjson"
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/control/approval"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
-	"github.com/hopgate/hopgate/shared/protocol/a2a/translate"
 	"github.com/hopgate/hopgate/shared/protocol/call"
+	"github.com/hopgate/hopgate/shared/protocol/jsonrpc"
 )
 
 // followHeldTask stands in for the peer on a task that waits for approval.
@@ -51,53 +50,33 @@ func (p *Pipeline) deferredAnswer(ctx context.Context, c *resolved, r *approval.
 		peerTask, err := p.decryptID(ctx, r.Workspace, r.Outcome.PeerTask)
 		return answer{peerTask: peerTask, alias: r.Task.ID}, err
 	}
-	task, err := p.heldTask(ctx, r)
-	if err != nil {
-		return answer{}, err
-	}
-	reply, err := translate.Reply(c.Body.Op, a2a.NewResult(c.Body.ID, task), a2a.V03, c.Body.Version)
+	reply, err := p.protocol(c).heldTask(ctx, c, r)
 	return answer{reply: reply}, err
 }
 
-// heldTask describes, in 0.3, an approval whose message has no task at the peer.
-func (p *Pipeline) heldTask(ctx context.Context, r *approval.Record) (task rawjson.Value, err error) {
-	reply, err := p.storedReply(ctx, r)
-	if err == nil && !reply.Body.IsZero() {
-		reply, err = translate.Reply(a2a.Send, reply, r.Outcome.Version, a2a.V03)
-	}
-	if err != nil {
-		return task, err
-	}
-	contextID, err := p.decryptID(ctx, r.Workspace, r.Task.ContextID)
-	if err != nil {
-		return task, err
-	}
-	state, text := "working", "The call is approved, and on its way to the agent."
+// standing says where an approval stands whose call has no task at the peer. The
+// reply is the peer's, if it has answered.
+func standing(r *approval.Record, reply jsonrpc.Reply) (_ call.State, text string) {
 	switch why := r.Outcome.Refusal.Err(); {
 	case r.State == approval.Pending:
-		state, text = "submitted", "The call is waiting for approval until "+r.Deadline.UTC().Format(time.RFC3339)+"."
+		return call.Submitted, "The call is waiting for approval until " + r.Deadline.UTC().Format(time.RFC3339) + "."
 	case r.State == approval.Cancelled:
-		state, text = "canceled", "The call was cancelled before it reached the agent."
+		return call.Canceled, "The call was cancelled before it reached the agent."
 	case r.State == approval.Refused:
-		state, text = "rejected", why.Error()
+		return call.Rejected, why.Error()
 	case why != nil:
-		state, text = "failed", why.Error()
+		return call.Failed, why.Error()
 	case !reply.Error.IsZero():
-		state, text = "failed", reply.Error.Get("message").Text()
+		return call.Failed, reply.Error.Get("message").Text()
 	}
-	parts, artifacts := a2a.TextParts(text), rawjson.Value{}
-	if answer := reply.Result.Get("parts"); answer.IsArray() { // the peer answered with a message, not a task
-		artifact := new(rawjson.Object).Add("artifactId", rawjson.String("answer")).Add("parts", answer).Value()
-		state, parts, artifacts = "completed", answer, rawjson.Array(artifact)
-	}
-	return a2a.NewTask(r.Task.ID, contextID, state, r.ID+"-"+state, parts).With(artifacts, "artifacts"), nil
+	return call.Working, "The call is approved, and on its way to the agent."
 }
 
 // awaitHeldTask carries a subscription across its task's approval. It reports
 // whether it has ended the stream; if not, the peer's own stream takes over.
-func (x *exchange) awaitHeldTask(ctx context.Context, yield func(a2a.Reply, error) bool) (ended bool) {
+func (x *exchange) awaitHeldTask(ctx context.Context, yield func(jsonrpc.Reply, error) bool) (ended bool) {
 	var a answer
-	var reply a2a.Reply
+	var reply jsonrpc.Reply
 	r, err := x.Approvals.Await(ctx, x.route.answer.awaits, func(r *approval.Record) bool { return r.State.Ended() })
 	if err == nil {
 		a, err = x.deferredAnswer(ctx, x.call, r)
@@ -113,7 +92,7 @@ func (x *exchange) awaitHeldTask(ctx context.Context, yield func(a2a.Reply, erro
 	if a2a.IsActive(task.State()) {
 		return false
 	}
-	for _, event := range x.call.Body.UpdatesTo(task.Body) {
+	for _, event := range x.call.a2a().UpdatesTo(task.Body) {
 		if !yield(event, nil) {
 			break
 		}

@@ -22,7 +22,7 @@ const cancelPatience = 20 * time.Second
 
 // Root returns the root that a caller or an operator names, as it was recorded.
 func (p *Pipeline) Root(ctx context.Context, workspace, id string) (ledger.Root, error) {
-	if id == "" || !a2a.IsIdentifier(id) {
+	if id == "" || !call.IsIdentifier(id) {
 		return ledger.Root{}, refusal.RootNotFound.New("there is no such root")
 	}
 	id, err := p.Screen.Identifier(ctx, workspace, id)

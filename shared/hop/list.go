@@ -14,6 +14,7 @@ import (
 	"github.com/hopgate/hopgate/shared/control/delegation"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
 	"github.com/hopgate/hopgate/shared/protocol/call"
+	"github.com/hopgate/hopgate/shared/protocol/jsonrpc"
 )
 
 // A peer lists the tasks of everyone who shares its credential. The gateway
@@ -28,17 +29,17 @@ type listCursor struct {
 	Before    int    `json:"b,omitzero"` // the caller's tasks on earlier pages
 }
 
-func (l *link) listTasks(ctx context.Context) (a2a.Reply, error) {
-	size, at, err := readListParams(l.route.request.Params)
+func (l *agentLink) listTasks(ctx context.Context) (jsonrpc.Reply, error) {
+	size, at, err := readListParams(l.request.Params)
 	if err != nil {
-		return a2a.Reply{}, err
+		return jsonrpc.Reply{}, err
 	}
 	page := taskPage{size: size, room: int(l.Peers.Fit(l.call.caller.ResponseLimits.Body()))}
 	sizeName, tokenName := "pageSize", "pageToken"
-	if l.route.request.Version == a2a.V03 { // it defines no listing; its Go SDK has one, in snake_case
+	if l.request.Version == a2a.V03 { // it defines no listing; its Go SDK has one, in snake_case
 		sizeName, tokenName = "page_size", "page_token"
 	}
-	request := l.route.request.WithParam(rawjson.Int(defaults.MaxPageSize), sizeName)
+	request := l.request.WithParam(rawjson.Int(defaults.MaxPageSize), sizeName)
 	for range defaults.MaxListedPages {
 		var token rawjson.Value
 		if at.PeerToken != "" {
@@ -50,15 +51,15 @@ func (l *link) listTasks(ctx context.Context) (a2a.Reply, error) {
 		}
 		own, err := l.ownTasks(ctx, cmp.Or(reply.Result.Get("tasks"), reply.Result))
 		if err != nil {
-			return a2a.Reply{}, err
+			return jsonrpc.Reply{}, err
 		}
 		page.add(own, at)
 		if at = (listCursor{PeerToken: reply.Result.Get("nextPageToken").Text(), Before: at.Before + len(own)}); at.PeerToken == "" {
-			return a2a.NewResult(request.ID, page.result(request.Version, at.Before)), nil
+			return jsonrpc.NewResult(request.ID, page.result(request.Version, at.Before)), nil
 		}
 	}
 	page.next = cmp.Or(page.next, &at)
-	return a2a.NewResult(request.ID, page.result(request.Version, at.Before)), nil
+	return jsonrpc.NewResult(request.ID, page.result(request.Version, at.Before)), nil
 }
 
 func readListParams(params rawjson.Value) (size int, at listCursor, err error) {
@@ -79,7 +80,7 @@ func readListParams(params rawjson.Value) (size int, at listCursor, err error) {
 }
 
 // ownTasks keeps the tasks that the caller could also get one by one.
-func (l *link) ownTasks(ctx context.Context, list rawjson.Value) ([]rawjson.Value, error) {
+func (l *agentLink) ownTasks(ctx context.Context, list rawjson.Value) ([]rawjson.Value, error) {
 	var tasks []rawjson.Value
 	var ids []string
 	for task := range list.Elements() {
@@ -105,7 +106,7 @@ func (l *link) ownTasks(ctx context.Context, list rawjson.Value) ([]rawjson.Valu
 		if _, err := l.call.caller.Policy.Judge(&get); !ok || err != nil {
 			continue
 		}
-		if total := delegation.UsageOf(a2a.Event{Body: task}); !total.Beyond(origin.Used).IsZero() {
+		if total := delegation.UsageOf(a2a.NewsOf(task)); !total.Beyond(origin.Used).IsZero() {
 			l.listed = append(l.listed, usageReport{task: strings.Clone(ids[i]), total: total, origin: &origin})
 		}
 		if origin.Alias != "" {

@@ -35,13 +35,13 @@ func (p *Pipeline) takeTurn(ctx context.Context, c *resolved, approval store.Key
 
 // noteQuestion returns the write, if one is due, which notes that the peer's task
 // now asks for input, so that the caller's answer is not taken for a repeat.
-func (x *exchange) noteQuestion(event a2a.Event) []store.Op {
-	hasState, asked := event.Kind == a2a.TaskEvent || event.Kind == a2a.StatusEvent, x.asking
-	if !hasState || !x.call.Kind.In(call.Messages|call.Get|call.Subscribe) {
+func (x *exchange) noteQuestion(news call.News) []store.Op {
+	if news.State == "" || !x.call.Kind.In(call.Messages|call.Get|call.Subscribe) {
 		return nil
 	}
-	if x.asking = a2a.AsksForInput(event.State()); !x.asking || asked {
+	asked := x.asking
+	if x.asking = a2a.AsksForInput(string(news.State)); !x.asking || asked {
 		return nil
 	}
-	return []store.Op{x.call.owner().NoteQuestion(event.TaskID(), time.Now())}
+	return []store.Op{x.call.owner().NoteQuestion(news.Task, time.Now())}
 }

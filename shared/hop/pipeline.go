@@ -32,8 +32,8 @@ import (
 	"github.com/hopgate/hopgate/shared/port/keyring"
 	"github.com/hopgate/hopgate/shared/port/signing"
 	"github.com/hopgate/hopgate/shared/port/store"
-	"github.com/hopgate/hopgate/shared/protocol/a2a"
 	"github.com/hopgate/hopgate/shared/protocol/card"
+	"github.com/hopgate/hopgate/shared/protocol/jsonrpc"
 	"github.com/hopgate/hopgate/shared/protocol/peer"
 	"github.com/hopgate/hopgate/shared/workspace/registry"
 )
@@ -75,7 +75,7 @@ type Response struct {
 	TraceID string
 	Header  http.Header // what the caller is told of the peer's headers
 
-	Reply   a2a.Reply      // the peer's result or error
+	Reply   jsonrpc.Reply  // the peer's result or error
 	Refusal *refusal.Error // why there is no reply
 }
 
@@ -92,12 +92,12 @@ type hop struct {
 
 // Call takes a request that is answered whole through the pipeline.
 func (p *Pipeline) Call(ctx context.Context, r Request) Response {
-	response, _ := p.run(ctx, p.arrive(r, r.Body.Op.Kind()))
+	response, _ := p.run(ctx, p.arrive(r, r.Body.Heading().Kind))
 	return response
 }
 
 func (p *Pipeline) run(ctx context.Context, in *arrival) (Response, *hop) {
-	var reply a2a.Reply
+	var reply jsonrpc.Reply
 	h, err := p.admit(ctx, in)
 	if err == nil {
 		err = p.clear(ctx, h)

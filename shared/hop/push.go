@@ -16,7 +16,8 @@ import (
 // swapPush puts the gateway's callback in place of the caller's webhook. That is
 // durable before the peer is called, since a peer may notify before it answers.
 func (p *Pipeline) swapPush(ctx context.Context, c *resolved, r route) (_ route, err error) {
-	if c.Kind != call.Deferred && c.Kind != call.Webhook && !r.request.HasPushConfig() {
+	request, isA2A := r.request.(a2a.Request)
+	if !isA2A || c.Kind != call.Deferred && c.Kind != call.Webhook && !request.HasPushConfig() {
 		return r, nil
 	}
 	scope := push.Scope{
@@ -24,13 +25,13 @@ func (p *Pipeline) swapPush(ctx context.Context, c *resolved, r route) (_ route,
 	}
 	if c.Kind == call.Deferred { // its webhooks have been waiting under its task
 		scope.Alias = c.approval.Task.ID
-		r.request, err = p.Push.Attach(ctx, scope, r.request)
+		r.request, err = p.Push.Attach(ctx, scope, request)
 		return r, err
 	}
 	if c.origin.Approval != "" {
 		scope.Alias = c.taskID
 	}
-	exchange, err := p.Push.Begin(ctx, scope, r.request.RenameTasks(r.aliases))
+	exchange, err := p.Push.Begin(ctx, scope, request.RenameTasks(r.aliases))
 	if err != nil {
 		return r, err
 	}
@@ -77,7 +78,7 @@ func (p *Pipeline) settleNotified(ctx context.Context, news push.News) error {
 		return nil
 	}
 	var report delegation.Report
-	report.Observe(a2a.Reply{Result: news.Body})
+	report.Observe(a2a.NewsOf(news.Body))
 	settled, err := p.Guard.Update(ctx, news.Workspace, delegation.Ref{Root: news.Origin.Root, Hop: news.Origin.Hop}, &report)
 	if err == nil {
 		_, err = p.recordSettlement(ctx, settled, audit.Event{Hop: news.Hop})

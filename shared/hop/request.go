@@ -12,6 +12,7 @@ import (
 	"github.com/hopgate/hopgate/shared/control/delegation"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
 	"github.com/hopgate/hopgate/shared/protocol/call"
+	"github.com/hopgate/hopgate/shared/protocol/jsonrpc"
 	"github.com/hopgate/hopgate/shared/protocol/peer"
 	"github.com/hopgate/hopgate/shared/workspace/registry"
 	"github.com/hopgate/hopgate/shared/workspace/trial"
@@ -21,7 +22,7 @@ import (
 type Request struct {
 	Agent   string
 	Header  http.Header
-	Body    a2a.Request
+	Body    call.Request
 	Refresh bool // for a card: do not use the cached one
 
 	// Malformed is why the request could not be read. The pipeline refuses it,
@@ -32,6 +33,7 @@ type Request struct {
 // An arrival is a request that has been given its place in the record.
 type arrival struct {
 	Request
+	heading call.Heading
 	kind    call.Kind
 	id      string
 	traceID string
@@ -48,12 +50,13 @@ type arrival struct {
 
 func (p *Pipeline) arrive(r Request, kind call.Kind) *arrival {
 	now := time.Now()
-	in := &arrival{Request: r, kind: kind, id: audit.NewID(now), time: now, trace: startTrace(p.Tracer, r)}
+	in := &arrival{Request: r, heading: r.Body.Heading(), kind: kind, id: audit.NewID(now), time: now}
+	in.trace = startTrace(p.Tracer, r.Header, in.heading.Operation)
 	in.traceID = traceID(r.Header, in.trace)
 	return in
 }
 
-func (in *arrival) respond(header http.Header, reply a2a.Reply, refused *refusal.Error) Response {
+func (in *arrival) respond(header http.Header, reply jsonrpc.Reply, refused *refusal.Error) Response {
 	if refused != nil {
 		return Response{HopID: in.id, TraceID: in.traceID, Refusal: refused}
 	}
@@ -89,10 +92,10 @@ func (in *arrival) check(caller registry.Caller) error {
 	if err := checkHeaders(in.Header); err != nil {
 		return err
 	}
-	if scope, scoped := scopes[in.Body.Op]; scoped && !caller.Key.Allows(scope) {
-		return refusal.ScopeDenied.New("%s needs the scope %s", in.Body.Op, scope)
+	if scope := in.scope(); scope != "" && !caller.Key.Allows(scope) {
+		return refusal.ScopeDenied.New("%s needs the scope %s", in.heading.Operation, scope)
 	}
-	if in.holdsKey(in.Body.Body.String()) || in.holdsKey(in.Header.Get(SessionHeader)) || in.holdsKey(in.traceID) {
+	if in.holdsKey(in.heading.Body.String()) || in.holdsKey(in.Header.Get(SessionHeader)) || in.holdsKey(in.traceID) {
 		return errKeyInCall()
 	}
 	if in.kind.Streams() && !caller.Streaming.On() {
@@ -101,11 +104,16 @@ func (in *arrival) check(caller registry.Caller) error {
 	return nil
 }
 
-var scopes = map[a2a.Operation]registry.Scope{
-	a2a.Send: registry.ScopeSend, a2a.Stream: registry.ScopeSend, a2a.CancelTask: registry.ScopeSend,
-	a2a.SetPush: registry.ScopeSend, a2a.DeletePush: registry.ScopeSend,
-	a2a.GetTask: registry.ScopeRead, a2a.ListTasks: registry.ScopeRead, a2a.Resubscribe: registry.ScopeRead,
-	a2a.GetPush: registry.ScopeRead, a2a.ListPush: registry.ScopeRead,
+// scope returns what a key needs in order to make the call, or "".
+func (in *arrival) scope() registry.Scope {
+	switch op := a2a.Operation(in.heading.Operation); {
+	case in.heading.Kind.In(call.Get | call.List | call.Subscribe), op == a2a.GetPush, op == a2a.ListPush:
+		return registry.ScopeRead
+	case in.heading.Kind == call.Card:
+		return ""
+	default:
+		return registry.ScopeSend
+	}
 }
 
 func errNoStreaming() error { return refusal.StreamingDisabled.New("streaming is turned off") }

@@ -11,7 +11,6 @@ import (
 	"github.com/hopgate/hopgate/shared/control/delegation"
 	"github.com/hopgate/hopgate/shared/control/task"
 	"github.com/hopgate/hopgate/shared/port/store"
-	"github.com/hopgate/hopgate/shared/protocol/a2a"
 	"github.com/hopgate/hopgate/shared/protocol/call"
 	"github.com/hopgate/hopgate/shared/protocol/peer"
 	"github.com/hopgate/hopgate/shared/workspace/registry"
@@ -73,7 +72,7 @@ func (p *Pipeline) resolve(ctx context.Context, in *arrival) (c *resolved, err e
 func (p *Pipeline) resolveOnce(ctx context.Context, in *arrival) (*resolved, error) {
 	c := &resolved{arrival: in, taskID: in.Body.TaskID(), Facts: call.Facts{
 		ID: in.id, Time: in.time, Kind: in.kind, Header: in.Header, Content: in.content(),
-		Operation: in.operation(), Protocol: string(in.Body.Version), RequestID: in.Body.ID,
+		Operation: in.operation(), Protocol: in.heading.Protocol, RequestID: in.heading.ID,
 	}}
 	if p.NoStreaming && in.kind.Streams() { // no key could change this answer
 		return c, errNoStreaming()
@@ -114,9 +113,7 @@ func (p *Pipeline) resolveOnce(ctx context.Context, in *arrival) (*resolved, err
 		return c, err
 	}
 	c.Skill = p.possibleSkills(ctx, c)
-	var err error
-	c.runtimeSession, err = p.runtimeSession(ctx, c)
-	return c, err
+	return c, p.protocol(c).resolve(ctx, c)
 }
 
 // identify finds the call's key, in configuration that may be cached.
@@ -173,7 +170,7 @@ func (p *Pipeline) recordNames(ctx context.Context, c *resolved) (err error) {
 // recordable returns a name that the caller or the peer chose, in a form that is
 // fit to keep. That is nothing for one which is malformed or holds a secret.
 func (p *Pipeline) recordable(ctx context.Context, c *resolved, name string) (string, error) {
-	if name == "" || !a2a.IsIdentifier(name) || c.holdsKey(name) || holdsSecret(name, c.Caller.DelegatedToken) {
+	if name == "" || !call.IsIdentifier(name) || c.holdsKey(name) || holdsSecret(name, c.Caller.DelegatedToken) {
 		return "", nil
 	}
 	return p.Screen.Identifier(ctx, c.Caller.Workspace, name)

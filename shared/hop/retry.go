@@ -8,8 +8,8 @@ import (
 	"github.com/hopgate/hopgate/shared/base/defaults"
 	"github.com/hopgate/hopgate/shared/control/replay"
 	"github.com/hopgate/hopgate/shared/port/store"
-	"github.com/hopgate/hopgate/shared/protocol/a2a"
 	"github.com/hopgate/hopgate/shared/protocol/call"
+	"github.com/hopgate/hopgate/shared/protocol/jsonrpc"
 )
 
 // A retry is what is known of earlier tries of the same call.
@@ -98,7 +98,7 @@ func keepOutcome(ctx context.Context, h *hop, outcome call.Outcome) ([]store.Op,
 	}
 	reply, task := cmp.Or(h.result.last, h.result.answer), cmp.Or(h.result.peerTask, h.call.taskID)
 	if h.call.Kind.Streams() && !h.result.last.Result.IsZero() && task != "" { // its last event is not its whole answer
-		reply = a2a.Reply{}
+		reply = jsonrpc.Reply{}
 	}
 	return h.reserved.claim.Finish(ctx, outcome, reply, task)
 }

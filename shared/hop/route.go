@@ -8,12 +8,13 @@ import (
 	"github.com/hopgate/hopgate/shared/control/push"
 	"github.com/hopgate/hopgate/shared/control/replay"
 	"github.com/hopgate/hopgate/shared/control/task"
-	"github.com/hopgate/hopgate/shared/protocol/a2a"
+	"github.com/hopgate/hopgate/shared/protocol/call"
+	"github.com/hopgate/hopgate/shared/protocol/jsonrpc"
 )
 
 // A route says how an admitted call is to be answered.
 type route struct {
-	request a2a.Request       // for the peer
+	request call.Request      // for the peer
 	aliases map[string]string // the peer's names for the gateway's own tasks
 	push    *push.Exchange    // if the call deals with push configurations
 
@@ -21,9 +22,19 @@ type route struct {
 	held   *approval.Record // that the call's task stands for, until the peer has one
 }
 
+// callersName returns the ID by which the caller knows one of the peer's tasks.
+func (r *route) callersName(peerTask string) string {
+	for id, theirs := range r.aliases {
+		if theirs == peerTask && theirs != "" {
+			return id
+		}
+	}
+	return peerTask
+}
+
 // An answer is what the gateway gives in place of sending a call.
 type answer struct {
-	reply a2a.Reply
+	reply jsonrpc.Reply
 
 	// With no reply, the answer is this task as the peer has it now.
 	peerTask string
@@ -36,7 +47,7 @@ type answer struct {
 func (a *answer) isZero() bool { return a.reply.Body.IsZero() && a.peerTask == "" }
 
 // findRoute readies a call for its peer, or finds what is to answer it instead.
-func (p *Pipeline) findRoute(ctx context.Context, c *resolved, request a2a.Request, prior *replay.Prior) (r route, err error) {
+func (p *Pipeline) findRoute(ctx context.Context, c *resolved, request call.Request, prior *replay.Prior) (r route, err error) {
 	r.request = request
 	if r.aliases, err = p.aliases(ctx, c); err != nil {
 		return r, err

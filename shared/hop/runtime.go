@@ -25,7 +25,7 @@ func (p *Pipeline) runtimeSession(ctx context.Context, c *resolved) (string, err
 	case call.Cleanup:
 		return p.readRuntimeSession(ctx, c, "", c.taskID)
 	case call.List:
-		return p.readRuntimeSession(ctx, c, c.Body.Params.Get("contextId").Text())
+		return p.readRuntimeSession(ctx, c, c.a2a().Params.Get("contextId").Text())
 	default:
 		return p.chooseRuntimeSession(ctx, c, c.owner(), c.lookup, c.taskID, c.Body.TaskIDs())
 	}
@@ -66,6 +66,6 @@ func (p *Pipeline) chooseRuntimeSession(ctx context.Context, c *resolved, owner 
 	// The message begins a conversation, and its retries must reach the same machine.
 	// Two users of one caller may give equal IDs, so their tokens keep them apart.
 	idempotencyKey, _ := replay.KeyOf(&c.Facts) // Reserve refuses a bad one
-	try := cmp.Or(idempotencyKey, c.Body.Message().Get("messageId").Text(), c.ID)
+	try := cmp.Or(idempotencyKey, c.a2a().Message().Get("messageId").Text(), c.ID)
 	return derive(owner.Identity, "message "+c.Caller.DelegatedToken+"\n"+try), nil
 }

@@ -8,19 +8,21 @@ import (
 	"github.com/hopgate/hopgate/shared/protocol/a2a/translate"
 	"github.com/hopgate/hopgate/shared/protocol/call"
 	"github.com/hopgate/hopgate/shared/protocol/card"
+	"github.com/hopgate/hopgate/shared/protocol/jsonrpc"
 )
 
 // revision returns the version of the protocol that the caller would have its peer speak.
 func (c *resolved) revision() a2a.Version {
-	if c.Body.Version == a2a.V10 && translate.Asked(c.Header, nil) == a2a.V11 {
+	version := c.a2a().Version
+	if version == a2a.V10 && translate.Asked(c.Header, nil) == a2a.V11 {
 		return a2a.V11
 	}
-	return c.Body.Version
+	return version
 }
 
 // roundTrip sends a request and returns its whole reply. If the peer's answer
 // shows that its card was wrong, the request goes again as [card.Search] says.
-func (l *link) roundTrip(ctx context.Context, request a2a.Request) (a2a.Reply, error) {
+func (l *agentLink) roundTrip(ctx context.Context, request a2a.Request) (jsonrpc.Reply, error) {
 	search := l.Cards.Search(l.agent, request.Op, l.Interface, l.call.Caller.DelegatedToken)
 	for {
 		if reply, err := l.sendOnce(ctx, request); !l.again(ctx, &search, reply, err) {
@@ -30,9 +32,9 @@ func (l *link) roundTrip(ctx context.Context, request a2a.Request) (a2a.Reply, e
 }
 
 // read is roundTrip for a stream, whose first event decides.
-func (l *link) read(ctx context.Context) iter.Seq2[a2a.Reply, error] {
-	return func(yield func(a2a.Reply, error) bool) {
-		search := l.Cards.Search(l.agent, l.route.request.Op, l.Interface, l.call.Caller.DelegatedToken)
+func (l *agentLink) read(ctx context.Context) iter.Seq2[jsonrpc.Reply, error] {
+	return func(yield func(jsonrpc.Reply, error) bool) {
+		search := l.Cards.Search(l.agent, l.request.Op, l.Interface, l.call.Caller.DelegatedToken)
 		for again := true; again; {
 			again = false
 			first := true
@@ -52,7 +54,7 @@ func (l *link) read(ctx context.Context) iter.Seq2[a2a.Reply, error] {
 }
 
 // again gives the search an answer, and keeps the link and the hop's record in step with it.
-func (l *link) again(ctx context.Context, search *card.Search, reply a2a.Reply, err error) bool {
+func (l *agentLink) again(ctx context.Context, search *card.Search, reply jsonrpc.Reply, err error) bool {
 	again := search.Again(ctx, l.status, reply, err)
 	if again && l.op.CarriesMessage() { // the search has proved it, whatever the status said
 		l.delivery = call.NotTaken

@@ -17,18 +17,19 @@ import (
 	"github.com/hopgate/hopgate/shared/port/store"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
 	"github.com/hopgate/hopgate/shared/protocol/call"
+	"github.com/hopgate/hopgate/shared/protocol/jsonrpc"
 )
 
 // Stream is Call for a request that is answered by events. It returns once the hop
 // is admitted, or with a refusal and no events. The caller must then range over
 // the events, once: the hop ends when they do, and a refusal is the last of them.
 func (p *Pipeline) Stream(ctx context.Context, r Request) (Response, iter.Seq[Response]) {
-	in := p.arrive(r, r.Body.Op.Kind())
+	in := p.arrive(r, r.Body.Heading().Kind)
 	h, err := p.admit(ctx, in)
 	if err != nil {
-		return h.respond(in, a2a.Reply{}, p.finish(ctx, h, err)), nil
+		return h.respond(in, jsonrpc.Reply{}, p.finish(ctx, h, err)), nil
 	}
-	return in.respond(nil, a2a.Reply{}, nil), func(yield func(Response) bool) {
+	return in.respond(nil, jsonrpc.Reply{}, nil), func(yield func(Response) bool) {
 		watched, w := p.watch(ctx, h.call)
 		r := &relay{yield: yield, watcher: w}
 		err := p.clear(watched, h)
@@ -44,7 +45,7 @@ func (p *Pipeline) Stream(ctx context.Context, r Request) (Response, iter.Seq[Re
 			r.deliver()
 		}
 		if refused != nil && !r.left {
-			yield(h.respond(in, a2a.Reply{}, refused))
+			yield(h.respond(in, jsonrpc.Reply{}, refused))
 		}
 	}
 }
@@ -88,10 +89,10 @@ func (r *relay) carry(ctx context.Context) error {
 		if err == nil {
 			err = r.take(event)
 		}
-		if err == nil && r.guard.isDue() && !event.EndsStream() {
+		if err == nil && r.guard.isDue() && !a2a.EndsStream(event) {
 			err = r.judgeWindow(ctx)
 		}
-		if err != nil || event.EndsStream() || whole {
+		if err != nil || a2a.EndsStream(event) || whole {
 			return err
 		}
 		if r.soundsFinal(event) {
@@ -110,7 +111,7 @@ func (r *relay) carry(ctx context.Context) error {
 
 // soundsFinal reports whether a client would take the event for the whole
 // answer, although some peers go on after it.
-func (r *relay) soundsFinal(event a2a.Reply) bool {
+func (r *relay) soundsFinal(event jsonrpc.Reply) bool {
 	switch e := a2a.EventOf(event.Result); e.Kind {
 	case a2a.MessageEvent:
 		return r.summary.Events == 1
@@ -160,7 +161,7 @@ func ifSilent(wait time.Duration, act func()) (resume func()) {
 	})
 }
 
-func (r *relay) take(event a2a.Reply) error {
+func (r *relay) take(event jsonrpc.Reply) error {
 	if err := r.checkRules(); err != nil {
 		return err
 	}
@@ -190,7 +191,7 @@ func (r *relay) checkRules() error {
 // release takes what the screen has let go of.
 func (r *relay) release(header http.Header, envelopes []rawjson.Value) {
 	for _, envelope := range envelopes {
-		if event := r.call.respond(header, a2a.ReplyOf(envelope), nil); r.guard == nil || r.guard.admit(r.screen, envelope, event) {
+		if event := r.call.respond(header, jsonrpc.ReplyOf(envelope), nil); r.guard == nil || r.guard.admit(r.screen, envelope, event) {
 			r.letOut(event)
 		}
 	}

@@ -7,23 +7,24 @@ import (
 
 	"github.com/hopgate/hopgate/shared/base/rawjson"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
+	"github.com/hopgate/hopgate/shared/protocol/jsonrpc"
 )
 
 // openStream yields the peer's events as the caller's version promises them. A 1.0
 // subscription opens with the task, where a 0.3 peer may say nothing until its
 // next update, so the gateway gets the task first. It has only one task, so a
 // subscriber that waited through an approval gets the peer's as updates.
-func (l *link) openStream(ctx context.Context) iter.Seq2[a2a.Reply, error] {
-	if l.route.request.Op != a2a.Resubscribe || l.route.request.Version != a2a.V10 || l.Version == a2a.V10 && l.route.answer.awaits == nil {
+func (l *agentLink) openStream(ctx context.Context) iter.Seq2[jsonrpc.Reply, error] {
+	if l.request.Op != a2a.Resubscribe || l.request.Version != a2a.V10 || l.Version == a2a.V10 && l.route.answer.awaits == nil {
 		return l.read(ctx)
 	}
 	task := l.snapshot(ctx)
 	if task.Body.IsZero() || a2a.IsTerminal(task.State()) { // what follows is the peer's to say
 		return l.read(ctx)
 	}
-	return func(yield func(a2a.Reply, error) bool) {
-		s := subscription{link: l, shown: a2a.Shown{}, opened: l.route.answer.awaits != nil}
-		give := func(event a2a.Reply) bool {
+	return func(yield func(jsonrpc.Reply, error) bool) {
+		s := subscription{agentLink: l, shown: a2a.Shown{}, opened: l.route.answer.awaits != nil}
+		give := func(event jsonrpc.Reply) bool {
 			for _, event := range s.restate(ctx, event) {
 				if s.shown.Note(a2a.EventOf(event.Result)); !yield(event, nil) {
 					return false
@@ -31,7 +32,7 @@ func (l *link) openStream(ctx context.Context) iter.Seq2[a2a.Reply, error] {
 			}
 			return true
 		}
-		if !give(l.route.request.TaskResult(task.Body)) {
+		if !give(l.request.TaskResult(task.Body)) {
 			return
 		}
 		s.gap = true
@@ -56,14 +57,14 @@ func (l *link) openStream(ctx context.Context) iter.Seq2[a2a.Reply, error] {
 }
 
 // snapshot returns the task as the peer has it now, or nothing.
-func (l *link) snapshot(ctx context.Context) a2a.Event {
-	reply, _ := l.getTask(ctx, l.route.request.TaskID()) // the subscription can do without it
+func (l *agentLink) snapshot(ctx context.Context) a2a.Event {
+	reply, _ := l.getTask(ctx, l.request.TaskID()) // the subscription can do without it
 	return a2a.Event{Kind: a2a.TaskEvent, Body: reply.Result}
 }
 
 // A subscription keeps a stream to one task followed by its updates.
 type subscription struct {
-	*link
+	*agentLink
 	shown  a2a.Shown
 	status rawjson.Value // of the latest task
 	opened bool          // the caller has had a task
@@ -72,29 +73,29 @@ type subscription struct {
 
 // ending returns the task if it has ended since the subscription opened with it. A
 // peer answers a subscription to such a task with an error, or with nothing.
-func (s *subscription) ending(ctx context.Context) a2a.Reply {
+func (s *subscription) ending(ctx context.Context) jsonrpc.Reply {
 	if task := s.snapshot(ctx); a2a.IsTerminal(task.State()) {
-		return s.route.request.TaskResult(task.Body)
+		return s.request.TaskResult(task.Body)
 	}
-	return a2a.Reply{}
+	return jsonrpc.Reply{}
 }
 
 // restate returns the events that stand for one of the peer's.
-func (s *subscription) restate(ctx context.Context, reply a2a.Reply) []a2a.Reply {
+func (s *subscription) restate(ctx context.Context, reply jsonrpc.Reply) []jsonrpc.Reply {
 	switch event := a2a.EventOf(reply.Result); {
 	case event.Kind == a2a.TaskEvent:
-		events, status := []a2a.Reply{reply}, event.Body.Get("status")
+		events, status := []jsonrpc.Reply{reply}, event.Body.Get("status")
 		if s.opened {
-			if events = s.route.request.UpdatesTo(s.shown.Rest(event.Body)); status == s.status {
+			if events = s.request.UpdatesTo(s.shown.Rest(event.Body)); status == s.status {
 				events = events[:len(events)-1]
 			}
 		}
 		s.status, s.opened, s.gap = status, true, false
 		return events
 	case event.Kind == a2a.StatusEvent && s.gap && !a2a.IsActive(event.State()):
-		events := s.route.request.UpdatesTo(s.shown.Rest(s.snapshot(ctx).Body))
+		events := s.request.UpdatesTo(s.shown.Rest(s.snapshot(ctx).Body))
 		events[len(events)-1], s.gap = reply, false
 		return events
 	}
-	return []a2a.Reply{reply}
+	return []jsonrpc.Reply{reply}
 }

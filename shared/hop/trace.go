@@ -21,12 +21,12 @@ type hopTrace struct {
 }
 
 // startTrace opens a hop's span, beneath the caller's.
-func startTrace(tracer trace.Tracer, r Request) hopTrace {
+func startTrace(tracer trace.Tracer, header http.Header, operation string) hopTrace {
 	if tracer == nil {
 		return hopTrace{}
 	}
-	caller := propagation.TraceContext{}.Extract(context.Background(), propagation.HeaderCarrier{traceparentHeader: r.Header[traceparentHeader]})
-	ctx, _ := tracer.Start(caller, "hop "+string(r.Body.Op), trace.WithSpanKind(trace.SpanKindServer))
+	caller := propagation.TraceContext{}.Extract(context.Background(), propagation.HeaderCarrier{traceparentHeader: header[traceparentHeader]})
+	ctx, _ := tracer.Start(caller, "hop "+operation, trace.WithSpanKind(trace.SpanKindServer))
 	return hopTrace{tracer, ctx}
 }
 

@@ -26,6 +26,7 @@ func (p *Pipeline) Try(ctx context.Context, supposed trial.Supposed) trial.Run {
 		in.admission = &delegation.AdmitRequest{Delegate: r.Agent, Skill: supposed.Facts.Skill.Text, Envelope: r.Body.Envelope()}
 		in.Body = standIn(*in.admission, in.id)
 	}
+	in.heading = in.Body.Heading()
 
 	c, err := p.resolve(ctx, in)
 	if err != nil {

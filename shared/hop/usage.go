@@ -35,8 +35,8 @@ type usageReport struct {
 }
 
 // observe takes in a reply or an event. A stream is about one task.
-func (r *usageReport) observe(event a2a.Event) {
-	r.task, r.total = cmp.Or(event.TaskID(), r.task), r.total.Max(delegation.UsageOf(event))
+func (r *usageReport) observe(news call.News) {
+	r.task, r.total = cmp.Or(news.Task, r.task), r.total.Max(delegation.UsageOf(news))
 }
 
 // An account says whose usage a report is, and how it is recorded.
@@ -146,7 +146,7 @@ func (p *Pipeline) countTask(ctx context.Context, a *account, r usageReport, now
 // countNotified counts the usage in a notification.
 func (p *Pipeline) countNotified(ctx context.Context, news push.News) error {
 	var r usageReport
-	r.observe(a2a.EventOf(news.Body))
+	r.observe(a2a.NewsOf(news.Body))
 	if r.task = cmp.Or(r.task, news.Task); r.total.IsZero() || r.task == "" { // with no task, it cannot be told from the reply's own report
 		return nil
 	}

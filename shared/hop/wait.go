@@ -5,7 +5,7 @@ import (
 	"strconv"
 
 	"github.com/hopgate/hopgate/shared/base/refusal"
-	"github.com/hopgate/hopgate/shared/protocol/a2a"
+	"github.com/hopgate/hopgate/shared/protocol/jsonrpc"
 	"github.com/hopgate/hopgate/shared/protocol/peer"
 )
 
@@ -19,7 +19,7 @@ func isWait(status int) bool {
 }
 
 // respond returns the response that ends a hop.
-func (h *hop) respond(in *arrival, reply a2a.Reply, refused *refusal.Error) Response {
+func (h *hop) respond(in *arrival, reply jsonrpc.Reply, refused *refusal.Error) Response {
 	response := in.respond(h.result.header, reply, refused)
 	if refused != nil && refused.Retryable && isWait(refused.Status) && !h.outcome(nil).Counts() {
 		response.Header = http.Header{statusHeader: {strconv.Itoa(refused.Status)}}

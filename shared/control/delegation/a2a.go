@@ -9,6 +9,7 @@ import (
 	"github.com/hopgate/hopgate/shared/control/delegation/chain"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
 	"github.com/hopgate/hopgate/shared/protocol/a2a/translate"
+	"github.com/hopgate/hopgate/shared/protocol/jsonrpc"
 )
 
 // Attach returns an A2A message with the terms, and sets the chain or the signed
@@ -49,13 +50,13 @@ func (t Terms) shared(metadata rawjson.Value) rawjson.Value {
 
 // InputRequired returns the A2A answer that takes the place of a refusal, if the
 // partner that called is to be asked for a narrower envelope.
-func (s *Step) InputRequired(refused *refusal.Error) (a2a.Reply, bool) {
+func (s *Step) InputRequired(refused *refusal.Error) (jsonrpc.Reply, bool) {
 	if s == nil || refused == nil || !s.from.AskToNarrow || s.call.Admission != nil ||
 		refused.Kind != refusal.AuthorityDenied && refused.Kind != refusal.LimitNotAllowed {
-		return a2a.Reply{}, false
+		return jsonrpc.Reply{}, false
 	}
 	task := a2a.NewTask(s.Hop, s.Hop, "input-required", s.Hop, a2a.TextParts(refused.Error()+" Send it as a new message.")).
 		With(rawjson.String(refused.Code), "metadata", "delegation", "refused")
-	reply, err := translate.Reply(a2a.Send, a2a.NewResult(s.call.RequestID, task), a2a.V03, a2a.Version(s.call.Protocol))
+	reply, err := translate.Reply(a2a.Send, jsonrpc.NewResult(s.call.RequestID, task), a2a.V03, a2a.Version(s.call.Protocol))
 	return reply, err == nil
 }

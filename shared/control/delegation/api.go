@@ -12,7 +12,7 @@ import (
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/control/delegation/envelope"
 	"github.com/hopgate/hopgate/shared/control/delegation/ledger"
-	"github.com/hopgate/hopgate/shared/protocol/a2a"
+	"github.com/hopgate/hopgate/shared/protocol/call"
 )
 
 // An AdmitRequest asks for a hop that travels another way, such as an MCP call.
@@ -59,7 +59,7 @@ type CancelResponse struct {
 
 // Validate checks what the request does not share with a message.
 func (r AdmitRequest) Validate() error {
-	if !a2a.IsIdentifier(r.Protocol) {
+	if !call.IsIdentifier(r.Protocol) {
 		return refusal.InvalidParams.New("protocol must be at most %d bytes, without control characters", defaults.MaxIdentifierBytes)
 	}
 	return nil
@@ -83,7 +83,7 @@ func (g *Guard) Settle(ctx context.Context, caller Caller, r SettleRequest) (res
 		return response, out, refusal.InvalidParams.New("artifact_sha256 must be 64 hexadecimal digits")
 	case !r.Usage.Valid():
 		return response, out, refusal.InvalidParams.New("usage.tokens must be from 0 to %d", int64(envelope.MaxTokens))
-	case !a2a.IsIdentifier(r.Task) || !a2a.IsIdentifier(r.Evidence):
+	case !call.IsIdentifier(r.Task) || !call.IsIdentifier(r.Evidence):
 		return response, out, refusal.InvalidParams.New("remote_task_id and evidence_pointer must be at most %d bytes, without control characters", defaults.MaxIdentifierBytes)
 	}
 	root := ledger.Root{Workspace: caller.Workspace, ID: r.Root}

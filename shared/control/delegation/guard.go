@@ -19,7 +19,6 @@ import (
 	"github.com/hopgate/hopgate/shared/port/keyring"
 	"github.com/hopgate/hopgate/shared/port/signing"
 	"github.com/hopgate/hopgate/shared/port/store"
-	"github.com/hopgate/hopgate/shared/protocol/a2a"
 	"github.com/hopgate/hopgate/shared/protocol/call"
 )
 
@@ -109,7 +108,7 @@ func (c *Call) delegate() (organisation, name string) {
 }
 
 func (g *Guard) record(ctx context.Context, workspace, name string) (string, error) {
-	if name == "" || !a2a.IsIdentifier(name) {
+	if name == "" || !call.IsIdentifier(name) {
 		return "", nil
 	}
 	return g.recordable(ctx, workspace, name)

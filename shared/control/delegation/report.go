@@ -6,12 +6,12 @@ import (
 	"encoding/hex"
 	"hash"
 	"io"
-	"strings"
+	"iter"
 
 	"github.com/hopgate/hopgate/shared/base/rawjson"
 	"github.com/hopgate/hopgate/shared/control/delegation/envelope"
 	"github.com/hopgate/hopgate/shared/control/delegation/ledger"
-	"github.com/hopgate/hopgate/shared/protocol/a2a"
+	"github.com/hopgate/hopgate/shared/protocol/call"
 )
 
 // A Report gathers what a peer says of its work, from one reply or from all
@@ -27,44 +27,35 @@ type Report struct {
 	failed   bool // there was a JSON-RPC error
 }
 
-var finalStates = map[string]ledger.Outcome{
-	"completed": ledger.Completed, "failed": ledger.Failed, "rejected": ledger.Rejected, "canceled": ledger.Cancelled, "cancelled": ledger.Cancelled,
+var finalStates = map[call.State]ledger.Outcome{
+	call.Completed: ledger.Completed, call.Failed: ledger.Failed, call.Rejected: ledger.Rejected, call.Canceled: ledger.Cancelled,
 }
 
-// Observe takes in a reply or an event, of either version.
-func (r *Report) Observe(reply a2a.Reply) {
-	r.failed = r.failed || !reply.Error.IsZero()
-	event := a2a.EventOf(reply.Result)
-	if event.Kind == "" {
+// Observe takes in the news of a reply or an event.
+func (r *Report) Observe(news call.News) {
+	if r.failed = r.failed || news.Failed; !news.Heard {
 		return
 	}
-	r.task, r.outcome = cmp.Or(r.task, event.TaskID()), cmp.Or(r.outcome, ledger.Running)
-	state := strings.TrimPrefix(strings.ToLower(event.Body.Get("status", "state").Text()), "task_state_")
-	r.outcome = cmp.Or(finalStates[state], r.outcome)
-	switch event.Kind {
-	case a2a.MessageEvent:
+	if news.Answer {
 		r.message, r.outcome = true, ledger.Completed
-		r.digest(event.Body)
-	case a2a.ArtifactEvent:
-		r.digest(event.Body.Get("artifact"))
-	case a2a.TaskEvent:
-		if artifacts := event.Body.Get("artifacts"); artifacts.IsSet() {
-			r.content = nil // a task holds all that came before
-			for artifact := range artifacts.Elements() {
-				r.digest(artifact)
-			}
-		}
-	case a2a.StatusEvent:
 	}
-	r.note(event.Body.Get("status", "message", "metadata", "delegation"))
-	r.note(event.Body.Get("metadata", "delegation"))
+	r.task, r.outcome = cmp.Or(r.task, news.Task), cmp.Or(finalStates[news.State], r.outcome, ledger.Running)
+	if news.Whole {
+		r.content = nil
+	}
+	if news.Output != nil {
+		r.digest(news.Output)
+	}
+	for _, account := range news.Accounts {
+		r.note(account)
+	}
 }
 
 // Ended reports whether the peer has said that its task is over.
 func (r *Report) Ended() bool { return r.outcome != "" && !r.outcome.Open() && !r.message }
 
-func (r *Report) digest(holder rawjson.Value) {
-	for part := range holder.Get("parts").Elements() {
+func (r *Report) digest(output iter.Seq[rawjson.Value]) {
+	for part := range output {
 		if r.content == nil {
 			r.content = sha256.New()
 		}

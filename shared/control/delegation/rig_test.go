@@ -150,7 +150,7 @@ func (h *hop) then(to, envelope string) *hop {
 
 func report(result string) *delegation.Report {
 	var r delegation.Report
-	r.Observe(a2a.NewResult(rawjson.Int(1), rawjson.MustParse(result)))
+	r.Observe(a2a.NewsOf(rawjson.MustParse(result)))
 	return &r
 }
 

@@ -12,7 +12,7 @@ import (
 	"github.com/hopgate/hopgate/shared/control/delegation/envelope"
 	"github.com/hopgate/hopgate/shared/control/delegation/partner"
 	"github.com/hopgate/hopgate/shared/port/egress"
-	"github.com/hopgate/hopgate/shared/protocol/a2a"
+	"github.com/hopgate/hopgate/shared/protocol/call"
 )
 
 // A Mode says what the guard does about a violation.
@@ -120,7 +120,7 @@ func (a AgentSettings) IsForeign(s Settings, workspace string) bool {
 }
 
 func checkOrganisation(path, name string) error {
-	if len(name) > 64 || !a2a.IsIdentifier(name) || strings.ContainsAny(name, "/@ ") {
+	if len(name) > 64 || !call.IsIdentifier(name) || strings.ContainsAny(name, "/@ ") {
 		return field.Errorf(path, "must be at most 64 bytes, without spaces, / or @")
 	}
 	return nil

@@ -15,9 +15,11 @@ import (
 )
 
 // UsageOf returns the usage that a reply or an event reports, in a tree or not.
-func UsageOf(event a2a.Event) call.Usage {
-	ofStatus := envelope.ParseUsage(event.Body.Get("status", "message", "metadata", "delegation", "usage"))
-	return figures(ofStatus).Max(figures(envelope.ParseUsage(event.Body.Get("metadata", "delegation", "usage"))))
+func UsageOf(news call.News) (total call.Usage) {
+	for _, account := range news.Accounts {
+		total = total.Max(figures(envelope.ParseUsage(account.Get("usage"))))
+	}
+	return total
 }
 
 func figures(a envelope.Amounts) call.Usage {

@@ -6,7 +6,6 @@ import (
 
 	"github.com/hopgate/hopgate/shared/base/glob"
 	"github.com/hopgate/hopgate/shared/base/refusal"
-	"github.com/hopgate/hopgate/shared/protocol/a2a"
 	"github.com/hopgate/hopgate/shared/protocol/call"
 )
 
@@ -86,7 +85,7 @@ func (s *Set) errSkillRequired(f *call.Facts) error {
 	var allowed []string
 	e := evaluation{set: s, facts: f}
 	for _, skill := range f.Skill.Listed {
-		if d, _ := e.decide(skill, false); d.Action != Deny && len(allowed) < most && a2a.IsIdentifier(skill) {
+		if d, _ := e.decide(skill, false); d.Action != Deny && len(allowed) < most && call.IsIdentifier(skill) {
 			allowed = append(allowed, skill)
 		}
 	}

@@ -15,7 +15,7 @@ import (
 	"github.com/hopgate/hopgate/shared/base/rawjson"
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/port/keyring"
-	"github.com/hopgate/hopgate/shared/protocol/a2a"
+	"github.com/hopgate/hopgate/shared/protocol/jsonrpc"
 )
 
 // mark begins every secret that a peer is given, so that one can be struck
@@ -26,11 +26,11 @@ var marked = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(ma
 
 // Conceal strikes the gateway's callbacks and tokens from a reply or a stream's
 // event. A peer can quote them in answer to any call, long after it got them.
-func Conceal(reply a2a.Reply) a2a.Reply {
+func Conceal(reply jsonrpc.Reply) jsonrpc.Reply {
 	if !strings.Contains(reply.Body.String(), mark) {
 		return reply
 	}
-	return a2a.ReplyOf(conceal(reply.Body))
+	return jsonrpc.ReplyOf(conceal(reply.Body))
 }
 
 func conceal(v rawjson.Value) rawjson.Value {

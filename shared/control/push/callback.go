@@ -15,6 +15,7 @@ import (
 	"github.com/hopgate/hopgate/shared/control/task"
 	"github.com/hopgate/hopgate/shared/port/store"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
+	"github.com/hopgate/hopgate/shared/protocol/jsonrpc"
 )
 
 // A Notification is what a peer has posted to a callback. After Receive, its
@@ -123,7 +124,7 @@ func (a *arrival) read(ctx context.Context, standing Standing, r *http.Request) 
 		return body, err
 	}
 	a.event.RequestBytes = len(data)
-	if body, err = a2a.ParseJSON(data); err != nil {
+	if body, err = jsonrpc.Parse(data); err != nil {
 		return body, err
 	}
 	taskID, err := taskOf(body)

@@ -4,6 +4,7 @@ import (
 	"github.com/hopgate/hopgate/shared/base/rawjson"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
 	"github.com/hopgate/hopgate/shared/protocol/a2a/translate"
+	"github.com/hopgate/hopgate/shared/protocol/call"
 )
 
 // wrappers are the members in which 1.0 puts each kind of event.
@@ -53,7 +54,7 @@ func taskOf(body rawjson.Value) (string, error) {
 	r.require(event.Kind != "" && events == 1, "a notification must hold one task, message or update")
 	r.object(body, "the notification", wrappers...)
 	r.object(event.Body, "the notification", "kind", "id", "taskId")
-	r.require(a2a.IsIdentifier(id) && (id != "" || event.Kind == a2a.MessageEvent), "the notification must name its task")
+	r.require(call.IsIdentifier(id) && (id != "" || event.Kind == a2a.MessageEvent), "the notification must name its task")
 	return id, r.err
 }
 

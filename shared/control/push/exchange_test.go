@@ -13,6 +13,7 @@ import (
 	"github.com/hopgate/hopgate/shared/port/egress"
 	"github.com/hopgate/hopgate/shared/port/store"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
+	"github.com/hopgate/hopgate/shared/protocol/jsonrpc"
 )
 
 func TestThePeerAndTheStoreSeeNothingOfTheCallers(t *testing.T) {
@@ -86,7 +87,7 @@ func TestAPlainCallCostsNothingAndItsReplyIsConcealed(t *testing.T) {
 	held, call := r.set(config03), message(a2a.V03, `{}`)
 	r.spy.Watch(nil)
 	x := must(r.Begin(t.Context(), r.scope, call))
-	reply, ops, _ := x.Reply(t.Context(), a2a.NewError(rawjson.Int(1), rawjson.MustParse(`{"code":1,"message":`+rawjson.String(held.String()).String()+`}`)))
+	reply, ops, _ := x.Reply(t.Context(), jsonrpc.NewError(rawjson.Int(1), rawjson.MustParse(`{"code":1,"message":`+rawjson.String(held.String()).String()+`}`)))
 	equal(t, "request", x.Request, call)
 	equal(t, "store work", r.spy.Trips()+len(x.Ops)+len(ops), 0)
 	equal(t, "secrets struck", strings.Count(reply.Body.String(), "[hidden]"), 3)
@@ -98,7 +99,7 @@ func TestDeletingOrReplacingEndsACallbackAndARefusedSetDoesNot(t *testing.T) {
 	equal(t, "the same again", r.set(config03), first)
 
 	x := r.begin(set03(`{"id":"c1","url":"` + hookURL + `2"}`))
-	r.finish(x, a2a.NewError(rawjson.Int(1), rawjson.MustParse(`{"code":-32602,"message":"no"}`)))
+	r.finish(x, jsonrpc.NewError(rawjson.Int(1), rawjson.MustParse(`{"code":-32602,"message":"no"}`)))
 	equal(t, "refused", r.post(x.Request.Params.Get("pushNotificationConfig"), update("t1", 1)), 404)
 	equal(t, "kept", r.post(first, update("t1", 1)), 200)
 

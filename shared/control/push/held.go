@@ -10,6 +10,7 @@ import (
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/port/store"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
+	"github.com/hopgate/hopgate/shared/protocol/jsonrpc"
 )
 
 // Hold is for a message that will wait under a task of the gateway's own. It
@@ -33,11 +34,11 @@ func (x *Exchange) Hold(ctx context.Context, alias string) ([]*store.Put, error)
 // Answer stands in for the peer in one of the four push calls, for a task that
 // so far has only the scope's alias. The writes must land before the caller
 // gets the reply; the exchange's own Ops need not.
-func (x *Exchange) Answer(ctx context.Context) (_ a2a.Reply, ops []store.Op, err error) {
+func (x *Exchange) Answer(ctx context.Context) (_ jsonrpc.Reply, ops []store.Op, err error) {
 	op, v := x.Request.Op, x.Request.Version
 	if op == a2a.GetPush || op == a2a.ListPush {
 		if _, err := x.survey(ctx); err != nil {
-			return a2a.Reply{}, nil, err
+			return jsonrpc.Reply{}, nil, err
 		}
 	}
 	result := rawjson.Null
@@ -48,7 +49,7 @@ func (x *Exchange) Answer(ctx context.Context) (_ a2a.Reply, ops []store.Op, err
 	case a2a.GetPush:
 		i := slices.IndexFunc(x.own, x.names)
 		if i < 0 {
-			return a2a.Reply{}, nil, errNoConfig()
+			return jsonrpc.Reply{}, nil, errNoConfig()
 		}
 		result = x.own[i].show(v)
 	case a2a.ListPush:
@@ -62,7 +63,7 @@ func (x *Exchange) Answer(ctx context.Context) (_ a2a.Reply, ops []store.Op, err
 			result = rawjson.EmptyObject
 		}
 	}
-	return a2a.NewResult(x.Request.ID, result), ops, err
+	return jsonrpc.NewResult(x.Request.ID, result), ops, err
 }
 
 func (s *Service) loadHeld(ctx context.Context, scope Scope) ([]*config, error) {

@@ -11,11 +11,13 @@ import (
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/port/store"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
+	"github.com/hopgate/hopgate/shared/protocol/call"
+	"github.com/hopgate/hopgate/shared/protocol/jsonrpc"
 )
 
 // Reply returns the peer's answer, or one event of its stream, as the caller
 // may see it. The writes must land before the caller does.
-func (x *Exchange) Reply(ctx context.Context, reply a2a.Reply) (_ a2a.Reply, ops []store.Op, err error) {
+func (x *Exchange) Reply(ctx context.Context, reply jsonrpc.Reply) (_ jsonrpc.Reply, ops []store.Op, err error) {
 	var result rawjson.Value
 	switch op := x.Request.Op; {
 	case op == a2a.DeletePush: // whatever the peer says, the caller wants no more
@@ -37,18 +39,18 @@ func (x *Exchange) Reply(ctx context.Context, reply a2a.Reply) (_ a2a.Reply, ops
 		}
 	}
 	if err != nil {
-		return a2a.Reply{}, nil, err
+		return jsonrpc.Reply{}, nil, err
 	}
 	if result.IsZero() {
 		return Conceal(reply), ops, nil
 	}
 	// Not concealed: the caller's own webhook can be another gateway's callback.
-	return a2a.NewResult(x.Request.ID, result), ops, nil
+	return jsonrpc.NewResult(x.Request.ID, result), ops, nil
 }
 
 // assignedID returns the ID that the peer gives an entry, if it is fit to show.
 func assignedID(entry rawjson.Value) string {
-	if id := detail(entry).Get("id").Text(); a2a.IsIdentifier(id) && !strings.Contains(id, mark) {
+	if id := detail(entry).Get("id").Text(); call.IsIdentifier(id) && !strings.Contains(id, mark) {
 		return id
 	}
 	return ""

@@ -29,6 +29,7 @@ import (
 	"github.com/hopgate/hopgate/shared/port/timers"
 	"github.com/hopgate/hopgate/shared/port/webhook"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
+	"github.com/hopgate/hopgate/shared/protocol/jsonrpc"
 )
 
 const (
@@ -196,7 +197,7 @@ func (r *rig) begin(call a2a.Request) *push.Exchange {
 	return &x
 }
 
-func (r *rig) finish(x *push.Exchange, reply a2a.Reply) a2a.Reply {
+func (r *rig) finish(x *push.Exchange, reply jsonrpc.Reply) jsonrpc.Reply {
 	r.t.Helper()
 	reply, ops, err := x.Reply(r.t.Context(), reply)
 	if err != nil {
@@ -206,7 +207,7 @@ func (r *rig) finish(x *push.Exchange, reply a2a.Reply) a2a.Reply {
 	return reply
 }
 
-func result(v rawjson.Value) a2a.Reply { return a2a.NewResult(rawjson.Int(1), v) }
+func result(v rawjson.Value) jsonrpc.Reply { return jsonrpc.NewResult(rawjson.Int(1), v) }
 
 // set makes a set call that the peer accepts, and returns what the peer holds.
 func (r *rig) set(config string) rawjson.Value {

@@ -11,6 +11,7 @@ import (
 	"github.com/hopgate/hopgate/shared/base/rawjson"
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
+	"github.com/hopgate/hopgate/shared/protocol/call"
 )
 
 // The names of a configuration inside a message. 0.3 also uses its name in a set call.
@@ -79,7 +80,7 @@ func (r *reader) text(v rawjson.Value, name string) string {
 }
 
 func (r *reader) id(v rawjson.Value) string {
-	r.require(!v.IsSet() || v.IsString() && a2a.IsIdentifier(v.Text()),
+	r.require(!v.IsSet() || v.IsString() && call.IsIdentifier(v.Text()),
 		"a push configuration's id must be a string of at most %d bytes, without control characters", defaults.MaxIdentifierBytes)
 	return v.Text()
 }

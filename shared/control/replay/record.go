@@ -12,7 +12,7 @@ import (
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/port/parcel"
 	"github.com/hopgate/hopgate/shared/port/store"
-	"github.com/hopgate/hopgate/shared/protocol/a2a"
+	"github.com/hopgate/hopgate/shared/protocol/jsonrpc"
 )
 
 // A Record says who holds a key.
@@ -104,7 +104,7 @@ func (c *Claim) prior(ctx context.Context, held Record) (*Prior, error) {
 	case err != nil:
 		prior.Refusal = refusal.From(err)
 	case !kept.Reply.IsZero():
-		prior.Reply = a2a.ReplyOf(kept.Reply.With(c.id, "id"))
+		prior.Reply = jsonrpc.ReplyOf(kept.Reply.With(c.id, "id"))
 	case kept.Task != "":
 		prior.Task = kept.Task
 	default:

@@ -18,8 +18,8 @@ import (
 	"github.com/hopgate/hopgate/shared/port/keyring"
 	"github.com/hopgate/hopgate/shared/port/parcel"
 	"github.com/hopgate/hopgate/shared/port/store"
-	"github.com/hopgate/hopgate/shared/protocol/a2a"
 	"github.com/hopgate/hopgate/shared/protocol/call"
+	"github.com/hopgate/hopgate/shared/protocol/jsonrpc"
 )
 
 // Where outcomes are kept, and under which data key.
@@ -86,7 +86,7 @@ func KeyOf(f *call.Facts) (string, error) {
 		return "", nil
 	case len(keys) > 1:
 		return "", refusal.InvalidRequest.New("the call has two different idempotency keys")
-	case !a2a.IsIdentifier(keys[0]):
+	case !call.IsIdentifier(keys[0]):
 		return "", refusal.InvalidRequest.New("an idempotency key must be at most %d bytes, without control characters", defaults.MaxIdentifierBytes)
 	}
 	return keys[0], nil
@@ -115,7 +115,7 @@ func (c *Claim) Bid() []store.Op {
 type Prior struct {
 	Hop     string
 	Refusal *refusal.Error
-	Reply   a2a.Reply // under this call's JSON-RPC id
+	Reply   jsonrpc.Reply // under this call's JSON-RPC id
 	Task    string
 	Open    bool // the refusal says only that no outcome is known
 }
@@ -176,7 +176,7 @@ func (c *Claim) Approval() string {
 
 // Finish returns the write, if any, that gives later calls the outcome. A stream
 // about a task has no reply, and the task is the peer's, if it is known.
-func (c *Claim) Finish(ctx context.Context, o call.Outcome, reply a2a.Reply, task string) ([]store.Op, error) {
+func (c *Claim) Finish(ctx context.Context, o call.Outcome, reply jsonrpc.Reply, task string) ([]store.Op, error) {
 	if c == nil || c.lost || !c.Won && c.bid == nil {
 		return nil, nil
 	}

@@ -21,6 +21,7 @@ import (
 	"github.com/hopgate/hopgate/shared/port/store"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
 	"github.com/hopgate/hopgate/shared/protocol/call"
+	"github.com/hopgate/hopgate/shared/protocol/jsonrpc"
 )
 
 type rig struct {
@@ -54,7 +55,7 @@ func (r rig) claim(f call.Facts) (*replay.Claim, error) {
 
 // An ending is how a try ends.
 type ending struct {
-	Reply   a2a.Reply
+	Reply   jsonrpc.Reply
 	Refusal *refusal.Error
 	Task    string
 	Reached bool
@@ -124,10 +125,10 @@ func TestTheSamePayloadGetsTheFirstReply(t *testing.T) {
 	r := newRig(t)
 	first := r.win(message(rawjson.Int(1), rawjson.MustParse(params)))
 	result := rawjson.String(strings.Repeat("private ", 100_000))
-	r.do(must(finish(t.Context(), first, ending{Reply: a2a.NewResult(rawjson.Int(1), result), Reached: true})))
+	r.do(must(finish(t.Context(), first, ending{Reply: jsonrpc.NewResult(rawjson.Int(1), result), Reached: true})))
 
 	_, prior, err := r.try(message(rawjson.Int(2), rawjson.MustParse(`{"message":{"parts":[ {"data":9007199254740993} ],"role":"user","messageId":"m2"}}`)))
-	if must(prior, err).Reply.Body != a2a.NewResult(rawjson.Int(2), result).Body || prior.Hop != first.Record.Hop {
+	if must(prior, err).Reply.Body != jsonrpc.NewResult(rawjson.Int(2), result).Body || prior.Hop != first.Record.Hop {
 		t.Error("the retry did not get the first reply under its own id")
 	}
 	if _, _, err := r.try(message(rawjson.Int(1), rawjson.MustParse(strings.Replace(params, "993", "992", 1)))); !errors.Is(err, refusal.IdempotencyMismatch) {
@@ -206,10 +207,10 @@ func FuzzARetryGetsWhatWasKept(f *testing.F) {
 			t.Skip("no hop ends in it")
 		}
 		r := rig{keeper, t}
-		outcome := ending{Reply: a2a.NewResult(rawjson.Int(1), result), Reached: true}
+		outcome := ending{Reply: jsonrpc.NewResult(rawjson.Int(1), result), Reached: true}
 		compact := jsontext.Value(result.String())
 		must(0, compact.Compact())
-		want := a2a.NewResult(rawjson.Int(2), result).Body.String()
+		want := jsonrpc.NewResult(rawjson.Int(2), result).Body.String()
 		if detail != "" {
 			outcome.Refusal = refusal.PolicyDenied.New("%s", detail)
 			want = outcome.Refusal.Error()

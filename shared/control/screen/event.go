@@ -3,6 +3,7 @@ package screen
 import (
 	"github.com/hopgate/hopgate/shared/base/rawjson"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
+	"github.com/hopgate/hopgate/shared/protocol/jsonrpc"
 )
 
 // messages names the text of a task's status messages among its artifacts,
@@ -62,7 +63,7 @@ type origin struct {
 
 // read makes an event of an envelope, and notes the origin that it shows.
 func (o *origin) read(envelope rawjson.Value) event {
-	reply := a2a.ReplyOf(envelope)
+	reply := jsonrpc.ReplyOf(envelope)
 	unwrapped := a2a.EventOf(reply.Result)
 	e, body := event{envelope: envelope, kind: unwrapped.Kind, final: !reply.Error.IsZero()}, unwrapped.Body
 	if e.kind != "" && (o.taskID.IsZero() || o.contextID.IsZero()) {
@@ -127,5 +128,5 @@ func (o *origin) chunk(name string, part rawjson.Value) event {
 	if o.wrapped {
 		result = rawjson.EmptyObject.With(result, "artifactUpdate")
 	}
-	return event{envelope: a2a.NewResult(o.id, result).Body, kind: a2a.ArtifactEvent, shares: []share{{name: name, parts: parts, n: 1}}}
+	return event{envelope: jsonrpc.NewResult(o.id, result).Body, kind: a2a.ArtifactEvent, shares: []share{{name: name, parts: parts, n: 1}}}
 }

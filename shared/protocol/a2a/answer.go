@@ -9,33 +9,34 @@ import (
 	"github.com/hopgate/hopgate/shared/base/rawjson"
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/base/sse"
+	"github.com/hopgate/hopgate/shared/protocol/jsonrpc"
 )
 
 // ParseReply reads a peer's JSON-RPC answer to a call of op, or one event of its
 // stream, which came under the given HTTP status. Peers write the envelope
 // loosely and stock clients read it strictly, so it is put right: it gets the
 // version, the caller's id, and either a result or an error. It keeps data.
-func ParseReply(op Operation, status int, data []byte, id rawjson.Value) (Reply, error) {
+func ParseReply(op Operation, status int, data []byte, id rawjson.Value) (jsonrpc.Reply, error) {
 	succeeded := status/100 == 2
 	body, err := rawjson.AdoptLoose(data)
 	switch empty := op.emptyResult(); {
 	case err == nil:
 	case len(bytes.TrimSpace(data)) == 0 && !empty.IsZero() && succeeded:
-		return NewResult(id, empty), nil
+		return jsonrpc.NewResult(id, empty), nil
 	default:
 		if body = wholeAnswerIn(data); body.IsZero() {
-			return Reply{}, err
+			return jsonrpc.Reply{}, err
 		}
 	}
 
-	answer := pick(body, ofReply)
-	result, failure := answer.get("result"), answer.get("error")
+	answer := rawjson.Pick(body, ofReply)
+	result, failure := answer.Get("result"), answer.Get("error")
 	if result.IsSet() && isBlank(failure) {
 		failure = rawjson.Value{}
 	}
 	switch {
-	case answer.twice != "":
-		return Reply{}, errors.New("it has a duplicate key")
+	case answer.Twice != "":
+		return jsonrpc.Reply{}, errors.New("it has a duplicate key")
 	case failure.IsObject(), failure.Text() != "" && !result.IsSet():
 		if result = (rawjson.Value{}); succeeded { // under another status, only a code shows that it is the agent's own
 			failure = completeError(failure)
@@ -43,26 +44,26 @@ func ParseReply(op Operation, status int, data []byte, id rawjson.Value) (Reply,
 	case result.IsSet():
 		failure = rawjson.Value{}
 	case failure.IsSet() && failure != rawjson.False && !failure.IsString(), !body.IsObject():
-		return Reply{}, errNoAnswer
+		return jsonrpc.Reply{}, errNoAnswer
 	case !op.emptyResult().IsZero():
-		return NewResult(id, op.emptyResult()), nil
-	case answer.get("jsonrpc").IsZero() && isBareEvent(body):
-		return NewResult(id, body), nil
+		return jsonrpc.NewResult(id, op.emptyResult()), nil
+	case answer.Get("jsonrpc").IsZero() && isBareEvent(body):
+		return jsonrpc.NewResult(id, body), nil
 	default:
 		failure = rawjson.Value{}
 	}
 	if result.IsZero() && !failure.IsObject() {
-		return Reply{}, errNoAnswer
+		return jsonrpc.Reply{}, errNoAnswer
 	}
-	for i, want := range [...]rawjson.Value{rpcVersion, id, result, failure} {
-		if answer.values[i] != want {
+	for i, want := range [...]rawjson.Value{jsonrpc.Version, id, result, failure} {
+		if answer.Get(ofReply[i]) != want {
 			body = body.With(want, ofReply[i])
 		}
 	}
 	if result.Len() > rawjson.Large { // so that only the edited copy, if there is one, stays in memory
-		return ReplyOf(body), nil
+		return jsonrpc.ReplyOf(body), nil
 	}
-	return Reply{Body: body, Result: result, Error: failure}, nil
+	return jsonrpc.Reply{Body: body, Result: result, Error: failure}, nil
 }
 
 var (
@@ -129,7 +130,7 @@ func wholeAnswerIn(data []byte) (last rawjson.Value) {
 		}
 		events++
 	}
-	reply := ReplyOf(last)
+	reply := jsonrpc.ReplyOf(last)
 	switch kind := EventOf(reply.Result).Kind; {
 	case kind == TaskEvent, !reply.Error.IsZero(), events == 1 && kind != StatusEvent && kind != ArtifactEvent:
 		return last

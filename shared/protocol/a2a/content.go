@@ -1,15 +1,19 @@
 package a2a
 
 import (
-	"slices"
 	"unicode/utf8"
 
 	"github.com/hopgate/hopgate/shared/base/rawjson"
 	"github.com/hopgate/hopgate/shared/protocol/call"
 )
 
-// A Request is a [call.Content].
-var _ call.Content = Request{}
+// A Request is a [call.Request].
+var _ call.Request = Request{}
+
+// Heading says what the call is.
+func (r Request) Heading() call.Heading {
+	return call.Heading{Kind: r.Op.Kind(), Operation: string(r.Op), Protocol: string(r.Version), ID: r.ID, Body: r.Body}
+}
 
 var kinds = map[Operation]call.Kind{
 	Send: call.Send, Stream: call.Stream, GetTask: call.Get, ListTasks: call.List, CancelTask: call.Cancel, Resubscribe: call.Subscribe,
@@ -67,16 +71,16 @@ func (r Request) Identity() (content rawjson.Value, id string) {
 // Fingerprint covers the message's parts and the caller's own metadata. Of an
 // envelope it covers only the members that describe the work.
 func (r Request) Fingerprint() uint64 {
-	params := pick(r.Params, ofParams)
-	message := params.get("message")
+	params := rawjson.Pick(r.Params, ofParams)
+	message := params.Get("message")
 	var parts uint64
 	for part := range message.Get("parts").Elements() {
 		parts = rawjson.JoinFingerprints(parts, partFingerprint(part))
 	}
-	metadata := params.get("metadata")
+	metadata := params.Get("metadata")
 	envelope := metadata.Get("delegation")
 	for _, more := range [...]uint64{
-		metadataFingerprint(metadata), metadataFingerprint(message.Get("metadata")),
+		call.MetadataFingerprint(metadata), call.MetadataFingerprint(message.Get("metadata")),
 		envelope.Get("title").Fingerprint(), envelope.Get("evidence_pointer").Fingerprint(),
 	} {
 		parts = rawjson.JoinFingerprints(parts, more)
@@ -91,7 +95,7 @@ func partFingerprint(part rawjson.Value) (sum uint64) {
 		switch name = rawjson.FoldName(name); {
 		case name == "kind", !value.IsSet():
 		case name == "metadata":
-			sum += metadataFingerprint(value)
+			sum += call.MetadataFingerprint(value)
 		case name == "file":
 			sum += fileFingerprint(value)
 		default:
@@ -105,22 +109,6 @@ func fileFingerprint(file rawjson.Value) (sum uint64) {
 	for name, value := range file.Members() {
 		if value.IsSet() {
 			sum += rawjson.MemberFingerprint(rawjson.FoldName(name), value.Fingerprint())
-		}
-	}
-	return sum
-}
-
-// notContent are the folded names in metadata that route, identify or trace a
-// call, and say nothing of what it asks for.
-var notContent = []string{
-	"skill", "delegation", "traceparent", "tracestate", "baggage",
-	"messageid", "requestid", "correlationid", "traceid", "spanid", "idempotencykey",
-}
-
-func metadataFingerprint(metadata rawjson.Value) (sum uint64) {
-	for name, value := range metadata.Members() {
-		if value.IsSet() && !slices.Contains(notContent, rawjson.FoldName(name)) {
-			sum += rawjson.MemberFingerprint(name, value.Fingerprint())
 		}
 	}
 	return sum

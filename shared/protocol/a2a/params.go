@@ -2,11 +2,9 @@ package a2a
 
 import (
 	"slices"
-	"strings"
-
-	"golang.org/x/text/unicode/norm"
 
 	"github.com/hopgate/hopgate/shared/base/rawjson"
+	"github.com/hopgate/hopgate/shared/protocol/call"
 )
 
 // Message returns the message of a send or stream call.
@@ -15,9 +13,9 @@ func (r Request) Message() rawjson.Value { return r.Params.Get("message") }
 // Skills returns the skills that a call names, each once. A2A has no field for
 // one, so there are three customary places, and a peer may read any of them.
 func (r Request) Skills() (skills []string) {
-	params := pick(r.Params, ofParams)
-	for _, named := range [...]rawjson.Value{params.get("metadata").Get("skill"), params.get("message").Get("metadata", "skill"), params.get("skill")} {
-		skill := norm.NFC.String(strings.TrimSpace(named.Text())) // as rules are, so that no accent slips past one
+	params := rawjson.Pick(r.Params, ofParams)
+	for _, named := range [...]rawjson.Value{params.Get("metadata").Get("skill"), params.Get("message").Get("metadata", "skill"), params.Get("skill")} {
+		skill := call.SkillName(named.Text())
 		if skill != "" && !slices.Contains(skills, skill) {
 			skills = append(skills, skill)
 		}
@@ -49,14 +47,14 @@ func (r Request) TaskIDs() (ids []string) {
 			ids = append(ids, id)
 		}
 	}
-	message := pick(r.Message(), ofMessage)
+	message := rawjson.Pick(r.Message(), ofMessage)
 	if r.Op.CarriesMessage() {
-		add(message.get("taskId").Text())
+		add(message.Get("taskId").Text())
 	} else { // lenient peers take either name
 		add(r.TaskID())
 		add(r.Params.Get("taskId").Text())
 	}
-	for id := range message.get("referenceTaskIds").Elements() {
+	for id := range message.Get("referenceTaskIds").Elements() {
 		add(id.Text())
 	}
 	slices.Sort(ids)

@@ -1,42 +1,26 @@
 package a2a
 
 import (
-	"strconv"
+	"cmp"
 
 	"github.com/hopgate/hopgate/shared/base/rawjson"
 	"github.com/hopgate/hopgate/shared/base/refusal"
+	"github.com/hopgate/hopgate/shared/protocol/jsonrpc"
 )
 
 // Refuse returns the JSON-RPC error that tells the caller of r about a
 // refusal. The code is in the message as well as the data, because some
-// clients show only one of them. The wait is in the data as well as the
-// Retry-After header, which a stock client does not show and an open stream cannot set.
-func Refuse(r Request, e *refusal.Error, traceID string) Reply {
-	var data rawjson.Object
-	data.Add("code", rawjson.String(e.Code)).Add("advice", rawjson.String(e.Advice))
-	if traceID != "" {
-		data.Add("traceId", rawjson.String(traceID))
-	}
-
-	var detail rawjson.Value
-	if r.Version == V10 { // a list of google.rpc details, whose metadata holds only strings
-		data.Add("retryable", rawjson.String(strconv.FormatBool(e.Retryable)))
-		if e.RetryAfter > 0 {
-			data.Add("retryAfterSeconds", rawjson.String(strconv.Itoa(e.RetrySeconds())))
+// clients show only one of them.
+func Refuse(r Request, e *refusal.Error, traceID string) jsonrpc.Reply {
+	data := jsonrpc.Details(e, traceID) // the Go 0.3 client can decode only an object
+	if r.Version == V10 {               // a list of google.rpc details, whose metadata holds only strings
+		var metadata, info rawjson.Object
+		for name, value := range data.Members() {
+			metadata.Add(name, rawjson.String(cmp.Or(value.Text(), value.String())))
 		}
-		var info rawjson.Object
 		info.Add("@type", rawjson.String("type.googleapis.com/google.rpc.ErrorInfo")).
-			Add("reason", rawjson.String(e.Code)).Add("domain", rawjson.String("hopgate")).Add("metadata", data.Value())
-		detail = rawjson.Array(info.Value())
-	} else { // the Go 0.3 client can decode only an object
-		data.Add("retryable", rawjson.Bool(e.Retryable))
-		if e.RetryAfter > 0 {
-			data.Add("retryAfterSeconds", rawjson.Int(int64(e.RetrySeconds())))
-		}
-		detail = data.Value()
+			Add("reason", rawjson.String(e.Code)).Add("domain", rawjson.String("hopgate")).Add("metadata", metadata.Value())
+		data = rawjson.Array(info.Value())
 	}
-
-	var failure rawjson.Object
-	failure.Add("code", rawjson.Int(int64(e.RPC))).Add("message", rawjson.String(e.Error())).Add("data", detail)
-	return NewError(r.ID, failure.Value())
+	return jsonrpc.NewError(r.ID, jsonrpc.Failure(e.RPC, e.Error(), data))
 }

@@ -4,55 +4,8 @@ import (
 	"strings"
 
 	"github.com/hopgate/hopgate/shared/base/rawjson"
+	"github.com/hopgate/hopgate/shared/protocol/jsonrpc"
 )
-
-// A Reply is a peer's answer to a call, or one event of its stream.
-type Reply struct {
-	Body rawjson.Value // the whole JSON-RPC envelope
-
-	// Members of Body, found once. Error is absent or an object; Result is
-	// absent just when there is an Error.
-	Result rawjson.Value
-	Error  rawjson.Value
-}
-
-// NewResult wraps a result in an envelope.
-func NewResult(id, result rawjson.Value) Reply {
-	body := envelope(id, "result", result)
-	if result.Len() > rawjson.Large { // so that only the envelope's copy stays in memory
-		return ReplyOf(body)
-	}
-	return Reply{Body: body, Result: result}
-}
-
-// NewError wraps a JSON-RPC error object in an envelope.
-func NewError(id, failure rawjson.Value) Reply {
-	return Reply{Body: envelope(id, "error", failure), Error: failure}
-}
-
-var rpcVersion = rawjson.String("2.0")
-
-func envelope(id rawjson.Value, name string, value rawjson.Value) rawjson.Value {
-	if id.IsZero() {
-		id = rawjson.Null
-	}
-	var out rawjson.Object
-	out.Grow(len(`{"jsonrpc":"2.0","id":,"":}`) + id.Len() + len(name) + value.Len())
-	return out.Add("jsonrpc", rpcVersion).Add("id", id).Add(name, value).Value()
-}
-
-// ReplyOf returns the reply whose envelope is body.
-func ReplyOf(body rawjson.Value) Reply {
-	answer := pick(body, ofReply)
-	return answer.reply(body)
-}
-
-func (m *members) reply(body rawjson.Value) Reply {
-	if failure := m.get("error"); failure.IsObject() {
-		return Reply{Body: body, Error: failure}
-	}
-	return Reply{Body: body, Result: m.get("result")}
-}
 
 // An EventKind tells what a result or a stream event holds. Its value is the
 // 0.3 "kind".
@@ -158,7 +111,7 @@ func AsksForInput(state string) bool { return state == "input-required" || state
 
 // EndsStream reports whether nothing can follow this event, even if the peer
 // leaves the connection open.
-func (r Reply) EndsStream() bool {
+func EndsStream(r jsonrpc.Reply) bool {
 	e := EventOf(r.Result)
 	return !r.Error.IsZero() || e.Kind == StatusEvent && (e.Body.Get("final") == rawjson.True || IsTerminal(e.State()))
 }

@@ -1,10 +1,9 @@
 package a2a
 
 import (
-	"errors"
-
 	"github.com/hopgate/hopgate/shared/base/rawjson"
 	"github.com/hopgate/hopgate/shared/base/refusal"
+	"github.com/hopgate/hopgate/shared/protocol/jsonrpc"
 )
 
 // A Request is one call.
@@ -20,10 +19,7 @@ type Request struct {
 
 // NewRequest wraps params in an envelope.
 func NewRequest(op Operation, v Version, id, params rawjson.Value) Request {
-	var body rawjson.Object
-	body.Grow(params.Len() + 128)
-	body.Add("jsonrpc", rpcVersion).Add("id", id).Add("method", rawjson.String(op.Method(v))).Add("params", params)
-	return Request{Op: op, Version: v, Body: body.Value(), ID: id, Params: params}
+	return Request{Op: op, Version: v, Body: jsonrpc.NewRequest(id, op.Method(v), params), ID: id, Params: params}
 }
 
 // WithBody returns the request with an edited envelope.
@@ -40,19 +36,6 @@ func (r Request) WithParam(value rawjson.Value, path ...string) Request {
 	return r
 }
 
-// ParseJSON is [rawjson.Adopt] for a request's body, with refusals for errors.
-func ParseJSON(data []byte) (rawjson.Value, error) {
-	body, err := rawjson.Adopt(data)
-	if err == nil {
-		return body, nil
-	}
-	kind := refusal.InvalidJSON
-	if errors.Is(err, rawjson.ErrTooDeep) {
-		kind = refusal.NestingTooDeep
-	}
-	return rawjson.Value{}, kind.New("the body cannot be read: %v", err)
-}
-
 // ParseRequest reads a JSON-RPC call. The method's name tells its version. It keeps data.
 //
 // If the path names an operation the method must agree, and a task or push
@@ -60,18 +43,13 @@ func ParseJSON(data []byte) (rawjson.Value, error) {
 // could be learnt, so that the refusal can suit the caller.
 func ParseRequest(data []byte, path Operation) (Request, error) {
 	r := Request{Op: path, Version: V03}
-	body, err := ParseJSON(data)
-	switch {
-	case err != nil:
+	body, err := jsonrpc.ParseOne(data)
+	if err != nil {
 		return r, err
-	case body.IsArray():
-		return r, refusal.BatchNotSupported.New("the body is a JSON-RPC batch")
-	case !body.IsObject():
-		return r, refusal.InvalidRequest.New("the body must be a JSON object")
 	}
 
-	call := pick(body, ofCall)
-	method, id, params := call.get("method"), call.get("id"), call.get("params")
+	call := rawjson.Pick(body, ofCall)
+	method, id, params := call.Get("method"), call.Get("id"), call.Get("params")
 	if method.IsZero() && params.IsZero() && path != "" && !path.CarriesMessage() {
 		r = NewRequest(path, V03, rawjson.Int(1), body)
 		return r, r.Validate()
@@ -86,7 +64,7 @@ func ParseRequest(data []byte, path Operation) (Request, error) {
 			r.Op = op
 		}
 	}
-	named := call.get("jsonrpc")
+	named := call.Get("jsonrpc")
 	switch {
 	case named.IsSet() && named.Text() != "2.0":
 		return r, refusal.InvalidRequest.New(`jsonrpc must be "2.0"`)
@@ -99,7 +77,7 @@ func ParseRequest(data []byte, path Operation) (Request, error) {
 	case r.ID.IsZero() && id.IsSet():
 		return r, refusal.InvalidRequest.New("id must be a string or a number")
 	}
-	if err := call.unambiguous("the request"); err != nil {
+	if err := jsonrpc.Unambiguous(&call, "the request"); err != nil {
 		return r, err
 	}
 	switch err := r.Validate(); {
@@ -111,7 +89,7 @@ func ParseRequest(data []byte, path Operation) (Request, error) {
 
 	// Official servers answer a call that lacks either of these.
 	if !named.IsSet() {
-		r.Body = r.Body.With(rpcVersion, "jsonrpc")
+		r.Body = r.Body.With(jsonrpc.Version, "jsonrpc")
 	}
 	if r.ID.IsZero() {
 		r.Body, r.ID = r.Body.With(rawjson.Null, "id"), rawjson.Null

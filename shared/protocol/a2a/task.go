@@ -2,6 +2,7 @@ package a2a
 
 import (
 	"github.com/hopgate/hopgate/shared/base/rawjson"
+	"github.com/hopgate/hopgate/shared/protocol/jsonrpc"
 )
 
 // Blocks reports whether the caller of a send waits for the task to settle.
@@ -12,6 +13,9 @@ func (r Request) Blocks() bool {
 	}
 	return configuration.Get("blocking") != rawjson.False
 }
+
+// TakesTask implements [call.Request]. Any message can be answered with a task.
+func (r Request) TakesTask() (can, prefers bool) { return true, !r.Blocks() }
 
 // Detached returns a message as a send that does not wait.
 func (r Request) Detached() Request {
@@ -91,27 +95,27 @@ func mapElements(array rawjson.Value, change func(rawjson.Value) rawjson.Value) 
 
 // TaskResult returns the reply that gives the caller of r a task, which is
 // already in r's version.
-func (r Request) TaskResult(task rawjson.Value) Reply {
+func (r Request) TaskResult(task rawjson.Value) jsonrpc.Reply {
 	if r.Version == V10 && (r.Op.CarriesMessage() || r.Op.Streams()) {
 		task = rawjson.EmptyObject.With(task, "task")
 	}
-	return NewResult(r.ID, task)
+	return jsonrpc.NewResult(r.ID, task)
 }
 
 // UpdatesTo returns the events that bring r's stream, which has already shown
 // a task, to the end of its turn. The task is in r's version.
-func (r Request) UpdatesTo(task rawjson.Value) (events []Reply) {
+func (r Request) UpdatesTo(task rawjson.Value) (events []jsonrpc.Reply) {
 	update := func(kind EventKind, wrapper, name string, value rawjson.Value) {
 		var event rawjson.Object
 		event.Add("taskId", task.Get("id")).Add("contextId", task.Get("contextId")).Add(name, value)
 		if r.Version == V10 {
-			events = append(events, NewResult(r.ID, new(rawjson.Object).Add(wrapper, event.Value()).Value()))
+			events = append(events, jsonrpc.NewResult(r.ID, new(rawjson.Object).Add(wrapper, event.Value()).Value()))
 			return
 		}
 		if kind == StatusEvent {
 			event.Add("final", rawjson.True)
 		}
-		events = append(events, NewResult(r.ID, event.Add("kind", rawjson.String(string(kind))).Value()))
+		events = append(events, jsonrpc.NewResult(r.ID, event.Add("kind", rawjson.String(string(kind))).Value()))
 	}
 	for artifact := range task.Get("artifacts").Elements() {
 		update(ArtifactEvent, "artifactUpdate", "artifact", artifact)

@@ -1,12 +1,11 @@
 package a2a
 
 import (
-	"strings"
-	"unicode"
-
 	"github.com/hopgate/hopgate/shared/base/defaults"
 	"github.com/hopgate/hopgate/shared/base/rawjson"
 	"github.com/hopgate/hopgate/shared/base/refusal"
+	"github.com/hopgate/hopgate/shared/protocol/call"
+	"github.com/hopgate/hopgate/shared/protocol/jsonrpc"
 )
 
 // Validate checks the parameters that the gateway decides on. Each must have the
@@ -19,11 +18,11 @@ func (r Request) Validate() error {
 	case r.Op.CarriesMessage():
 		c.send(&params)
 	case r.Op != ListTasks && r.Op != ExtendedCard:
-		c.identifier(params.get("id"), "params.id")
-		c.identifier(params.get("taskId"), "params.taskId")
+		c.identifier(params.Get("id"), "params.id")
+		c.identifier(params.Get("taskId"), "params.taskId")
 		c.require(r.TaskID() != "", "params must name the task")
 		c.require(len(r.TaskIDs()) <= 1, "params.id and params.taskId name different tasks")
-		c.require(!params.get("name").IsSet(), "params.name is from a draft of the protocol; name the task by its ID alone")
+		c.require(!params.Get("name").IsSet(), "params.name is from a draft of the protocol; name the task by its ID alone")
 	}
 	return c.err
 }
@@ -37,18 +36,18 @@ func (c *checker) require(ok bool, format string, args ...any) {
 	}
 }
 
-func (c *checker) send(params *members) {
-	c.require(params.get("message").IsSet(), "params.message is missing")
-	message := c.object(params.get("message"), "params.message", ofMessage)
-	c.object(params.get("configuration"), "params.configuration", ofConfiguration)
-	c.metadata(params.get("metadata"), "params.metadata", "params.metadata.skill")
-	c.metadata(message.get("metadata"), "params.message.metadata", "params.message.metadata.skill")
-	c.identifier(params.get("skill"), "params.skill")
-	c.identifier(message.get("taskId"), "params.message.taskId")
-	contextID := message.get("contextId")
+func (c *checker) send(params *rawjson.Picked) {
+	c.require(params.Get("message").IsSet(), "params.message is missing")
+	message := c.object(params.Get("message"), "params.message", ofMessage)
+	c.object(params.Get("configuration"), "params.configuration", ofConfiguration)
+	c.metadata(params.Get("metadata"), "params.metadata", "params.metadata.skill")
+	c.metadata(message.Get("metadata"), "params.message.metadata", "params.message.metadata.skill")
+	c.identifier(params.Get("skill"), "params.skill")
+	c.identifier(message.Get("taskId"), "params.message.taskId")
+	contextID := message.Get("contextId")
 	c.require(!contextID.IsSet() || contextID.IsString(), "params.message.contextId must be a string")
 
-	references, count := message.get("referenceTaskIds"), 0
+	references, count := message.Get("referenceTaskIds"), 0
 	c.require(!references.IsSet() || references.IsArray(), "params.message.referenceTaskIds must be an array")
 	for id := range references.Elements() {
 		c.identifier(id, "each of params.message.referenceTaskIds")
@@ -58,42 +57,34 @@ func (c *checker) send(params *members) {
 		c.require(false, "a message can refer to at most %d tasks", defaults.MaxTaskReferences)
 	}
 
-	parts := message.get("parts")
+	parts := message.Get("parts")
 	c.require(parts.IsArray(), "params.message.parts must be an array")
 	for element := range parts.Elements() {
 		c.require(element.IsObject(), "each part must be an object")
 		part := c.object(element, "a part", ofPart)
-		text := part.get("text")
+		text := part.Get("text")
 		c.require(!text.IsSet() || text.IsString(), "a part's text must be a string")
 	}
 }
 
 func (c *checker) metadata(v rawjson.Value, path, skillPath string) {
 	metadata := c.object(v, path, ofMetadata)
-	c.identifier(metadata.get("skill"), skillPath)
+	c.identifier(metadata.Get("skill"), skillPath)
 }
 
-func (c *checker) object(v rawjson.Value, path string, names []string) members {
+func (c *checker) object(v rawjson.Value, path string, names []string) rawjson.Picked {
 	if v.IsSet() && !v.IsObject() {
 		c.require(false, "%s must be an object", path)
 	}
-	m := pick(v, names)
+	m := rawjson.Pick(v, names)
 	if c.err == nil {
-		c.err = m.unambiguous(path)
+		c.err = jsonrpc.Unambiguous(&m, path)
 	}
 	return m
 }
 
 func (c *checker) identifier(v rawjson.Value, path string) {
-	if v.IsSet() && (!v.IsString() || !IsIdentifier(v.Text())) {
+	if v.IsSet() && (!v.IsString() || !call.IsIdentifier(v.Text())) {
 		c.require(false, "%s must be a string of at most %d bytes, without control characters", path, defaults.MaxIdentifierBytes)
 	}
-}
-
-// IsIdentifier reports whether a caller's name for something is fit to keep
-// in a key or an audit event.
-func IsIdentifier(s string) bool {
-	return len(s) <= defaults.MaxIdentifierBytes && !strings.ContainsFunc(s, func(r rune) bool {
-		return unicode.IsControl(r) || r == unicode.ReplacementChar
-	})
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
 	"github.com/hopgate/hopgate/shared/protocol/a2a/translate"
+	"github.com/hopgate/hopgate/shared/protocol/jsonrpc"
 	"github.com/hopgate/hopgate/shared/protocol/peer"
 	"github.com/hopgate/hopgate/shared/protocol/transport"
 )
@@ -159,7 +160,7 @@ func (r *Resolver) call(ctx context.Context, a *Agent, to Interface, op a2a.Oper
 	}
 }
 
-func (r *Resolver) callAt(ctx context.Context, a *Agent, to Interface, op a2a.Operation, task, token string) (status int, reply a2a.Reply, err error) {
+func (r *Resolver) callAt(ctx context.Context, a *Agent, to Interface, op a2a.Operation, task, token string) (status int, reply jsonrpc.Reply, err error) {
 	target := a.Target
 	if target.Auth, err = r.Auth(ctx, *a); err != nil {
 		return 0, reply, err

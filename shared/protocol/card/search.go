@@ -11,6 +11,7 @@ import (
 	"github.com/hopgate/hopgate/shared/base/defaults"
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
+	"github.com/hopgate/hopgate/shared/protocol/jsonrpc"
 	"github.com/hopgate/hopgate/shared/protocol/peer"
 )
 
@@ -38,7 +39,7 @@ type Search struct {
 
 	// The answer to give, once Again has returned false.
 	Status int
-	Reply  a2a.Reply
+	Reply  jsonrpc.Reply
 	Err    error
 
 	resolver *Resolver
@@ -72,7 +73,7 @@ const (
 	wrongVersion
 )
 
-func misfitOf(status int, reply a2a.Reply, err error) misfit {
+func misfitOf(status int, reply jsonrpc.Reply, err error) misfit {
 	code, hasCode := reply.Error.Get("code").Int()
 	switch {
 	case isRedirect(err), !hasCode && (status == http.StatusNotFound || status == http.StatusMethodNotAllowed):
@@ -92,7 +93,7 @@ func isRedirect(err error) bool {
 
 // Again takes the answer from s.To, or the first event of it, and reports
 // whether to send the call again. The status is zero if there was no response.
-func (s *Search) Again(ctx context.Context, status int, reply a2a.Reply, err error) bool {
+func (s *Search) Again(ctx context.Context, status int, reply jsonrpc.Reply, err error) bool {
 	how := misfitOf(status, reply, err)
 	if len(s.tried) > 0 && errors.Is(err, refusal.InvalidParams) { // the call has no form in this version
 		s.To = s.keptFrom

@@ -10,6 +10,7 @@ import (
 	"github.com/hopgate/hopgate/shared/base/defaults"
 	"github.com/hopgate/hopgate/shared/base/rawjson"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
+	"github.com/hopgate/hopgate/shared/protocol/jsonrpc"
 )
 
 func TestOnlyAnAnswerThatProvesACardWrongIsRemembered(t *testing.T) {
@@ -38,9 +39,9 @@ func TestOnlyAnAnswerThatProvesACardWrongIsRemembered(t *testing.T) {
 				declared := must(r.Interface(t.Context(), r.agent, a2a.V10))
 				search, tried := r.Search(&r.agent, c.op, declared, ""), []a2a.Version(nil)
 				for again := true; again; {
-					reply := a2a.NewResult(rawjson.Null, rawjson.EmptyObject)
+					reply := jsonrpc.NewResult(rawjson.Null, rawjson.EmptyObject)
 					if code := c.codes[len(tried)]; code != 0 {
-						reply = a2a.NewError(rawjson.Null, rawjson.EmptyObject.With(rawjson.Int(code), "code"))
+						reply = jsonrpc.NewError(rawjson.Null, rawjson.EmptyObject.With(rawjson.Int(code), "code"))
 					}
 					tried = append(tried, search.To.Announced())
 					again = search.Again(t.Context(), 200, reply, nil)
@@ -64,7 +65,7 @@ func TestAnAgentThatRejectsMessagesIsSeldomProbed(t *testing.T) {
 		r.publish(card10)
 		r.answer("/a2a/tock", 200, `{"error":{"code":-32001}}`)
 		declared := must(r.Interface(t.Context(), r.agent, a2a.V10))
-		rejection := a2a.NewError(rawjson.Null, rawjson.MustParse(`{"code":-32600}`))
+		rejection := jsonrpc.NewError(rawjson.Null, rawjson.MustParse(`{"code":-32600}`))
 		for range 2 {
 			before := len(r.seen())
 			for range 5 {

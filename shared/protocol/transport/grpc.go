@@ -18,6 +18,7 @@ import (
 	"github.com/hopgate/hopgate/shared/base/rawjson"
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
+	"github.com/hopgate/hopgate/shared/protocol/jsonrpc"
 	"github.com/hopgate/hopgate/shared/protocol/peer"
 )
 
@@ -159,20 +160,20 @@ func (a *grpcAnswer) next() ([]byte, error) {
 	return nil, nil
 }
 
-func (a *grpcAnswer) Reply() (a2a.Reply, error) {
+func (a *grpcAnswer) Reply() (jsonrpc.Reply, error) {
 	switch {
 	case a.status == nil:
-		return a2a.Reply{}, refusal.PeerInvalidReply.New("the agent answered HTTP %d with no gRPC status", a.response.Status)
+		return jsonrpc.Reply{}, refusal.PeerInvalidReply.New("the agent answered HTTP %d with no gRPC status", a.response.Status)
 	case !succeeded(a.status.http()):
 		return a.status.reply(a.request)
 	case a.first == nil:
-		return a2a.Reply{}, refusal.PeerInvalidReply.New("the agent answered with no message")
+		return jsonrpc.Reply{}, refusal.PeerInvalidReply.New("the agent answered with no message")
 	}
 	return a.decode(a.first)
 }
 
-func (a *grpcAnswer) Events() iter.Seq2[a2a.Reply, error] {
-	return func(yield func(a2a.Reply, error) bool) {
+func (a *grpcAnswer) Events() iter.Seq2[jsonrpc.Reply, error] {
+	return func(yield func(jsonrpc.Reply, error) bool) {
 		message, err := a.first, error(nil)
 		for a.first = nil; message != nil; message, err = a.next() {
 			if !yield(a.decode(message)) {
@@ -181,14 +182,14 @@ func (a *grpcAnswer) Events() iter.Seq2[a2a.Reply, error] {
 		}
 		switch {
 		case errors.Is(err, refusal.PeerFailed):
-			yield(a2a.Reply{}, brokenOff())
+			yield(jsonrpc.Reply{}, brokenOff())
 		case err != nil:
-			yield(a2a.Reply{}, err)
+			yield(jsonrpc.Reply{}, err)
 		case !succeeded(a.status.http()):
 			if reply, err := a.status.reply(a.request); err == nil {
 				yield(reply, nil)
 			} else {
-				yield(a2a.Reply{}, brokenOff())
+				yield(jsonrpc.Reply{}, brokenOff())
 			}
 		}
 	}
@@ -197,10 +198,10 @@ func (a *grpcAnswer) Events() iter.Seq2[a2a.Reply, error] {
 // emptyPage has the members that a page of tasks must have, and that ProtoJSON omits when empty.
 var emptyPage = rawjson.MustParse(`{"tasks":[],"nextPageToken":"","pageSize":0,"totalSize":0}`)
 
-func (a *grpcAnswer) decode(message []byte) (a2a.Reply, error) {
+func (a *grpcAnswer) decode(message []byte) (jsonrpc.Reply, error) {
 	result, err := fromProtobuf(a.output, message, a.maxValues)
 	if err != nil {
-		return a2a.Reply{}, err
+		return jsonrpc.Reply{}, err
 	}
 	if a.request.Op == a2a.ListTasks {
 		for name, empty := range emptyPage.Members() {
@@ -209,5 +210,5 @@ func (a *grpcAnswer) decode(message []byte) (a2a.Reply, error) {
 			}
 		}
 	}
-	return a2a.NewResult(a.request.ID, result), nil
+	return jsonrpc.NewResult(a.request.ID, result), nil
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/hopgate/hopgate/shared/base/sse"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
 	"github.com/hopgate/hopgate/shared/protocol/a2a/rest"
+	"github.com/hopgate/hopgate/shared/protocol/jsonrpc"
 	"github.com/hopgate/hopgate/shared/protocol/peer"
 )
 
@@ -20,7 +21,7 @@ const jsonType = "application/json"
 type jsonRPC struct{}
 
 func (jsonRPC) Open(ctx context.Context, c *Call) (Answer, error) {
-	return c.openJSON(ctx, rest.Call{Method: http.MethodPost, URL: c.HTTP.URL, Body: c.Request.Body}, func(status int, data []byte) (a2a.Reply, error) {
+	return c.openJSON(ctx, rest.Call{Method: http.MethodPost, URL: c.HTTP.URL, Body: c.Request.Body}, func(status int, data []byte) (jsonrpc.Reply, error) {
 		return a2a.ParseReply(c.Request.Op, status, data, c.Request.ID)
 	})
 }
@@ -33,13 +34,13 @@ func (rest10) Open(ctx context.Context, c *Call) (Answer, error) {
 	if err != nil {
 		return nil, peer.NotSent(err)
 	}
-	return c.openREST(ctx, route, func(status int, data []byte) (a2a.Reply, error) {
+	return c.openREST(ctx, route, func(status int, data []byte) (jsonrpc.Reply, error) {
 		return rest.ParseReply(status, data, c.Request.ID)
 	})
 }
 
 // A parser reads a whole body, or one event of a stream. It keeps data.
-type parser func(status int, data []byte) (a2a.Reply, error)
+type parser func(status int, data []byte) (jsonrpc.Reply, error)
 
 // openREST allows for servers that take a subscription only by GET, as the proto
 // files have it. The protocol's prose says POST.
@@ -70,30 +71,30 @@ type jsonAnswer struct {
 	parse    parser
 }
 
-func (a jsonAnswer) Reply() (a2a.Reply, error) {
+func (a jsonAnswer) Reply() (jsonrpc.Reply, error) {
 	data, err := a.response.ReadAll()
 	if err != nil {
-		return a2a.Reply{}, err
+		return jsonrpc.Reply{}, err
 	}
 	return a.decode(data)
 }
 
-func (a jsonAnswer) decode(data []byte) (a2a.Reply, error) {
+func (a jsonAnswer) decode(data []byte) (jsonrpc.Reply, error) {
 	status := a.response.Status
 	reply, err := a.parse(status, data)
 	switch _, isError := reply.Error.Get("code").Int(); {
 	case !succeeded(status) && !isError:
-		return a2a.Reply{}, refusal.PeerInvalidReply.New("the agent answered HTTP %d with no A2A error", status)
+		return jsonrpc.Reply{}, refusal.PeerInvalidReply.New("the agent answered HTTP %d with no A2A error", status)
 	case err != nil:
-		return a2a.Reply{}, refusal.PeerInvalidReply.New("the agent's answer is not A2A JSON: %v", err)
+		return jsonrpc.Reply{}, refusal.PeerInvalidReply.New("the agent's answer is not A2A JSON: %v", err)
 	}
 	return reply, nil
 }
 
 // Events yields the peer's events, whatever content type it gives them. A peer
 // that answers with one whole reply gives a stream of one.
-func (a jsonAnswer) Events() iter.Seq2[a2a.Reply, error] {
-	return func(yield func(a2a.Reply, error) bool) {
+func (a jsonAnswer) Events() iter.Seq2[jsonrpc.Reply, error] {
+	return func(yield func(jsonrpc.Reply, error) bool) {
 		isStream := strings.HasPrefix(strings.ToLower(a.response.Header.Get("Content-Type")), sse.ContentType)
 		for event, err := range sse.ReadJSON(a.response.Body, a.response.Weigh) {
 			reply, unreadable := a.decode(event.Keep())
@@ -115,13 +116,13 @@ func (a jsonAnswer) Events() iter.Seq2[a2a.Reply, error] {
 			}
 		}
 		if !isStream {
-			yield(a2a.Reply{}, refusal.PeerInvalidReply.New("the agent's answer is neither a stream nor A2A JSON"))
+			yield(jsonrpc.Reply{}, refusal.PeerInvalidReply.New("the agent's answer is neither a stream nor A2A JSON"))
 		}
 	}
 }
 
 // isIdle reports whether a reply is neither an error nor any event of a task.
-func isIdle(reply a2a.Reply) bool {
+func isIdle(reply jsonrpc.Reply) bool {
 	return reply.Error.IsZero() && a2a.EventOf(reply.Result).Kind == ""
 }
 

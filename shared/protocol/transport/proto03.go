@@ -8,6 +8,7 @@ import (
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
 	"github.com/hopgate/hopgate/shared/protocol/a2a/proto03"
 	"github.com/hopgate/hopgate/shared/protocol/a2a/translate"
+	"github.com/hopgate/hopgate/shared/protocol/jsonrpc"
 	"github.com/hopgate/hopgate/shared/protocol/peer"
 )
 
@@ -42,10 +43,10 @@ type proto03Answer struct {
 	request a2a.Request // in 1.0
 }
 
-func (a proto03Answer) Reply() (a2a.Reply, error) { return a.convert(a.carried.Reply()) }
+func (a proto03Answer) Reply() (jsonrpc.Reply, error) { return a.convert(a.carried.Reply()) }
 
-func (a proto03Answer) Events() iter.Seq2[a2a.Reply, error] {
-	return func(yield func(a2a.Reply, error) bool) {
+func (a proto03Answer) Events() iter.Seq2[jsonrpc.Reply, error] {
+	return func(yield func(jsonrpc.Reply, error) bool) {
 		for event, err := range a.carried.Events() {
 			if !yield(a.convert(event, err)) {
 				return
@@ -54,16 +55,16 @@ func (a proto03Answer) Events() iter.Seq2[a2a.Reply, error] {
 	}
 }
 
-func (a proto03Answer) convert(reply a2a.Reply, err error) (a2a.Reply, error) {
+func (a proto03Answer) convert(reply jsonrpc.Reply, err error) (jsonrpc.Reply, error) {
 	if err != nil {
-		return a2a.Reply{}, err
+		return jsonrpc.Reply{}, err
 	}
 	final := reply.Result.Get("statusUpdate", "final") == rawjson.True // which 1.0 has no place for
 	if reply.Error.IsZero() {
-		reply = a2a.NewResult(a.request.ID, proto03.Result(a.request, reply.Result))
+		reply = jsonrpc.NewResult(a.request.ID, proto03.Result(a.request, reply.Result))
 	}
 	if reply, err = translate.Reply(a.request.Op, reply, a2a.V10, a2a.V03); err == nil && final {
-		reply = a2a.NewResult(a.request.ID, reply.Result.With(rawjson.True, "final"))
+		reply = jsonrpc.NewResult(a.request.ID, reply.Result.With(rawjson.True, "final"))
 	}
 	return reply, err
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/hopgate/hopgate/shared/base/rawjson"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
 	"github.com/hopgate/hopgate/shared/protocol/a2a/rest"
+	"github.com/hopgate/hopgate/shared/protocol/jsonrpc"
 	"github.com/hopgate/hopgate/shared/protocol/peer"
 )
 
@@ -20,13 +21,13 @@ func (rest03) carry(ctx context.Context, c *Call, request a2a.Request, message r
 	if err != nil {
 		return nil, peer.NotSent(err)
 	}
-	return c.openREST(ctx, route, func(status int, data []byte) (a2a.Reply, error) {
+	return c.openREST(ctx, route, func(status int, data []byte) (jsonrpc.Reply, error) {
 		body, _ := rawjson.AdoptLoose(data) // rest.ParseReply reports one that cannot be read
 		if failure := flatError(request, status, body); !failure.IsZero() {
-			return a2a.NewError(request.ID, failure), nil
+			return jsonrpc.NewError(request.ID, failure), nil
 		}
 		if body.IsArray() && succeeded(status) && (request.Op == a2a.ListPush || request.Op == a2a.ListTasks) {
-			return a2a.NewResult(request.ID, body), nil
+			return jsonrpc.NewResult(request.ID, body), nil
 		}
 		return rest.ParseReply(status, data, request.ID)
 	})

@@ -10,6 +10,7 @@ import (
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/port/egress"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
+	"github.com/hopgate/hopgate/shared/protocol/jsonrpc"
 	"github.com/hopgate/hopgate/shared/protocol/peer"
 	"github.com/hopgate/hopgate/shared/protocol/transport"
 )
@@ -46,7 +47,7 @@ func (r *rig) call(op a2a.Operation, params string) string {
 		c.HTTP.Header = http.Header{}
 	}
 	var lines []string
-	note := func(reply a2a.Reply, err error) bool {
+	note := func(reply jsonrpc.Reply, err error) bool {
 		if err != nil {
 			lines = append(lines, refusal.From(err).Code+": "+refusal.From(err).Detail)
 		} else {
@@ -56,7 +57,7 @@ func (r *rig) call(op a2a.Operation, params string) string {
 	}
 	answer, err := transport.For(r.binding, r.version).Open(r.t.Context(), c)
 	if r.status = 0; err != nil {
-		note(a2a.Reply{}, err)
+		note(jsonrpc.Reply{}, err)
 		return lines[0]
 	}
 	defer c.Response.Body.Close()

@@ -18,6 +18,7 @@ import (
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
 	"github.com/hopgate/hopgate/shared/protocol/a2a/translate"
+	"github.com/hopgate/hopgate/shared/protocol/jsonrpc"
 )
 
 // httpStatuses gives each gRPC status the HTTP status with the same meaning, which
@@ -106,7 +107,7 @@ func (s *grpcStatus) retryAfter() string {
 
 // reply returns the A2A error that the status carries, in 1.0's form. It fails if
 // the status is not the agent's verdict on the call.
-func (s *grpcStatus) reply(request a2a.Request) (a2a.Reply, error) {
+func (s *grpcStatus) reply(request a2a.Request) (jsonrpc.Reply, error) {
 	details := rawjson.Array(s.details...)
 	rpcCode := cmp.Or(translate.CodeOf(translate.ReasonIn(details)), namedCode(s.message))
 	switch {
@@ -117,11 +118,11 @@ func (s *grpcStatus) reply(request a2a.Request) (a2a.Reply, error) {
 		rpcCode = impliedCode(request, s.http())
 	}
 	if rpcCode == 0 {
-		return a2a.Reply{}, refusal.PeerInvalidReply.New("the agent answered gRPC status %s with no A2A error", s.code)
+		return jsonrpc.Reply{}, refusal.PeerInvalidReply.New("the agent answered gRPC status %s with no A2A error", s.code)
 	}
 	failure := new(rawjson.Object).Add("code", rawjson.Int(rpcCode)).Add("message", rawjson.String(s.message))
 	if len(s.details) > 0 {
 		failure.Add("data", details)
 	}
-	return a2a.NewError(request.ID, failure.Value()), nil
+	return jsonrpc.NewError(request.ID, failure.Value()), nil
 }

@@ -12,6 +12,7 @@ import (
 	"net/http"
 
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
+	"github.com/hopgate/hopgate/shared/protocol/jsonrpc"
 	"github.com/hopgate/hopgate/shared/protocol/peer"
 )
 
@@ -28,9 +29,9 @@ type Transport interface {
 type Answer interface {
 	// Reply reads the whole answer. Under a status other than 2xx it fails unless
 	// the answer is an A2A error.
-	Reply() (a2a.Reply, error)
+	Reply() (jsonrpc.Reply, error)
 	// Events reads the answer to a call that streams, under a 2xx status.
-	Events() iter.Seq2[a2a.Reply, error]
+	Events() iter.Seq2[jsonrpc.Reply, error]
 }
 
 // For returns the transport to an interface.

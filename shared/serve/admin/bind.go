@@ -17,7 +17,7 @@ import (
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/base/schema"
 	"github.com/hopgate/hopgate/shared/port/store"
-	"github.com/hopgate/hopgate/shared/protocol/a2a"
+	"github.com/hopgate/hopgate/shared/protocol/jsonrpc"
 	"github.com/hopgate/hopgate/shared/serve/api"
 )
 
@@ -28,7 +28,7 @@ func (route Route) bind(w http.ResponseWriter, r *http.Request, in any) error {
 	fields := rawjson.EmptyObject
 	body, err := api.ReadBody(w, r)
 	if err == nil && len(body) > 0 {
-		fields, err = a2a.ParseJSON(body)
+		fields, err = jsonrpc.Parse(body)
 	}
 	if err != nil {
 		return err

@@ -8,7 +8,7 @@ import (
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/control/session"
 	"github.com/hopgate/hopgate/shared/port/store"
-	"github.com/hopgate/hopgate/shared/protocol/a2a"
+	"github.com/hopgate/hopgate/shared/protocol/call"
 )
 
 func (s *Service) listKilled(ctx context.Context, _ Operator, in Paged) (page Page[session.Status], err error) {
@@ -27,7 +27,7 @@ func (s *Service) listSuspected(ctx context.Context, _ Operator, in Paged) (page
 
 // session takes the ID as the caller sent it, or as audit events show it.
 func (s *Service) session(ctx context.Context, in Named) (session.Session, error) {
-	if in.ID == "" || !a2a.IsIdentifier(in.ID) {
+	if in.ID == "" || !call.IsIdentifier(in.ID) {
 		return session.Session{}, refusal.InvalidParams.New("give the session's ID, as its X-Session-Id header has it")
 	}
 	view, err := s.registry.View(ctx, in.Workspace)

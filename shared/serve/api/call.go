@@ -11,12 +11,13 @@ import (
 	"github.com/hopgate/hopgate/shared/hop"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
 	"github.com/hopgate/hopgate/shared/protocol/a2a/translate"
+	"github.com/hopgate/hopgate/shared/protocol/jsonrpc"
 	"github.com/hopgate/hopgate/shared/workspace/registry"
 )
 
 // A binding is how one family of routes words its answers.
 type binding interface {
-	reply(a2a.Reply) (status int, body rawjson.Value)
+	reply(jsonrpc.Reply) (status int, body rawjson.Value)
 	refuse(_ a2a.Request, _ *refusal.Error, traceID string) (status int, body rawjson.Value)
 	// failsByStatus reports whether a stream that fails before its first event
 	// says so in a whole response, rather than in an event.

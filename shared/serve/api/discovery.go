@@ -10,6 +10,7 @@ import (
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
 	"github.com/hopgate/hopgate/shared/protocol/a2a/translate"
+	"github.com/hopgate/hopgate/shared/protocol/jsonrpc"
 )
 
 const (
@@ -20,7 +21,9 @@ const (
 // bareBinding gives a result bare, and refusals as an operation's path does.
 type bareBinding struct{ jsonRPC }
 
-func (bareBinding) reply(reply a2a.Reply) (int, rawjson.Value) { return http.StatusOK, reply.Result }
+func (bareBinding) reply(reply jsonrpc.Reply) (int, rawjson.Value) {
+	return http.StatusOK, reply.Result
+}
 
 func (s *Server) serveCard(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Cache-Control", "private, no-cache") // it depends on the key

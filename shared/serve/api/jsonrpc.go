@@ -8,6 +8,7 @@ import (
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
 	"github.com/hopgate/hopgate/shared/protocol/a2a/translate"
+	"github.com/hopgate/hopgate/shared/protocol/jsonrpc"
 )
 
 // jsonRPC is the JSON-RPC binding: at the path of one operation or, with none,
@@ -22,7 +23,7 @@ func (b jsonRPC) serve(s *Server, w http.ResponseWriter, r *http.Request) {
 	s.serve(w, r, b, request, cmp.Or(readErr, parseErr))
 }
 
-func (jsonRPC) reply(reply a2a.Reply) (int, rawjson.Value) { return http.StatusOK, reply.Body }
+func (jsonRPC) reply(reply jsonrpc.Reply) (int, rawjson.Value) { return http.StatusOK, reply.Body }
 
 // refuse answers 200 at the standard endpoint, because stock clients drop the
 // body of any other status. Only a failure to authenticate keeps its own.
@@ -33,7 +34,7 @@ func (b jsonRPC) refuse(request a2a.Request, refused *refusal.Error, traceID str
 	}
 	reply := a2a.Refuse(request, refused, traceID)
 	if request.Version == a2a.V10 {
-		reply = a2a.NewError(request.ID, translate.WithReason(reply.Error))
+		reply = jsonrpc.NewError(request.ID, translate.WithReason(reply.Error))
 	}
 	return status, reply.Body
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/hopgate/hopgate/shared/base/defaults"
 	"github.com/hopgate/hopgate/shared/base/memory"
 	"github.com/hopgate/hopgate/shared/base/refusal"
-	"github.com/hopgate/hopgate/shared/protocol/a2a"
+	"github.com/hopgate/hopgate/shared/protocol/jsonrpc"
 )
 
 // ReadBody returns a request's body, if it is within the limit.
@@ -52,7 +52,7 @@ func readInto(w http.ResponseWriter, r *http.Request, into any) error {
 	if err != nil {
 		return err
 	}
-	body, err := a2a.ParseJSON(data)
+	body, err := jsonrpc.Parse(data)
 	if err != nil {
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
 	"github.com/hopgate/hopgate/shared/protocol/a2a/rest"
+	"github.com/hopgate/hopgate/shared/protocol/jsonrpc"
 )
 
 // restBinding is 1.0's HTTP+JSON binding. Its clients read any status's body.
@@ -21,7 +22,7 @@ func (s *Server) serveREST(w http.ResponseWriter, r *http.Request) {
 	s.serve(w, r, restBinding{}, request, cmp.Or(readErr, parseErr))
 }
 
-func (restBinding) reply(reply a2a.Reply) (int, rawjson.Value) { return rest.Response(reply) }
+func (restBinding) reply(reply jsonrpc.Reply) (int, rawjson.Value) { return rest.Response(reply) }
 
 func (restBinding) refuse(_ a2a.Request, refused *refusal.Error, traceID string) (int, rawjson.Value) {
 	return rest.Refuse(refused, traceID)

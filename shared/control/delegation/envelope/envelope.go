@@ -14,7 +14,7 @@ import (
 	"github.com/hopgate/hopgate/shared/base/defaults"
 	"github.com/hopgate/hopgate/shared/base/rawjson"
 	"github.com/hopgate/hopgate/shared/base/refusal"
-	"github.com/hopgate/hopgate/shared/protocol/a2a"
+	"github.com/hopgate/hopgate/shared/protocol/call"
 )
 
 // An Envelope is the terms of one hop. A caller may leave out any of them.
@@ -101,7 +101,7 @@ func (e *Envelope) Validate() error {
 		return refusal.EnvelopeInvalid.New("tokens must be from 0 to %d", int64(MaxTokens))
 	}
 	for _, text := range e.texts() {
-		if !a2a.IsIdentifier(*text) {
+		if !call.IsIdentifier(*text) {
 			return refusal.EnvelopeInvalid.New("each string must be at most %d bytes, without control characters", defaults.MaxIdentifierBytes)
 		}
 	}

@@ -15,7 +15,7 @@ import (
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/control/delegation/envelope"
 	"github.com/hopgate/hopgate/shared/port/store"
-	"github.com/hopgate/hopgate/shared/protocol/a2a"
+	"github.com/hopgate/hopgate/shared/protocol/call"
 )
 
 // Operator stands for an identity where the reader may see the whole workspace.
@@ -54,7 +54,7 @@ type Branch struct {
 // Tree reads a root's top and the given hops. To a reader who has no part in the
 // root, it does not exist.
 func (l Ledger) Tree(ctx context.Context, root Root, reader string, hops ...Key) (*Tree, error) {
-	if !a2a.IsIdentifier(root.ID) {
+	if !call.IsIdentifier(root.ID) {
 		return nil, errNoRoot()
 	}
 	t, err := l.Open(ctx, root, hops...)

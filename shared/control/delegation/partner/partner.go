@@ -19,7 +19,7 @@ import (
 	"github.com/hopgate/hopgate/shared/port/egress"
 	"github.com/hopgate/hopgate/shared/port/jwks"
 	"github.com/hopgate/hopgate/shared/port/signing"
-	"github.com/hopgate/hopgate/shared/protocol/a2a"
+	"github.com/hopgate/hopgate/shared/protocol/call"
 )
 
 // TokenType is the "typ" of a signed envelope.
@@ -87,7 +87,7 @@ func (p Partner) Verify(ctx context.Context, cache *jwks.Cache, audience, token 
 	}
 	err = json.Unmarshal(payload, &c)
 	switch left := time.Unix(c.Expires, 0).Sub(now); {
-	case err != nil || c.ID == "" || !a2a.IsIdentifier(c.ID):
+	case err != nil || c.ID == "" || !call.IsIdentifier(c.ID):
 		return Claims{}, refusal.SignatureInvalid.New("the signed envelope's claims are malformed")
 	case c.Issuer != p.Name || c.Audience != audience:
 		return Claims{}, refusal.SignatureInvalid.New("the signed envelope must have iss %s and aud %s", p.Name, audience)

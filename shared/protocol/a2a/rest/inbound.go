@@ -10,6 +10,7 @@ import (
 	"github.com/hopgate/hopgate/shared/base/rawjson"
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
+	"github.com/hopgate/hopgate/shared/protocol/jsonrpc"
 )
 
 // id stands in for the JSON-RPC id that a REST call lacks. It is a string
@@ -88,7 +89,7 @@ func fromBody(body []byte) (rawjson.Value, error) {
 	if len(bytes.TrimSpace(body)) == 0 {
 		return rawjson.EmptyObject, nil
 	}
-	params, err := a2a.ParseJSON(body)
+	params, err := jsonrpc.Parse(body)
 	if err == nil && params.IsSet() && !params.IsObject() {
 		err = refusal.InvalidRequest.New("the body must be a JSON object")
 	}
@@ -125,7 +126,7 @@ func (r route) fromQuery(rawQuery string) (rawjson.Value, error) {
 
 // Response returns the status and body that give a caller a 1.0 reply. For an
 // event of a stream, the body is the frame's data.
-func Response(reply a2a.Reply) (status int, body rawjson.Value) {
+func Response(reply jsonrpc.Reply) (status int, body rawjson.Value) {
 	switch {
 	case !reply.Error.IsZero():
 		status = kindOfCode(reply.Error).status

@@ -10,6 +10,7 @@ import (
 	"github.com/hopgate/hopgate/shared/base/rawjson"
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
+	"github.com/hopgate/hopgate/shared/protocol/jsonrpc"
 )
 
 // A Call is a request to a REST peer.
@@ -81,24 +82,24 @@ func (r route) toQuery(params rawjson.Value) string {
 
 // ParseReply reads a REST peer's answer as the reply to the call with the given
 // id. An event of a stream is read with status 200. It keeps data.
-func ParseReply(status int, data []byte, id rawjson.Value) (a2a.Reply, error) {
+func ParseReply(status int, data []byte, id rawjson.Value) (jsonrpc.Reply, error) {
 	succeeded := status/100 == 2
 	if succeeded && len(bytes.TrimSpace(data)) == 0 {
-		return a2a.NewResult(id, rawjson.EmptyObject), nil
+		return jsonrpc.NewResult(id, rawjson.EmptyObject), nil
 	}
 	body, err := rawjson.AdoptLoose(data)
 	failure := body.Get("error")
 	switch {
 	case failure.IsObject():
-		return a2a.NewError(id, rpcError(status, failure)), nil
+		return jsonrpc.NewError(id, rpcError(status, failure)), nil
 	case !succeeded:
-		return a2a.Reply{}, refusal.PeerFailed.New("the agent answered with HTTP status %d", status)
+		return jsonrpc.Reply{}, refusal.PeerFailed.New("the agent answered with HTTP status %d", status)
 	case failure.Text() != "":
-		return a2a.NewError(id, rpcError(http.StatusInternalServerError, rawjson.EmptyObject.With(failure, "message"))), nil
+		return jsonrpc.NewError(id, rpcError(http.StatusInternalServerError, rawjson.EmptyObject.With(failure, "message"))), nil
 	case err != nil:
-		return a2a.Reply{}, refusal.PeerInvalidReply.New("the agent's reply cannot be read: %v", err)
+		return jsonrpc.Reply{}, refusal.PeerInvalidReply.New("the agent's reply cannot be read: %v", err)
 	case !body.IsObject() && body != rawjson.Null:
-		return a2a.Reply{}, refusal.PeerInvalidReply.New("the agent's reply is not a JSON object")
+		return jsonrpc.Reply{}, refusal.PeerInvalidReply.New("the agent's reply is not a JSON object")
 	}
-	return a2a.NewResult(id, body), nil
+	return jsonrpc.NewResult(id, body), nil
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
 	"github.com/hopgate/hopgate/shared/protocol/a2a/rest"
+	"github.com/hopgate/hopgate/shared/protocol/jsonrpc"
 )
 
 const message = `{"message":{"parts":[{"data":9007199254740993}]},"later":1.0}`
@@ -116,7 +117,7 @@ func TestBadCallsAreRefused(t *testing.T) {
 
 func TestErrorsKeepTheirCodeOverREST(t *testing.T) {
 	for code, want := range map[int64]int{-32001: 404, -32002: 400, -32004: 400, -32006: 500, -32009: 400, -32602: 400, -32000: 500} {
-		status, body := rest.Response(a2a.NewError(rawjson.Int(1), rawjson.MustParse(`{"code":`+rawjson.Int(code).String()+`,"message":"no","data":{"n":1}}`)))
+		status, body := rest.Response(jsonrpc.NewError(rawjson.Int(1), rawjson.MustParse(`{"code":`+rawjson.Int(code).String()+`,"message":"no","data":{"n":1}}`)))
 		for _, sent := range []int{status, http.StatusOK} { // alone, and in a stream
 			reply, err := rest.ParseReply(sent, []byte(body.String()), rawjson.Int(1))
 			if got, _ := reply.Error.Get("code").Int(); err != nil || status != want || got != code || !strings.Contains(reply.Error.String(), `"n":1`) {
@@ -153,7 +154,7 @@ func TestTheGoClientIsUnderstoodAndShowsARefusal(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		data, _ := io.ReadAll(r.Body)
 		call, err := rest.ParseRequest(r.Method, r.URL.EscapedPath(), r.URL.RawQuery, data)
-		status, body := rest.Response(a2a.NewResult(call.ID, rawjson.MustParse(`{"id":`+rawjson.String(call.TaskID()).String()+`}`)))
+		status, body := rest.Response(jsonrpc.NewResult(call.ID, rawjson.MustParse(`{"id":`+rawjson.String(call.TaskID()).String()+`}`)))
 		if err != nil || call.TaskID() != "mine" {
 			status, body = rest.Refuse(refusal.TaskNotFound.New("no such task"), "trace")
 		}

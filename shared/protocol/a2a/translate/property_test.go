@@ -9,6 +9,7 @@ import (
 	"github.com/hopgate/hopgate/shared/base/rawjson"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
 	"github.com/hopgate/hopgate/shared/protocol/a2a/translate"
+	"github.com/hopgate/hopgate/shared/protocol/jsonrpc"
 )
 
 // A generator makes random 1.0 objects.
@@ -95,8 +96,8 @@ func FuzzRequest(f *testing.F) {
 
 func FuzzReply(f *testing.F) {
 	for i, p := range results {
-		f.Add(uint(i), true, a2a.NewResult(rawjson.Int(1), p.v03).Body.String())
-		f.Add(uint(i), false, a2a.NewResult(rawjson.Int(1), p.v10).Body.String())
+		f.Add(uint(i), true, jsonrpc.NewResult(rawjson.Int(1), p.v03).Body.String())
+		f.Add(uint(i), false, jsonrpc.NewResult(rawjson.Int(1), p.v10).Body.String())
 	}
 	f.Add(uint(0), true, `{"error":{"code":1,"data":[1,{"@type":2}]}}`)
 	f.Fuzz(func(t *testing.T, i uint, old bool, body string) {
@@ -131,7 +132,7 @@ func BenchmarkRequest(b *testing.B) {
 }
 
 func BenchmarkDenseTask(b *testing.B) {
-	r := a2a.NewResult(rawjson.Int(1), rawjson.MustParse(task10))
+	r := jsonrpc.NewResult(rawjson.Int(1), rawjson.MustParse(task10))
 	b.SetBytes(int64(r.Body.Len()))
 	for b.Loop() {
 		if _, err := translate.Reply(a2a.GetTask, r, v10, v03); err != nil {

@@ -13,6 +13,7 @@ import (
 	"github.com/hopgate/hopgate/shared/base/rawjson"
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
+	"github.com/hopgate/hopgate/shared/protocol/jsonrpc"
 )
 
 // conversions says how each operation's parameters and result are translated.
@@ -77,20 +78,20 @@ func WithTenant(r a2a.Request, tenant string) a2a.Request {
 // Reply returns a peer's answer to op, or one event of its stream, in the version
 // to. Between equal versions it is returned as it is, unless the peer has
 // answered in the other version's shape.
-func Reply(op a2a.Operation, r a2a.Reply, from, to a2a.Version) (a2a.Reply, error) {
+func Reply(op a2a.Operation, r jsonrpc.Reply, from, to a2a.Version) (jsonrpc.Reply, error) {
 	if from == to && !inOtherShape(op, r.Result, to) {
 		if r.Result == rawjson.Null && (op == a2a.DeletePush || op == a2a.ListPush) {
-			r = a2a.NewResult(r.Body.Get("id"), conversions[op].result(&translator{to: to}, r.Result))
+			r = jsonrpc.NewResult(r.Body.Get("id"), conversions[op].result(&translator{to: to}, r.Result))
 		}
 		return r, nil
 	}
 	t, id := translator{to: to, forgiving: true}, r.Body.Get("id")
-	var out a2a.Reply
+	var out jsonrpc.Reply
 	if !r.Error.IsZero() {
-		out = a2a.NewError(id, rpcError(&t, r.Error))
+		out = jsonrpc.NewError(id, rpcError(&t, r.Error))
 	} else {
 		t.require(r.Result.IsSet() || op == a2a.DeletePush || op == a2a.ListPush, "the result is empty")
-		out = a2a.NewResult(id, conversions[op].result(&t, r.Result))
+		out = jsonrpc.NewResult(id, conversions[op].result(&t, r.Result))
 	}
 	switch {
 	case t.problem == "":
@@ -98,7 +99,7 @@ func Reply(op a2a.Operation, r a2a.Reply, from, to a2a.Version) (a2a.Reply, erro
 	case from == to: // the caller may still make sense of it
 		return r, nil
 	}
-	return a2a.Reply{}, refusal.PeerInvalidReply.New("the agent's reply is not A2A %s: %s", from, t.problem)
+	return jsonrpc.Reply{}, refusal.PeerInvalidReply.New("the agent's reply is not A2A %s: %s", from, t.problem)
 }
 
 // inOtherShape reports whether a task, a message or an update is plainly not

@@ -14,6 +14,7 @@ import (
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
 	"github.com/hopgate/hopgate/shared/protocol/a2a/translate"
+	"github.com/hopgate/hopgate/shared/protocol/jsonrpc"
 )
 
 const (
@@ -97,7 +98,7 @@ func params(op a2a.Operation, v rawjson.Value, to a2a.Version) (rawjson.Value, e
 }
 
 func result(op a2a.Operation, v rawjson.Value, to a2a.Version) (rawjson.Value, error) {
-	r, err := translate.Reply(op, a2a.NewResult(rawjson.Int(7), v), other(to), to)
+	r, err := translate.Reply(op, jsonrpc.NewResult(rawjson.Int(7), v), other(to), to)
 	return r.Result, err
 }
 
@@ -134,7 +135,7 @@ func TestTheEnvelopeKeepsItsIDAndNamesTheNewMethod(t *testing.T) {
 	if want := `{"jsonrpc":"2.0","id":12345678901234567890,"method":"GetTask","params":{"id":"t"}}`; err != nil || r.Body.String() != want {
 		t.Errorf("Request = %s, %v", r.Body, err)
 	}
-	reply, err := translate.Reply(a2a.DeletePush, a2a.NewResult(rawjson.String("x"), rawjson.EmptyObject), v10, v03)
+	reply, err := translate.Reply(a2a.DeletePush, jsonrpc.NewResult(rawjson.String("x"), rawjson.EmptyObject), v10, v03)
 	if want := `{"jsonrpc":"2.0","id":"x","result":null}`; err != nil || reply.Body.String() != want {
 		t.Errorf("Reply = %s, %v", reply.Body, err)
 	}
@@ -145,7 +146,7 @@ func TestTheSameVersionIsUntouched(t *testing.T) {
 	if got, err := translate.Request(r, v10); err != nil || got != r {
 		t.Errorf("Request = %v, %v", got, err)
 	}
-	reply := a2a.NewResult(rawjson.Int(1), rawjson.MustParse(`{ "odd" : 1.0 }`))
+	reply := jsonrpc.NewResult(rawjson.Int(1), rawjson.MustParse(`{ "odd" : 1.0 }`))
 	if got, err := translate.Reply(a2a.Send, reply, v03, v03); err != nil || got != reply {
 		t.Errorf("Reply = %v, %v", got, err)
 	}
@@ -217,7 +218,7 @@ func TestPeerErrorsKeepTheirData(t *testing.T) {
 		{v10, rawjson.Value{}, rawjson.Value{}},
 	} {
 		var failure = rawjson.MustParse(`{"code":-32603,"message":"no"}`)
-		got, err := translate.Reply(a2a.GetTask, a2a.NewError(rawjson.Int(1), failure.With(c.in, "data")), other(c.to), c.to)
+		got, err := translate.Reply(a2a.GetTask, jsonrpc.NewError(rawjson.Int(1), failure.With(c.in, "data")), other(c.to), c.to)
 		if err != nil || got.Error != failure.With(c.want, "data") {
 			t.Errorf("%s to %s = %s, %v", c.in, c.to, got.Error, err)
 		}
@@ -234,7 +235,7 @@ func TestTheProtocolsOwnErrorsAreNamedOnceIn10(t *testing.T) {
 		rawjson.MustParse(`{"details":[` + info.String() + `]}`): rawjson.MustParse(`[` + info.String() + `]`),
 		rawjson.MustParse(`{"task":"t"}`):                        rawjson.MustParse(`[` + info.String() + `,{"task":"t","@type":"type.googleapis.com/google.protobuf.Struct"}]`),
 	} {
-		got, err := translate.Reply(a2a.CancelTask, a2a.NewError(rawjson.Int(1), failure.With(data, "data")), v03, v10)
+		got, err := translate.Reply(a2a.CancelTask, jsonrpc.NewError(rawjson.Int(1), failure.With(data, "data")), v03, v10)
 		if err != nil || got.Error != failure.With(want, "data") {
 			t.Errorf("%s = %s, %v", data, got.Error, err)
 		}
