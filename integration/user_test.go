@@ -38,12 +38,22 @@ func TestAPersonsGroupDecidesACallTwoHopsDown(t *testing.T) {
 	events := c.trail()
 	equal(t, "the user of the payment", events.of(paid)[audit.HopIntent].User+"\n", c.cli("users", "hash", "ann", "--issuer", "corp"))
 	equal(t, "the user of the refusal", events.of(denied)[audit.HopIntent].User+"\n", c.cli("users", "hash", "bob", "--issuer", "corp"))
+	contains(t, "the payment's hop", c.cli("hops", "show", paid.hopID()), "for "+events.of(paid)[audit.HopIntent].User)
 	c.wantNowhere(ann, bob, `"ann"`, "sales")
 	for _, call := range c.peer.calls() {
 		if seen := fmt.Sprint(call.Header, call.body); strings.Contains(seen, ann) || strings.Contains(seen, bob) {
 			t.Errorf("a user's token reached the peer: %s", seen)
 		}
 	}
+}
+
+func TestTheCLISendsForAPerson(t *testing.T) {
+	c := newCompany(t, withUsers, crewOf("researcher", "writer", "payments")+financeOnly)
+	c.env["HOPGATE_KEY"], c.env["HOPGATE_USER"] = c.secrets["planner"], c.token("ann", "finance")
+	must(c.tryCLI("send", "payments", "Pay"))(t)
+	c.env["HOPGATE_USER"] = c.token("bob", "sales")
+	_, err := c.tryCLI("send", "payments", "Pay")
+	contains(t, "the error for another group", err, "A2A_POLICY_DENIED")
 }
 
 func TestABadUserTokenStopsTheCall(t *testing.T) {

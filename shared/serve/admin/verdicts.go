@@ -48,7 +48,7 @@ func describeHop(entries []search.Entry) (d HopDetail) {
 		stopper = "peer"
 	}
 	for _, said := range [][2]string{
-		{"identity", list(say("key %s", e.KeyID), say("as %s", e.Source))},
+		{"identity", list(say("key %s", e.KeyID), say("as %s", e.Source), say("for %s", e.User))},
 		{"agent", ""},
 		{"size", ""},
 		{"ownership", ""},

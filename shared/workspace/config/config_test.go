@@ -85,6 +85,7 @@ func TestAnErrorNamesTheLineAndTheFix(t *testing.T) {
 		with("scopes", "scope"):                                      `line 6: .*unknown key "scope".*scopes`,
 		with("a2a:read", "a2a:write"):                                "line 6: .*use one of a2a:send, a2a:read",
 		with(hash, "hg_secret"):                                      "line 5: [^_]*sha256sum",
+		with(hash, `{"keys": []}`):                                   "line 5: .*single quotes",
 		with("2030-12-31", "12/31/30"):                               "line 7: .*write 2030-12-31",
 		with("id: stock", "id: a::b"):                                "line 9: .*A2A_AGENT_ID_INVALID",
 		with("https:", "http:"):                                      "line 10: .*A2A_ENDPOINT_NOT_HTTPS",

@@ -18,7 +18,9 @@ import (
 // decodeScalar goes by the setting's type, not by how YAML would read the
 // text, so that quoting a value never changes it.
 func decodeScalar(node *yaml.Node, into reflect.Value) error {
-	if node.Kind != yaml.ScalarNode {
+	if node.Kind == yaml.MappingNode && node.Style == yaml.FlowStyle && into.Kind() == reflect.String { // such as a pasted JWKS
+		return errors.New("expected a single value here; put text that begins with { in single quotes")
+	} else if node.Kind != yaml.ScalarNode {
 		return errors.New("expected a single value here")
 	}
 	as := func(tag, want string) error {

@@ -65,7 +65,9 @@ func (i *Issuer) checkKeys(rules egress.Rules) error {
 func (i *Issuer) Listed(claims map[string]rawjson.Value) rawjson.Value {
 	var listed rawjson.Object
 	for _, name := range i.Claims {
-		if value := claims[name]; value.IsSet() {
+		if value := claims[name]; value.IsString() && (name == "groups" || name == "roles") {
+			listed.Add(name, rawjson.Array(value)) // some providers give a person's only one without its list
+		} else if value.IsSet() {
 			listed.Add(name, value)
 		}
 	}

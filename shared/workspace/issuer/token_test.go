@@ -99,6 +99,11 @@ func TestTheTokensOfCommonIssuersAreAccepted(t *testing.T) {
 				`"kubernetes.io":{"namespace":"ai","pod":{"name":"planner-0","uid":"p-1"},"serviceaccount":{"name":"planner","uid":"s-1"}},"sub":"system:serviceaccount:ai:planner"}`),
 			"system:serviceaccount:ai:planner", `{}`,
 		},
+		"a lone group": {
+			issuer.Issuer{URL: "https://id.example", Audience: "hopgate", Claims: []string{"groups", "team"}},
+			signRSA(`{"iss":"https://id.example","aud":"hopgate","sub":"jo","exp":1800000600,"groups":"finance","team":"north"}`),
+			"jo", `{"groups":["finance"],"team":"north"}`,
+		},
 		"an IAM role": {
 			issuer.Issuer{URL: "https://a1.tokens.sts.global.api.aws", Audience: "hopgate"},
 			sign(jose.ES384, ecdsaKey, "ec", `{"aud":"hopgate","sub":"arn:aws:iam::123456789012:role/planner","iss":"https://a1.tokens.sts.global.api.aws","exp":1800000300.5,"https://sts.amazonaws.com/":{}}`),
