@@ -17,7 +17,7 @@ MYPY := MYPYPATH=forward/python:$(INTEROP_PY) $(PY_BIN)/mypy --strict
 
 .PHONY: test-interop test-forward example lint-js lint-python lock-python
 
-test-interop: test-forward $(JS_PACKAGES) $(PY_PACKAGES) ## Run the official SDKs, the frameworks and the example through the gateway (needs Node 20 and Python 3.11)
+test-interop: test-forward $(JS_PACKAGES) $(PY_PACKAGES) ## Run the official SDKs, the frameworks, an OpenID provider and the example through the gateway (needs Node 20 and Python 3.11)
 	npm --prefix $(INTEROP_JS) run --silent build
 	$(GO) test -tags interop -count=1 $(GOTESTFLAGS) ./integration/interop
 

@@ -14,6 +14,8 @@ import (
 	"github.com/hopgate/hopgate/integration/rig"
 	"github.com/hopgate/hopgate/shared/audit"
 	"github.com/hopgate/hopgate/shared/base/defaults"
+	"github.com/hopgate/hopgate/shared/serve/admin"
+	"github.com/hopgate/hopgate/shared/workspace/issuer/oidctest"
 )
 
 // roundTrips counts the runs of calls that overlap.
@@ -31,7 +33,22 @@ func roundTrips(calls []rig.Call) (trips int) {
 }
 
 func TestAWarmHopMakesTwoRoundTripsToDynamoDBAndNoOtherCall(t *testing.T) {
-	w, send := newWorld(t), shared.Function("send")
+	t.Run("with a secret", func(t *testing.T) { wantTwoRoundTrips(t, newWorld(t)) })
+	t.Run("with a token and a user", func(t *testing.T) { wantTwoRoundTrips(t, newTokenWorld(t)) })
+}
+
+// newTokenWorld returns a world whose calls carry a service's token and a person's.
+func newTokenWorld(t testing.TB) *world {
+	provider := oidctest.Start(t)
+	w := worldNamed(t, "w"+rand.Text(), "{scheme: NONE}", "issuers: [{id: corp, url: '"+provider.URL+"', audience: hopgate, users: true}]")
+	must(admin.CreateKey.Call(t.Context(), w.admin(), admin.NewKey{Named: admin.Named{Workspace: w.workspace, ID: "services"}, Issuer: "corp", Subject: "svc-*"}))(t)
+	w.key = provider.Token(oidctest.Claims{"aud": "hopgate", "sub": "svc-planner"})
+	w.user = provider.Token(oidctest.Claims{"aud": "hopgate", "sub": "ana"})
+	return w
+}
+
+func wantTwoRoundTrips(t *testing.T, w *world) {
+	send := shared.Function("send")
 	for range 2 * rig.Spread {
 		w.post(sendPath, hello, rand.Text(), 200, "Done")
 	}
@@ -116,6 +133,23 @@ func TestEachHopPublishesItsMetricsInOneLogLine(t *testing.T) {
 		t.Fatalf("the log is %q", lines)
 	}
 	t.Logf("a hop logs %d bytes", len(lines[0]))
+}
+
+// BenchmarkTokens reports the rate of hops with a repeated token and a user's, as a
+// share of the rate with a secret. The two take turns.
+func BenchmarkTokens(b *testing.B) {
+	defer shared.SetSpread(rig.Spread)
+	shared.SetSpread(1)
+	worlds, taken := [2]*world{newWorld(b), newTokenWorld(b)}, [2][]time.Duration{}
+	for b.Loop() {
+		for i, w := range worlds {
+			began := time.Now()
+			w.send(200, "Done")
+			taken[i] = append(taken[i], time.Since(began))
+		}
+	}
+	median := func(i int) float64 { return slices.Sorted(slices.Values(taken[i]))[len(taken[i])/2].Seconds() }
+	b.ReportMetric(100*median(0)/median(1), "%-of-secret")
 }
 
 // BenchmarkColdStart reports the send function's time from exec to its first

@@ -67,6 +67,7 @@ type world struct {
 	rig       *rig.Rig
 	workspace string
 	key       string
+	user      string // the token of the person whom its calls are for
 	peer      http.HandlerFunc
 }
 
@@ -119,6 +120,9 @@ func (w *world) post(path, body, session string, status int, text string) {
 	w.Helper()
 	request := must(http.NewRequestWithContext(w.Context(), http.MethodPost, w.rig.URL()+path, strings.NewReader(body)))(w)
 	request.Header.Set("Authorization", "Bearer "+w.key)
+	if w.user != "" {
+		request.Header.Set("X-Hopgate-User", "Bearer "+w.user)
+	}
 	if session != "" {
 		request.Header.Set("X-Session-Id", session)
 	}
