@@ -363,6 +363,8 @@ func nameNumber(before, noun []byte, suffixes suffix) numberLabel {
 		}
 	case "acc":
 		return when(has(numberSuffix), BankAccount)
+	case "c":
+		return when(bytes.HasSuffix(before, []byte("A/")) || bytes.HasSuffix(before, []byte("a/")), BankAccount)
 	case "bban", "clabe":
 		return when(true, BankAccount)
 	case "iban":

@@ -25,6 +25,10 @@ func secrecyOf(l label, word, qualifier []byte) secrecy {
 		if variable {
 			return chosen
 		}
+	case "pat":
+		if variable {
+			return random
+		}
 	case "apikey", "accesskey", "secretkey", "privatekey", "accesstoken", "authtoken", "apitoken", "refreshtoken", "credentials":
 		return generated
 	case "auth":
@@ -111,11 +115,11 @@ func (s *Scanner) labelledSecret(i int, l label, secrecy secrecy) match {
 	var secret bool
 	switch {
 	case secrecy == chosen:
-		secret = isPassword(value, l)
+		secret = isPassword(value, l) || s.isPlainPassword(i, value, l)
 	case secrecy == keyedIn:
 		secret = 3 <= len(value) && len(value) <= 8 && countDigits(value) == len(value) && (len(value) > 3 || len(l.word) > 3 || l.word[0]|0x20 == 'c')
 	case secrecy == random || l.bare:
-		secret = isPlainlyKey(value)
+		secret = isPlainlyKey(value, l)
 	default:
 		secret = isGenerated(value, l)
 	}
@@ -162,7 +166,7 @@ func isExpression(value []byte, next byte) bool {
 		bytes.IndexByte(value, '.') >= 0 && count(value, mailbox) == len(value) && countDigits(value) < 4 && !isRandom(value)
 }
 
-const shortestPassword = 4
+const shortestPassword, shortestGenerated = 4, 12
 
 func isPassword(value []byte, l label) bool {
 	digits, letters := countDigits(value), count(value, letter)
@@ -182,6 +186,26 @@ func isPassword(value []byte, l label) bool {
 	}
 }
 
+// isPlainPassword takes a plain word for a password where code would have no variable:
+// in an environment, a query, a flag, a connection string or a line of its own.
+func (s *Scanner) isPlainPassword(i int, value []byte, l label) bool {
+	const shortest = 6
+	if l.quote != 0 || l.bare || l.spoken || len(value) < shortest || count(value, lower) < len(value) || isPlaceholder(value) {
+		return false
+	}
+	switch string(value) {
+	case "boolean", "object", "undefined", "passwd", "secret", "hidden", "example", "prompt", "default", "enabled", "disabled", "missing", "invalid", "incorrect":
+		return false
+	}
+	next, name := s.at(i+len(value)), trimEnd(l.before, urlSafe)
+	if s.before(i, 1) == '=' {
+		inList := len(name) > 0 && strings.IndexByte("?&;", name[len(name)-1]) >= 0 || bytes.HasSuffix(l.before, []byte("--"))
+		return inList || next == '&' || count(l.word, upper) == len(l.word) && next <= ' '
+	}
+	indent := bytes.TrimRight(name, " \t")
+	return s.before(i, 2) == ':' && next < ' ' && (len(indent) == 0 || indent[len(indent)-1] == '\n')
+}
+
 // isTechnicalTerm knows the words with digits that prose about passwords uses.
 func isTechnicalTerm(value []byte) bool {
 	var scratch lowered
@@ -199,7 +223,7 @@ func isTechnicalTerm(value []byte) bool {
 func isGenerated(value []byte, l label) bool {
 	var t texture
 	t.add(value)
-	if len(value) < 12 || count(value, blank) > 0 || t.digits == t.alnum {
+	if len(value) < shortestGenerated || count(value, blank) > 0 || t.digits == t.alnum {
 		return false
 	}
 	named := bytes.Contains(value, []byte("Key")) || bytes.Contains(value, []byte("Secret")) || bytes.Contains(value, []byte("Token")) || t.isName() && t.upper > 0
@@ -208,11 +232,15 @@ func isGenerated(value []byte, l label) bool {
 
 // isPlainlyKey leaves out the other random things that follow "token" or "secret":
 // a coin's address, a publishable key, and a name with a random ending.
-func isPlainlyKey(value []byte) bool {
+func isPlainlyKey(value []byte, l label) bool {
+	shortest := shortestCredential
+	if string(l.word) == "TOKEN" && !l.bare {
+		shortest = shortestGenerated
+	}
 	var t texture
 	t.add(value)
-	named := t.longestRun < shortestCredential && 4*t.inWords >= t.alnum && count(value, hex) < t.alnum
-	return len(value) >= shortestCredential && isRandom(value) && !named && !bytes.ContainsAny(value, `@\`) &&
+	named := t.longestRun < shortest && 4*t.inWords >= t.alnum && count(value, hex) < t.alnum
+	return len(value) >= shortest && isRandom(value) && !named && !bytes.ContainsAny(value, `@\`) &&
 		!bytes.HasPrefix(value, []byte("0x")) && !bytes.HasPrefix(value, []byte("pk_"))
 }
 

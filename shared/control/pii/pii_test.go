@@ -55,7 +55,7 @@ var found = map[pii.Type][]string{
 		"a man, age «45», asked", "Age: «7»\n", "her age is «62».", "a «45»-year-old woman", "I am «31» years old", `{"age":"«45»"}`, "(aged «80»)",
 	},
 	pii.BankAccount: {
-		"account «0412345678»", "Account No. «12345678».", "acct #«4432-119-07»", "my bank account is «1234 5678 9012»", `{"accountNumber":«000123456789»}`,
+		"A/C No. «50100234567890»", "account «0412345678»", "Account No. «12345678».", "acct #«4432-119-07»", "my bank account is «1234 5678 9012»", `{"accountNumber":«000123456789»}`,
 		"**Account Number:** «A77120034»", "| Account number | «415-555-0132» |", "the account number for the refund is «99120034».", "Kontonummer: «532013000»",
 		"account numbers «1234567», «2345678» and «3456789»", "Account number:\n«12345678» 100 USD", "<account_number>«12345678»</account_number>",
 	},
@@ -98,6 +98,8 @@ var found = map[pii.Type][]string{
 		"password=«hunter2»&x=1", `{"password":"«$ecret!»"}`, "my password is «Tr0ub4dor».", "Authorization: Bearer «mF_9.B5f-4.1JqM0abcdef»",
 		"postgres://app:«s3cret»@db.example.com/x", "aws_secret_access_key = «wJalrXUtnFEMI/K7MDENG/bPxRfiCYEXAMPLEKEY»",
 		"log in with password «Fake;pass(9)».", "changed the password to «n0t-real»", "**Password:** «n0tReal!»", "<password>«not real»</password>",
+		"DB_PASSWORD=«swordfish»\n", "PGPASSWORD=«letmein» psql", "?user=a&password=«swordfish»", "User: ann\nPassword: «swordfish»\n", "--password=«swordfish»",
+		"ACME_TOKEN=«a3anXn9k3ksu»", "GITHUB_PAT=«" + strings.Repeat("aB3", 12) + "»", "«nfp_" + strings.Repeat("aB3", 12) + "»", "«NRAK-" + strings.Repeat("AB3", 9) + "»",
 		"DB_PASS=«n0treal»", "PGPASSWORD=«n0treal» psql", "--password «n0treal» --host db", "'password' => '«not-real»'", "curl -u ann:«n0treal» example.com",
 		"Password: «n0t$r(e)al,1» and", "my PIN is «4821».", "CVV «737»", "ACME_TOKEN=«" + strings.Repeat("aB3", 8) + "»", "API token «" + strings.Repeat("FAKE9", 5) + "» was issued",
 		"«https://hooks.slack.com/services/T0FAKE/B0FAKE/" + strings.Repeat("aB3", 8) + "».",
@@ -137,6 +139,7 @@ var clean = []string{
 	// What is named like a secret.
 	`"max_tokens": 4096`, "max_tokens=100000000000000000", `"token": "the"`, "token = lexer.nextToken2()", "API_KEY=your-api-key-12345", "API_KEY=<key-from-step-12>",
 	`"password": "{{ vault_password }}"`, `"password": "********"`, "sk-" + strings.Repeat("x", 40), "Bearer YOUR_ACCESS_TOKEN_GOES_HERE", "postgres://user:password@db/x",
+	"connect(user=name, password=hashed)", "Password: hashed,", "  password: boolean\n", "cannot read password: timeout", "EMPTY_PASSWORD=enabled", "PASSWORD = fallback",
 	"the password must have 12 characters", "password SHA-256 hashes", "a password 12-character minimum", "PWD=/Users/Shared", "pin 13", "GPIO_PIN = 1024",
 	"https://hooks.slack.com/services/T00000000/B00000000/" + strings.Repeat("X", 24), "https://discord.com/developers/docs/resources/webhook",
 	"&X-Amz-Security-Token=" + strings.Repeat("aB3", 12), "PUBLIC_KEY=" + strings.Repeat("aB3", 12), `"token":"0x` + strings.Repeat("a1", 20) + `"`,

@@ -33,6 +33,8 @@ var issuers = [...]struct {
 	{100, "ATATT3 ops_eyJ"},                // Atlassian, 1Password
 	{32, "pscale_tkn_ pscale_pw_"},         // PlanetScale
 	{24, "sb_secret_ sbp_ tskey-"},         // Supabase, Tailscale
+	{36, "nfp_ figd_ CCIPAT_ bkua_"},       // Netlify, Figma, CircleCI, Buildkite
+	{27, "NRAK- pat-na1- pat-eu1-"},        // New Relic, HubSpot
 	{58, "AGE-SECRET-KEY-1"},
 }
 
