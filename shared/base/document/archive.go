@@ -71,8 +71,14 @@ func (f *file) gzip(content string) (string, error) {
 	w := gzip.NewWriter(&out)
 	w.Header = header
 	w.Extra = nil // it may index the old data
-	_, err = io.WriteString(w, edited)
+	err = write(w, edited)
 	return written(&out, err, w.Close())
+}
+
+// write is io.WriteString without a second copy of all the content.
+func write(w io.Writer, content string) error {
+	_, err := io.CopyN(w, strings.NewReader(content), int64(len(content)))
+	return err
 }
 
 func written(out *strings.Builder, errs ...error) (string, error) {
@@ -120,8 +126,7 @@ func (f *file) tar(content string) (string, error) {
 	w := tar.NewWriter(&out)
 	for _, m := range members {
 		failure = cmp.Or(failure, w.WriteHeader(m.Header))
-		_, err := io.WriteString(w, m.content)
-		failure = cmp.Or(failure, err)
+		failure = cmp.Or(failure, write(w, m.content))
 	}
 	return written(&out, failure, w.Close())
 }
@@ -223,7 +228,7 @@ func rezip(r *zip.Reader, edits map[*zip.File]string) (string, error) {
 		header.Extra = nil // it may repeat the old name or size
 		to, err := w.CreateHeader(&header)
 		if err == nil {
-			_, err = io.WriteString(to, edited)
+			err = write(to, edited)
 		}
 		failure = cmp.Or(failure, err)
 	}

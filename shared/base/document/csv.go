@@ -44,12 +44,12 @@ func textOf(content string) Text {
 // put above it, which is a title, a comment, an empty line or Excel's "sep=;".
 func headerStarts(content string) iter.Seq[int] {
 	return func(yield func(int) bool) {
-		at, lines, afterPreamble := 0, 0, true
+		at, lines, afterPreamble := 0, 0, false
 		for line := range strings.Lines(content) {
-			if lines++; lines > latestHeader || afterPreamble && !yield(at) {
+			text := strings.TrimRight(strings.TrimPrefix(line, "\ufeff"), ",\t;| \r\n")
+			if lines++; lines > latestHeader || (at == 0 || afterPreamble && text != "") && !yield(at) {
 				return
 			}
-			text := strings.TrimRight(strings.TrimPrefix(line, "\ufeff"), ",\t;| \r\n")
 			afterPreamble = strings.HasPrefix(text, "#") || !strings.ContainsAny(text, ",\t;|")
 			at += len(line)
 		}

@@ -184,7 +184,7 @@ func (f *file) read(content string) (string, error) {
 	case plain:
 		return f.edit(textOf(content)), nil
 	case wide:
-		return inUTF8(content, func(text string) (string, error) { return f.edit(textOf(text)), nil })
+		return f.inUTF8(content, func(text string) (string, error) { return f.edit(textOf(text)), nil })
 	case unsupported:
 		if strings.Contains(content, encryptedOffice) {
 			return "", errEncrypted
@@ -232,7 +232,7 @@ func (f *file) edit(t Text) string {
 			return
 		}
 		if done == 0 {
-			out.Grow(len(t.Value))
+			out.Grow(len(t.Value) + len(with) + min(len(t.Value), f.room)) // growing later would hold a third copy
 		}
 		out.WriteString(t.Value[done:start])
 		out.Write(with)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -235,9 +236,10 @@ func TestAFileThatCannotBeReadSaysWhy(t *testing.T) {
 		string(locked):                  "encrypted",
 		`{\rtf1 a}`:                     "not supported",
 		"\xff\xfe\x00\x00a\x00\x00\x00": "not supported",
-		files.PDF:                       "PDF",
-		"junk\n" + files.PDF + "junk":   "PDF",
-		files.Zip("a", files.PDF):       "PDF",
+		files.Gzip("\xff\xfe" + strings.Repeat("a\x00", defaults.MaxExpandedFileBytes/4)): "limit",
+		files.PDF:                     "PDF",
+		"junk\n" + files.PDF + "junk": "PDF",
+		files.Zip("a", files.PDF):     "PDF",
 		files.Zip("META-INF/manifest.xml", "<manifest:encryption-data/>"):                    "encrypted",
 		"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1E\x00n\x00c\x00r\x00y\x00p\x00t\x00e\x00d\x00P\x00": "encrypted",
 		files.Zip("a", "\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"):                                   "not supported",
@@ -266,6 +268,18 @@ func TestAFileThatCannotBeReadHidesNothingBesideIt(t *testing.T) {
 	halfRead := files.Office("a.xml", files.Runs(secret), "b.xml", "<")
 	if result, err = new(document.Reader).Visit(files.Zip("a", halfRead), hide); err == nil || !result.Lost {
 		t.Errorf("lost: %t, %v", result.Lost, err)
+	}
+}
+
+func TestEditingALargeFileTakesTwoCopiesOfIt(t *testing.T) {
+	const size = defaults.MaxExpandedFileBytes - 1<<20
+	in := files.Gzip(strings.Repeat("plain words here", size/16))
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	result, err := new(document.Reader).Visit(in, func(_ document.Text, replace func(int, int, []byte)) { replace(0, 1, []byte("longer")) })
+	runtime.ReadMemStats(&after)
+	if took := after.TotalAlloc - before.TotalAlloc; err != nil || !result.Changed || took > 5*size/2 {
+		t.Errorf("it took %d MiB, %v", took>>20, err)
 	}
 }
 

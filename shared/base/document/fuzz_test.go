@@ -1,6 +1,9 @@
 package document_test
 
 import (
+	"archive/zip"
+	"io"
+	"slices"
 	"strings"
 	"testing"
 
@@ -31,6 +34,18 @@ func checkVisit(t *testing.T, in string) {
 	}
 }
 
+// stored is files.Zip without compression, which would take most of a fuzzer's time.
+func stored(entries ...string) string {
+	var out strings.Builder
+	w := zip.NewWriter(&out)
+	for entry := range slices.Chunk(entries, 2) { // a Builder does not fail
+		to, _ := w.CreateHeader(&zip.FileHeader{Name: entry[0]})
+		_, _ = io.WriteString(to, entry[1])
+	}
+	_ = w.Close()
+	return out.String()
+}
+
 func FuzzFile(f *testing.F) {
 	for _, seed := range []string{workbook, files.Tar(secret, secret), files.Gzip(secret), files.PNG + files.Zip("a", secret), files.PDF} {
 		f.Add(seed)
@@ -51,7 +66,7 @@ func FuzzMarkup(f *testing.F) {
 	f.Add(`<table><table-row><table-cell value="top secret"><p>top<s/>secret</p></table-cell></table-row></table>`, "", "dyy")
 	f.Fuzz(func(t *testing.T, part, shared, format string) {
 		styles := `<numFmt numFmtId="1" formatCode="` + strings.ReplaceAll(format, `"`, "") + `"/><cellXfs><xf numFmtId="1"/></cellXfs>`
-		checkVisit(t, files.Office("a.xml", part, "xl/sharedStrings.xml", shared, "xl/styles.xml", styles))
-		checkVisit(t, files.OpenDocument(part))
+		checkVisit(t, stored("xl/workbook.xml", part, "xl/sharedStrings.xml", shared, "xl/styles.xml", styles))
+		checkVisit(t, stored("mimetype", "opendocument", "content.xml", part))
 	})
 }

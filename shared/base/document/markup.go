@@ -57,7 +57,7 @@ type change struct {
 const longestText = 2 << 20
 
 func (f *file) markup(content string, o *office) (string, error) {
-	return inUTF8(content, (&markup{file: f, office: o}).read)
+	return f.inUTF8(content, (&markup{file: f, office: o}).read)
 }
 
 func (m *markup) read(source string) (string, error) {

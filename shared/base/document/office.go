@@ -52,7 +52,7 @@ func (f *file) openOffice(r *zip.Reader) (o *office, err error) {
 	}
 	o = &office{sharedPart: parts["xl/sharedstrings.xml"], formats: numberFormats(read("xl/styles.xml"))}
 	if shared := read("xl/sharedstrings.xml"); err == nil {
-		_, err = inUTF8(shared, (&markup{file: f, office: o, role: collectShared}).read)
+		_, err = f.inUTF8(shared, (&markup{file: f, office: o, role: collectShared}).read)
 	}
 	return o, err
 }
@@ -70,7 +70,7 @@ func (f *file) readPart(entry *zip.File, content string, o *office) (string, err
 	switch extension := strings.ToLower(path.Ext(entry.Name)); {
 	case o == nil:
 	case entry == o.sharedPart:
-		return inUTF8(content, (&markup{file: f, office: o, role: editShared}).read)
+		return f.inUTF8(content, (&markup{file: f, office: o, role: editShared}).read)
 	case entry.Name == "mimetype":
 		return content, nil
 	case slices.Contains([]string{".xml", ".rels", ".vml", ".rdf", ".svg"}, extension):

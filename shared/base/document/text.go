@@ -28,10 +28,13 @@ func isText(content string) bool {
 }
 
 // inUTF8 edits text that may be in UTF-16, and keeps its encoding.
-func inUTF8(content string, edit func(string) (string, error)) (string, error) {
+func (f *file) inUTF8(content string, edit func(string) (string, error)) (string, error) {
 	order, isWide := utf16Order(content)
 	if !isWide {
 		return edit(content)
+	}
+	if err := f.spend(2 * len(content)); err != nil { // for the copies in each encoding
+		return "", err
 	}
 	text := fromUTF16(content, order)
 	edited, err := edit(text)
