@@ -131,8 +131,10 @@ func (w Workspace) Validate(rules egress.Rules) error {
 		field.Within("delegation", w.Delegation.Validate(rules)))
 }
 
+// checkIssuers checks the issuers, and that they list the claims which rules read.
 func (s *Settings) checkIssuers(rules egress.Rules) error {
 	ids, addresses := distinct{}, distinct{}
+	var claims []string
 	for i, by := range s.Issuers {
 		address := by.Address()
 		err := cmp.Or(checkID("id", by.ID), by.Validate(rules),
@@ -141,8 +143,9 @@ func (s *Settings) checkIssuers(rules egress.Rules) error {
 		if err != nil {
 			return field.Within(field.Index("issuers", i), err)
 		}
+		claims = append(claims, by.Claims...)
 	}
-	return nil
+	return s.CheckClaims(claims)
 }
 
 // Issuer returns the issuer with the given ID, or nil.
