@@ -228,11 +228,15 @@ func (f *file) edit(t Text) string {
 	var out strings.Builder
 	done := 0
 	f.show(t, func(start, end int, with []byte) {
-		if f.edits++; f.spend(len(with)) != nil { // Visit reports it
+		cost := len(with)
+		if done == 0 {
+			cost += len(t.Value) // for the copy
+		}
+		if f.edits++; f.spend(cost) != nil { // Visit reports it
 			return
 		}
 		if done == 0 {
-			out.Grow(len(t.Value) + len(with) + min(len(t.Value), f.room)) // growing later would hold a third copy
+			out.Grow(cost + min(len(t.Value), f.room)) // growing later would hold a third copy
 		}
 		out.WriteString(t.Value[done:start])
 		out.Write(with)

@@ -271,15 +271,19 @@ func TestAFileThatCannotBeReadHidesNothingBesideIt(t *testing.T) {
 	}
 }
 
-func TestEditingALargeFileTakesTwoCopiesOfIt(t *testing.T) {
-	const size = defaults.MaxExpandedFileBytes - 1<<20
+func TestEditingALargeFileTakesTwoCopiesAndBothCount(t *testing.T) {
+	const size = defaults.MaxExpandedFileBytes/2 - 1<<19
 	in := files.Gzip(strings.Repeat("plain words here", size/16))
+	lengthen := func(_ document.Text, replace func(int, int, []byte)) { replace(0, 1, []byte("longer")) }
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
-	result, err := new(document.Reader).Visit(in, func(_ document.Text, replace func(int, int, []byte)) { replace(0, 1, []byte("longer")) })
+	result, err := new(document.Reader).Visit(in, lengthen)
 	runtime.ReadMemStats(&after)
 	if took := after.TotalAlloc - before.TotalAlloc; err != nil || !result.Changed || took > 5*size/2 {
 		t.Errorf("it took %d MiB, %v", took>>20, err)
+	}
+	if result, err = new(document.Reader).Visit(in+in, lengthen); err == nil || !result.Lost {
+		t.Errorf("at twice the size, lost: %t, %v", result.Lost, err)
 	}
 }
 

@@ -98,9 +98,14 @@ func (m *markup) read(source string) (string, error) {
 	for len(m.open) > 0 {
 		m.leave()
 	}
-	m.flush()
+	if m.flush(); len(m.changes) > 0 {
+		m.charge(len(source)) // for the copy
+	}
+	if m.err != nil {
+		return "", m.err
+	}
 	slices.SortStableFunc(m.changes, func(a, b change) int { return cmp.Compare(a.start, b.start) })
-	return apply(source, m.changes), m.err
+	return apply(source, m.changes), nil
 }
 
 // apply returns a text with changes, which are in order.
