@@ -24,7 +24,7 @@ import (
 // consoleRoles says, apart from the console's own table, who besides an admin
 // may use each route in a workspace.
 var consoleRoles = map[string][]string{
-	"approver auditor": {"GET ", "GET /agents", "GET /agents/{id}", "GET /approvals"},
+	"approver auditor": {"GET ", "GET /agents", "GET /agents/{id}", "GET /waiting", "GET /approvals"},
 	"approver":         {"GET /approvals/{id}", "POST /approvals/{id}/approve", "POST /approvals/{id}/deny"},
 	"auditor": {
 		"GET /overview", "GET /usage", "GET /hops", "GET /hops/{id}", "GET /hops/{id}/receipt", "GET /sessions", "GET /sessions/show",
@@ -118,10 +118,14 @@ func TestMarkupShowsAsTextOnEveryConsolePage(t *testing.T) {
 		if !strings.HasPrefix(s.header.Get("Content-Type"), "text/html") {
 			continue
 		}
-		if found := regexp.MustCompile(`<img.src=x|<script|<style| style=`).FindString(s.body); found != "" {
+		if found := regexp.MustCompile(`<img.src=x|<script>|<style| style=`).FindString(s.body); found != "" {
 			t.Errorf("%s holds %s", s.url, found)
 		}
 		contains(t, "the policy of "+s.url.Path, s.header.Get("Content-Security-Policy"), "default-src 'none'", "frame-ancestors 'none'")
+		for _, form := range postForm.FindAllStringSubmatch(s.body, -1) {
+			changesNothing := regexp.MustCompile(`(sign-in|sign-out|#verdict|verify)$`).MatchString(form[1])
+			equal(t, "the form for "+form[1]+" is safe to send twice", changesNothing || strings.Contains(form[2], `name="once"`), true)
+		}
 		_, forms := s.references()
 		for _, target := range forms {
 			equal(t, target+" is in the console", strings.HasPrefix(target, w.URL()+"/console/"), true)

@@ -7,6 +7,7 @@ import (
 	"net/http/cookiejar"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -105,4 +106,30 @@ func (v visitor) crawl(start string) (screens []screen) {
 		screens, queue = append(screens, s), append(queue, links...)
 	}
 	return screens
+}
+
+var (
+	postForm    = regexp.MustCompile(`(?s)<form[^>]* method="post" action="([^"]*)"[^>]*>(.*?)</form>`)
+	hiddenInput = regexp.MustCompile(`<input type="hidden" name="([^"]*)" value="([^"]*)">`)
+)
+
+// form returns the hidden fields of the page's form whose action ends as given,
+// with further names and values.
+func (s screen) form(action string, typed ...string) url.Values {
+	s.t.Helper()
+	for _, form := range postForm.FindAllStringSubmatch(s.body, -1) {
+		if !strings.HasSuffix(form[1], action) {
+			continue
+		}
+		values := url.Values{}
+		for _, input := range hiddenInput.FindAllStringSubmatch(form[2], -1) {
+			values.Set(input[1], html.UnescapeString(input[2]))
+		}
+		for pair := range slices.Chunk(typed, 2) {
+			values.Set(pair[0], pair[1])
+		}
+		return values
+	}
+	s.t.Fatalf("%s has no form for %s", s.url, action)
+	return nil
 }

@@ -113,6 +113,7 @@ func (f devFlags) file(cmd *cobra.Command, g *embedded.Gateway) watchedFile {
 		path: path,
 		read: func() (admin.Application, error) { return readApplication(cmd, path) },
 		apply: func(ctx context.Context, in admin.Application) (admin.Applied, error) {
+			in.Unasked = true
 			return g.Admin.Apply(ctx, admin.Root, in)
 		},
 	}

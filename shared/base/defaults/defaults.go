@@ -325,6 +325,8 @@ const (
 // The admin API.
 const (
 	MaxConsoleFormBytes = 256 << 10
+	FormRemembered      = 7 * 24 * time.Hour // for which a console form that is sent again does nothing
+	FormAnswerKept      = 10 * time.Minute   // for which it gets the same page, with any new secret on it
 	AdminPageSize       = 100
 	MaxAdminPageSize    = 500
 	KeyOverlap          = 24 * time.Hour // how long a rotated key's old secret still works

@@ -9,7 +9,7 @@ import (
 
 // Entries and states are lists of uvarints, in the order written here. Every
 // hop rewrites its session's item and DynamoDB bills by the kilobyte, so they
-// are not JSON. The first release wrote neither's last three fields, and their
+// are not JSON. The first release wrote neither's last fields, and their
 // zero values have its entries judged as they were then.
 
 // entryBytes is the size of an entry under the default limits, at most.
@@ -46,7 +46,10 @@ func (s *state) encode() []byte {
 	for _, list := range [][]uint32{s.repeats, s.attempts} {
 		b = varint.Append(varint.Append(b, len(list)), list...)
 	}
-	return varint.Append(b, int64(s.suspicion))
+	if b = varint.Append(b, int64(s.suspicion)); s.killID != 0 {
+		b = varint.Append(b, int64(s.killID))
+	}
+	return b
 }
 
 // readState leaves room in each list for the entries that are to follow.
@@ -60,6 +63,9 @@ func readState(r *varint.Reader, entries int) state {
 	})
 	if r.Len() > 0 {
 		s.repeats, s.attempts, s.suspicion = readList(r, entries, number), readList(r, 0, number), verdict(readNumber(r))
+	}
+	if r.Len() > 0 {
+		s.killID = number()
 	}
 	return s
 }

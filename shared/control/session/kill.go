@@ -4,6 +4,7 @@ import (
 	"context"
 	"iter"
 	"math/rand/v2"
+	"strconv"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -19,6 +20,7 @@ type Status struct {
 	Killed      bool      `json:"killed"`
 	Cause       string    `json:"cause,omitzero"` // repetition, cycle or operator
 	KilledUntil time.Time `json:"killed_until,omitzero"`
+	Revision    string    `json:"revision,omitzero"`  // tells this kill from any other
 	Suspected   string    `json:"suspected,omitzero"` // repetition or cycle, of hops whose content differs
 }
 
@@ -31,7 +33,9 @@ func (s *state) status(id string, now time.Time) Status {
 		}
 		return Status{ID: id, Suspected: causes[s.suspicion]}
 	}
-	return Status{ID: id, Killed: true, Cause: causes[s.killedBy], KilledUntil: time.Unix(s.killedUntil, 0).UTC()}
+	return Status{
+		ID: id, Killed: true, Cause: causes[s.killedBy], KilledUntil: time.Unix(s.killedUntil, 0).UTC(), Revision: strconv.FormatUint(uint64(s.killID), 16),
+	}
 }
 
 func (s Status) refusal() error {
@@ -72,9 +76,9 @@ func (p *Probe) Verdict(context.Context, store.Store) error {
 // Kill returns the writes by which an operator kills the session, whether or
 // not it has begun, and its status once they land.
 func (s Session) Kill(now time.Time) ([]store.Op, Status) {
-	after := state{killedUntil: now.Unix() + int64(s.Settings.limits().killSeconds), killedBy: killed}
+	after := state{killedUntil: now.Unix() + int64(s.Settings.limits().killSeconds), killedBy: killed, killID: rand.Uint32()}
 	status := after.status(s.ID, now)
-	return append(s.listKilled(status), s.write(entry{kind: killEntry, id: rand.Uint32()}, now)), status
+	return append(s.listKilled(status), s.write(entry{kind: killEntry, id: after.killID}, now)), status
 }
 
 // Release returns the writes that lift a kill and clear the session's history,

@@ -62,6 +62,7 @@ type state struct {
 	latest      int64   // Unix time of the newest entry
 	killedUntil int64   // Unix time
 	killedBy    verdict // repeated, cycled, or killed for an operator's kill
+	killID      uint32  // of the entry that killed the session
 	suspicion   verdict // repeated or cycled, once steps have made a loop
 	steps       []uint32
 	groups      []uint32
@@ -105,7 +106,7 @@ func (s *state) apply(e entry) verdict {
 		s.kill(killed, e)
 	case releaseEntry:
 		s.forget()
-		s.killedUntil = 0
+		s.killedUntil, s.killID = 0, 0
 	case withdrawEntry:
 		s.withdraw(e)
 	}
@@ -282,7 +283,7 @@ func withoutLast(list []uint32, unwanted uint32) []uint32 {
 
 func (s *state) kill(by verdict, e entry) {
 	s.forget()
-	s.killedUntil, s.killedBy = s.latest+int64(e.killSeconds), by
+	s.killedUntil, s.killedBy, s.killID = s.latest+int64(e.killSeconds), by, e.id
 }
 
 func (s *state) forget() {

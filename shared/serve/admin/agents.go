@@ -12,6 +12,7 @@ import (
 // starts from Declared.
 type AgentInfo struct {
 	registry.Agent
+	Revision       string          `json:"revision"` // for If-Match
 	DeclaredStatus registry.Status `json:"declared-status,omitzero"`
 	Survey         registry.Survey `json:"card,omitzero"`
 	Checkup        Checkup         `json:"health,omitzero"` // absent until the agent, as it is now, has been checked
@@ -25,7 +26,7 @@ func (a AgentInfo) Declared() registry.Agent {
 }
 
 func (c *catalog) describeAgent(agent registry.Agent) AgentInfo {
-	info := AgentInfo{Agent: agent, DeclaredStatus: agent.Status, Survey: c.Surveys[agent.ID]}
+	info := AgentInfo{Agent: agent, Revision: c.AgentRevision(agent.ID), DeclaredStatus: agent.Status, Survey: c.Surveys[agent.ID]}
 	info.Status = c.StatusOf(agent)
 	return info
 }
@@ -69,6 +70,9 @@ func setAgentSuspended(suspended bool) func(*Service, context.Context, Operator,
 			case suspended:
 				c.SuspendedAgents[in.ID] = time.Now().UTC()
 			default:
+				if err := checkRevision(ctx, "agent", c.AgentRevision(in.ID)); err != nil {
+					return err
+				}
 				delete(c.SuspendedAgents, in.ID)
 				if agent.Status == registry.Suspended {
 					return refusal.ConfigInvalid.New("the agent's configuration says `status: suspended`; change that and apply it")

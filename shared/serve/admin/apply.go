@@ -15,6 +15,10 @@ type Application struct {
 	File  string            `json:"file"`
 	Env   map[string]string `json:"env,omitzero"`   // the variables that the file names
 	Prune bool              `json:"prune,omitzero"` // remove its workspaces' keys and agents that it leaves out
+
+	// Unasked is set when the gateway applies its own file, at a start or after a save.
+	// That does not enable an agent which an operator has disabled.
+	Unasked bool `json:"-"`
 }
 
 // NewApplication pairs a file with the variables it names, from lookup. A file

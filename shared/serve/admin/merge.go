@@ -156,6 +156,12 @@ func (m *merge) putAgents(ctx context.Context, c *registry.Contents) error {
 		} else if err != nil {
 			return err
 		}
+		if _, disabled := c.DisabledAgents[agent.ID]; disabled && m.Unasked && cmp.Or(agent.Status, registry.Active) == registry.Active {
+			agent.Status = registry.Disabled
+			m.warn("the agent %s is disabled until `hopgate agents enable`", agent.ID)
+		} else if agent.Status != registry.Disabled {
+			delete(c.DisabledAgents, agent.ID)
+		}
 		if err := c.PutAgent(ctx, agent, credential); err != nil {
 			return err
 		}

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/hopgate/hopgate/shared/base/field"
 	"github.com/hopgate/hopgate/shared/base/refusal"
@@ -25,7 +26,7 @@ var (
 	EnableAgent = define("POST", "/workspaces/{workspace}/agents/{id}/enable", admins, setAgentStatus(""),
 		"Set an agent's status to active")
 	DeleteAgent = define("DELETE", "/workspaces/{workspace}/agents/{id}", admins, (*Service).deleteAgent,
-		"Remove an agent and its stored credential")
+		"Remove an agent, its stored credential and any suspension")
 )
 
 // A Registration is an agent to add. Its card supplies what is left out.
@@ -67,6 +68,7 @@ func (s *Service) registerAgent(ctx context.Context, by Operator, in Registratio
 				return agent, invalid(field.Errorf("id", "A2A_AGENT_DUPLICATE: another agent is already called %q; choose another ID", id))
 			}
 		}
+		delete(c.SuspendedAgents, agent.ID) // of an earlier agent, which a file removed
 		return agent, nil
 	})
 	if err == nil { // so that it has its badges from the start
@@ -82,7 +84,7 @@ func (s *Service) registerAgent(ctx context.Context, by Operator, in Registratio
 func (s *Service) editAgent(ctx context.Context, by Operator, in AgentEdit) (SavedAgent, error) {
 	return s.saveAgent(ctx, by, in.Workspace, in.Credential, func(c *registry.Contents) (registry.Agent, error) {
 		_, err := findAgent(c, in.ID)
-		return in.Agent, err
+		return in.Agent, cmp.Or(err, checkRevision(ctx, "agent", c.AgentRevision(in.ID)))
 	})
 }
 
@@ -90,6 +92,11 @@ func setAgentStatus(status registry.Status) func(*Service, context.Context, Oper
 	return func(s *Service, ctx context.Context, by Operator, in Named) (SavedAgent, error) {
 		return s.saveAgent(ctx, by, in.Workspace, "", func(c *registry.Contents) (registry.Agent, error) {
 			agent, err := findAgent(c, in.ID)
+			if status == registry.Disabled {
+				c.DisabledAgents[in.ID] = time.Now().UTC()
+			} else {
+				err = cmp.Or(err, checkRevision(ctx, "agent", c.AgentRevision(in.ID)))
+			}
 			if cmp.Or(agent.Status, registry.Active) != cmp.Or(status, registry.Active) {
 				agent.Status = status
 			}
@@ -101,7 +108,9 @@ func setAgentStatus(status registry.Status) func(*Service, context.Context, Oper
 func (s *Service) deleteAgent(ctx context.Context, by Operator, in Named) (registry.Result, error) {
 	return s.edit(ctx, by, in.Workspace, func(c *registry.Contents) error {
 		_, err := findAgent(c, in.ID)
+		err = cmp.Or(err, checkRevision(ctx, "agent", c.AgentRevision(in.ID)))
 		c.DeleteAgent(in.ID)
+		delete(c.SuspendedAgents, in.ID) // an operator may lift it, though no file can
 		return err
 	})
 }

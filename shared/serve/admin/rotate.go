@@ -56,6 +56,9 @@ func (s *Service) rotateKey(ctx context.Context, by Operator, in KeyRotation) (R
 		case key.Expired(time.Now()):
 			return invalid(field.Errorf("expires", "the key would already have expired; give a later time"))
 		}
+		if err := checkRevision(ctx, "key", string(key.SHA256)); err != nil {
+			return err
+		}
 		c.Rotate(key, next, rotated.OverlapEnds)
 		rotated.Key = c.Keys[next]
 		return nil

@@ -3,6 +3,7 @@ package admin
 import (
 	"log/slog"
 	"net/http"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -19,7 +20,7 @@ func (s *Service) Handler() http.Handler {
 			by, err := s.operators.Authenticate(r.Context(), hop.Bearer(r.Header.Get("Authorization")))
 			var out any
 			if err == nil {
-				out, err = route.serve(s, w, r, by)
+				out, err = route.serve(s, w, r.WithContext(IfMatch(r.Context(), strings.Trim(r.Header.Get("If-Match"), `"*`))), by)
 			}
 			respond(w, r, out, err)
 		})

@@ -1,6 +1,7 @@
 package admin
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -55,6 +56,10 @@ func (s *Service) killSession(ctx context.Context, by Operator, in Named) (sessi
 }
 
 func (s *Service) releaseSession(ctx context.Context, by Operator, in Named) (session.Status, error) {
+	status, err := s.showSession(ctx, by, in)
+	if err = cmp.Or(err, checkRevision(ctx, "session", status.Revision)); err != nil {
+		return status, err
+	}
 	return s.changeSession(ctx, by, in, audit.SessionReleased, session.Session.Release)
 }
 

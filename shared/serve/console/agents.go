@@ -29,7 +29,7 @@ func registerAgent(v *visit) error {
 		v.redirect(v.Base() + "agents/" + saved.ID + "?done=registered")
 		return nil
 	}
-	v.show("form", "Register an agent", formPage{f, "Hopgate reads the agent's card, fills in the rest, and checks that the agent answers.", "Register", "agents"})
+	v.show("form", "Register an agent", formPage{f, "Hopgate reads the agent's card, fills in the rest, and checks that the agent answers.", "Register", "agents", ""})
 	return nil
 }
 
@@ -58,7 +58,7 @@ func editAgent(v *visit) error {
 		v.redirect(v.Base() + "agents/" + info.ID + "?done=saved")
 		return nil
 	}
-	v.show("form", "Edit "+info.ID, formPage{f, "If a configuration file declares this agent, applying it will undo these changes.", "Save", "agents/" + info.ID})
+	v.show("form", "Edit "+info.ID, formPage{f, "If a configuration file declares this agent, applying it will undo these changes.", "Save", "agents/" + info.ID, info.Revision})
 	return nil
 }
 

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"net/http"
 	"net/url"
+	"strings"
 
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/serve/admin"
@@ -16,8 +17,8 @@ import (
 // mount is where the gateway routes to the console, once any stage is stripped.
 const mount = "/console"
 
-// There is no script-src because there are no scripts.
-const contentPolicy = "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; base-uri 'self'; frame-ancestors 'none'"
+const contentPolicy = "default-src 'none'; script-src 'self'; connect-src 'self'; style-src 'self'; img-src 'self'; " +
+	"form-action 'self'; base-uri 'self'; frame-ancestors 'none'"
 
 type console struct {
 	service  *admin.Service
@@ -39,8 +40,18 @@ func New(service *admin.Service) (http.Handler, error) {
 	for _, route := range Routes {
 		mux.Handle(route.Method+" "+mount+route.Path, c.handler(route))
 	}
-	mux.Handle("/", c.handler(Route{Need: admin.WhoAmI.Need, serve: func(*visit) error { return errNoPage() }}))
+	mux.Handle("/", c.handler(Route{Need: admin.WhoAmI.Need, serve: elsewhere}))
 	return mux, nil
+}
+
+// elsewhere serves an address that no route has. It may be a page's with a slash at its end.
+func elsewhere(v *visit) error {
+	path, query, _ := strings.Cut(strings.TrimPrefix(v.Here(), v.root), "?")
+	if page := strings.TrimRight(path, "/"); page != path && !v.posted() && pageAddress.MatchString(page) {
+		v.redirect(withNotice(v.root+page+"?"+query, ""))
+		return nil
+	}
+	return errNoPage()
 }
 
 func errNoPage() error { return refusal.NotFound.New("there is no such page") }
@@ -54,16 +65,17 @@ func (c *console) handler(route Route) http.HandlerFunc {
 		header.Set("Cross-Origin-Opener-Policy", "same-origin")
 		header.Set("X-Content-Type-Options", "nosniff")
 
-		v := &visit{console: c, w: w, r: r}
+		v := &visit{console: c, w: w, r: r, Live: route.isLive()}
+		defer v.send()
 		err := v.admit(route.Need)
 		if err == nil {
-			err = route.serve(v)
+			err = v.serveOnce(route.serve)
 		}
 		if errors.Is(err, refusal.OperatorUnauthenticated) {
 			v.askToSignIn()
 		} else if err != nil {
 			v.refuse(err)
-			v.show("refused", http.StatusText(v.Problem.Status), nil)
+			v.show("refused", v.Heading(), nil)
 		}
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/hopgate/hopgate/shared/base/field"
 	"github.com/hopgate/hopgate/shared/base/rawjson"
 	"github.com/hopgate/hopgate/shared/base/refusal"
+	"github.com/hopgate/hopgate/shared/serve/admin"
 )
 
 // An input is a form's field, bound to a member of an operation's input. Its
@@ -28,6 +29,7 @@ type input struct {
 	into        any
 
 	Value, Problem string
+	saved          string // what was in the member before the form was read
 }
 
 type option struct{ Value, Label string }
@@ -65,6 +67,7 @@ func (f form) filled() form {
 func (f form) submit(v *visit, do func() error) (ok bool) {
 	var err error
 	for _, in := range f {
+		in.saved = in.Value
 		text := strings.TrimSpace(strings.ReplaceAll(v.Param(in.Name), "\r\n", "\n"))
 		if text != strings.TrimSpace(in.Value) { // or else the member stays exactly as it is
 			if problem := field.Within(in.Name, in.set(text)); problem != nil && err == nil {
@@ -86,6 +89,11 @@ func (f form) submit(v *visit, do func() error) (ok bool) {
 }
 
 func (f form) blame(err error) (label string) {
+	for _, in := range f { // the form is shown again at the new revision, so it says what it would now replace
+		if errors.Is(err, admin.ErrStale) && in.Type != "password" && in.Value != strings.TrimSpace(in.saved) {
+			in.Problem = fmt.Sprintf("what is saved now is “%s”. Send the form again to replace that.", in.saved)
+		}
+	}
 	if problem, ok := errors.AsType[*field.Error](err); ok {
 		name, _, _ := strings.Cut(problem.Path, "[")
 		if i := slices.IndexFunc(f, func(in *input) bool { return in.Name == name }); i >= 0 {
@@ -143,4 +151,5 @@ type formPage struct {
 	Form         form
 	Lead, Button string
 	Back         string
+	Seen         string // the revision of what the form changes
 }

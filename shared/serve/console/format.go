@@ -2,6 +2,8 @@ package console
 
 import (
 	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
 	"fmt"
 	"html/template"
 	"strconv"
@@ -22,8 +24,8 @@ import (
 
 // functions all return plain text or data, which the templates then escape.
 var functions = template.FuncMap{
-	"styleVersion": styleVersion,
-	"count":        count, "millis": millis, "percent": percent, "bytes": size, "when": when, "now": time.Now, "left": approval.TimeLeft,
+	"assetVersion": assetVersion, "random": rand.Text, "anchor": anchor,
+	"count": count, "millis": millis, "percent": percent, "bytes": size, "when": when, "now": time.Now, "left": approval.TimeLeft,
 	"words": words, "sentence": sentence, "tone": tone, "reason": admin.Reason, "join": strings.Join,
 	"json": indented, "yaml": asYAML, "spending": spending, "confirm": confirm, "subject": subject,
 }
@@ -63,9 +65,9 @@ func size(n int) string {
 // when leaves out the year if it is this one.
 func when(t time.Time) string {
 	if t = t.UTC(); t.Year() != time.Now().UTC().Year() {
-		return t.Format("2 Jan 2006 15:04")
+		return t.Format("2 Jan 2006 15:04 UTC")
 	}
-	return t.Format("2 Jan 15:04:05")
+	return t.Format("2 Jan 15:04:05 UTC")
 }
 
 var acronyms = strings.NewReplacer("pii", "PII")
@@ -119,9 +121,16 @@ func asYAML(value any) (string, error) {
 	return strings.TrimSpace(string(text)), err
 }
 
-// A confirmation is a button that says what it will do before it does it.
-type confirmation struct{ Dialog, Button, Action, ID, Effect string }
+// anchor returns an element's ID that is the same each time the page is drawn.
+func anchor(names ...string) string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q", names))
+	return "a" + hex.EncodeToString(sum[:8])
+}
 
-func confirm(button, action, id, effect string) confirmation {
-	return confirmation{"confirm-" + rand.Text()[:10], button, action, id, effect}
+// A confirmation is a button that says what it will do before it does it.
+type confirmation struct{ Dialog, Button, Action, ID, Effect, Seen string }
+
+// confirm can be given the revision of what the button changes.
+func confirm(button, action, id, effect string, seen ...string) confirmation {
+	return confirmation{anchor(action, id), button, action, id, effect, strings.Join(seen, "")}
 }

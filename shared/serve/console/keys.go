@@ -43,7 +43,7 @@ func createKey(v *visit) error {
 		}
 		return nil
 	}
-	v.show("form", "Create a key", formPage{f, "An agent presents its key to call other agents through the gateway.", "Create key", "keys"})
+	v.show("form", "Create a key", formPage{f, "An agent presents its key to call other agents through the gateway.", "Create key", "keys", ""})
 	return nil
 }
 
@@ -79,7 +79,7 @@ func rotateKey(v *visit) error {
 		v.show("secret", "Key rotated", rotated)
 		return nil
 	}
-	v.show("form", "Rotate the key "+key.ID, formPage{f, "The key gets a new secret, and keeps its ID, scopes, caps and tasks.", "Rotate key", "keys"})
+	v.show("form", "Rotate the key "+key.ID, formPage{f, "The key gets a new secret, and keeps its ID, scopes, caps and tasks.", "Rotate key", "keys", string(key.SHA256)})
 	return nil
 }
 

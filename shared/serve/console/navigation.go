@@ -63,13 +63,18 @@ func (v *visit) Here() string { return v.root + strings.TrimPrefix(v.r.URL.Reque
 // From returns the address of the same list from a cursor on.
 func (v *visit) From(cursor string) string {
 	query := maps.Clone(v.r.Form)
-	query.Del("done")
 	query.Set("from", cursor)
 	return v.root + strings.TrimPrefix(v.r.URL.EscapedPath(), mount) + "?" + query.Encode()
 }
 
-// Notice says what the change that led here did.
-func (v *visit) Notice() string { return notices[v.Param("done")] }
+// Suspended reports whether the workspace is. As with Switcher, a failure does not spoil the page.
+func (v *visit) Suspended() bool {
+	if v.Workspace == "" {
+		return false
+	}
+	found, _ := run(v, admin.ListWorkspaces, admin.Paging{From: v.Workspace, Limit: 1})
+	return len(found.Items) > 0 && found.Items[0].ID == v.Workspace && found.Items[0].Suspended
+}
 
 // Switcher returns the first of the operator's workspaces. If they cannot be
 // read it is empty, so that the page can still say what went wrong.

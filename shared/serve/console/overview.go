@@ -15,7 +15,6 @@ type dashboard struct {
 	Dead      admin.Page[push.DeadLetter]
 	Backlog   admin.Page[push.Backlog]
 	Chain     admin.ChainStatus
-	Settings  admin.SettingsInfo
 }
 
 func overview(v *visit) error {
@@ -33,7 +32,6 @@ func overview(v *visit) error {
 	reads.Go(func() (err error) { d.Dead, err = run(v, admin.ListDeadLetters, first); return err })
 	reads.Go(func() (err error) { d.Backlog, err = run(v, admin.ListBacklogs, first); return err })
 	reads.Go(func() (err error) { d.Chain, err = run(v, admin.ShowChain, v.whole()); return err })
-	reads.Go(func() (err error) { d.Settings, err = run(v, admin.ShowSettings, v.whole()); return err })
 	if err := reads.Wait(); err != nil {
 		return err
 	}

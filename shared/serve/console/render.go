@@ -21,10 +21,11 @@ var templates = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(functions).ParseFS(files, "templates/*.html"))
 })
 
-// styleVersion is in the style sheet's address, so that browsers can keep it for good.
-var styleVersion = sync.OnceValue(func() string {
-	sheet, _ := files.ReadFile("assets/console.css") // it is embedded
-	sum := sha256.Sum256(sheet)
+// assetVersion is in the addresses of the style sheet and the script, so that browsers can keep them for good.
+var assetVersion = sync.OnceValue(func() string {
+	sheet, _ := files.ReadFile("assets/console.css") // they are embedded
+	script, _ := files.ReadFile("assets/console.js")
+	sum := sha256.Sum256(append(sheet, script...))
 	return hex.EncodeToString(sum[:6])
 })
 
@@ -37,17 +38,17 @@ type page struct {
 
 // show answers with a template, under the status of the visit's problem if it has one.
 func (v *visit) show(name, title string, data any) {
+	if !v.polled() {
+		v.notice = v.sessions.TakeNotice(v.w, v.r)
+	}
+	v.Live = v.Live && v.Problem == nil
 	var body bytes.Buffer
-	if err := templates().ExecuteTemplate(&body, name+".html", page{v, title, data}); err != nil {
+	if err := templates().ExecuteTemplate(&body, name+".html", page{v, title, data}); err != nil && name != "refused" {
 		v.refuse(err)
-		http.Error(v.w, "The page could not be drawn. The gateway's log says why.", http.StatusInternalServerError)
+		v.show("refused", v.Heading(), nil)
 		return
 	}
-	v.w.Header().Set("Content-Type", "text/html; charset=utf-8")
-	if v.Problem != nil {
-		v.w.WriteHeader(v.Problem.Status)
-	}
-	_, _ = body.WriteTo(v.w) // an operator who has left is told nothing
+	v.answer.Page = body.Bytes()
 }
 
 // download answers with what an operation returned, as a file to save.
@@ -55,7 +56,7 @@ func (v *visit) download(filename string, document admin.Document, err error) er
 	if err == nil {
 		v.w.Header().Set("Content-Type", document.Type)
 		v.w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": filename}))
-		_, _ = v.w.Write(document.Body) // as in show
+		_, _ = v.w.Write(document.Body) // as in send
 	}
 	return err
 }

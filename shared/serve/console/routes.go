@@ -32,6 +32,7 @@ var Routes = []Route{
 	{"GET", "/keys.pem", admin.PublicKeys.Need, publicKeys},
 	{"GET", inWorkspace, admin.ListApprovals.Need, enter},
 	{"GET", inWorkspace + "/overview", admin.Stats.Need, overview},
+	{"GET", inWorkspace + "/waiting", admin.ListApprovals.Need, waiting},
 
 	{"GET", inWorkspace + "/agents", admin.ListAgents.Need, list("agents", "Agents", admin.ListAgents)},
 	{"GET", inWorkspace + "/register", admin.RegisterAgent.Need, registerAgent},
@@ -87,8 +88,7 @@ var Routes = []Route{
 	{"GET", inWorkspace + "/audit/checkpoint", admin.Checkpoint.Need, checkpoint},
 }
 
-// notices are what a page says after a change. The address holds only the key,
-// so a link cannot put words in the console's mouth.
+// notices are what a page says, once, after a change.
 var notices = map[string]string{
 	"registered": "The agent is registered.",
 	"saved":      "The agent is saved. Check it to refresh its health and trust.",

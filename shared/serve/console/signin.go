@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"errors"
 	"net/url"
 	"regexp"
@@ -13,15 +14,27 @@ import (
 // cannot climb out of the console.
 var pageAddress = regexp.MustCompile(`^/w(/[\w-][\w.:-]*)+(\?[!-~]*)?$`)
 
-// Next returns the page that the operator was on the way to, beneath the console.
-func (v *visit) Next() string { return pageAddress.FindString(v.Param("next")) }
-
-func (v *visit) askToSignIn() {
-	location := v.root + "/sign-in"
-	if next := strings.TrimPrefix(v.Here(), v.root); !v.posted() && pageAddress.MatchString(next) {
-		location += "?next=" + url.QueryEscape(next)
+// Next returns the page that the operator was on the way to, beneath the console. Anyone
+// can make a link that names one, so it can carry no notice that a change was made.
+func (v *visit) Next() string {
+	next := pageAddress.FindString(v.Param("next"))
+	if address, err := url.Parse(next); err == nil && address.Query().Has("done") {
+		return withNotice(next, "unsent")
 	}
-	v.redirect(location)
+	return next
+}
+
+// askToSignIn leads back afterwards to the page that was asked for, or to the one whose
+// form was sent. Both that page and the sign-in's say that the form did nothing.
+func (v *visit) askToSignIn() {
+	query := url.Values{}
+	if v.posted() {
+		query.Set("done", "unsent")
+		query.Set("next", withNotice(cmp.Or(v.Referrer(), "/w/"+v.r.PathValue("workspace")+"/agents"), "unsent"))
+	} else if next := strings.TrimPrefix(v.Here(), v.root); pageAddress.MatchString(next) {
+		query.Set("next", withNotice(next, ""))
+	}
+	v.redirect(strings.TrimSuffix(v.root+"/sign-in?"+query.Encode(), "?"))
 }
 
 func signInPage(v *visit) error {

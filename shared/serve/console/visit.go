@@ -13,6 +13,7 @@ import (
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/port/store"
 	"github.com/hopgate/hopgate/shared/serve/admin"
+	"github.com/hopgate/hopgate/shared/serve/operator"
 	"github.com/hopgate/hopgate/shared/workspace/registry"
 )
 
@@ -26,6 +27,10 @@ type visit struct {
 	Workspace string
 	Problem   *refusal.Error
 	Blamed    string // the label of the field that explains the problem, if one does
+
+	Live   bool // the page keeps itself up to date
+	notice string
+	answer operator.Answer
 }
 
 // admit checks the need before any operation does, so that nobody is shown a
@@ -91,16 +96,6 @@ func (v *visit) refuse(err error) {
 	if v.Problem = refusal.From(err); v.Problem.Status >= 500 {
 		slog.ErrorContext(v.r.Context(), "console", "route", v.r.Pattern, "code", v.Problem.Code, "cause", v.Problem.Cause)
 	}
-}
-
-// redirect makes a path in the console relative. That holds under any host
-// name, and whether or not something in front adds its stage to paths.
-func (v *visit) redirect(location string) {
-	if beneath, ours := strings.CutPrefix(location, v.root); ours {
-		location = strings.Repeat("../", strings.Count(v.r.URL.EscapedPath(), "/")-1) + mount[1:] + beneath
-	}
-	v.w.Header().Set("Location", location)
-	v.w.WriteHeader(http.StatusSeeOther)
 }
 
 // list is a page that shows one page of an operation's list.

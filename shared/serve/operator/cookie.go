@@ -36,3 +36,19 @@ func (s *Sessions) cookie(r *http.Request, name string) string {
 	}
 	return cookie.Value
 }
+
+const noticeCookie = "hopgate-notice"
+
+// LeaveNotice has the browser bring a word to the next page that it opens.
+func (s *Sessions) LeaveNotice(w http.ResponseWriter, word string) {
+	s.setCookie(w, noticeCookie, word, time.Minute)
+}
+
+// TakeNotice returns the word that was left, if any. No later page gets it.
+func (s *Sessions) TakeNotice(w http.ResponseWriter, r *http.Request) string {
+	word := s.cookie(r, noticeCookie)
+	if word != "" {
+		s.setCookie(w, noticeCookie, "", ended)
+	}
+	return word
+}

@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	// Space holds accounts, console sessions and the provider's settings.
+	// Space holds accounts, console sessions, the forms that they sent and the provider's settings.
 	Space store.Space = "operators"
 	// Purpose is the data key for the client secret, people's e-mail addresses
 	// and sign-ins under way.

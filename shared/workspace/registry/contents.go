@@ -61,6 +61,7 @@ func newEntries() Entries {
 		Keys: map[Hash]Key{}, Agents: map[string]Agent{}, Credentials: map[string][]byte{}, Surveys: map[string]Survey{},
 		Secrets: map[string][]byte{}, Patterns: map[string][]string{},
 		Revoked: map[Hash]time.Time{}, Rotated: map[Hash]Rotation{}, SuspendedAgents: map[string]time.Time{},
+		DisabledAgents: map[string]time.Time{},
 	}
 }
 
@@ -74,6 +75,7 @@ func (e *Entries) add(page *Entries) {
 	maps.Copy(e.Rotated, page.Rotated)
 	maps.Copy(e.Revoked, page.Revoked)
 	maps.Copy(e.SuspendedAgents, page.SuspendedAgents)
+	maps.Copy(e.DisabledAgents, page.DisabledAgents)
 }
 
 func (c *Contents) clone() *Contents {
@@ -107,6 +109,7 @@ func (c *Contents) paginate() (pointer, map[string][]byte, error) {
 	spread(c.Rotated, func(i int) map[Hash]Rotation { return split[i].Rotated })
 	spread(c.Revoked, func(i int) map[Hash]time.Time { return split[i].Revoked })
 	spread(c.SuspendedAgents, func(i int) map[string]time.Time { return split[i].SuspendedAgents })
+	spread(c.DisabledAgents, func(i int) map[string]time.Time { return split[i].DisabledAgents })
 
 	settings := encode(c.Settings)
 	p := pointer{Version: c.Version, Suspended: c.Suspended, Marked: c.Settings.Limits.needMarkers(), Settings: digestOf(settings)}

@@ -61,9 +61,15 @@ func (c *Contents) DeleteAgent(id string) {
 	delete(c.Agents, id)
 	delete(c.Credentials, id)
 	delete(c.Surveys, id)
+	delete(c.DisabledAgents, id)
 }
 
 // AgentDigest returns a digest of an agent's settings and encrypted credential.
 func (c *Contents) AgentDigest(id string) string {
 	return digestOf(append(encode(c.Agents[id]), c.Credentials[id]...))
+}
+
+// AgentRevision is AgentDigest with the agent's suspension, so any change of the agent changes it.
+func (c *Contents) AgentRevision(id string) string {
+	return digestOf(slices.Concat([]byte(c.AgentDigest(id)), encode(c.SuspendedAgents[id]), encode(c.DisabledAgents[id])))
 }

@@ -46,6 +46,9 @@ type Entries struct {
 	Revoked         map[Hash]time.Time   `json:"revoked,omitempty"`
 	Rotated         map[Hash]Rotation    `json:"rotated,omitempty"` // by the old hash
 	SuspendedAgents map[string]time.Time `json:"suspended-agents,omitempty"`
+
+	// DisabledAgents are those whose status an operator, and not a file, made disabled.
+	DisabledAgents map[string]time.Time `json:"disabled-agents,omitempty"`
 }
 
 // A Survey is what an agent's card said when the agent was saved.
