@@ -13,6 +13,7 @@ import (
 	"github.com/hopgate/hopgate/shared/control/delegation/chain"
 	"github.com/hopgate/hopgate/shared/control/delegation/ledger"
 	"github.com/hopgate/hopgate/shared/control/lease"
+	"github.com/hopgate/hopgate/shared/control/pin"
 	"github.com/hopgate/hopgate/shared/control/push"
 	"github.com/hopgate/hopgate/shared/control/quota"
 	"github.com/hopgate/hopgate/shared/control/replay"
@@ -92,6 +93,7 @@ var All = []Function{
 	{api.Send, longest, waitingMB, messages},
 	{api.Stream, longest, 256, join(messages, streams)},
 	{api.RPC, longest, waitingMB, join(messages, streams)},
+	{api.MCP, longest, waitingMB, join(calls, Grants{Writes: spaces{pin.Space}})},
 	{api.Tasks, longest, 256, join(hops, callers, ownedTasks, trees, admissions, Grants{
 		Encrypts: purposes{approval.HeldPurpose, approval.PreviewPurpose}, // an admission can be held
 	})},
@@ -105,6 +107,7 @@ var All = []Function{
 		Decrypts: purposes{approval.LinkPurpose, approval.PreviewPurpose},
 	})},
 	{approvalStep, longest, 256, join(hops, ownedTasks, trees, pushConfigs, deliveries, Grants{
+		Reads:    spaces{pin.Space},
 		Decrypts: purposes{registry.SecretPurpose}, // approvers' webhooks
 		Encrypts: purposes{approval.LinkPurpose, approval.HeldPurpose, chain.Purpose, signing.Purpose},
 		Mails:    true,
@@ -121,7 +124,7 @@ var All = []Function{
 	})},
 	{api.Admin, 2 * time.Minute, 512, join(hops, approvals, trees, deliveries, Grants{ // it cancels a root's tasks in hops of its own
 		Reads:       spaces{signedlog.Space, audit.InboxSpace, push.ConfigSpace},
-		Writes:      spaces{registry.Space, operator.Space, session.Space, signedlog.RequestSpace},
+		Writes:      spaces{registry.Space, operator.Space, session.Space, signedlog.RequestSpace, pin.Space},
 		Decrypts:    purposes{approval.PreviewPurpose, push.ConfigPurpose},
 		Encrypts:    purposes{registry.CredentialPurpose, registry.SecretPurpose, registry.GuardrailPurpose, operator.Purpose},
 		Rotates:     rotation.Names(),
@@ -171,9 +174,10 @@ var (
 		Starts:   kinds{push.Timer},
 	}
 
-	messages = join(hops, callers, ownedTasks, trees, admissions, pushConfigs, Grants{
+	calls = join(hops, callers, ownedTasks, trees, admissions, Grants{
 		Encrypts: purposes{approval.HeldPurpose, approval.PreviewPurpose},
 	})
+	messages = join(calls, pushConfigs)
 
 	streams = Grants{Writes: spaces{screen.CarrySpace}, Encrypts: purposes{screen.CarryPurpose}}
 )

@@ -25,6 +25,13 @@ const (
 // CardDiscovered records that a caller asked for an agent's card.
 const CardDiscovered Type = "A2A_CARD_DISCOVERED"
 
+// Events of a tool's definition.
+const (
+	ToolRecorded Type = "A2A_TOOL_RECORDED"
+	ToolChanged  Type = "A2A_TOOL_CHANGED"
+	ToolAccepted Type = "A2A_TOOL_ACCEPTED"
+)
+
 // Events of an operator's change.
 const (
 	ConfigApplied      Type = "A2A_CONFIG_APPLIED"
@@ -82,6 +89,7 @@ type Event struct {
 	Upkeep
 	Rotation
 	Card
+	Tool
 	*Stream
 }
 
@@ -100,6 +108,13 @@ type Hop struct {
 	AuthMode  string `json:"auth_mode,omitzero"`
 
 	ConfigVersion int64 `json:"config_version,omitzero"`
+}
+
+// Tool says which definition of a tool an event is about. The tool is the event's skill.
+type Tool struct {
+	ToolDigest         string `json:"tool_digest,omitzero"`
+	PreviousToolDigest string `json:"previous_tool_digest,omitzero"`
+	ToolWithheld       bool   `json:"tool_withheld,omitzero"`
 }
 
 // Outcome says what the controls and the peer made of a hop.

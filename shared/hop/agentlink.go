@@ -20,8 +20,8 @@ type agentLink struct {
 	request a2a.Request // the call, as it was screened and routed
 
 	// Of the request in flight.
-	op     a2a.Operation
-	status int
+	op         a2a.Operation
+	httpStatus int
 }
 
 func (x *exchange) agentLink(ctx context.Context) (_ *agentLink, err error) {
@@ -38,7 +38,7 @@ func (x *exchange) agentLink(ctx context.Context) (_ *agentLink, err error) {
 // open sends a request and returns the peer's answer, unread. If its status is
 // not 2xx there is no answer, but a refusal or the peer's own A2A error.
 func (l *agentLink) open(ctx context.Context, request a2a.Request) (_ transport.Answer, own jsonrpc.Reply, _ error) {
-	l.op, l.status = request.Op, 0
+	l.op, l.httpStatus = request.Op, 0
 	out, err := l.prepare(ctx, request.RenameTasks(l.route.aliases))
 	if err != nil {
 		return nil, own, err
@@ -48,7 +48,7 @@ func (l *agentLink) open(ctx context.Context, request a2a.Request) (_ transport.
 	l.peer.sent += out.Sent
 	if span.end(err) == nil {
 		l.accept(out.Response)
-		if l.status, l.header = l.response.Status, l.call.replyHeader(l.response.Header); l.status/100 != 2 {
+		if l.httpStatus, l.header = l.response.Status, l.call.replyHeader(l.response.Header); l.httpStatus/100 != 2 {
 			own, err = l.readFailure(func() (jsonrpc.Reply, error) { return l.readWhole(answer) })
 		}
 	}

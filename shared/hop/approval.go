@@ -84,6 +84,7 @@ func (p *Pipeline) hold(ctx context.Context, h *hop, r *approval.Record) (err er
 		var w *watcher
 		ctx, w = p.watch(ctx, h.call)
 		defer w.stop()
+		defer p.keepAlive(h.call)()
 	}
 	// A try that already has its place in a tree, and its room under the call
 	// cap, gets a head start on one that has only rejoined.
@@ -104,7 +105,7 @@ func (p *Pipeline) hold(ctx context.Context, h *hop, r *approval.Record) (err er
 			err = p.recheckHeld(ctx, h)
 		}
 		if err != nil {
-			return p.abandon(ctx, r, err)
+			return p.abandon(ctx, h, r, err)
 		}
 		if err = p.claim(ctx, h, r); !errors.Is(err, approval.ErrTaken) {
 			return err
@@ -133,8 +134,10 @@ func (p *Pipeline) recheckHeld(ctx context.Context, h *hop) error {
 
 // abandon ends a wait that was cut short. If the call lost its permission the
 // approval is denied; otherwise it stays open, for a retry to rejoin.
-func (p *Pipeline) abandon(ctx context.Context, r *approval.Record, cause error) error {
+func (p *Pipeline) abandon(ctx context.Context, h *hop, r *approval.Record, cause error) error {
 	switch refused := refusal.From(cause); {
+	case errors.Is(cause, errCancelled), !h.canRejoin() && (errors.Is(cause, context.Canceled) || refused.Passing()):
+		return p.withdraw(ctx, r, cause)
 	case errors.Is(cause, context.Canceled) && ended(p.Shutdown.Begun):
 		return refusal.ApprovalPending.New("the gateway is shutting down, and the approval stays open")
 	case errors.Is(cause, context.Canceled):

@@ -8,6 +8,7 @@ import (
 const (
 	work      = call.Send | call.Stream | call.Admission // new work, on its first way through
 	taskCalls = call.Get | call.List | call.Cancel | call.Subscribe | call.Webhook
+	toolTalk  = call.Input | call.Support | call.Listen // what passes between tool calls
 	rechecks  = call.Held | call.Open
 )
 
@@ -15,26 +16,27 @@ const (
 // each governs. A recheck applies those that list both it and the call's own kind.
 var (
 	// Decide
-	sizeLimit         = control{"size limit", call.Messages | call.Held}
-	ownership         = control{"ownership", call.Messages | taskCalls | call.Handover | rechecks}
-	policyRules       = control{"policy", call.Messages | call.Admission | taskCalls | call.Handover | rechecks}
-	requestPII        = control{"pii", call.Messages | taskCalls | call.Card | call.Handover | call.Held}
-	requestGuardrails = control{"guardrails", call.Messages | taskCalls | call.Held}
+	sizeLimit         = control{"size limit", call.Messages | call.Input | call.Held}
+	ownership         = control{"ownership", call.Messages | taskCalls | toolTalk | call.Handover | rechecks}
+	policyRules       = control{"policy", call.Messages | call.Admission | taskCalls | toolTalk | call.Handover | rechecks}
+	requestPII        = control{"pii", call.Messages | taskCalls | toolTalk | call.Card | call.Handover | call.Held}
+	requestGuardrails = control{"guardrails", call.Messages | taskCalls | toolTalk | call.Held}
 	approvalRules     = control{"approval rules", work}
 	chainLimits       = control{"delegation", work}
 
 	// Reserve
 	idempotency   = control{"idempotency", work}
+	toolPins      = control{"tool pins", call.Send | call.Deferred}
 	treeLimits    = control{"tree", work}
 	sessionLimits = control{"session", work}
-	sessionKill   = control{"kill", work | call.Deferred | call.Subscribe | rechecks}
+	sessionKill   = control{"kill", work | call.Deferred | call.Subscribe | call.Input | rechecks}
 	spendCap      = control{"spend cap", work}
 	callCap       = control{"call cap", call.Send | call.Stream}
-	callsInFlight = control{"calls in flight", work | taskCalls | call.Card}
+	callsInFlight = control{"calls in flight", work | taskCalls | toolTalk | call.Card}
 
 	// After the peer
-	replyPII        = control{"reply pii", call.Messages | taskCalls | call.Card | call.Handover | call.Cleanup | call.Open}
-	replyGuardrails = control{"reply guardrails", call.Messages | taskCalls | call.Open}
+	replyPII        = control{"reply pii", call.Messages | taskCalls | toolTalk | call.Card | call.Handover | call.Cleanup | call.Open}
+	replyGuardrails = control{"reply guardrails", call.Messages | taskCalls | toolTalk | call.Open}
 )
 
 type control struct {

@@ -21,6 +21,7 @@ import (
 	"github.com/hopgate/hopgate/shared/control/task"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
 	"github.com/hopgate/hopgate/shared/protocol/call"
+	"github.com/hopgate/hopgate/shared/protocol/mcp"
 	"github.com/hopgate/hopgate/shared/workspace/registry"
 )
 
@@ -123,8 +124,13 @@ func (p *Pipeline) dispatch(ctx context.Context, r *approval.Record) error {
 	if err != nil {
 		return err
 	}
-	body, malformed := a2a.ParseRequest([]byte(m.Body.String()), a2a.Send)
-	in := p.arrive(Request{Agent: r.Hop.Target, Header: m.Header, Body: body, Malformed: malformed}, call.Deferred)
+	request, body := Request{Agent: r.Hop.Target, Header: m.Header}, []byte(m.Body.String())
+	if mcp.IsProtocol(r.Hop.Protocol) {
+		request.Body, request.Malformed = mcp.ParseRequest(http.MethodPost, m.Header, body)
+	} else {
+		request.Body, request.Malformed = a2a.ParseRequest(body, a2a.Send)
+	}
+	in := p.arrive(request, call.Deferred)
 	in.approval, in.held = r, &m
 
 	if response, h := p.run(ctx, in); response.Refusal != nil && !h.consent.claimed && !errors.Is(response.Refusal, approval.ErrTaken) {
@@ -182,6 +188,9 @@ func (p *Pipeline) linkTasks(ctx context.Context, r *approval.Record, peerTask s
 // tellWebhooks tells a deferred message's webhooks how its approval ended or, if
 // the peer has begun a task, hands them over to the peer.
 func (p *Pipeline) tellWebhooks(ctx context.Context, r *approval.Record, peerTask string) error {
+	if mcp.IsProtocol(r.Hop.Protocol) { // which has none
+		return nil
+	}
 	view, err := p.Registry.View(ctx, r.Workspace)
 	if err != nil {
 		return err

@@ -43,7 +43,7 @@ func (p *Pipeline) Directory(ctx context.Context, caller Caller, from string) ([
 		return nil, err
 	}
 	ids := slices.DeleteFunc(slices.Sorted(maps.Keys(contents.Agents)), func(id string) bool {
-		return id < from || contents.StatusOf(contents.Agents[id]) != registry.Active || !caller.Policy.Reaches(caller.Key.Source(), id)
+		return id < from || contents.Agents[id].IsMCP() || contents.StatusOf(contents.Agents[id]) != registry.Active || !caller.Policy.Reaches(caller.Key.Source(), id)
 	})
 
 	patience, cancel := context.WithTimeout(ctx, defaults.DirectoryPatience)

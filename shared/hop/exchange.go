@@ -11,6 +11,7 @@ import (
 	"github.com/hopgate/hopgate/shared/control/guardrail"
 	"github.com/hopgate/hopgate/shared/control/replay"
 	"github.com/hopgate/hopgate/shared/control/screen"
+	"github.com/hopgate/hopgate/shared/control/task"
 	"github.com/hopgate/hopgate/shared/port/store"
 	"github.com/hopgate/hopgate/shared/protocol/call"
 	"github.com/hopgate/hopgate/shared/protocol/jsonrpc"
@@ -26,8 +27,9 @@ type exchange struct {
 
 	// committed means that the call to the peer must finish even if the caller
 	// leaves, because a retry will come back for the answer.
-	committed bool
-	asking    bool // the task asked for input in its latest state
+	committed  bool
+	connection task.Encrypted // in which an MCP server has begun a task
+	asking     bool           // the task asked for input in its latest state
 
 	result
 }
@@ -37,6 +39,7 @@ type result struct {
 	delivery call.Delivery
 	peer     peerFacts
 	header   http.Header // what the caller is told of the peer's
+	status   int         // likewise, if the peer is an MCP server
 
 	last   jsonrpc.Reply // the peer's answer or latest event, unscreened
 	answer jsonrpc.Reply // or the gateway's, in its place
@@ -62,7 +65,7 @@ type result struct {
 func (p *Pipeline) newExchange(h *hop) *exchange {
 	x := &exchange{
 		Pipeline: p, call: h.call, route: h.route, claim: h.reserved.claim, issued: h.decision.pii.Issued,
-		committed: h.reserved.claim != nil || h.consent.claimed,
+		committed: h.reserved.claim != nil || h.consent.claimed && (h.canRejoin() || h.call.Kind == call.Deferred),
 	}
 	if !h.consent.answer.isZero() {
 		x.route.answer = h.consent.answer
@@ -84,23 +87,32 @@ func (p *Pipeline) exchange(ctx context.Context, h *hop) (reply jsonrpc.Reply, _
 	default:
 		reply, err = x.callPeer(ctx)
 	}
-	if err == nil { // the hop goes by its answer, which can be a kept one, and not by a call made on the way
-		x.peer.errorCode = errorCode(reply)
+	if err != nil {
+		return reply, x.result, err
 	}
-	l := checklist{kind: x.call.Kind, trace: x.call.trace, err: err}
+	x.peer.errorCode = errorCode(reply) // the hop goes by its answer, which can be a kept one, and not by a call made on the way
+	reply, err = x.inspect(ctx, reply)
+	return reply, x.result, err
+}
+
+// inspect applies the reply's controls to something that stands alone, and returns it as
+// the caller may have it.
+func (x *exchange) inspect(ctx context.Context, reply jsonrpc.Reply) (jsonrpc.Reply, error) {
+	l := checklist{kind: x.call.Kind, trace: x.call.trace}
 	var screened screen.Result
 	l.check(replyPII, func() (err error) {
 		screened, err = x.protocol(x.call).screenReply(ctx, x.call, x.screenScope(), reply.Body)
-		if x.pii = screened.Findings; err == nil && screened.Body != reply.Body {
+		if x.pii = x.pii.With(screened.Findings); err == nil && screened.Body != reply.Body {
 			reply = jsonrpc.ReplyOf(screened.Body)
 		}
 		return err
 	})
-	l.check(replyGuardrails, func() (err error) {
-		x.guardrails, err = x.judge(ctx, x.call, guardrail.Reply, &screened)
+	l.check(replyGuardrails, func() error {
+		findings, err := x.judge(ctx, x.call, guardrail.Reply, &screened)
+		x.guardrails = x.guardrails.With(findings)
 		return err
 	})
-	return reply, x.result, l.err
+	return reply, l.err
 }
 
 func (x *exchange) screenScope() screen.Scope { return x.call.screenScope(x.issued) }
@@ -148,6 +160,7 @@ func (x *exchange) claimWork(ctx context.Context, news call.News) (ops []store.O
 		return ops, err
 	}
 	origin := c.newOrigin().In(contextID)
+	origin.Connection = x.connection
 	if c.Kind == call.Send && x.route.push == nil { // nobody else can hear of the task before the outcome
 		origin.Used, x.usageClaimed = x.usage.total, true
 	}

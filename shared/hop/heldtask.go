@@ -32,7 +32,7 @@ func (p *Pipeline) followHeldTask(ctx context.Context, c *resolved, to route) (r
 		return to, err
 	case c.Kind == call.Webhook:
 		return to, nil
-	case c.Kind.AsksForWork():
+	case c.Kind.AsksForWork(), c.Kind == call.Input:
 		return to, refusal.Unsupported.New("the task has not reached the agent, so it takes no messages")
 	case c.Kind == call.Cancel && r.State != approval.Cancelled:
 		return to, refusal.TaskNotCancelable.New("the task is %s", r.State)

@@ -49,7 +49,7 @@ func (l *agentLink) listTasks(ctx context.Context) (jsonrpc.Reply, error) {
 		if err != nil || !reply.Error.IsZero() {
 			return reply, err
 		}
-		own, err := l.ownTasks(ctx, cmp.Or(reply.Result.Get("tasks"), reply.Result))
+		own, err := l.ownTasks(ctx, cmp.Or(reply.Result.Get("tasks"), reply.Result), listedNews, a2a.RenameTask)
 		if err != nil {
 			return jsonrpc.Reply{}, err
 		}
@@ -79,15 +79,24 @@ func readListParams(params rawjson.Value) (size int, at listCursor, err error) {
 	return size, at, nil
 }
 
+func listedNews(task rawjson.Value) call.News {
+	news := a2a.NewsOf(task)
+	news.Task = task.Get("id").Text() // whatever it looks like
+	return news
+}
+
+// A renamer returns a task under another name.
+type renamer func(task rawjson.Value, from, to string) rawjson.Value
+
 // ownTasks keeps the tasks that the caller could also get one by one.
-func (l *agentLink) ownTasks(ctx context.Context, list rawjson.Value) ([]rawjson.Value, error) {
+func (l *link) ownTasks(ctx context.Context, list rawjson.Value, newsOf func(rawjson.Value) call.News, rename renamer) ([]rawjson.Value, error) {
 	var tasks []rawjson.Value
 	var ids []string
 	for task := range list.Elements() {
 		if len(tasks) == defaults.MaxListedPages*defaults.MaxPageSize {
 			return nil, refusal.ResponseTooLarge.New("the agent put more than %d tasks on one page", len(tasks))
 		}
-		tasks, ids = append(tasks, task), append(ids, task.Get("id").Text())
+		tasks, ids = append(tasks, task), append(ids, newsOf(task).Task)
 	}
 	owner := l.call.owner()
 	lookup := owner.Lookup("", ids...)
@@ -106,11 +115,11 @@ func (l *agentLink) ownTasks(ctx context.Context, list rawjson.Value) ([]rawjson
 		if _, err := l.call.caller.Policy.Judge(&get); !ok || err != nil {
 			continue
 		}
-		if total := delegation.UsageOf(a2a.NewsOf(task)); !total.Beyond(origin.Used).IsZero() {
+		if total := delegation.UsageOf(newsOf(task)); !total.Beyond(origin.Used).IsZero() {
 			l.listed = append(l.listed, usageReport{task: strings.Clone(ids[i]), total: total, origin: &origin})
 		}
 		if origin.Alias != "" {
-			task = a2a.RenameTask(task, ids[i], origin.Alias)
+			task = rename(task, ids[i], origin.Alias)
 		}
 		own = append(own, task)
 	}

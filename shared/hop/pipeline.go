@@ -75,6 +75,7 @@ type Response struct {
 	TraceID string
 	Header  http.Header // what the caller is told of the peer's headers
 
+	Status  int            // the HTTP status of an MCP server's that its client acts on, if any
 	Reply   jsonrpc.Reply  // the peer's result or error
 	Refusal *refusal.Error // why there is no reply
 }

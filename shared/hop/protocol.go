@@ -5,10 +5,12 @@ import (
 	"net/http"
 
 	"github.com/hopgate/hopgate/shared/base/rawjson"
+	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/control/approval"
 	"github.com/hopgate/hopgate/shared/control/screen"
 	"github.com/hopgate/hopgate/shared/protocol/call"
 	"github.com/hopgate/hopgate/shared/protocol/jsonrpc"
+	"github.com/hopgate/hopgate/shared/protocol/mcp"
 )
 
 // A protocol does the few things that differ between A2A and MCP. No control is
@@ -35,4 +37,22 @@ type protocol interface {
 	currentTask(ctx context.Context, x *exchange, id string) (jsonrpc.Reply, error)
 }
 
-func (p *Pipeline) protocol(*resolved) protocol { return a2aProtocol{p} }
+// protocol returns that of the call's target, which Resolve has found to be the call's own.
+func (p *Pipeline) protocol(c *resolved) protocol {
+	if c.agent.IsMCP() {
+		return mcpProtocol{p}
+	}
+	return a2aProtocol{p}
+}
+
+// checkProtocol refuses a call that has come by the other protocol's route.
+func (c *resolved) checkProtocol() error {
+	switch _, isMCP := c.Body.(mcp.Request); {
+	case isMCP == c.agent.IsMCP(), c.Kind == call.Cleanup: // which the gateway words to suit its peer
+		return nil
+	case isMCP:
+		return refusal.AgentNotFound.New("%s is an A2A agent; call it at /a2a/%[1]s", c.agent.ID)
+	default:
+		return refusal.AgentNotFound.New("%s is an MCP server; connect to /mcp/%[1]s", c.agent.ID)
+	}
+}

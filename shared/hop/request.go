@@ -25,6 +25,10 @@ type Request struct {
 	Body    call.Request
 	Refresh bool // for a card: do not use the cached one
 
+	// Interim, if it is set, takes each message that an MCP caller gets before its answer,
+	// and reports whether the caller is still there. One with no reply only opens the stream.
+	Interim func(Response) bool
+
 	// Malformed is why the request could not be read. The pipeline refuses it,
 	// so that the refusal is audited under the caller's name.
 	Malformed error
@@ -49,7 +53,7 @@ type arrival struct {
 }
 
 func (p *Pipeline) arrive(r Request, kind call.Kind) *arrival {
-	now := time.Now()
+	now, r := time.Now(), r.lifted()
 	in := &arrival{Request: r, heading: r.Body.Heading(), kind: kind, id: audit.NewID(now), time: now}
 	in.trace = startTrace(p.Tracer, r.Header, in.heading.Operation)
 	in.traceID = traceID(r.Header, in.trace)
@@ -98,7 +102,7 @@ func (in *arrival) check(caller registry.Caller) error {
 	if in.holdsKey(in.heading.Body.String()) || in.holdsKey(in.Header.Get(SessionHeader)) || in.holdsKey(in.traceID) {
 		return errKeyInCall()
 	}
-	if in.kind.Streams() && !caller.Streaming.On() {
+	if in.kind.Streams() && !caller.Streaming.On() || in.kind == call.Listen && in.Interim == nil {
 		return errNoStreaming()
 	}
 	return nil
@@ -109,7 +113,7 @@ func (in *arrival) scope() registry.Scope {
 	switch op := a2a.Operation(in.heading.Operation); {
 	case in.heading.Kind.In(call.Get | call.List | call.Subscribe), op == a2a.GetPush, op == a2a.ListPush:
 		return registry.ScopeRead
-	case in.heading.Kind == call.Card:
+	case in.heading.Kind.In(call.Card | call.Support | call.Listen):
 		return ""
 	default:
 		return registry.ScopeSend

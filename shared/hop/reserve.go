@@ -51,6 +51,7 @@ func (p *Pipeline) reserve(ctx context.Context, c *resolved, d *decision) (r res
 		})
 	}
 	offer(ownership, sends && !c.lookup.IsZero(), func() call.Reservation { return c.owner().Keep(c.lookup, c.newOrigin(), c.Time) })
+	offer(toolPins, sends && c.callsPinnedTool(), func() call.Reservation { return p.Tools(c.Caller.Workspace, &c.agent).Check(c.mcp().Name) })
 	offer(treeLimits, counted && c.step.InTree(), func() call.Reservation { return c.step })
 	offer(sessionLimits, r.turn != nil, func() call.Reservation { return r.turn })
 	for _, id := range c.sessions() { // a turn finds a kill by itself
@@ -119,6 +120,9 @@ func (c *resolved) capHolders() []quota.Holder {
 
 // slot keeps one workspace's calls from occupying every Lambda.
 func (p *Pipeline) slot(c *resolved, held bool) call.Reservation {
+	if c.Kind == call.Listen {
+		return p.Leases.Listening(c.Caller.Workspace, c.caller.Limits.OpenCalls(), c.Time)
+	}
 	if held || c.Kind.Streams() {
 		return p.Leases.Open(c.Caller.Workspace, c.caller.Limits.OpenCalls(), c.Time)
 	}

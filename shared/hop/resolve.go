@@ -46,7 +46,8 @@ type resolved struct {
 	// from Session only if the call is about a task of another session.
 	claimedSession string
 
-	runtimeSession string // empty unless the agent is on AgentCore
+	unsealed       unsealed // for an MCP server
+	runtimeSession string   // empty unless the agent is on AgentCore
 }
 
 // errStale ends a reading of configuration that has since been replaced.
@@ -189,8 +190,10 @@ func (c *resolved) findAgent(ctx context.Context, now time.Time) (err error) {
 	} else {
 		c.agent, err = c.caller.Agent(ctx, c.Agent)
 	}
-	c.Target = c.agent.ID
-	return err
+	if c.Target = c.agent.ID; err != nil {
+		return err
+	}
+	return c.checkProtocol()
 }
 
 // confirm makes Resolve's one round trip, if there is anything to read or the

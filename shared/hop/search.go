@@ -55,7 +55,7 @@ func (l *agentLink) read(ctx context.Context) iter.Seq2[jsonrpc.Reply, error] {
 
 // again gives the search an answer, and keeps the link and the hop's record in step with it.
 func (l *agentLink) again(ctx context.Context, search *card.Search, reply jsonrpc.Reply, err error) bool {
-	again := search.Again(ctx, l.status, reply, err)
+	again := search.Again(ctx, l.httpStatus, reply, err)
 	if again && l.op.CarriesMessage() { // the search has proved it, whatever the status said
 		l.delivery = call.NotTaken
 	}

@@ -63,7 +63,7 @@ func (p *Pipeline) resolveUser(ctx context.Context, c *resolved) (err error) {
 		if c.User, err = p.findUser(ctx, &c.caller, c.Header, &c.carried); err != nil {
 			return err
 		}
-		if !c.carried.User().IsZero() && c.Kind.AsksForWork() {
+		if !c.carried.User().IsZero() && (c.Kind.AsksForWork() || c.agent.IsMCP()) {
 			own, err := p.userOf(ctx, c.Caller.Workspace, c.caller.Holder)
 			if err != nil {
 				return err

@@ -21,6 +21,7 @@ func isWait(status int) bool {
 // respond returns the response that ends a hop.
 func (h *hop) respond(in *arrival, reply jsonrpc.Reply, refused *refusal.Error) Response {
 	response := in.respond(h.result.header, reply, refused)
+	response.Status = h.result.status
 	if refused != nil && refused.Retryable && isWait(refused.Status) && !h.outcome(nil).Counts() {
 		response.Header = http.Header{statusHeader: {strconv.Itoa(refused.Status)}}
 		if refused.RetryAfter > 0 {

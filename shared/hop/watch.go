@@ -73,6 +73,10 @@ func (p *Pipeline) recheck(ctx context.Context, c *resolved, as call.Kind) (*res
 			probes, reads = append(probes, probe), append(reads, probe.Ops()...)
 		}
 	}
+	cancellation := c.cancellation()
+	if cancellation != nil {
+		reads = append(reads, cancellation)
+	}
 	if err := p.confirm(ctx, c.caller.View, reads); err != nil && !errors.Is(err, errStale) {
 		return c, nil, refusal.Internal.New("the gateway can no longer tell whether the call may go on").Because(err)
 	}
@@ -80,6 +84,10 @@ func (p *Pipeline) recheck(ctx context.Context, c *resolved, as call.Kind) (*res
 		if err := probe.Verdict(ctx, p.Store); err != nil {
 			return c, nil, err
 		}
+	}
+
+	if err := c.checkCancellation(cancellation); err != nil {
+		return c, nil, err
 	}
 
 	view, err := p.Registry.Recent(ctx, c.Caller.Workspace)

@@ -411,3 +411,12 @@ const (
 
 // MaxRecordedReason is how many bytes of a refusal's detail its audit event keeps.
 const MaxRecordedReason = 400
+
+// Tool servers.
+const (
+	MaxTools          = 2000             // whose definitions are recorded for one server
+	MaxToolDefinition = 64 << 10         // bytes of one that are kept, to show a change
+	FirstListing      = time.Minute      // for the pages of the listing that is trusted
+	HeldProgress      = 10 * time.Second // between notifications that a call is still held
+	ResumeWait        = time.Second      // before a server's stream is resumed, unless it names a wait
+)

@@ -1,6 +1,6 @@
 package refusal
 
-// JSON-RPC error codes: the standard ones, A2A's, and the two that the
+// JSON-RPC error codes: the standard ones, A2A's, MCP's, and the two that the
 // official Go SDK reads as "unauthenticated" and "forbidden".
 const (
 	rpcParse           = -32700
@@ -15,6 +15,7 @@ const (
 	rpcUnsupported     = -32004
 	rpcBadReply        = -32006
 	rpcVersion         = -32009
+	rpcHeaderMismatch  = -32020
 	rpcUnauthenticated = -31401
 	rpcForbidden       = -31403
 )
@@ -34,7 +35,7 @@ var (
 	InvalidRequest     = define("A2A_INVALID_REQUEST", 400, rpcInvalidRequest, final, "Correct the request.")
 	InvalidParams      = define("A2A_INVALID_PARAMS", 400, rpcInvalidParams, final, "Correct the parameters.")
 	MethodMismatch     = define("A2A_METHOD_MISMATCH", 400, rpcInvalidRequest, final, "Use the path that belongs to the method, or POST /a2a/{agent}.")
-	MethodNotFound     = define("A2A_METHOD_NOT_FOUND", 400, rpcNoMethod, final, "Use an A2A method name.")
+	MethodNotFound     = define("A2A_METHOD_NOT_FOUND", 400, rpcNoMethod, final, "Use a method that the protocol defines.")
 	VersionUnsupported = define("A2A_VERSION_NOT_SUPPORTED", 400, rpcVersion, final, "Use A2A 0.3 or 1.0.")
 	RouteNotFound      = define("A2A_ROUTE_NOT_FOUND", 404, rpcInvalidRequest, final, "Check the path and the HTTP method.")
 )
@@ -151,6 +152,13 @@ var (
 	PushNotAvailable = define("A2A_PUSH_NOT_AVAILABLE", 503, rpcNoPush, final, "Leave out the push configuration, and poll or stream the task.")
 	CardUnavailable  = define("A2A_CARD_UNAVAILABLE", 502, rpcServer, retryable, "Retry later, or ask an operator to check the card's URL.")
 	CardNotTrusted   = define("A2A_CARD_NOT_TRUSTED", 502, rpcServer, final, "Ask an operator to check the agent's pinned key.")
+)
+
+// Tools.
+var (
+	HeaderMismatch = define("A2A_HEADER_MISMATCH", 400, rpcHeaderMismatch, final, "Send Mcp- headers that repeat the body's values.")
+	SessionEnded   = define("A2A_MCP_SESSION_ENDED", 404, rpcServer, retryable, "Initialize a new session; the server did not take the call.")
+	ToolWithheld   = define("A2A_TOOL_WITHHELD", 403, rpcForbidden, final, "List the tools again, or ask an operator to accept this one.")
 )
 
 // Streams.

@@ -6,7 +6,10 @@ import (
 	"errors"
 	"io"
 	"iter"
+	"strconv"
 	"strings"
+	"sync"
+	"time"
 )
 
 // ContentType is the media type of an event stream.
@@ -49,6 +52,19 @@ func ReadJSON(r io.Reader, weigh Weigh) iter.Seq2[Event, error] {
 	return read(r, parser{json: true}, weigh)
 }
 
+// A Position is where a stream that has broken off can be taken up again.
+type Position struct {
+	ID    string        // of the last whole event that had one
+	Retry time.Duration // that the server would have its client wait first
+}
+
+// ReadResumable is ReadJSON for a stream that may be resumed. It keeps at up to date.
+func ReadResumable(r io.Reader, weigh Weigh, at *Position) iter.Seq2[Event, error] {
+	return read(r, parser{json: true, at: at}, weigh)
+}
+
+var buffers = sync.Pool{New: func() any { return new([bufferSize]byte) }}
+
 func read(r io.Reader, start parser, weigh Weigh) iter.Seq2[Event, error] {
 	if weigh == nil {
 		weigh = func(int, bool) error { return nil }
@@ -62,9 +78,10 @@ func read(r io.Reader, start parser, weigh Weigh) iter.Seq2[Event, error] {
 			}
 			return yield(event, nil)
 		}
-		buffer := make([]byte, bufferSize)
+		buffer := buffers.Get().(*[bufferSize]byte)
+		defer buffers.Put(buffer)
 		for {
-			n, err := r.Read(buffer)
+			n, err := r.Read(buffer[:])
 			if !p.feed(buffer[:n], whole) {
 				return
 			}
@@ -91,6 +108,7 @@ const (
 	bom          = "\ufeff"
 	maxFieldName = len(bom + "event")
 	maxEventName = 64
+	maxEventID   = 1 << 10
 )
 
 // A parser takes a stream in pieces of any size.
@@ -102,6 +120,9 @@ type parser struct {
 	valueBegun bool   // and so has the optional space after it
 	afterCR    bool   // the last line ended in CR, so an LF may follow
 	pastFirst  bool   // the line that may have a BOM has passed
+
+	at        *Position // nil if the stream cannot be resumed
+	id, retry []byte    // of the event
 
 	json    bool    // events hold JSON
 	begun   bool    // something other than white space has come
@@ -171,11 +192,25 @@ func (p *parser) valueEnded() bool {
 // dispatch ends the event, and reports whether the consumer wants more.
 func (p *parser) dispatch(yield func(Event, error) bool) bool {
 	event := p.event()
+	p.advance()
 	p.name, p.data, p.nesting, p.scanned = p.name[:0], p.data[:0], nesting{}, 0
 	if cap(p.data) > bufferSize {
 		p.data = nil
 	}
 	return len(event.Data) == 0 || yield(event, nil)
+}
+
+// advance moves the position past an event that has ended.
+func (p *parser) advance() {
+	if len(p.id) > 0 {
+		p.at.ID = string(p.id)
+	}
+	if len(p.retry) > 0 {
+		if millis, err := strconv.ParseUint(string(p.retry), 10, 32); err == nil {
+			p.at.Retry = time.Duration(millis) * time.Millisecond
+		}
+	}
+	p.id, p.retry = p.id[:0], p.retry[:0]
 }
 
 func (p *parser) extendLine(text []byte) {
@@ -198,6 +233,10 @@ func (p *parser) extendLine(text []byte) {
 		p.data = append(p.data, text...)
 	case p.inField("event"):
 		p.name = appendUpTo(p.name, text, maxEventName)
+	case p.at != nil && p.inField("id"):
+		p.id = appendUpTo(p.id, text, maxEventID)
+	case p.at != nil && p.inField("retry"):
+		p.retry = appendUpTo(p.retry, text, maxEventName)
 	}
 }
 

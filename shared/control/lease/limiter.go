@@ -28,8 +28,9 @@ type class struct {
 }
 
 var (
-	open  = &class{"open", "limits.max-open-calls", refusal.TooManyStreams}
-	plain = &class{"plain", "limits.max-plain-calls", refusal.WorkspaceBusy}
+	open      = &class{"open", "limits.max-open-calls", refusal.TooManyStreams}
+	listening = &class{"listening", "limits.max-open-calls", refusal.TooManyStreams}
+	plain     = &class{"plain", "limits.max-plain-calls", refusal.WorkspaceBusy}
 )
 
 // A group is one workspace's calls of one class.
@@ -50,6 +51,12 @@ type tally struct {
 // Open returns the reservation of a stream or a hold. Each takes a lease.
 func (l *Limiter) Open(workspace string, limit int, now time.Time) call.Reservation {
 	return l.slot(group{workspace, open}, openLayout(limit), now)
+}
+
+// Listening is Open for a stream on which an MCP client only listens. Most keep one for as
+// long as they are connected, so these are counted apart, and leave room for holds.
+func (l *Limiter) Listening(workspace string, limit int, now time.Time) call.Reservation {
+	return l.slot(group{workspace, listening}, openLayout(limit), now)
 }
 
 // Plain returns the reservation of any other call. These are too many and too

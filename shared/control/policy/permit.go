@@ -3,6 +3,7 @@ package policy
 import (
 	"strings"
 
+	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
 	"github.com/hopgate/hopgate/shared/protocol/call"
 )
@@ -14,6 +15,32 @@ func (s *Set) Permits(caller call.Caller, user call.User, target, skill string) 
 	return s.shadow ||
 		s.permits(&call.Facts{Kind: call.Send, Operation: string(a2a.Send), Caller: caller, User: user, Target: target}, skill) ||
 		s.permits(&call.Facts{Kind: call.Stream, Operation: string(a2a.Stream), Caller: caller, User: user, Target: target}, skill)
+}
+
+// PermitsUse is Permits for one operation on a tool, a prompt or a resource, by the
+// caller and at the target of a call.
+func (s *Set) PermitsUse(by *call.Facts, operation, skill string) bool {
+	return s.shadow || s.permits(&call.Facts{Kind: call.Send, Operation: operation, Caller: by.Caller, User: by.User, Target: by.Target}, skill)
+}
+
+// supports reports whether a call only goes with tool calls, and is not about a task.
+// No rule speaks of such a call.
+func supports(f *call.Facts) bool {
+	return f.Kind.In(call.Support|call.Listen|call.Input) && !f.Skill.Inherited
+}
+
+// judgeSupport lets a supporting call through if its caller could get anything from
+// the server, and could use each skill that it names.
+func (s *Set) judgeSupport(f *call.Facts) (Decision, error) {
+	if !s.Reaches(f.Caller.Source(), f.Target) {
+		return Decision{Action: Deny}, refusal.PolicyDenied.New("the rules allow this caller nothing from the server")
+	}
+	for _, skill := range f.Skill.Named() {
+		if skill != "" && !s.PermitsUse(f, f.Skill.Use, skill) {
+			return Decision{Action: Deny}, refusal.PolicyDenied.New("the rules do not allow this caller %s for what the call names", f.Skill.Use)
+		}
+	}
+	return Decision{Action: Allow}, nil
 }
 
 func (s *Set) permits(f *call.Facts, skill string) bool {

@@ -39,6 +39,9 @@ type rule struct {
 
 // Judge is Evaluate, with a refusal for every denial.
 func (s *Set) Judge(f *call.Facts) (Decision, error) {
+	if supports(f) {
+		return s.judgeSupport(f)
+	}
 	if s.LacksSkill(f) {
 		return Decision{}, refusal.SkillRequired.New("the workspace requires every message to name its skill")
 	}
@@ -165,8 +168,11 @@ func (r Rule) CoversOperation(f *call.Facts) bool {
 
 // operation returns the operation as conditions see it.
 func operation(f *call.Facts) string {
-	if f.Kind == call.Admission {
+	switch {
+	case f.Kind == call.Admission:
 		return string(a2a.Send)
+	case f.Kind == call.Get: // which MCP also does by tasks/result
+		return string(a2a.GetTask)
 	}
 	return f.Operation
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/hopgate/hopgate/shared/base/glob"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
 	"github.com/hopgate/hopgate/shared/protocol/call"
+	"github.com/hopgate/hopgate/shared/protocol/mcp"
 )
 
 // An Action is what a rule does to a hop that it matches.
@@ -84,8 +85,15 @@ func Compile(settings Settings) (*Set, error) {
 }
 
 // Operations are the calls that rules judge. Discovery is not among them.
-var Operations = []a2a.Operation{
-	a2a.Send, a2a.Stream, call.AdmitOperation, a2a.GetTask, a2a.ListTasks, a2a.CancelTask, a2a.Resubscribe, a2a.SetPush, a2a.GetPush, a2a.ListPush, a2a.DeletePush,
+var Operations = append(
+	names(a2a.Send, a2a.Stream, call.AdmitOperation, a2a.GetTask, a2a.ListTasks, a2a.CancelTask, a2a.Resubscribe, a2a.SetPush, a2a.GetPush, a2a.ListPush, a2a.DeletePush),
+	names(mcp.CallTool, mcp.ReadResource, mcp.GetPrompt, mcp.TaskResult, mcp.UpdateTask)...)
+
+func names[T ~string](operations ...T) (out []string) {
+	for _, operation := range operations {
+		out = append(out, string(operation))
+	}
+	return out
 }
 
 func compileRule(r Rule) (compiled rule, err error) {
@@ -101,8 +109,8 @@ func compileRule(r Rule) (compiled rule, err error) {
 		return rule{}, field.Errorf("id", "%q stands for the default in audit events; choose another", r.ID)
 	case !slices.Contains(actions, r.Action):
 		return rule{}, field.Errorf("action", "must be ALLOW, DENY, WARN or REQUIRE_APPROVAL")
-	case !slices.ContainsFunc(Operations, func(op a2a.Operation) bool { return glob.Match(r.Operation, string(op)) }):
-		return rule{}, field.Errorf("operation", "%q matches no operation that rules judge; use a name or glob such as message/*, tasks/get or tasks/cancel", r.Operation)
+	case !slices.ContainsFunc(Operations, func(op string) bool { return glob.Match(r.Operation, op) }):
+		return rule{}, field.Errorf("operation", "%q matches no operation that rules judge; use a name or glob such as message/*, tools/call or tasks/cancel", r.Operation)
 	}
 	compiled.Rule, compiled.needs = r, lettersOf(r.Source, r.Target, r.Skill)
 	if r.When != "" {

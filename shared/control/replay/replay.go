@@ -9,6 +9,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -63,6 +64,9 @@ func (k Keeper) Claim(f *call.Facts, until time.Time, approval string) (*Claim, 
 	payload, err := f.Content.Payload().Sorted()
 	if err != nil {
 		return nil, err
+	}
+	if f.Round != 0 { // a client repeats its key when it answers the server's request for input
+		key += "\n" + strconv.FormatUint(f.Round, 16)
 	}
 	c := &Claim{
 		keeper: k, id: f.RequestID,

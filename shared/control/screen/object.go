@@ -18,6 +18,7 @@ type object struct {
 	under labels
 
 	push    *place // of the members that a push configuration has, once known
+	media   *place // of a block's data, once known
 	subject string // what a "value" is of, as in {"type": "phone", "value": …}
 	keys    keySet
 }
@@ -33,6 +34,13 @@ func (o *object) member(name string) (place, labels) {
 			}
 		}
 		at = *o.push
+	case at == inMedia:
+		if o.media == nil {
+			if o.media = new(inData); isMedia(o.start) {
+				*o.media = inFile
+			}
+		}
+		at = *o.media
 	case (at == inPart || at == inText) && o.under.inner != "":
 		at = inData // a part's file has no text or file of its own
 	}

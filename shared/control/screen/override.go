@@ -71,3 +71,18 @@ func (s Settings) mask() *Rules {
 	rules.masks = true
 	return rules
 }
+
+// Redacting returns the rules with REDACT in place of BLOCK. They are for what a server
+// says of itself, where one example address must not hide all of its tools.
+func (r *Rules) Redacting() *Rules { return r.redacting() }
+
+func (r *Rules) withoutBlocking() *Rules {
+	softer := *r
+	softer.actions = maps.Clone(r.actions)
+	for kind, action := range r.actions {
+		if action == Block {
+			softer.actions[kind] = Redact
+		}
+	}
+	return &softer
+}

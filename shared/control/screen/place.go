@@ -27,12 +27,28 @@ const (
 	inPush       // the gateway's to replace, if the body is a push configuration
 	inCard
 	unscanned
+
+	// The places of MCP.
+	inToolRequest // a client's envelope
+	inToolReply   // a server's
+	inParams      // their params or result
+	inMessage     // any other object of the protocol's
+	inMeta
+	inInputs     // requests for input, or their answers, under names that are never rewritten
+	inBlocks     // content, whose texts are joined as a message's parts are
+	inBlock      // one element of that
+	inResource   // a block that stands alone, or a resource's contents
+	inMedia      // a file, if its block is an image or a sound
+	inDefinition // of a tool, a prompt or a resource: scanned under no key, since it has no values
+	inSchema     // likewise, and no name in it is the protocol's
 )
 
 // child returns the place of an object's member.
 func (p place) child(name string) place {
 	if p == inData || p == unscanned {
 		return p
+	} else if p > unscanned {
+		return p.mcpMember(name)
 	}
 	folded := foldName(new([32]byte), name)
 	switch p {
@@ -54,12 +70,21 @@ func (p place) element() place {
 	switch p {
 	case inParts:
 		return inPart
-	case inProtocol, inBody, inPushConfig, inID, inCard, unscanned:
+	case inBlocks:
+		return inBlock
+	case inProtocol, inBody, inPushConfig, inID, inURL, inCard, unscanned, inMessage, inResource, inDefinition, inSchema:
 		return p
 	default:
 		return inData
 	}
 }
+
+// joins reports whether the texts of an array's elements are read as one.
+func (p place) joins() bool { return p == inParts || p == inBlocks }
+
+// describes reports whether the place holds a peer's words about itself, where no key
+// labels a value and no number is one.
+func (p place) describes() bool { return p == inDefinition || p == inSchema }
 
 func (p place) envelopeMember(name []byte) place {
 	switch string(name) {

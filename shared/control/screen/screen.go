@@ -1,10 +1,11 @@
-// Package screen applies a workspace's PII settings to A2A documents and
+// Package screen applies a workspace's PII settings to A2A and MCP documents and
 // streams. It also keeps the values behind tokens, and what a stream needs to
 // be screened across a reconnect.
 package screen
 
 import (
 	"context"
+	"maps"
 
 	"github.com/hopgate/hopgate/shared/base/rawjson"
 	"github.com/hopgate/hopgate/shared/port/keyring"
@@ -49,6 +50,19 @@ type Findings struct {
 	Unscanned int            // files let through that are, or hold, something that was not scanned
 }
 
+// With returns the findings of two documents together.
+func (f Findings) With(more Findings) Findings {
+	if f.Counts == nil {
+		f.Counts = more.Counts
+	} else {
+		f.Counts = maps.Clone(f.Counts)
+		for kind, n := range more.Counts {
+			f.Counts[kind] += n
+		}
+	}
+	return Findings{f.Counts, Stronger(f.Action, more.Action), f.Unscanned + more.Unscanned}
+}
+
 // A Result is a screened document. After an error it has no Body or Ops.
 type Result struct {
 	Findings
@@ -89,7 +103,7 @@ func (s *Screen) Card(ctx context.Context, rules *Rules, card rawjson.Value) (Re
 func (s *Screen) document(ctx context.Context, rules *Rules, scope Scope, doc rawjson.Value, root place) (Result, error) {
 	w := newWalker()
 	defer w.free()
-	w.own = judge{vault: vault{Screen: s, ctx: ctx, scope: scope}, rules: rules, outbound: root == inRequest}
+	w.own = judge{vault: vault{Screen: s, ctx: ctx, scope: scope}, rules: rules, outbound: root == inRequest || root == inToolRequest}
 	j := &w.own
 	j.prefetch(doc.String())
 	body := w.rewrite(j, doc, root)

@@ -119,6 +119,7 @@ func (d *Delivery) UnmarshalText(text []byte) error { return field.Choose(d, tex
 type Rules struct {
 	settings        Settings
 	mask            func() *Rules
+	redacting       func() *Rules
 	masks           bool   // they are what Mask returns
 	literal         *Rules // the same without streets and unlabelled names, for what is not about people
 	allowUnreadable bool
@@ -155,6 +156,7 @@ func Compile(s Settings) (*Rules, error) {
 			events:     cmp.Or(s.HoldEvents, defaults.HoldEvents),
 		},
 	}
+	r.redacting = sync.OnceValue(r.withoutBlocking)
 	if err := r.setActions(s); err != nil {
 		return nil, err
 	}

@@ -144,7 +144,7 @@ func (r *transcriber) array(at place, name string, own bool) {
 	for r.cursor.Next(); r.cursor.Peek() != ']'; {
 		r.value(at.element(), name, own)
 	}
-	if r.cursor.Next(); at == inParts {
+	if r.cursor.Next(); at.joins() {
 		r.endParts(of)
 	}
 }
@@ -199,7 +199,8 @@ func (r *transcriber) string(at place, name string, v rawjson.Value, own bool) {
 // isBookkeeping knows the members whose values are the protocol's own words.
 func isBookkeeping(name string) bool {
 	switch rawjson.FoldName(name) {
-	case "jsonrpc", "method", "kind", "role", "state", "timestamp", "mimetype", "mediatype", "acceptedoutputmodes":
+	case "jsonrpc", "method", "kind", "role", "state", "timestamp", "mimetype", "mediatype", "acceptedoutputmodes",
+		"type", "resulttype", "status", "cachescope", "createdat", "lastupdatedat", "level", "mode", "action":
 		return true
 	}
 	return false

@@ -71,14 +71,14 @@ func (w *walker) value(at place, under labels) rawjson.Value {
 	switch end := start + v.Len(); {
 	case first == '"':
 		w.string(start+1, end-1, at, under)
-	case v.IsNumber() && at != inID && at != unscanned:
+	case v.IsNumber() && at != inID && at != unscanned && !at.describes():
 		w.number(start, end, under)
 	}
 	return v
 }
 
 func (w *walker) array(at place, under labels) {
-	if at == inParts {
+	if at.joins() {
 		w.joined = w.joinedOf(w.cursor)
 	}
 	element := at.element()
@@ -86,7 +86,7 @@ func (w *walker) array(at place, under labels) {
 		w.value(element, under)
 	}
 	w.cursor.Next()
-	if at == inParts {
+	if at.joins() {
 		w.joined = nil
 	}
 }
@@ -97,8 +97,10 @@ func (w *walker) object(at place, under labels) {
 		start := w.cursor.Offset()
 		name, end := w.cursor.Name()
 		child, below := o.member(name)
-		if child == inData || at == inCard {
+		if child == inData || at == inCard || at.describes() {
 			w.key(start, end, &o)
+		} else if at == inInputs {
+			w.identifier(name)
 		}
 		o.note(name, w.value(child, below))
 	}

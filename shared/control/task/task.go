@@ -82,6 +82,9 @@ type Origin struct {
 	// RuntimeSession names the machine that holds it, if its agent is on AgentCore.
 	RuntimeSession string `json:"runtime-session,omitzero"`
 
+	// Connection is the revision and the session in which an MCP server began it.
+	Connection Encrypted `json:"connection,omitzero"`
+
 	// A message that waits for approval gets a task of the gateway's own, which
 	// leads to the approval and, after dispatch, to the peer's task.
 	Approval string    `json:"approval,omitzero"`

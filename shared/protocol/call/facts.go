@@ -24,6 +24,7 @@ type Facts struct {
 	Protocol  string        // the version that the caller speaks
 	RequestID rawjson.Value // the caller's own ID for the request
 	Header    http.Header
+	Round     uint64 // tells apart the requests of a call that is asked for input; zero for the first
 
 	Caller Caller
 	User   User

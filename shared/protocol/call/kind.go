@@ -2,11 +2,11 @@ package call
 
 // A Kind says what a call is for, which decides the controls that it meets.
 // Kinds are bits, so one value can also be a set of them.
-type Kind uint16
+type Kind uint32
 
 // The calls that callers make.
 const (
-	Send      Kind = 1 << iota // a message that is answered whole
+	Send      Kind = 1 << iota // a message or a tool call, which is answered whole
 	Stream                     // a message that is answered by events
 	Admission                  // a request to make a hop that travels another way
 	Get                        // of a task
@@ -15,6 +15,9 @@ const (
 	Subscribe                  // to a task's events
 	Webhook                    // one of the calls that configure push notifications
 	Card
+	Input   // the caller's answer to a tool that has asked for input
+	Support // what else goes with tool calls: handshakes, lists and notifications
+	Listen  // for what a tool server says unasked
 
 	// The calls that the gateway makes.
 
@@ -39,7 +42,7 @@ func (k Kind) In(set Kind) bool { return k&set == k }
 func (k Kind) AsksForWork() bool { return k.In(Messages | Admission) }
 
 // Streams reports whether a call of this kind is answered by events.
-func (k Kind) Streams() bool { return k.In(Stream | Subscribe) }
+func (k Kind) Streams() bool { return k.In(Stream | Subscribe | Listen) }
 
 // AdmitOperation is the operation of an [Admission].
 const AdmitOperation = "delegation/admit"

@@ -19,6 +19,9 @@ type Skill struct {
 	Any     bool     // it names none, and the agent may have skills that are not known
 
 	Listed []string // the agent's skills that the caller may be told of
+
+	// Use is the operation that would use them, if the call only speaks of its skills.
+	Use string
 }
 
 // An Offer is the skills that an agent is known to have. The zero Offer knows none.

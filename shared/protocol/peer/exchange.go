@@ -54,6 +54,25 @@ func (r *Response) ReadAll() ([]byte, error) {
 	return data, err
 }
 
+// SetTimeout gives the rest of the exchange a new timeout, or none. The request must have had one.
+func (r *Response) SetTimeout(timeout time.Duration) {
+	x := r.Body.(*exchange)
+	if x.deadline = time.Now().Add(timeout); timeout > 0 {
+		x.timeout.Reset(timeout)
+	} else {
+		x.timeout.Stop()
+	}
+}
+
+// Finish closes a body whose last event has been read. It first gives the peer a moment
+// to end it, since only then can the connection be used again.
+func (r *Response) Finish() {
+	const patience, most = 10 * time.Millisecond, 4 << 10
+	r.SetTimeout(patience)
+	_, _ = io.CopyN(io.Discard, r.Body, most) // if this fails, the connection is closed
+	r.Body.Close()
+}
+
 // Weigh is [sse.Weigh] for a body that is a stream.
 func (r *Response) Weigh(size int, whole bool) error {
 	if int64(size) > r.largest {

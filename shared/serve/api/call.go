@@ -51,9 +51,9 @@ func newRequest(r *http.Request, body a2a.Request, malformed error) hop.Request 
 }
 
 // nameHop sets the headers by which the caller can find its hop.
-func (x exchange) nameHop(response hop.Response) {
-	x.w.Header()[hop.TraceHeader] = []string{response.TraceID}
-	x.w.Header()[hop.HopHeader] = []string{response.HopID}
+func nameHop(w http.ResponseWriter, response hop.Response) {
+	w.Header()[hop.TraceHeader] = []string{response.TraceID}
+	w.Header()[hop.HopHeader] = []string{response.HopID}
 }
 
 // word returns a reply or a refusal in the caller's binding.
@@ -65,7 +65,7 @@ func (x exchange) word(response hop.Response) (status int, body rawjson.Value) {
 }
 
 func (x exchange) write(response hop.Response) {
-	x.nameHop(response)
+	nameHop(x.w, response)
 	maps.Copy(x.w.Header(), response.Header)
 	status, body := x.word(response)
 	if response.Refusal != nil {

@@ -13,7 +13,7 @@ import (
 // openRoots are the paths at and below which any web page may call. They take a
 // key or nothing, and never a cookie, so a page can do only what its own key
 // allows. The operators' and approvers' routes must stay out of this list.
-var openRoots = []string{"/a2a", "/delegation", "/ledger", signing.JWKSPath}
+var openRoots = []string{"/a2a", "/mcp", "/delegation", "/ledger", signing.JWKSPath}
 
 func isOpen(path string) bool {
 	return slices.ContainsFunc(openRoots, func(root string) bool {
@@ -35,7 +35,7 @@ func Preflights() (routes []Route) {
 
 var (
 	anyOrigin = []string{"*"}
-	exposed   = []string{hop.HopHeader + ", " + hop.TraceHeader + ", Retry-After, WWW-Authenticate, A2A-Extensions, X-A2A-Extensions"}
+	exposed   = []string{hop.HopHeader + ", " + hop.TraceHeader + ", Retry-After, WWW-Authenticate, A2A-Extensions, X-A2A-Extensions, Mcp-Session-Id"}
 )
 
 // allowPages lets a web page read the answer if the path is open, and reports whether it is.

@@ -37,7 +37,7 @@ func (s *Server) serveCard(w http.ResponseWriter, r *http.Request) {
 	if response.Refusal == nil {
 		tag := entityTag(response.Reply.Result)
 		if w.Header().Set("ETag", "W/"+tag); strings.Contains(r.Header.Get("If-None-Match"), tag) {
-			x.nameHop(response)
+			nameHop(x.w, response)
 			w.WriteHeader(http.StatusNotModified)
 			return
 		}

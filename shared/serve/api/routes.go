@@ -26,6 +26,7 @@ const (
 	Tasks        Function = "tasks"
 	PushConfig   Function = "pushconfig"
 	RPC          Function = "rpc"
+	MCP          Function = "mcp"
 	Card         Function = "card"
 	PushCallback Function = "pushcallback"
 	Approve      Function = "approve"
@@ -63,6 +64,10 @@ var Routes = []Route{
 	{"GET", "/a2a" + cardPath, Card, (*Server).serveSlashHint},
 	{"GET", "/a2a" + oldCardPath, Card, (*Server).serveSlashHint},
 	{"GET", "/a2a", Card, forCaller("", (*Server).directory)},
+	{"POST", "/mcp/{server}", MCP, (*Server).serveMCP},
+	{"GET", "/mcp/{server}", MCP, (*Server).serveMCP},
+	{"DELETE", "/mcp/{server}", MCP, (*Server).serveMCP},
+
 	{"POST", "/delegation/admit", Tasks, (*Server).serveAdmit},
 	{"POST", "/delegation/settle", Tasks, forCaller(registry.ScopeSend, (*Server).settle)},
 	{"GET", "/ledger/roots/{root}", Tasks, forCaller(registry.ScopeRead, (*Server).tree)},
@@ -94,7 +99,7 @@ func (s *Server) Handler(functions ...Function) http.Handler {
 		}
 		serve := func(w http.ResponseWriter, r *http.Request) { route.serve(s, w, r) }
 		mux.HandleFunc(route.Method+" "+route.Path, serve)
-		if route.Path == "/a2a/{agent}" { // clients differ on whether a base URL ends in a slash
+		if route.Path == "/a2a/{agent}" || route.Function == MCP { // clients differ on whether a base URL ends in a slash
 			mux.HandleFunc(route.Method+" "+route.Path+"/{$}", serve)
 		}
 	}
@@ -127,5 +132,5 @@ func (*Server) serveHealth(w http.ResponseWriter, _ *http.Request) {
 }
 
 func serveNotFound(w http.ResponseWriter, r *http.Request) {
-	writeError(w, r, refusal.RouteNotFound.New("nothing is served here; A2A calls are POSTed to /a2a/{agent}"))
+	writeError(w, r, refusal.RouteNotFound.New("nothing is served here; A2A calls are POSTed to /a2a/{agent}, and MCP clients connect to /mcp/{server}"))
 }

@@ -18,7 +18,7 @@ import (
 const errorEvent = "error"
 
 func (x exchange) stream(admitted hop.Response, events iter.Seq[hop.Response], claim *memory.Claim) {
-	if x.nameHop(admitted); admitted.Refusal != nil {
+	if nameHop(x.w, admitted); admitted.Refusal != nil {
 		x.refuseStream(admitted)
 		return
 	}

@@ -44,7 +44,7 @@ func editAgent(v *visit) error {
 		{Name: "endpoint", Label: "Endpoint", Type: "url", Required: true, into: &in.Endpoint},
 		{Name: "card-url", Label: "Card URL", Type: "url", into: &in.CardURL, Hint: "The default is the well-known path."},
 		{Name: "credential", Label: "Credential", Type: "password", into: &in.Credential, Hint: "Leave it empty to keep the stored one, which is never sent to a new address."},
-		{Name: "protocol", Label: "Protocol", Options: choices("From the card", a2a.V03, a2a.V10), into: &in.Protocol},
+		{Name: "protocol", Label: "Protocol", Options: choices("From the card", in.Protocol.Values()...), into: &in.Protocol},
 		{Name: "binding", Label: "Binding", Options: choices("Default", a2a.JSONRPC, a2a.REST, a2a.GRPC), into: &in.Binding},
 		{Name: "platform", Label: "Platform", Options: choices("From the endpoint", registry.AgentCore), Advanced: true, into: &in.Platform},
 		{Name: "timeout-seconds", Label: "Timeout in seconds", Type: "number", into: &in.TimeoutSeconds},

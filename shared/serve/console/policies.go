@@ -22,7 +22,7 @@ func policies(v *visit) (err error) {
 	data.Controls.Settings = policy.Settings{RequireSkill: data.Settings.RequireSkill}
 
 	in := admin.Trial{Workspace: v.Workspace}
-	operations := choices(string(policy.Operations[0]), policy.Operations[1:]...)
+	operations := choices(policy.Operations[0], policy.Operations[1:]...)
 	data.Form = form{
 		{Name: "source", Label: "From", into: &in.Source},
 		{Name: "target", Label: "To", Required: true, into: &in.Target},

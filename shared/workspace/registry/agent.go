@@ -27,12 +27,13 @@ type Agent struct {
 	ID             string                   `json:"id"`
 	Endpoint       string                   `json:"endpoint"`
 	Status         Status                   `json:"status,omitzero"`
-	Protocol       a2a.Version              `json:"protocol,omitzero"`
+	Protocol       Protocol                 `json:"protocol,omitzero"`
 	Binding        a2a.Binding              `json:"binding,omitzero"`
 	Platform       Platform                 `json:"platform,omitzero"`
 	Auth           Auth                     `json:"auth,omitzero"`
 	TimeoutSeconds int                      `json:"timeout-seconds,omitzero"`
 	SharedTasks    bool                     `json:"shared-tasks,omitzero"`
+	PinTools       bool                     `json:"pin-tools,omitzero"`
 	ForwardHeaders []string                 `json:"forward-headers,omitzero"`
 	Caps           quota.Caps               `json:"caps,omitzero"`
 	Delegation     delegation.AgentSettings `json:"delegation,omitzero"`
@@ -86,6 +87,7 @@ func (a Agent) Validate(rules egress.Rules) error {
 		return field.Errorf("auth.mode", "a user's token does not cross to another organisation; use the key that the partner issued")
 	}
 	return cmp.Or(
+		a.checkProtocol(),
 		field.Within("caps", a.Caps.Validate()),
 		field.Within("delegation", a.Delegation.Validate()),
 		a.Settings.Validate(rules),
@@ -97,7 +99,7 @@ func (a Agent) Validate(rules egress.Rules) error {
 
 func (a Agent) checkEndpoint(rules egress.Rules) error {
 	if a.Endpoint == "" {
-		return errors.New("give the URL at which the agent takes A2A calls")
+		return errors.New("give the URL at which the agent takes calls")
 	}
 	err := rules.CheckURL(a.Endpoint)
 	if !errors.Is(err, egress.ErrNotHTTPS) {
@@ -132,7 +134,7 @@ func forwardable(name string) bool {
 	reserved := []string{
 		"Authorization", "Proxy-", "Cookie", "Host", "Content-", "Accept-Encoding", "Connection", "Keep-Alive",
 		"Transfer-Encoding", "Trailer", "Upgrade", "Expect", "X-Delegated-", "X-Dvara-", "X-Hopgate-", "X-Amz",
-		"X-Session-Id", "X-Trace-Id", "Traceparent", "A2a-", "X-A2a-",
+		"X-Session-Id", "X-Trace-Id", "Traceparent", "A2a-", "X-A2a-", "Mcp-", "Last-Event-Id",
 	}
 	name = http.CanonicalHeaderKey(name)
 	return httpguts.ValidHeaderFieldName(name) && name != "Te" && name != "Accept" &&
@@ -147,6 +149,6 @@ func (s *Settings) Peer(workspace string, a Agent) card.Agent {
 	}
 	return card.Agent{
 		Target: target, Settings: a.Settings, Discovery: s.Discovery,
-		Endpoint: a.Endpoint, Protocol: a.Protocol, Binding: a.Binding, MaxBytes: s.ResponseLimits.Body(),
+		Endpoint: a.Endpoint, Protocol: a.Protocol.version(), Binding: a.Binding, MaxBytes: s.ResponseLimits.Body(),
 	}
 }

@@ -154,12 +154,12 @@ func (c Call) suppose(w registry.Workspace, key registry.Key) (Supposed, error) 
 
 // facts returns the facts of the call, but for the skills that it implies.
 func (c Call) facts(w registry.Workspace, key registry.Key) (*call.Facts, error) {
-	var operation a2a.Operation
+	var operation string
 	if err := field.OneOf(&operation, []byte(cmp.Or(c.Operation, string(a2a.Send))), policy.Operations...); err != nil {
 		return nil, field.Within("operation", err)
 	}
 	f := &call.Facts{
-		Kind: kindOf(string(operation)), Operation: string(operation), Target: strings.TrimSpace(c.Target), Session: call.Name{Text: c.Session},
+		Kind: kindOf(operation), Operation: operation, Target: strings.TrimSpace(c.Target), Session: call.Name{Text: c.Session},
 		Caller: call.Caller{Workspace: w.ID, Key: strings.TrimSpace(c.Key), Agent: strings.TrimSpace(c.Source)},
 	}
 	if key.ID != "" {

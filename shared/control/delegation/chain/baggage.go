@@ -59,6 +59,20 @@ func SetBaggage(header http.Header, token string) {
 	}
 }
 
+// MoveBaggage adds to a header the chains in baggage that came some other way, and
+// returns the rest of that baggage.
+func MoveBaggage(header http.Header, baggage string) (rest string) {
+	var others []string
+	for member := range members(http.Header{baggageHeader: {baggage}}) {
+		if _, isChain := chainIn(member); isChain {
+			header.Add(baggageHeader, member)
+		} else {
+			others = append(others, member)
+		}
+	}
+	return strings.Join(others, ",")
+}
+
 func members(header http.Header) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		for _, line := range header[baggageHeader] {

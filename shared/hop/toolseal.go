@@ -1,0 +1,122 @@
+package hop
+
+import (
+	"context"
+	"encoding/base64"
+	"errors"
+	"net/http"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/hopgate/hopgate/shared/base/rawjson"
+	"github.com/hopgate/hopgate/shared/base/refusal"
+	"github.com/hopgate/hopgate/shared/control/delegation"
+	"github.com/hopgate/hopgate/shared/port/keyring"
+	"github.com/hopgate/hopgate/shared/protocol/call"
+	"github.com/hopgate/hopgate/shared/protocol/mcp"
+)
+
+// Callers share the server's credential, so the server would let any of them use a
+// session or a state that it gave to another. Each is given out encrypted, together
+// with the caller that got it.
+
+// unsealed is what a call has brought back to its server, as the server gave it out.
+type unsealed struct {
+	session       string
+	state, cursor rawjson.Value
+}
+
+// A sealed value is bound to the workspace, the server and the key by its encryption.
+type sealed struct {
+	Value    rawjson.Value `json:"v"`
+	User     string        `json:"u,omitzero"`
+	Follower string        `json:"f,omitzero"` // as for a task
+}
+
+// What is sealed.
+const (
+	sealedSession = "mcp session"
+	sealedState   = "mcp state"
+	sealedCursor  = "mcp cursor" // into a list of everyone's tasks
+)
+
+func (p *Pipeline) sealValue(ctx context.Context, c *resolved, what string, value rawjson.Value) (string, error) {
+	key, user := call.SplitIdentity(c.Caller.Identity)
+	data, _ := json.Marshal(sealed{value, user, c.follower}) // plain data
+	encrypted, err := p.Keyring.Encrypt(ctx, delegation.TaskPurpose, data, what, c.Caller.Workspace, c.Target, key)
+	return base64.RawURLEncoding.EncodeToString(encrypted), err
+}
+
+// openValue returns the absent Value if the token is not this caller's. One that was
+// sealed for no user serves all of them: an agent connects once, and then works for many.
+func (p *Pipeline) openValue(ctx context.Context, c *resolved, what, token string) (none rawjson.Value, _ error) {
+	key, user := call.SplitIdentity(c.Caller.Identity)
+	encrypted, _ := base64.RawURLEncoding.DecodeString(token) // what is left of a bad one is not authentic
+	data, err := p.Keyring.Decrypt(ctx, delegation.TaskPurpose, encrypted, what, c.Caller.Workspace, c.Target, key)
+	if errors.Is(err, keyring.ErrNotAuthentic) {
+		return none, nil
+	}
+	var s sealed
+	if err == nil {
+		err = json.Unmarshal(data, &s)
+	}
+	if err != nil || s.User != "" && s.User != user && s.Follower != c.Caller.Identity {
+		return none, err
+	}
+	return s.Value, nil
+}
+
+func (p *Pipeline) unseal(ctx context.Context, c *resolved, request mcp.Request) (u unsealed, err error) {
+	open := func(what, token string, refused *refusal.Kind, name string) (value rawjson.Value) {
+		if err == nil {
+			if value, err = p.openValue(ctx, c, what, token); err == nil && value.IsZero() {
+				err = refused.New("%s is not one that this caller was given", name)
+			}
+		}
+		return value
+	}
+	if token := c.Header.Get(mcp.SessionHeader); token != "" && !request.IsStateless() {
+		u.session = open(sealedSession, token, refusal.SessionEnded, "the session").Text()
+	}
+	if request.State.IsSet() {
+		u.state = open(sealedState, request.State.Text(), refusal.InvalidParams, "params.requestState")
+	}
+	if request.Method == mcp.ListTasks && request.Params.Get("cursor").IsSet() {
+		u.cursor = open(sealedCursor, request.Params.Get("cursor").Text(), refusal.InvalidParams, "params.cursor")
+	}
+	return u, err
+}
+
+// restore puts the server's own values back in a request and its header.
+func (u unsealed) restore(request mcp.Request, header http.Header) mcp.Request {
+	if u.session != "" {
+		header[mcp.SessionHeader] = []string{u.session}
+	}
+	if !u.state.IsZero() {
+		request = request.WithParam(u.state, "requestState")
+	}
+	if !u.cursor.IsZero() {
+		request = request.WithParam(u.cursor, "cursor")
+	}
+	return request
+}
+
+// seal seals what a result gives the caller to bring back, and the session that came with it.
+func (l *toolLink) seal(ctx context.Context, result rawjson.Value) (_ rawjson.Value, err error) {
+	seal := func(what string, value rawjson.Value) (token string) {
+		if err == nil {
+			token, err = l.sealValue(ctx, l.call, what, value)
+		}
+		return token
+	}
+	if session := l.response.Header.Get(mcp.SessionHeader); session != "" && l.request.Method == mcp.Initialize {
+		l.header = http.Header{mcp.SessionHeader: {seal(sealedSession, rawjson.String(session))}}
+	}
+	if state := result.Get("requestState"); state.IsSet() {
+		result = result.With(rawjson.String(seal(sealedState, state)), "requestState")
+	}
+	if l.request.Method == mcp.ListTasks && result.Get("nextCursor").IsSet() {
+		result = result.With(rawjson.String(seal(sealedCursor, result.Get("nextCursor"))), "nextCursor")
+	}
+	return result, err
+}
