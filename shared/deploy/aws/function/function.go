@@ -106,6 +106,9 @@ func (i *Instance) Serve(h http.Handler) {
 // ServeRoutes is the whole of a function that only serves its routes.
 func ServeRoutes(name api.Function) {
 	i := Load()
+	if name == api.MCP && i.Buffered { // a server's request for input would wait in the buffer, and the server for its answer
+		i.NoStreaming = true
+	}
 	i.Serve(i.Gateway().Handler(name))
 }
 
