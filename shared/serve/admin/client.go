@@ -54,6 +54,9 @@ func (op Operation[In, Out]) Call(ctx context.Context, c Client, in In) (out Out
 		return out, &failure.Error
 	}
 	if document, ok := any(&out).(*Document); ok {
+		if string(body) == "\n" { // what a function on Lambda sends in place of an empty body
+			body = nil
+		}
 		header := response.Header
 		*document = Document{
 			Type: header.Get("Content-Type"), Body: body, Next: header.Get(nextHeader), Unsealed: header.Get(unsealedHeader) != "",
