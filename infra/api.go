@@ -13,6 +13,7 @@ import (
 	"github.com/aws/aws-cdk-go/awscdk/v2/awsiam"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awsroute53"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awswafv2"
+	"github.com/aws/constructs-go/constructs/v10"
 
 	"github.com/hopgate/hopgate/shared/base/defaults"
 	"github.com/hopgate/hopgate/shared/base/refusal"
@@ -29,7 +30,7 @@ func (h *Hopgate) addAPI() {
 		EndpointTypes:    &[]awsapigateway.EndpointType{awsapigateway.EndpointType_REGIONAL}, // an edge cuts a stream after 30 s of silence
 		BinaryMediaTypes: list("*/*"),                                                        // so that bodies arrive byte for byte
 		CloudWatchRole:   new(false),                                                         // an account has only one
-		DeployOptions:    &awsapigateway.StageOptions{StageName: new(stage)},
+		DeployOptions:    h.stageOptions(),
 	}
 	if len(o.PrivateEndpoints) > 0 {
 		props.EndpointTypes, props.Policy = &[]awsapigateway.EndpointType{awsapigateway.EndpointType_PRIVATE}, onlyThrough(o.PrivateEndpoints)
@@ -44,13 +45,44 @@ func (h *Hopgate) addAPI() {
 	h.URL = fmt.Sprintf("https://%s.execute-api.%s.%s/%s", *h.API.RestApiId(), *h.stack.Region(), *h.stack.UrlSuffix(), stage)
 	if o.Domain.Name != "" {
 		h.addDomain(o.Domain)
+		h.URL = "https://" + o.Domain.Name
+	}
+	if o.Domain.HostedZone != "" {
+		h.addRecord(o.Domain)
 	}
 	h.URL = cmp.Or(strings.TrimRight(o.PublicURL, "/"), h.URL)
 	if o.WebACL != "" {
-		awswafv2.NewCfnWebACLAssociation(h.Construct, new("Firewall"), &awswafv2.CfnWebACLAssociationProps{
-			ResourceArn: h.API.DeploymentStage().StageArn(), WebAclArn: &o.WebACL,
-		})
+		h.addFirewall(o.WebACL)
 	}
+}
+
+func (h *Hopgate) addFirewall(webACL string) {
+	awswafv2.NewCfnWebACLAssociation(h.Construct, new("Firewall"), &awswafv2.CfnWebACLAssociationProps{
+		ResourceArn: h.API.DeploymentStage().StageArn(), WebAclArn: &webACL,
+	})
+}
+
+// accessLine is a request's line in the access log. It names the route, such as
+// /approve/{token}, and never the path, the query or a header, which hold tokens.
+const accessLine = `{"time":"$context.requestTime","request":"$context.requestId","from":"$context.identity.sourceIp",` +
+	`"method":"$context.httpMethod","route":"$context.resourcePath","status":"$context.status",` +
+	`"error":"$context.error.responseType","ms":"$context.responseLatency","bytes":"$context.responseLength"}`
+
+func (h *Hopgate) stageOptions() *awsapigateway.StageOptions {
+	throttle := h.options.Throttle.orDefault()
+	options := &awsapigateway.StageOptions{
+		StageName: new(stage), ThrottlingRateLimit: new(float64(throttle.Rate)), ThrottlingBurstLimit: new(float64(throttle.Burst)),
+	}
+	if h.options.AccessLog {
+		h.addAccessLog()
+		options.AccessLogDestination = awsapigateway.NewLogGroupLogDestination(h.AccessLog)
+		options.AccessLogFormat = awsapigateway.AccessLogFormat_Custom(new(accessLine))
+	}
+	return options
+}
+
+func (h *Hopgate) addAccessLog() {
+	h.AccessLog = h.logGroup(constructs.NewConstruct(h.Construct, new("Access")))
 }
 
 func onlyThrough(endpoints []string) awsiam.PolicyDocument {
@@ -64,20 +96,21 @@ func onlyThrough(endpoints []string) awsiam.PolicyDocument {
 }
 
 func (h *Hopgate) addDomain(d Domain) {
-	domain := h.API.AddDomainName(new("Domain"), &awsapigateway.DomainNameOptions{
+	h.API.AddDomainName(new("Domain"), &awsapigateway.DomainNameOptions{
 		DomainName:     &d.Name,
 		Certificate:    awscertificatemanager.Certificate_FromCertificateArn(h.Construct, new("Certificate"), &d.Certificate),
 		SecurityPolicy: awsapigateway.SecurityPolicy_TLS_1_2,
 	})
-	if d.HostedZone != "" {
-		awsroute53.NewCfnRecordSet(h.Construct, new("Record"), &awsroute53.CfnRecordSetProps{
-			HostedZoneId: &d.HostedZone, Name: &d.Name, Type: new("A"),
-			AliasTarget: &awsroute53.CfnRecordSet_AliasTargetProperty{
-				DnsName: domain.DomainNameAliasDomainName(), HostedZoneId: domain.DomainNameAliasHostedZoneId(),
-			},
-		})
-	}
-	h.URL = "https://" + d.Name
+}
+
+func (h *Hopgate) addRecord(d Domain) {
+	domain := h.API.DomainName()
+	awsroute53.NewCfnRecordSet(h.Construct, new("Record"), &awsroute53.CfnRecordSetProps{
+		HostedZoneId: &d.HostedZone, Name: &d.Name, Type: new("A"),
+		AliasTarget: &awsroute53.CfnRecordSet_AliasTargetProperty{
+			DnsName: domain.DomainNameAliasDomainName(), HostedZoneId: domain.DomainNameAliasHostedZoneId(),
+		},
+	}).Node().AddDependency(h.API.DeploymentStage()) // so that no caller is sent here before there is anything to answer
 }
 
 // strays take every other path to a function, which refuses it. API Gateway
@@ -100,7 +133,7 @@ func (h *Hopgate) addRoutes() {
 	}
 	h.addRefusals()
 	excuse(h.API, map[string]string{
-		"APIG1": "Access logs would hold token-bearing paths. Each hop has a log line and audit events of its own.",
+		"APIG1": "Access logs need a role that the whole account shares: see the access-log option. Each hop has a log line and audit events of its own.",
 		"APIG2": "The functions validate each request, and audit what they refuse.",
 		"APIG3": "A web ACL is the deployer's choice: see the web-acl option.",
 		"APIG4": "The functions authenticate each request, so that a revocation holds within a second.",
@@ -133,7 +166,7 @@ func (h *Hopgate) addRefusals() {
 		{awsapigateway.ResponseType_REQUEST_TOO_LARGE(),
 			refusal.RequestTooLarge.New("the body is larger than %d MiB", defaults.MaxRequestBytes>>20)},
 		{awsapigateway.ResponseType_THROTTLED(),
-			refusal.Overloaded.New("the account is over API Gateway's rate of requests")},
+			refusal.Overloaded.New("the deployment or its account is over API Gateway's rate of requests")},
 		{awsapigateway.ResponseType_INTEGRATION_FAILURE(), // or a throttled function is a bare 500
 			refusal.NoFunction.New("Lambda gave no answer, most likely because it is out of concurrency")},
 	} {

@@ -13,7 +13,10 @@ import (
 	"github.com/hopgate/hopgate/shared/deploy/aws/function"
 )
 
-const module = "github.com/hopgate/hopgate"
+const (
+	module     = "github.com/hopgate/hopgate"
+	executable = 0o755
+)
 
 // Build compiles the functions that a deployment with these options runs, from
 // the version of Hopgate that the current directory's module uses. It returns
@@ -61,6 +64,11 @@ func (o Options) variant() string {
 // is up to date, which another synthesis may be reading.
 func place(binary, asset string) error {
 	bootstrap := filepath.Join(asset, "bootstrap")
+	// Lambda runs a function as a user that does not own its file, and the CDK
+	// zips a file with whatever mode the umask gave it.
+	if err := os.Chmod(binary, executable); err != nil {
+		return err
+	}
 	built, err := os.Stat(binary)
 	if placed, _ := os.Stat(bootstrap); err != nil || os.SameFile(built, placed) {
 		return err

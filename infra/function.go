@@ -2,7 +2,6 @@ package infra
 
 import (
 	"cmp"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -22,11 +21,11 @@ import (
 // bufferedTimeout is how long API Gateway waits for a reply that is not streamed.
 const bufferedTimeout = 29 * time.Second
 
-func (h *Hopgate) addFunctions(code string) {
+func (h *Hopgate) addFunctions(code func(api.Function) awslambda.Code) {
 	h.Functions = map[api.Function]awslambda.Function{}
 	environment := h.environment()
 	for _, f := range functions.All {
-		h.Functions[f.Name] = h.function(f, filepath.Join(code, string(f.Name)), environment)
+		h.Functions[f.Name] = h.function(f, code(f.Name), environment)
 	}
 }
 
@@ -50,7 +49,7 @@ func (h *Hopgate) environment() *map[string]*string {
 	return &map[string]*string{function.SettingsVariable: new(string(encoded))}
 }
 
-func (h *Hopgate) function(f functions.Function, code string, environment *map[string]*string) awslambda.Function {
+func (h *Hopgate) function(f functions.Function, code awslambda.Code, environment *map[string]*string) awslambda.Function {
 	scope, sizing := constructs.NewConstruct(h.Construct, new(string(f.Name))), h.options.Functions[string(f.Name)]
 	role := awsiam.NewRole(scope, new("Role"), &awsiam.RoleProps{AssumedBy: awsiam.NewServicePrincipal(new("lambda.amazonaws.com"), nil)})
 	logs := h.logGroup(scope)
@@ -59,7 +58,7 @@ func (h *Hopgate) function(f functions.Function, code string, environment *map[s
 
 	props := &awslambda.FunctionProps{
 		Description:  new("Hopgate " + string(f.Name)),
-		Code:         awslambda.Code_FromAsset(&code, nil),
+		Code:         code,
 		Handler:      new("bootstrap"),
 		Runtime:      awslambda.Runtime_PROVIDED_AL2023(),
 		Architecture: awslambda.Architecture_ARM_64(),
@@ -85,7 +84,7 @@ func (h *Hopgate) function(f functions.Function, code string, environment *map[s
 		created.AddEnvironment(new("OTEL_EXPORTER_OTLP_ENDPOINT"), &h.options.TraceCollector, nil)
 	}
 	if f.Peers && len(h.options.VPC.Subnets) > 0 {
-		h.attachToVPC(created)
+		attachToVPC(created, map[string][]string{"SubnetIds": h.options.VPC.Subnets, "SecurityGroupIds": h.options.VPC.SecurityGroups})
 	}
 	excuse(role, map[string]string{"IAM5": "Wildcards stand for this deployment's own workspace roles and folders of objects, " +
 		"or go with actions that name no resource, or that a condition narrows to one sender."})
@@ -99,9 +98,8 @@ func (h *Hopgate) logGroup(scope constructs.Construct) awslogs.LogGroup {
 	return logs
 }
 
-func (h *Hopgate) attachToVPC(f awslambda.Function) {
-	f.Node().DefaultChild().(awslambda.CfnFunction).AddPropertyOverride(new("VpcConfig"),
-		map[string][]string{"SubnetIds": h.options.VPC.Subnets, "SecurityGroupIds": h.options.VPC.SecurityGroups})
+func attachToVPC(f awslambda.Function, config any) {
+	f.Node().DefaultChild().(awslambda.CfnFunction).AddPropertyOverride(new("VpcConfig"), config)
 	// Lambda needs these to attach the function. The condition keeps them from its code.
 	allow(f.Role(), "*", when("Null", "lambda:SourceFunctionArn", "true"),
 		"ec2:CreateNetworkInterface", "ec2:DescribeNetworkInterfaces", "ec2:DescribeSubnets",

@@ -29,7 +29,9 @@ func (h *Hopgate) grant(role awsiam.IRole, g functions.Grants) {
 	for _, kind := range distinct(g.Starts) {
 		allow(role, h.stateMachineARNs()+string(kind), nil, "states:StartExecution")
 	}
-	h.grantArchive(role, g)
+	for _, access := range h.archiveAccess(g) {
+		role.AddToPrincipalPolicy(access)
+	}
 	h.grantRotation(role, g)
 	if g.Peers {
 		allow(role, h.workspaceRoleARNs()+"*", nil, "sts:AssumeRole")
@@ -103,7 +105,9 @@ func when(operator, key string, value any) condition {
 }
 
 func allow(role awsiam.IRole, resource string, c condition, actions ...string) {
-	role.AddToPrincipalPolicy(awsiam.NewPolicyStatement(&awsiam.PolicyStatementProps{
-		Actions: list(actions...), Resources: list(resource), Conditions: c,
-	}))
+	role.AddToPrincipalPolicy(statement(resource, c, actions...))
+}
+
+func statement(resource string, c condition, actions ...string) awsiam.PolicyStatement {
+	return awsiam.NewPolicyStatement(&awsiam.PolicyStatementProps{Actions: list(actions...), Resources: list(resource), Conditions: c})
 }

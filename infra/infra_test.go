@@ -4,13 +4,16 @@ package infra_test
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"net/netip"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -46,6 +49,10 @@ var (
 		MailFrom:            "approvals@example.com",
 		TraceCollector:      "https://otel.example.com:4318",
 		LogRetentionDays:    7,
+		Throttle:            infra.Throttle{Rate: 300, Burst: 200},
+		AccessLog:           true,
+		WarmThroughput:      infra.Throughput{Writes: 9000},
+		FirstDeploy:         true,
 		CheckpointLockDays:  365,
 		AuditArchive:        true,
 		Workspaces: map[string]infra.Workspace{"acme": {
@@ -68,7 +75,8 @@ var (
 func placeholders(t *testing.T, o infra.Options) string {
 	dir := filepath.Join(t.TempDir(), o.Variant())
 	for _, f := range functions.All {
-		if err := os.MkdirAll(filepath.Join(dir, string(f.Name)), 0o700); err != nil {
+		asset := filepath.Join(dir, string(f.Name))
+		if err := errors.Join(os.MkdirAll(asset, 0o700), os.WriteFile(filepath.Join(asset, "bootstrap"), nil, 0o600)); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -76,7 +84,8 @@ func placeholders(t *testing.T, o infra.Options) string {
 }
 
 func newStack(t *testing.T) awscdk.Stack {
-	return awscdk.NewStack(awscdk.NewApp(&awscdk.AppProps{Outdir: new(t.TempDir()), AnalyticsReporting: new(false)}), new("Test"), nil)
+	app := awscdk.NewApp(&awscdk.AppProps{Outdir: new(t.TempDir()), AnalyticsReporting: new(false)})
+	return awscdk.NewStack(app, new("Test"), &awscdk.StackProps{SuppressTemplateIndentation: new(true)}) // or two deployments come near 1 MB
 }
 
 // A template is a synthesized stack, which has passed cdk-nag and cfn-lint.
@@ -85,6 +94,10 @@ type template struct {
 	Resources map[string]struct {
 		Type, DeletionPolicy string
 		Properties           json.RawMessage
+	}
+	Parameters map[string]struct {
+		Default        any
+		AllowedPattern string
 	}
 }
 
@@ -96,6 +109,12 @@ func synthesize(t *testing.T, deployments ...infra.Options) template {
 			t.Fatal(err)
 		}
 	}
+	return check(t, stack)
+}
+
+// check synthesizes a stack, and has cfn-lint ignore the given rules.
+func check(t *testing.T, stack awscdk.Stack, ignored ...string) template {
+	t.Helper()
 	awscdk.Aspects_Of(stack).Add(cdknag.NewAwsSolutionsChecks(nil), nil)
 	annotations := assertions.Annotations_FromStack(stack)
 	for _, finding := range append(*annotations.FindError(new("*"), assertions.Match_AnyValue()), *annotations.FindWarning(new("*"), assertions.Match_AnyValue())...) {
@@ -109,6 +128,7 @@ func synthesize(t *testing.T, deployments ...infra.Options) template {
 	t.Parallel() // the CDK serves one test at a time, and this one is done with it
 	lint := exec.Command(filepath.Join(moto.Root(), ".tools/aws/bin/python"), "-c", "from cfnlint.runner import main; main()",
 		"--ignore-checks", "W3005") // the CDK makes each function depend on its role twice
+	lint.Args = append(lint.Args, ignored...)
 	lint.Stdin = strings.NewReader(string(data))
 	if output, err := lint.CombinedOutput(); err != nil {
 		t.Errorf("cfn-lint: %v\n%s", err, output)
@@ -149,7 +169,14 @@ func resolve(value any) any {
 		} else if ok || value["Fn::GetAtt"] != nil {
 			return strings.Repeat("x", 110)
 		} else if join, ok := value["Fn::Join"].([]any); ok {
-			return fmt.Sprint(resolve(join[1]).([]any)...)
+			if parts, ok := resolve(join[1]).([]any); ok {
+				return fmt.Sprint(parts...)
+			}
+			return strings.Repeat(`"100.100.100.100/32",`, 50) // a parameter's list of ranges
+		} else if choice, ok := value["Fn::If"].([]any); ok {
+			return resolve(choice[1])
+		} else if value["Fn::Select"] != nil {
+			return strings.Repeat("x", 110)
 		}
 		for name := range value {
 			value[name] = resolve(value[name])
@@ -170,7 +197,7 @@ func (t template) want(n int, kind string, texts ...string) {
 			continue
 		}
 		total++
-		have := string(r.Properties) + " DeletionPolicy=" + r.DeletionPolicy
+		have := string(r.Properties) + " DeletionPolicy=" + r.DeletionPolicy + "."
 		if !slices.ContainsFunc(texts, func(text string) bool { return !strings.Contains(have, text) }) {
 			matching++
 		}
@@ -191,8 +218,12 @@ func TestTheDefaultDeploymentStreamsRetainsAndOpensNothing(t *testing.T) {
 	got.want(1, "ApiGateway::Method", "Gatewaysend", `"TimeoutInMillis":900000`)
 	got.want(1, "ApiGateway::GatewayResponse", `"THROTTLED"`, `"503"`, `header.Retry-After":"'1'"`, "A2A_OVERLOADED")
 	got.want(1, "ApiGateway::GatewayResponse", `"INTEGRATION_FAILURE"`, `"503"`, `header.Retry-After":"'1'"`, "A2A_NO_FUNCTION")
-	got.want(1, "DynamoDB::Table", "PAY_PER_REQUEST", `"PointInTimeRecoveryEnabled":true`, `"AttributeName":"x","Enabled":true`, "DeletionPolicy=Retain")
-	got.want(2, "KMS::Key", "DeletionPolicy=Retain")
+	got.want(1, "DynamoDB::Table", "PAY_PER_REQUEST", `"PointInTimeRecoveryEnabled":true`, `"AttributeName":"x","Enabled":true`)
+	got.want(1, "DynamoDB::Table", `"DeletionProtectionEnabled":true`, "DeletionPolicy=Retain.")
+	got.want(0, "DynamoDB::Table", "WarmThroughput")
+	got.wantKeptUnlessRolledBack("KMS::Key", "S3::Bucket")
+	got.want(1, "ApiGateway::Stage", `"ThrottlingRateLimit":2000`, `"ThrottlingBurstLimit":1000`, `"ResourcePath":"/*"`, `"DataTraceEnabled":false`)
+	got.want(0, "ApiGateway::Stage", "AccessLogSetting") // it would fail the deploy on a new account
 	got.want(len(functions.All), "Lambda::Function", `"provided.al2023"`, `["arm64"]`)
 	got.want(len(functions.All), "IAM::Role", "lambda.amazonaws.com")
 	got.want(2, "StepFunctions::StateMachine", "TimestampPath")
@@ -208,10 +239,48 @@ func TestTheDefaultDeploymentStreamsRetainsAndOpensNothing(t *testing.T) {
 	got.want(1, "CloudWatch::Alarm", "SealingLag", `"TreatMissingData":"breaching"`)
 	got.want(1, "CloudWatch::Alarm", "ApproximateNumberOfMessagesVisible")
 	got.want(len(functions.All), "CloudWatch::Alarm", `"Throttles"`)
+	got.want(1, "CloudWatch::Alarm", `"5XXError"`, `"Statistic":"Average"`, `"Threshold":0.05`, `"Period":60`, `"EvaluationPeriods":3`)
+	for _, metric := range []string{"ReadThrottleEvents", "WriteThrottleEvents"} {
+		got.want(1, "CloudWatch::Alarm", metric, `"Name":"TableName"`, `"Statistic":"Sum"`, `"Threshold":0`, `"EvaluationPeriods":3`)
+	}
+	got.wantTheAlarmsThatArePriced()
 	got.want(1, "CloudWatch::Dashboard")
 	got.want(1, "SecretsManager::Secret", "GenerateSecretString")
 	for _, off := range []string{"allow-", "buffered", "ReservedConcurrentExecutions", "VpcConfig", "OTEL_", "resolve:secretsmanager"} {
 		got.want(0, "Lambda::Function", off)
+	}
+}
+
+func (t template) wantKeptUnlessRolledBack(kinds ...string) {
+	t.Helper()
+	for _, kind := range kinds {
+		t.want(all, kind, "DeletionPolicy=RetainExceptOnCreate.")
+	}
+}
+
+func (t template) wantTheAlarmsThatArePriced() {
+	t.Helper()
+	priced := regexp.MustCompile(`(\d+) alarms`).FindStringSubmatch(readFile(t.T, "../docs/cost.md"))
+	if priced == nil {
+		t.Fatal("docs/cost.md gives no number of alarms")
+	}
+	n, _ := strconv.Atoi(priced[1])
+	t.want(n, "CloudWatch::Alarm")
+}
+
+// wantNoTokenInTheAccessLog allows only values that a caller cannot choose, and the route's pattern.
+func (t template) wantNoTokenInTheAccessLog() {
+	t.Helper()
+	safe := []string{
+		"requestTime", "requestId", "identity.sourceIp", "httpMethod", "resourcePath", "status", "error.responseType", "responseLatency", "responseLength",
+	}
+	t.want(1, "ApiGateway::Stage", "AccessLogSetting", "$context.requestId", "$context.resourcePath") // API Gateway requires the ID
+	for _, r := range t.Resources {
+		for _, variable := range regexp.MustCompile(`\$context\.([\w.]+)`).FindAllStringSubmatch(string(r.Properties), -1) {
+			if !slices.Contains(safe, variable[1]) {
+				t.Errorf("the access log has %s", variable[0])
+			}
+		}
 	}
 }
 
@@ -252,7 +321,12 @@ func TestEachOptionReachesTheTemplate(t *testing.T) {
 	got.want(all, "IAM::Role", "policy/boundary")
 	got.want(all, "CloudWatch::Alarm", everything.AlarmTopic)
 	got.want(all, "Logs::LogGroup", `"RetentionInDays":7`)
-	got.want(1, "S3::Bucket", `"Days":365,"Mode":"COMPLIANCE"`, "DeletionPolicy=Retain")
+	got.want(1, "S3::Bucket", `"Days":365,"Mode":"COMPLIANCE"`)
+	got.wantKeptUnlessRolledBack("DynamoDB::Table", "KMS::Key", "S3::Bucket")
+	got.want(1, "DynamoDB::Table", `"DeletionProtectionEnabled":false`, `"WarmThroughput":{"WriteUnitsPerSecond":9000}`)
+	got.want(1, "ApiGateway::Stage", `"ThrottlingRateLimit":300`, `"ThrottlingBurstLimit":200`)
+	got.wantNoTokenInTheAccessLog()
+	got.want(0, "ApiGateway::Account")
 	got.want(1, "IAM::Policy", "/checkpoints/*")
 	got.want(1, "S3::Bucket", `"NoncurrentDays":30`, `"Status":"Enabled"`, "DeletionPolicy=Retain")
 	got.want(2, "IAM::Policy", "/workspace=*")
@@ -305,23 +379,27 @@ func TestTheLocalStackDeploymentBuffers(t *testing.T) {
 
 func TestAMistakenOptionIsNamed(t *testing.T) {
 	for want, options := range map[string]infra.Options{
-		"allow-loopback is for tests":  {Egress: function.Egress{AllowLoopback: true}},
-		"domain: give both":            {Domain: infra.Domain{Name: "agents.example.com"}},
-		"vpc: give both":               {VPC: infra.VPC{Subnets: []string{"subnet-1"}}},
-		"domain.name":                  {Domain: infra.Domain{Name: "https://Agents.example.com", Certificate: everything.Domain.Certificate}},
-		"at most 16 subnets":           {VPC: infra.VPC{Subnets: make([]string, 17), SecurityGroups: []string{"sg-1"}}},
-		"ASCII address":                {MailFrom: "zoë@example.com"},
-		"acme.secrets[0]: give an ARN": {Workspaces: map[string]infra.Workspace{"acme": {Secrets: []string{""}}}},
-		"-?????? after its name":       {Workspaces: map[string]infra.Workspace{"acme": {Secrets: []string{"arn:aws:secretsmanager" + place + "secret:acme/token"}}}},
-		"public-url":                   {PublicURL: "agents.example.com"},
-		"mail-from":                    {MailFrom: "Approvals <approvals@example.com>"},
-		"trace-collector":              {TraceCollector: "https://user:password@otel.example.com"},
-		"log-retention-days":           {LogRetentionDays: 10},
-		"alarm-topic":                  {AlarmTopic: "alarms"},
-		"adopt.table-stream":           {Adopt: infra.Adopt{Stream: "restored"}},
-		"adopt.wrapping-key":           {Adopt: infra.Adopt{WrappingKey: "arn:aws:kms" + place + "alias/mine"}},
-		string(api.Send):               {Functions: map[string]infra.Sizing{"sned": {}}},
-		"workspaces.acme.invoke[0]":    {Workspaces: map[string]infra.Workspace{"acme": {Invoke: []string{"arn:aws:dynamodb" + place + "table/t"}}}},
+		"allow-loopback is for tests":               {Egress: function.Egress{AllowLoopback: true}},
+		"domain: give both":                         {Domain: infra.Domain{Name: "agents.example.com"}},
+		"vpc: give both":                            {VPC: infra.VPC{Subnets: []string{"subnet-1"}}},
+		"domain.name":                               {Domain: infra.Domain{Name: "https://Agents.example.com", Certificate: everything.Domain.Certificate}},
+		"at most 16 subnets":                        {VPC: infra.VPC{Subnets: make([]string, 17), SecurityGroups: []string{"sg-1"}}},
+		"ASCII address":                             {MailFrom: "zoë@example.com"},
+		"acme.secrets[0]: give an ARN":              {Workspaces: map[string]infra.Workspace{"acme": {Secrets: []string{""}}}},
+		"-?????? after its name":                    {Workspaces: map[string]infra.Workspace{"acme": {Secrets: []string{"arn:aws:secretsmanager" + place + "secret:acme/token"}}}},
+		"public-url":                                {PublicURL: "agents.example.com"},
+		"mail-from":                                 {MailFrom: "Approvals <approvals@example.com>"},
+		"trace-collector":                           {TraceCollector: "https://user:password@otel.example.com"},
+		"log-retention-days":                        {LogRetentionDays: 10},
+		"throttle: use positive":                    {Throttle: infra.Throttle{Burst: -1}},
+		"warm-throughput.writes: use at least 4000": {WarmThroughput: infra.Throughput{Writes: 3999}},
+		"warm-throughput.reads: use at least 12000": {WarmThroughput: infra.Throughput{Reads: -1}},
+		"an adopted table is not":                   {WarmThroughput: everything.WarmThroughput, Adopt: adopting.Adopt},
+		"alarm-topic":                               {AlarmTopic: "alarms"},
+		"adopt.table-stream":                        {Adopt: infra.Adopt{Stream: "restored"}},
+		"adopt.wrapping-key":                        {Adopt: infra.Adopt{WrappingKey: "arn:aws:kms" + place + "alias/mine"}},
+		string(api.Send):                            {Functions: map[string]infra.Sizing{"sned": {}}},
+		"workspaces.acme.invoke[0]":                 {Workspaces: map[string]infra.Workspace{"acme": {Invoke: []string{"arn:aws:dynamodb" + place + "table/t"}}}},
 	} {
 		if _, err := infra.New(newStack(t), "Gateway", placeholders(t, options), options); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v; want an error about %s", err, want)

@@ -15,6 +15,13 @@ import (
 
 const metricPeriod = 5 * time.Minute
 
+// A peer's failure is a 5xx too, and the functions retry a throttled call to the
+// table. So these are worth an alarm only when they go on, minute after minute.
+const (
+	sustainedMinutes = 3
+	serverErrorShare = 0.05
+)
+
 func (h *Hopgate) addMonitoring() {
 	var failures, throttles, running []cw.IMetric
 	var alarms []interfacesawscloudwatch.IAlarmRef
@@ -37,6 +44,17 @@ func (h *Hopgate) addMonitoring() {
 	alarm("SealingLag", lag, defaults.SealingLagAlarm.Seconds(), "Audit events are waiting to be sealed, or the sweep has stopped.").
 		Node().DefaultChild().(cw.CfnAlarm).SetTreatMissingData(new("breaching"))
 
+	sustained := func(id string, m cw.Metric, above float64, description string) {
+		alarm(id, m.With(&cw.MetricOptions{Period: duration(time.Minute)}), above, description).
+			Node().DefaultChild().(cw.CfnAlarm).SetEvaluationPeriods(new(float64(sustainedMinutes)))
+	}
+	sum := &cw.MetricOptions{Statistic: new("Sum")}
+	slowedReads, slowedWrites := h.Table.Metric(new("ReadThrottleEvents"), sum), h.Table.Metric(new("WriteThrottleEvents"), sum)
+	sustained("ServerErrors", h.API.MetricServerError(&cw.MetricOptions{Statistic: new("Average")}), serverErrorShare,
+		"Many requests are answered with a 5xx: the API is throttled, or functions or peers are failing.")
+	sustained("TableReadThrottles", slowedReads, 0, "DynamoDB keeps throttling reads. Raise warm-throughput, or look for one busy session.")
+	sustained("TableWriteThrottles", slowedWrites, 0, "DynamoDB keeps throttling writes. Raise warm-throughput, or look for one busy session.")
+
 	graph := func(title string, metrics ...cw.IMetric) cw.IWidget {
 		return cw.NewGraphWidget(&cw.GraphWidgetProps{Title: &title, Left: &metrics, Width: new(8.0)})
 	}
@@ -48,6 +66,11 @@ func (h *Hopgate) addMonitoring() {
 			graph("Sealing", h.metric(emf.Sealed, "Sum"), lag),
 		},
 		{graph("Concurrency", running...), graph("Errors", failures...), graph("Throttles", throttles...)},
+		{
+			graph("Requests", h.API.MetricCount(sum), h.API.MetricClientError(sum), h.API.MetricServerError(sum)),
+			graph("Table units", h.Table.MetricConsumedReadCapacityUnits(nil), h.Table.MetricConsumedWriteCapacityUnits(nil)),
+			graph("Table throttles", slowedReads, slowedWrites),
+		},
 		{cw.NewAlarmStatusWidget(&cw.AlarmStatusWidgetProps{Alarms: &alarms, Width: new(24.0), Height: new(5.0)})},
 	}})
 }

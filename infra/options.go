@@ -12,6 +12,7 @@ import (
 
 	"github.com/hopgate/hopgate/functions"
 	"github.com/hopgate/hopgate/shared/audit/archive"
+	"github.com/hopgate/hopgate/shared/base/defaults"
 	"github.com/hopgate/hopgate/shared/base/field"
 	"github.com/hopgate/hopgate/shared/deploy/aws/function"
 	"github.com/hopgate/hopgate/shared/serve/api"
@@ -25,6 +26,8 @@ type Options struct {
 	PublicURL        string   `json:"public-url,omitzero"` // if something else stands in front
 	WebACL           string   `json:"web-acl,omitzero"`
 	PrivateEndpoints []string `json:"private-endpoints,omitzero"` // the only VPC endpoints that can reach the API
+	Throttle         Throttle `json:"throttle,omitzero"`
+	AccessLog        bool     `json:"access-log,omitzero"` // API Gateway must already have the account's logging role
 
 	NoStreaming bool                 `json:"no-streaming,omitzero"`
 	VPC         VPC                  `json:"vpc,omitzero"`
@@ -40,7 +43,12 @@ type Options struct {
 	CheckpointLockDays  int               `json:"checkpoint-lock-days,omitzero"` // keeps a locked copy of each in S3
 	AuditArchive        bool              `json:"audit-archive,omitzero"`        // the table then keeps only recent events
 
-	Adopt Adopt `json:"adopt,omitzero"`
+	WarmThroughput Throughput `json:"warm-throughput,omitzero"`
+	Adopt          Adopt      `json:"adopt,omitzero"`
+
+	// FirstDeploy leaves the table unprotected from deletion, so that a deploy
+	// which fails can roll it back. Once that has worked, deploy without it.
+	FirstDeploy bool `json:"-"`
 
 	// These suit the deployment to an emulator.
 	Buffered     bool              `json:"buffered,omitzero"`
@@ -54,6 +62,25 @@ type Domain struct {
 	Certificate string `json:"certificate,omitzero"`
 	HostedZone  string `json:"hosted-zone,omitzero"` // the ID of a Route 53 zone to add its record to
 }
+
+// A Throttle is the load past which API Gateway refuses requests.
+type Throttle struct {
+	Rate  int `json:"rate,omitzero"` // requests a second
+	Burst int `json:"burst,omitzero"`
+}
+
+func (t Throttle) orDefault() Throttle {
+	return Throttle{Rate: cmp.Or(t.Rate, defaults.ThrottleRate), Burst: cmp.Or(t.Burst, defaults.ThrottleBurst)}
+}
+
+// A Throughput is a number of DynamoDB's units a second.
+type Throughput struct {
+	Reads  int `json:"reads,omitzero"`
+	Writes int `json:"writes,omitzero"`
+}
+
+// newTableThroughput is how warm an on-demand table starts. DynamoDB refuses less.
+var newTableThroughput = Throughput{Reads: 12000, Writes: 4000}
 
 // A VPC is where the functions that call peers run.
 type VPC struct {
@@ -135,12 +162,17 @@ func (o Options) Validate() error {
 		return field.Errorf("log-retention-days", "CloudWatch takes only %v", retentions)
 	case o.CheckpointLockDays < 0 || o.CheckpointLockDays > 36500:
 		return field.Errorf("checkpoint-lock-days", "use 1 to 36500")
+	case o.Throttle.Rate < 0 || o.Throttle.Burst < 0:
+		return field.Errorf("throttle", "use positive numbers")
+	case o.WarmThroughput != Throughput{} && o.Adopt.Stream != "":
+		return field.Errorf("warm-throughput", "an adopted table is not the stack's to change; use `aws dynamodb update-table --warm-throughput`")
 	}
 	return cmp.Or(
 		checkARN("domain.certificate", o.Domain.Certificate, "acm"),
 		checkARN("web-acl", o.WebACL, "wafv2"),
 		checkARN("permissions-boundary", o.PermissionsBoundary, "iam"),
 		checkARN("alarm-topic", o.AlarmTopic, "sns"),
+		field.Within("warm-throughput", o.WarmThroughput.validateWarm()),
 		field.Within("adopt", o.Adopt.validate()),
 		field.Within("functions", validateSizings(o.Functions)),
 		field.Within("workspaces", validateWorkspaces(o.Workspaces)),
@@ -156,6 +188,16 @@ func isAddress(text string) bool {
 	parsed, err := mail.ParseAddress(text)
 	beyondASCII := func(r rune) bool { return r > unicode.MaxASCII } // which SES refuses
 	return isToken(text) || err == nil && parsed.Address == text && !strings.ContainsFunc(text, beyondASCII)
+}
+
+func (t Throughput) validateWarm() error {
+	switch least := newTableThroughput; {
+	case t.Reads != 0 && t.Reads < least.Reads:
+		return field.Errorf("reads", "use at least %d, which a new table already has", least.Reads)
+	case t.Writes != 0 && t.Writes < least.Writes:
+		return field.Errorf("writes", "use at least %d, which a new table already has", least.Writes)
+	}
+	return nil
 }
 
 func (a Adopt) validate() error {

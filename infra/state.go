@@ -11,6 +11,9 @@ import (
 	"github.com/hopgate/hopgate/shared/port/store/dynamostore"
 )
 
+// kept outlives the stack, unless the deploy that made it is rolled back.
+const kept = awscdk.RemovalPolicy_RETAIN_ON_UPDATE_OR_DELETE
+
 // addState adds what a deployment keeps. All but the operator token outlives the stack.
 func (h *Hopgate) addState() {
 	h.Table = h.table()
@@ -31,7 +34,7 @@ func (h *Hopgate) addState() {
 		BlockPublicAccess: awss3.BlockPublicAccess_BLOCK_ALL(),
 		Encryption:        awss3.BucketEncryption_S3_MANAGED,
 		EnforceSSL:        new(true),
-		RemovalPolicy:     awscdk.RemovalPolicy_RETAIN,
+		RemovalPolicy:     kept,
 	})
 	excuse(h.Blobs, map[string]string{"S1": "The bucket holds only ciphertext, and KMS logs each use of its keys."})
 	if days := h.options.CheckpointLockDays; days > 0 {
@@ -41,27 +44,46 @@ func (h *Hopgate) addState() {
 
 func (h *Hopgate) table() awsdynamodb.ITable {
 	if stream := h.options.Adopt.Stream; stream != "" {
-		table := awscdk.Fn_Select(new(0.0), awscdk.Fn_Split(new("/stream/"), &stream, nil))
-		return awsdynamodb.Table_FromTableAttributes(h.Construct, new("Table"), &awsdynamodb.TableAttributes{TableArn: table, TableStreamArn: &stream})
+		return h.tableOf("Table", stream)
 	}
-	return awsdynamodb.NewTable(h.Construct, new("Table"), &awsdynamodb.TableProps{
+	props := &awsdynamodb.TableProps{
 		PartitionKey:        &awsdynamodb.Attribute{Name: new(dynamostore.PartitionKey), Type: awsdynamodb.AttributeType_STRING},
 		SortKey:             &awsdynamodb.Attribute{Name: new(dynamostore.SortKey), Type: awsdynamodb.AttributeType_STRING},
 		TimeToLiveAttribute: new(dynamostore.TTL),
 		Stream:              awsdynamodb.StreamViewType_NEW_IMAGE,
 		BillingMode:         awsdynamodb.BillingMode_PAY_PER_REQUEST,
 		DeletionProtection:  new(true),
-		RemovalPolicy:       awscdk.RemovalPolicy_RETAIN,
+		RemovalPolicy:       awscdk.RemovalPolicy_RETAIN, // a rollback that tried to delete a protected table would itself fail
 
 		PointInTimeRecoverySpecification: &awsdynamodb.PointInTimeRecoverySpecification{PointInTimeRecoveryEnabled: new(true)},
-	})
+	}
+	if h.options.FirstDeploy {
+		props.DeletionProtection, props.RemovalPolicy = new(false), kept
+	}
+	if warm := h.options.WarmThroughput; warm != (Throughput{}) {
+		props.WarmThroughput = &awsdynamodb.WarmThroughput{ReadUnitsPerSecond: unlessZero(warm.Reads), WriteUnitsPerSecond: unlessZero(warm.Writes)}
+	}
+	return awsdynamodb.NewTable(h.Construct, new("Table"), props)
+}
+
+// tableOf refers to the table that has a stream.
+func (h *Hopgate) tableOf(id, stream string) awsdynamodb.ITable {
+	table := awscdk.Fn_Select(new(0.0), awscdk.Fn_Split(new("/stream/"), &stream, nil))
+	return awsdynamodb.Table_FromTableAttributes(h.Construct, &id, &awsdynamodb.TableAttributes{TableArn: table, TableStreamArn: &stream})
+}
+
+func unlessZero(n int) *float64 {
+	if n == 0 {
+		return nil
+	}
+	return new(float64(n))
 }
 
 func (h *Hopgate) key(id, adopted string, props *awskms.KeyProps) awskms.IKey {
 	if adopted != "" {
 		return awskms.Key_FromKeyArn(h.Construct, &id, &adopted)
 	}
-	props.RemovalPolicy = awscdk.RemovalPolicy_RETAIN
+	props.RemovalPolicy = kept
 	return awskms.NewKey(h.Construct, &id, props)
 }
 
@@ -74,7 +96,7 @@ func (h *Hopgate) lockedBucket(days int) awss3.Bucket {
 		BlockPublicAccess: awss3.BlockPublicAccess_BLOCK_ALL(),
 		Encryption:        awss3.BucketEncryption_S3_MANAGED,
 		EnforceSSL:        new(true),
-		RemovalPolicy:     awscdk.RemovalPolicy_RETAIN,
+		RemovalPolicy:     kept,
 	})
 	excuse(bucket, map[string]string{"S1": "The bucket holds only signed hashes, which cannot be changed or deleted."})
 	return bucket

@@ -39,7 +39,7 @@ const (
 
 // standingCharges are a month's, whatever the traffic.
 func standingCharges(metrics float64) float64 {
-	alarms := float64(2*len(functions.All) + 5)
+	alarms := float64(2*len(functions.All) + 8)
 	return 2*keyMonth + secretMonth + alarms*alarmMonth + metrics*metricMonth + dashboardMonth
 }
 
