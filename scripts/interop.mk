@@ -1,6 +1,7 @@
 INTEROP_JS := integration/interop/js
 INTEROP_PY := integration/interop/python
 EXAMPLE := examples/purchase
+CDK_EXAMPLE := examples/cdk
 JS_PACKAGES := $(addsuffix /node_modules/.package-lock.json,$(INTEROP_JS) forward/js $(EXAMPLE)/specialist)
 JS_BIN := $(INTEROP_JS)/node_modules/.bin
 
@@ -28,9 +29,9 @@ test-forward: forward/js/node_modules/.package-lock.json $(PY_PACKAGES) ## Test 
 example: build $(EXAMPLE)/specialist/node_modules/.package-lock.json .tools/python/sdk10/installed ## Run three agents with a budget and an approval
 	PATH="$(abspath bin):$(abspath $(PY_BIN)):$$PATH" $(EXAMPLE)/run.sh
 
-lint-js: $(JS_PACKAGES) ## Type-check and lint the TypeScript and JavaScript
-	for project in $(INTEROP_JS) forward/js $(EXAMPLE)/specialist; do $(JS_BIN)/tsc --noEmit -p $$project || exit; done
-	$(JS_BIN)/eslint -c $(INTEROP_JS)/eslint.config.js $(INTEROP_JS)/src forward/js $(EXAMPLE)/specialist
+lint-js: $(JS_PACKAGES) $(CDK_EXAMPLE)/node_modules/.package-lock.json ## Type-check and lint the TypeScript and JavaScript
+	for project in $(INTEROP_JS) forward/js $(EXAMPLE)/specialist $(CDK_EXAMPLE); do $(JS_BIN)/tsc --noEmit -p $$project || exit; done
+	$(JS_BIN)/eslint -c $(INTEROP_JS)/eslint.config.js $(INTEROP_JS)/src forward/js $(EXAMPLE)/specialist $(CDK_EXAMPLE)/app.ts
 
 lint-python: $(PY_PACKAGES) ## Lint and type-check the Python package, agents and example
 	$(PY_BIN)/ruff check $(RUFF_FLAGS) $(PY_SOURCES)
@@ -39,8 +40,8 @@ lint-python: $(PY_PACKAGES) ## Lint and type-check the Python package, agents an
 	$(MYPY) --cache-dir .tools/python/sdk03/mypy --python-executable .tools/python/sdk03/bin/python forward/python $(INTEROP_PY)/sdk03
 
 lock-python: $(UV) ## Pin the Python packages again; UVFLAGS=--upgrade takes the newest
-	for sdk in $(PY_SDKS); do $(UV) pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate $(UVFLAGS) \
-		$(INTEROP_PY)/requirements/$$sdk.in -o $(INTEROP_PY)/requirements/$$sdk.txt || exit; done
+	for list in $(PY_SDKS:%=$(INTEROP_PY)/requirements/%) localstack/ministack; do \
+		$(UV) pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate $(UVFLAGS) $$list.in -o $$list.txt || exit; done
 
 %/node_modules/.package-lock.json: %/package-lock.json
 	npm --prefix $* ci --ignore-scripts --no-audit --no-fund

@@ -1,10 +1,12 @@
 // The CDK app deploys one Hopgate stack, as deploy.yaml describes it. That file
-// is optional, and HOPGATE_DEPLOY names another.
+// is optional, and HOPGATE_DEPLOY names another. With -plain, it writes a template
+// that needs no CDK, and the functions' zips beside it.
 package main
 
 import (
 	"cmp"
 	"errors"
+	"flag"
 	"fmt"
 	"io/fs"
 	"os"
@@ -26,7 +28,9 @@ type deployment struct {
 }
 
 func main() {
-	err := synthesize()
+	plain := flag.String("plain", "", "write a plain CloudFormation template and its zips into this `directory`")
+	flag.Parse()
+	err := synthesize(*plain)
 	jsii.Close()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "hopgate:", err)
@@ -34,7 +38,7 @@ func main() {
 	}
 }
 
-func synthesize() (err error) {
+func synthesize(plain string) (err error) {
 	defer func() { // the CDK panics at what it refuses, such as a stack's name or size
 		if refused := recover(); refused != nil {
 			err = fmt.Errorf("%v", refused)
@@ -48,11 +52,11 @@ func synthesize() (err error) {
 	if err != nil {
 		return err
 	}
-	app := awscdk.NewApp(&awscdk.AppProps{AnalyticsReporting: new(false), Outdir: new(cmp.Or(os.Getenv("CDK_OUTDIR"), "cdk.out"))})
-	stack := awscdk.NewStack(app, new(cmp.Or(d.Stack, "Hopgate")), &awscdk.StackProps{
-		Description: new("Hopgate, a gateway that governs agent-to-agent calls"),
-		Env:         &awscdk.Environment{Account: optional(d.Account), Region: optional(d.Region)},
-	})
+	if plain != "" {
+		return writePlain(plain, code, d)
+	}
+	app, stack := newStack(d, cmp.Or(os.Getenv("CDK_OUTDIR"), "cdk.out"), nil)
+	d.FirstDeploy = app.Node().TryGetContext(new("first-deploy")) == "true" // see scripts/deploy.sh
 	h, err := infra.New(stack, "Gateway", code, d.Options)
 	if err != nil {
 		return err
@@ -60,6 +64,35 @@ func synthesize() (err error) {
 	addOutputs(stack, h)
 	app.Synth(nil)
 	return nil
+}
+
+func writePlain(dir, code string, d deployment) error {
+	scratch, err := os.MkdirTemp("", "hopgate-plain-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(scratch)
+	app, stack := newStack(d, scratch, awscdk.NewBootstraplessSynthesizer(nil))
+	h, err := infra.NewPlain(stack, "Gateway", code, dir, d.Options)
+	if err != nil {
+		return err
+	}
+	addOutputs(stack, h)
+	app.Synth(nil)
+	template, err := os.ReadFile(filepath.Join(scratch, *stack.TemplateFile()))
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(dir, "template.json"), template, 0o644)
+}
+
+func newStack(d deployment, out string, synthesizer awscdk.IStackSynthesizer) (awscdk.App, awscdk.Stack) {
+	app := awscdk.NewApp(&awscdk.AppProps{AnalyticsReporting: new(false), Outdir: &out})
+	return app, awscdk.NewStack(app, new(cmp.Or(d.Stack, "Hopgate")), &awscdk.StackProps{
+		Description: new("Hopgate, a gateway that governs agent-to-agent calls"),
+		Env:         &awscdk.Environment{Account: optional(d.Account), Region: optional(d.Region)},
+		Synthesizer: synthesizer,
+	})
 }
 
 func read(named string) (d deployment, err error) {
@@ -81,7 +114,15 @@ func read(named string) (d deployment, err error) {
 }
 
 func addOutputs(stack awscdk.Stack, h *infra.Hopgate) {
-	output := func(name, value string) { awscdk.NewCfnOutput(stack, &name, &awscdk.CfnOutputProps{Value: &value}) }
+	output := func(name, value string) awscdk.CfnOutput {
+		return awscdk.NewCfnOutput(stack, new(name+"Output"), &awscdk.CfnOutputProps{Key: &name, Value: &value}) // a parameter may have its name
+	}
+	// In a plain template, a parameter decides whether there is such a resource.
+	onlyIf := func(condition string, o awscdk.CfnOutput) {
+		if c, ok := stack.Node().TryFindChild(&condition).(awscdk.CfnCondition); ok {
+			o.SetCondition(c)
+		}
+	}
 	output("URL", h.URL)
 	output("OperatorToken", fmt.Sprintf("aws secretsmanager get-secret-value --region %s --secret-id %s --query SecretString --output text",
 		*stack.Region(), *h.OperatorToken.SecretArn()))
@@ -94,10 +135,10 @@ func addOutputs(stack awscdk.Stack, h *infra.Hopgate) {
 		output("Checkpoints", *h.Checkpoints.BucketName())
 	}
 	if h.AuditArchive != nil {
-		output("AuditArchive", *h.AuditArchive.BucketName())
+		onlyIf("HasAuditArchive", output("AuditArchive", *h.AuditArchive.BucketName()))
 	}
 	if domain := h.API.DomainName(); domain != nil {
-		output("DomainTarget", *domain.DomainNameAliasDomainName())
+		onlyIf("HasDomainName", output("DomainTarget", *domain.DomainNameAliasDomainName()))
 	}
 }
 
