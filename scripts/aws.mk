@@ -4,18 +4,17 @@ AWS_TOOLS := .tools/aws/bin
 ASL_VERSION := 4.0.0
 ASL := .tools/asl/$(ASL_VERSION)
 CDKFLAGS ?=
+OUTPUTS ?= build/outputs.json
 
 export CDK_DISABLE_CLI_TELEMETRY := true
 
 # What the CDK and the tests are given when they must not reach AWS.
 NO_AWS := env -u AWS_PROFILE -u AWS_SESSION_TOKEN AWS_ACCESS_KEY_ID=test AWS_SECRET_ACCESS_KEY=test \
 	AWS_REGION=us-east-1 AWS_DEFAULT_REGION=us-east-1 AWS_EC2_METADATA_DISABLED=true
-LOCALSTACK := $(NO_AWS) HOPGATE_DEPLOY=localstack/deploy.yaml \
-	AWS_ENDPOINT_URL=http://localhost:4566 AWS_ENDPOINT_URL_S3=http://s3.localhost.localstack.cloud:4566
 
 AWS_TEST := $(NO_AWS) $(GO) test -tags aws -count=1 -timeout 30m $(GOTESTFLAGS)
 
-.PHONY: synth bootstrap deploy destroy localstack localstack-down test-aws test-back-ends test-infra test-rig faults-on-rig \
+.PHONY: synth bootstrap deploy destroy test-aws test-back-ends test-infra test-rig faults-on-rig \
 	suite-on-rig suite-on-rig-buffered cost lint-aws aws-tools
 
 synth: ## Write the CloudFormation template into cdk.out, offline
@@ -25,23 +24,10 @@ bootstrap: $(CDK) ## Prepare an AWS account and region for the CDK, once
 	$(CDK) bootstrap $(CDKFLAGS)
 
 deploy: build $(CDK) ## Deploy to the AWS account of your credentials
-	$(CDK) deploy --outputs-file build/outputs.json $(CDKFLAGS)
-	@echo 'Hopgate is deployed. To use it:'
-	@sed -n 's/^ *"URL": "\([^"]*\)".*/  export HOPGATE_URL=\1/p' build/outputs.json
-	@sed -n 's/^ *"OperatorToken": "\([^"]*\)".*/  export HOPGATE_TOKEN=$$(\1)/p' build/outputs.json
-	@echo '  bin/hopgate doctor'
+	scripts/deploy.sh $(CDK) $(OUTPUTS) $(CDKFLAGS)
 
-destroy: $(CDK) ## Delete the stack, but not its table, keys or checkpoint copies
+destroy: $(CDK) ## Delete the stack, but not its table, keys or buckets
 	$(CDK) destroy $(CDKFLAGS)
-
-localstack: build $(CDK) ## Deploy afresh to LocalStack, and load the example
-	docker compose -f localstack/compose.yaml up --wait --force-recreate
-	$(LOCALSTACK) $(CDK) bootstrap
-	$(LOCALSTACK) $(CDK) deploy --require-approval never --outputs-file build/localstack.json
-	localstack/load.sh build/localstack.json
-
-localstack-down: ## Stop LocalStack, which forgets everything
-	docker compose -f localstack/compose.yaml down
 
 # Each part spends much of its time waiting, or on moto's one thread.
 test-aws: aws-tools $(ASL) ## Test the AWS back ends on moto, the template, and the suite and faults on the rig
