@@ -37,6 +37,7 @@ type archiving struct {
 
 // startArchiving starts a deployment of the target's kind.
 var startArchiving = func(t *testing.T) archiving {
+	needsOwnDeployment(t)
 	dir, files := t.TempDir(), t.TempDir()
 	w := worldOn(t, startProcess(t, dir))
 	return archiving{w, func() string {

@@ -41,12 +41,18 @@ func TestBadInputIsRefusedBeforeThePeer(t *testing.T) {
 	}
 	w.post("/a2a/researcher", rpc("message/sned", `{}`)).refused(200, "A2A_METHOD_NOT_FOUND", `"id":"call-1"`, "-32601")
 	w.send(hello, inSession(strings.Repeat("s", 257))).refused(400, "A2A_INVALID_REQUEST", "X-Session-Id")
-	w.send(hello, inSession("a"), func(r *http.Request) { r.Header.Add("X-Session-Id", "b") }).refused(400, "A2A_INVALID_REQUEST", "twice")
 	w.send(hello, header("Content-Encoding", "gzip")).refused(400, "A2A_INVALID_REQUEST", "compressed")
 	w.peer.wantCalls(0)
 
 	w.send(nested(64)).ok()
 	w.send("\ufeff\r\n" + hello + "\r\n").ok()
+}
+
+func TestASessionThatIsNamedTwiceIsRefused(t *testing.T) {
+	needsRepeatedHeaders(t)
+	w := newWorld(t, "")
+	w.send(hello, inSession("a"), func(r *http.Request) { r.Header.Add("X-Session-Id", "b") }).refused(400, "A2A_INVALID_REQUEST", "twice")
+	w.peer.wantCalls(0)
 }
 
 func TestOversizedHeadersAreRefused(t *testing.T) {

@@ -23,7 +23,10 @@ type ownDeployment interface {
 
 // startOwn starts another deployment of the target's kind. On the rig, one
 // instance of a function serves all the calls that come in turn.
-var startOwn = func(t *testing.T) ownDeployment { return startProcess(t, t.TempDir()) }
+var startOwn = func(t *testing.T) ownDeployment {
+	needsOwnDeployment(t)
+	return startProcess(t, t.TempDir())
+}
 
 // badPeers go on until the gateway hangs up.
 var badPeers = []struct {

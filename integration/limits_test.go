@@ -1,15 +1,13 @@
 package integration
 
-import (
-	"strings"
-	"testing"
-)
+import "testing"
 
 // The cases that a kind of deployment rules out. Each runs on another kind.
+// `make test-deploy` lists them by reason, and fails if a case is skipped anywhere but here.
 
 // needsStreaming is for a case that reads an event while its stream is still open.
 func needsStreaming(t *testing.T) {
-	if strings.HasSuffix(target, "buffered") {
+	if target == "rig-buffered" || target == "ministack" {
 		t.Skip("a buffered function answers only when it ends")
 	}
 }
@@ -18,6 +16,27 @@ func needsStreaming(t *testing.T) {
 func needsDisconnects(t *testing.T) {
 	if target != "embedded" {
 		t.Skip("Lambda is not told when a caller leaves")
+	}
+}
+
+// needsTheConnection is for a case about how the gateway reads a request's bytes.
+func needsTheConnection(t *testing.T) {
+	if target != "embedded" {
+		t.Skip("API Gateway takes the whole body itself")
+	}
+}
+
+// needsRepeatedHeaders is for a case that sends two headers of one name.
+func needsRepeatedHeaders(t *testing.T) {
+	if target == "ministack" {
+		t.Skip("MiniStack joins headers of one name, which API Gateway keeps apart")
+	}
+}
+
+// needsOwnDeployment is for a case that changes or measures a whole deployment.
+func needsOwnDeployment(t *testing.T) {
+	if target == "ministack" || target == "url" {
+		t.Skip("the case needs a deployment of its own")
 	}
 }
 

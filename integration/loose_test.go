@@ -249,9 +249,7 @@ func TestLoosePartsAndStatesSurviveTranslation(t *testing.T) {
 
 // Python's clients write all of a body before they read.
 func TestAClientThatSendsAllBeforeItListensHearsTheRefusal(t *testing.T) {
-	if target != "embedded" {
-		t.Skip("API Gateway takes the whole body itself")
-	}
+	needsTheConnection(t)
 	w := newWorld(t, "")
 	large := hello + strings.Repeat(" ", 12<<20)
 	for _, c := range []struct{ path, framing, body, want string }{

@@ -23,8 +23,9 @@ type Deployment interface {
 
 // targets start each kind of deployment, in a scratch directory.
 var targets = map[string]func(dir string) (Deployment, error){
-	"embedded": func(dir string) (Deployment, error) { return harness.StartEmbedded(binary, dir) },
-	"url":      func(string) (Deployment, error) { return running{}, nil },
+	"embedded":  func(dir string) (Deployment, error) { return harness.StartEmbedded(binary, dir) },
+	"url":       func(string) (Deployment, error) { return running{}, nil },
+	"ministack": func(string) (Deployment, error) { return findMiniStack() },
 }
 
 // running is the deployment at HOPGATE_URL.

@@ -31,6 +31,7 @@ var (
 	notRun = []string{
 		"make bootstrap", "make deploy", "make destroy", "aws dynamodb", "aws kms", "hopgate audit add-key --table", "hopgate restore --table",
 		"hopgate audit verify archive", // which takes an hour to fill
+		"aws s3", "aws cloudformation", "aws iam", "aws apigateway", "npm", "npx", "make ministack",
 		"make build", "make demo", "make test", "make bench", "make cost", "go test", "git pull",
 	}
 	// sampled are the transcripts whose output depends on a history that the page does not give.

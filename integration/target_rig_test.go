@@ -11,10 +11,11 @@ import (
 func init() {
 	targets["rig"] = func(dir string) (Deployment, error) { return rig.Start(dir, "audit-archive: true") }
 	targets["rig-buffered"] = func(dir string) (Deployment, error) { return rig.Start(dir, "audit-archive: true, buffered: true") }
+	locally := startOwn
 	startOwn = func(t *testing.T) ownDeployment {
 		shared, ok := deployment.(*rig.Rig)
 		if !ok {
-			return startProcess(t, t.TempDir())
+			return locally(t)
 		}
 		own, err := shared.App.Deploy(t.TempDir())
 		if err != nil {
