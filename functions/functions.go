@@ -122,9 +122,9 @@ var All = []Function{
 		Encrypts: purposes{push.SigningPurpose},
 		Starts:   kinds{push.Timer},
 	})},
-	{api.Admin, 2 * time.Minute, 512, join(hops, approvals, trees, deliveries, Grants{ // it cancels a root's tasks in hops of its own
+	{api.Admin, 2 * time.Minute, 512, join(hops, approvals, trees, deliveries, Grants{ // it cancels a root's or a session's tasks in hops of its own
 		Reads:       spaces{signedlog.Space, audit.InboxSpace, push.ConfigSpace},
-		Writes:      spaces{registry.Space, operator.Space, session.Space, signedlog.RequestSpace, pin.Space},
+		Writes:      spaces{registry.Space, operator.Space, session.Space, task.Space, signedlog.RequestSpace, pin.Space},
 		Decrypts:    purposes{approval.PreviewPurpose, push.ConfigPurpose},
 		Encrypts:    purposes{registry.CredentialPurpose, registry.SecretPurpose, registry.GuardrailPurpose, operator.Purpose},
 		Rotates:     rotation.Names(),

@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/hopgate/hopgate/shared/control/push"
 	"github.com/hopgate/hopgate/shared/serve/admin"
 	"github.com/hopgate/hopgate/shared/serve/console"
 	"github.com/hopgate/hopgate/shared/serve/operator"
@@ -24,11 +25,11 @@ import (
 // consoleRoles says, apart from the console's own table, who besides an admin
 // may use each route in a workspace.
 var consoleRoles = map[string][]string{
-	"approver auditor": {"GET ", "GET /agents", "GET /agents/{id}", "GET /waiting", "GET /approvals"},
+	"approver auditor": {"GET ", "GET /agents", "GET /agents/{id}", "GET /waiting", "GET /approvals", "GET /approvals/decided"},
 	"approver":         {"GET /approvals/{id}", "POST /approvals/{id}/approve", "POST /approvals/{id}/deny"},
 	"auditor": {
 		"GET /overview", "GET /usage", "GET /hops", "GET /hops/{id}", "GET /hops/{id}/receipt", "GET /sessions", "GET /sessions/show",
-		"GET /trees", "GET /trees/show", "GET /push", "GET /push/backlog", "GET /policies", "POST /policies", "GET /keys",
+		"GET /trees", "GET /trees/show", "GET /push", "GET /push/backlog", "GET /push/show", "GET /policies", "POST /policies", "GET /keys",
 		"GET /audit", "POST /audit/verify", "GET /audit/export", "GET /audit/download", "GET /audit/checkpoint",
 	},
 }
@@ -146,7 +147,7 @@ func TestAConsolePageOffersOnlyWhatTheRoleAllows(t *testing.T) {
 	w.export()
 	for role, offered := range map[operator.Role]string{
 		operator.Approver: `/(sign-out|approve|deny)$`,
-		operator.Auditor:  `/(sign-out|hops|usage|audit|show|policies|verify)$`,
+		operator.Auditor:  `/(sign-out|hops|trees|push|usage|audit|show|policies|verify)$`,
 	} {
 		_, client := w.operator(role, w.workspace)
 		for _, s := range w.signedIn(client.Token).crawl(w.URL() + "/console") {
@@ -276,8 +277,7 @@ func TestADeadLetterIsReplayedFromTheConsole(t *testing.T) {
 	w.eventually("the letter is listed", func() bool { list = v.view(w.page("push")); return strings.Contains(list.body, ">Replay<") })
 	contains(t, "the list", list.body, "410", "&lt;img/src=x&gt;")
 	mended.Store(true)
-	_, forms := list.references()
-	contains(t, "the list after a replay", v.submit(forms[len(forms)-1], nil).body, "queued for delivery again")
+	contains(t, "the page after a replay", v.submit(w.page("push/replay"), byID(w.letters(push.Filter{})[0].ID)).body, ">Delivered<")
 	w.eventually("the webhook has it", func() bool { return len(delivered) == 1 })
 }
 

@@ -56,7 +56,7 @@ func TestOrdinaryWebhookOutageShowsAsABacklog(t *testing.T) {
 	c.notify("First").ok()
 	c.notify("Second").ok()
 
-	page, err := admin.ListBacklogs.Call(t.Context(), w.admin(), admin.Paged{Workspace: w.workspace})
+	page, err := admin.ListBacklogs.Call(t.Context(), w.admin(), admin.LetterSearch{Paged: admin.Paged{Workspace: w.workspace}})
 	if err != nil || len(page.Items) != 1 {
 		t.Fatalf("the backlog is %v, %v", page, err)
 	}

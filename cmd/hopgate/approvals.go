@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"strings"
@@ -14,15 +15,26 @@ import (
 func approvalsCommand() *cobra.Command {
 	return noun("approvals", "List and decide held calls",
 		verb("list", "List the calls that wait for a decision", listing(admin.ListApprovals, showApprovals)),
+		listDecidedCommand(),
 		verb("show ID", "Show a held call, with PII masked", onNamed(admin.ShowApproval, showApproval)),
 		voteCommand("approve ID", "Vote to approve a held call", admin.Approve),
 		voteCommand("deny ID", "Deny a held call", admin.Deny),
 	)
 }
 
-var showApprovals = table("No call is waiting for approval.", "ID\tFROM\tTO\tSKILL\tAPPROVALS\tTIME LEFT", func(a admin.ApprovalInfo) []string {
-	return []string{a.ID, a.Source, a.Target, a.Skill, fmt.Sprintf("%d of %d", len(a.Votes), a.Quorum), approval.TimeLeft(a.Deadline)}
+var showApprovals = table("No call is waiting for approval.", "ID\tFROM\tTO\tSKILL\tAPPROVALS\tTIME LEFT\tTHEN", func(a admin.ApprovalInfo) []string {
+	return []string{a.ID, a.Source, a.Target, a.Skill, fmt.Sprintf("%d of %d", a.Approvals, a.Quorum), approval.TimeLeft(a.Deadline), string(a.Default)}
 })
+
+func listDecidedCommand() *cobra.Command {
+	show := table("No approval has been decided.", "ID\tFROM\tTO\tSKILL\tDECIDED\tDECISION\tDELIVERY\tCAUSE", func(a admin.ApprovalInfo) []string {
+		return []string{a.ID, a.Source, a.Target, a.Skill, timestamp(a.Decided), a.Decision.Label(), a.Delivery.Label(), cmp.Or(a.DecisionCause, a.DeliveryCause)}
+	})
+	var limit uint
+	return limitFlag(verb("decided", "List decided approvals and what became of their calls, latest first", func(cmd *cobra.Command, in admin.Named) error {
+		return printList(cmd, limit, workspacePages(cmd, admin.ListDecided, in.Workspace), show)
+	}), &limit)
+}
 
 func voteCommand(use, short string, op admin.Operation[admin.Ballot, admin.ApprovalInfo]) *cobra.Command {
 	var reason string
@@ -35,6 +47,21 @@ func voteCommand(use, short string, op admin.Operation[admin.Ballot, admin.Appro
 
 func showApproval(w io.Writer, a admin.ApprovalInfo) {
 	fmt.Fprintf(w, "%s: %s asks %s for %q (%s)\n", a.Verdict, a.Source, a.Target, a.Skill, a.Rule)
+	if a.DecisionCause != "" {
+		fmt.Fprintf(w, "Cause: %s\n", a.DecisionCause)
+	} else if a.State == approval.Pending {
+		fmt.Fprintf(w, "In %s the default action is taken: %s\n", approval.TimeLeft(a.Deadline), a.Default)
+	}
+	fmt.Fprintf(w, "Delivery: %s (%s)\n", strings.ToLower(a.Delivery.Label()), a.DeliveryCause)
+	if len(a.Work.Path) > 1 {
+		fmt.Fprintln(w, "Path:")
+		for _, leg := range a.Work.Path {
+			row(w, "  "+leg.From+" → "+leg.To, leg.Skill)
+		}
+	}
+	for _, budget := range a.Work.Budgets {
+		fmt.Fprintln(w, "Budget:", budget)
+	}
 	if user := a.Preview.User; user != nil {
 		fmt.Fprintf(w, "For %q, as verified by %s\n", user.Subject, user.Issuer)
 		for _, claim := range user.Claims {
@@ -42,7 +69,11 @@ func showApproval(w io.Writer, a admin.ApprovalInfo) {
 		}
 	}
 	for _, vote := range a.Votes {
-		row(w, "  "+vote.By, map[bool]string{true: "approved", false: "denied"}[vote.Approve], vote.Reason)
+		voted := map[bool]string{true: "approved", false: "denied"}[vote.Approve]
+		if vote.Void {
+			voted += ", and was then removed"
+		}
+		row(w, "  "+vote.By, voted, vote.Reason)
 	}
 	for _, section := range a.Preview.Sections {
 		fmt.Fprintf(w, "%s:\n  %s\n", section.Label, strings.ReplaceAll(section.Text, "\n", "\n  "))

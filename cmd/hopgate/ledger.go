@@ -21,13 +21,28 @@ func ledgerCommand() *cobra.Command {
 }
 
 func listRootsCommand() *cobra.Command {
-	show := table("No hop has carried a delegation envelope yet.", "ROOT\tOWNER\tBEGAN\tHOPS\tOPEN\tTITLE", func(r ledger.Summary) []string {
-		return []string{r.Root, r.Owner, timestamp(r.Began), strconv.Itoa(r.Admitted), strconv.Itoa(r.Open), r.Title}
+	show := table("No tree was found.", "ROOT\tOWNER\tBEGAN\tHOPS\tOPEN\tREFUSED\tSTATUS\tTITLE", func(r ledger.Summary) []string {
+		status := string(r.Stage())
+		if r.Overspent {
+			status += ", overspent"
+		}
+		return []string{r.Root, r.Owner, timestamp(r.Began), strconv.Itoa(r.Admitted), strconv.Itoa(r.Open), strconv.Itoa(r.Refused), status, r.Title}
 	})
 	var limit uint
-	return limitFlag(verb("list", "List trees, newest first", func(cmd *cobra.Command, in admin.Named) error {
-		return printList(cmd, limit, workspacePages(cmd, admin.ListRoots, in.Workspace), show)
+	var search admin.RootSearch
+	cmd := limitFlag(verb("list", "List trees, newest first", func(cmd *cobra.Command, in admin.Named) error {
+		return printList(cmd, limit, func(from string) (admin.Page[ledger.Summary], error) {
+			search.Paged = admin.Paged{Workspace: in.Workspace, From: from}
+			return request(cmd, admin.ListRoots, search)
+		}, show)
 	}), &limit)
+	flags := cmd.Flags()
+	flags.StringVar(&search.Root, "root", "", "only trees whose root's ID holds this text")
+	flags.StringVar((*string)(&search.Status), "status", "", "only trees that are running, ended, stopping or cancelled")
+	flags.BoolVar(&search.Budgeted, "budgeted", false, "only trees with a budget")
+	flags.BoolVar(&search.Overspent, "overspent", false, "only trees in which a hop overspent")
+	flags.BoolVar(&search.Refused, "refused", false, "only trees in which a hop was refused")
+	return cmd
 }
 
 // drawTree reads every page of a tree, and prints them as one.
@@ -46,6 +61,6 @@ func drawTree(cmd *cobra.Command, in admin.Named) error {
 func showCancelled(w io.Writer, r delegation.CancelResponse) {
 	fmt.Fprintf(w, "%s is cancelled, and so are %d running tasks.\n", r.Root, len(r.Cancelled))
 	if len(r.Remaining) > 0 {
-		fmt.Fprintf(w, "%d agents did not confirm; run this again to retry them.\n", len(r.Remaining))
+		fmt.Fprintf(w, "%d agents did not confirm; `hopgate ledger tree` says which and why. Run this again to retry them.\n", len(r.Remaining))
 	}
 }

@@ -16,7 +16,11 @@ func sessionsCommand() *cobra.Command {
 		verb("suspected", "List the sessions that are suspected of a loop", listing(admin.ListSuspected, showSuspected)),
 		verb("timeline ID", "List a session's events, oldest first", timeline),
 		verb("show ID", "Say whether a session is killed or suspected of a loop", onNamed(admin.ShowSession, showSession)),
-		verb("kill ID", "Refuse a session's hops", onNamed(admin.KillSession, showSession)),
+		verb("kill ID", "Refuse a session's hops, and ask its open tasks to stop", onNamed(admin.KillSession, showKill)),
+		verb("tasks ID", "List a session's tasks that are not known to have ended", onNamed(admin.ListSessionTasks, func(w io.Writer, t admin.SessionTasks) {
+			showOpenTasks(w, t.Open)
+		})),
+		verb("stop-tasks ID", "Ask a killed session's open tasks to stop", onNamed(admin.StopSessionTasks, showKill)),
 		verb("release ID", "Lift a session's kill and clear its history", onNamed(admin.ReleaseSession, showSession)),
 	)
 }
@@ -28,6 +32,20 @@ var showKilled = table("No session is killed.", "ID\tCAUSE\tKILLED UNTIL", func(
 var showSuspected = table("No session is suspected of a loop.", "ID\tPATTERN", func(s session.Status) []string {
 	return []string{s.ID, s.Suspected}
 })
+
+var showOpenTasks = table("The session has no open task.", "AGENT\tTASK\tBEGAN\tPROBLEM", func(t admin.OpenTask) []string {
+	return []string{t.Agent, t.Task, timestamp(t.Began), t.Problem}
+})
+
+func showKill(w io.Writer, k admin.KilledSession) {
+	if showSession(w, k.Status); k.Stopped > 0 {
+		fmt.Fprintf(w, "Tasks that have stopped: %d\n", k.Stopped)
+	}
+	if len(k.Open) > 0 {
+		fmt.Fprintln(w, "These tasks may still be running; `hopgate sessions stop-tasks` asks again:")
+		showOpenTasks(w, k.Open)
+	}
+}
 
 func showSession(w io.Writer, s session.Status) {
 	if s.Killed {

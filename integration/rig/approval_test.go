@@ -34,7 +34,7 @@ func receive[T any](t testing.TB, what string, from <-chan T) (value T) {
 // mailedLink returns the path of the link in an approver's next mail.
 func (w *world) mailedLink(approver string) string {
 	w.Helper()
-	text := receive(w, "the mail", w.rig.Mailbox(approver))
+	text := receive(w, "the mail", w.rig.Mailbox(approver)).Text
 	link := regexp.MustCompile(regexp.QuoteMeta(w.rig.URL()) + `(/approve/\S+)`).FindStringSubmatch(text)
 	if link == nil {
 		w.Fatalf("the mail has no link: %s", text)

@@ -9,12 +9,15 @@ import (
 	"github.com/go-json-experiment/json"
 )
 
-// Mailbox yields the text of each mail that SES is given for an address.
-func (r *Rig) Mailbox(address string) chan string {
+// A Mail is what SES was asked to send.
+type Mail struct{ Subject, Text string }
+
+// Mailbox yields each mail that SES is given for an address.
+func (r *Rig) Mailbox(address string) chan Mail {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.mail[address] == nil {
-		r.mail[address] = make(chan string, 100)
+		r.mail[address] = make(chan Mail, 100)
 	}
 	return r.mail[address]
 }
@@ -24,7 +27,8 @@ func (r *Rig) acceptMail(w http.ResponseWriter, request *http.Request) {
 		Destination struct{ ToAddresses []string }
 		Content     struct {
 			Simple struct {
-				Body struct{ Text struct{ Data string } }
+				Subject struct{ Data string }
+				Body    struct{ Text struct{ Data string } }
 			}
 		}
 	}
@@ -32,7 +36,7 @@ func (r *Rig) acceptMail(w http.ResponseWriter, request *http.Request) {
 		r.violate("a mail cannot be read: %w", err)
 	}
 	for _, to := range mail.Destination.ToAddresses {
-		r.Mailbox(to) <- mail.Content.Simple.Body.Text.Data
+		r.Mailbox(to) <- Mail{mail.Content.Simple.Subject.Data, mail.Content.Simple.Body.Text.Data}
 	}
 	fmt.Fprintf(w, `{"MessageId":%q}`, newName())
 }

@@ -58,7 +58,7 @@ type Rig struct {
 
 	mu         sync.Mutex
 	calls      []Call
-	mail       map[string]chan string // by recipient
+	mail       map[string]chan Mail // by recipient
 	violations []error
 }
 
@@ -80,7 +80,7 @@ func Start(dir, options string) (*Rig, error) {
 func (app App) Deploy(dir string) (r *Rig, err error) {
 	r = &Rig{
 		App: app, dir: dir, api: restAPI{root: &resource{}},
-		functions: map[string]*Function{}, roles: map[string]*role{}, invokers: map[[2]string]bool{}, mail: map[string]chan string{},
+		functions: map[string]*Function{}, roles: map[string]*role{}, invokers: map[[2]string]bool{}, mail: map[string]chan Mail{},
 	}
 	stallEvery, err := strconv.Atoi(cmp.Or(os.Getenv(StallVariable), "0"))
 	if err != nil {

@@ -6,6 +6,7 @@ const (
 	PushDelivered    Type = "A2A_PUSH_DELIVERED"
 	PushDeadLettered Type = "A2A_PUSH_DEAD_LETTERED"
 	PushReplayed     Type = "A2A_PUSH_REPLAYED"
+	PushDiscarded    Type = "A2A_PUSH_DISCARDED"
 )
 
 // Push says which notification an event is about, and what became of it.

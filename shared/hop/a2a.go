@@ -101,6 +101,9 @@ func (a2aProtocol) send(ctx context.Context, x *exchange) (reply jsonrpc.Reply, 
 	if reply, err = l.roundTrip(ctx, l.request.Complete(x.call.ID)); err != nil {
 		return jsonrpc.Reply{}, err
 	}
+	if x.call.Kind == call.Cleanup {
+		reply = l.lookIfUncancelable(ctx, reply)
+	}
 	reply, x.writes, err = l.receive(ctx, reply)
 	return reply, err
 }
@@ -133,9 +136,13 @@ func (l *agentLink) receive(ctx context.Context, reply jsonrpc.Reply) (_ jsonrpc
 			return jsonrpc.Reply{}, nil, err
 		}
 	}
+	listing, err := l.trackTask(ctx, news)
+	if err != nil {
+		return jsonrpc.Reply{}, nil, err
+	}
 	l.last, news.Task = l.present(reply), l.route.callersName(news.Task)
 	claims, err := l.claimWork(ctx, news)
-	return l.last, slices.Concat(ops, l.noteQuestion(news), claims), err
+	return l.last, slices.Concat(ops, listing, l.noteQuestion(news), claims), err
 }
 
 // present hides the gateway's callbacks, and gives its own tasks their names back.

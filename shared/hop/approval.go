@@ -70,6 +70,9 @@ func (p *Pipeline) approvalRequest(ctx context.Context, c *resolved, d *decision
 		ID: audit.NewID(c.Time), Workspace: c.Caller.Workspace, Hop: c.names(), Place: c.step.Ref(), Rule: d.approvalRule,
 		Settings: c.caller.Approval, Timeout: d.wait, Preview: approval.NewPreview(masked.Body.Get("params")),
 	}
+	if q.Holders, err = c.earlierHolders(ctx); err != nil {
+		return q, err
+	}
 	q.Preview.User = approval.NewPerson(c.User)
 	if d.deferred {
 		return p.withMessage(ctx, c, webhook, q)
@@ -201,11 +204,12 @@ func (p *Pipeline) finishApproval(ctx context.Context, h *hop, o call.Outcome) (
 		if o.Delivery == call.NotTaken { // a wait for one of the gateway's own limits does not prolong an approval
 			wait = o.Refusal.RetryAfter
 		}
-		return p.Approvals.Unclaim(ctx, r.ID, h.call.ID, r.Until, wait)
+		return p.Approvals.Unclaim(ctx, r.ID, h.call.ID, r.Until, wait, h.call.reason(o.Refusal))
 	case !o.Delivered() && o.Refusal != nil:
 		return p.Approvals.Withdraw(ctx, r.ID, o.Refusal)
 	}
 	outcome := approval.Outcome{Version: h.call.a2a().Version}
+	outcome.Delivery, outcome.Cause = h.delivered(o)
 	if outcome.PeerTask, err = p.encryptID(ctx, r.Workspace, h.result.peerTask); err != nil {
 		return err
 	}

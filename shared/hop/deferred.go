@@ -18,6 +18,7 @@ import (
 	"github.com/hopgate/hopgate/shared/control/approval"
 	"github.com/hopgate/hopgate/shared/control/delegation"
 	"github.com/hopgate/hopgate/shared/control/push"
+	"github.com/hopgate/hopgate/shared/control/screen"
 	"github.com/hopgate/hopgate/shared/control/task"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
 	"github.com/hopgate/hopgate/shared/protocol/call"
@@ -162,7 +163,7 @@ func (p *Pipeline) afterApproval(ctx context.Context, r *approval.Record) error 
 	if r.State == approval.Done {
 		outcome.Delivery = call.Delivered
 	}
-	settled, err := step.Close(ctx, new(delegation.Report), outcome)
+	settled, err := step.Close(ctx, &delegation.Report{Reason: screen.Reason(outcome.Refusal, nil)}, outcome)
 	if err == nil {
 		_, err = p.recordSettlement(ctx, settled, audit.Event{Hop: r.Hop, Delegation: step.Audit()})
 	}

@@ -55,6 +55,8 @@ type result struct {
 	contextID    string   // the latest context among them
 	contextClaim *store.Put
 	writes       []store.Op
+	tracked      bool // it has listed its task in its session
+	untrack      []store.Op
 
 	pii        screen.Findings
 	guardrails guardrail.Findings
@@ -126,9 +128,10 @@ func (x *exchange) callPeer(ctx context.Context) (jsonrpc.Reply, error) {
 	return x.protocol(x.call).send(ctx, x)
 }
 
-// hear takes in the peer's news for the ledger and the count of usage.
+// hear takes in the peer's news for the ledger, the count of usage, and whoever
+// approved the call or is cancelling its task.
 func (x *exchange) hear(news call.News) {
-	if x.usage.observe(news); x.call.ref() != (delegation.Ref{}) {
+	if x.usage.observe(news); x.committed || x.call.Kind == call.Cleanup || x.call.ref() != (delegation.Ref{}) {
 		x.report.Observe(news)
 	}
 }

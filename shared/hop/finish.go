@@ -118,6 +118,8 @@ func (p *Pipeline) settle(ctx context.Context, h *hop, o call.Outcome) (none del
 		return p.Guard.Update(ctx, c.Caller.Workspace, c.ref(), &h.result.report)
 	case h.leavesPlace(o):
 		return none, nil
+	case o.Refusal != nil:
+		h.result.report.Reason = c.reason(o.Refusal)
 	}
 	return c.step.Close(ctx, &h.result.report, o)
 }
@@ -135,7 +137,7 @@ func (h *hop) releases(o call.Outcome) (ops []store.Op) {
 	for _, r := range h.reserved.reservations {
 		ops = append(ops, r.Release(o)...)
 	}
-	return ops
+	return append(ops, h.result.untrack...)
 }
 
 // record sends the writes that must land. Housekeeping shares their round trip,

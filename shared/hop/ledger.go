@@ -4,21 +4,14 @@ import (
 	"context"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/hopgate/hopgate/shared/audit"
-	"github.com/hopgate/hopgate/shared/base/rawjson"
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/control/delegation"
 	"github.com/hopgate/hopgate/shared/control/delegation/ledger"
 	"github.com/hopgate/hopgate/shared/port/store"
-	"github.com/hopgate/hopgate/shared/protocol/a2a"
 	"github.com/hopgate/hopgate/shared/protocol/call"
 	"github.com/hopgate/hopgate/shared/workspace/registry"
 )
-
-// cancelPatience bounds the wait for peers to confirm that they have stopped.
-const cancelPatience = 20 * time.Second
 
 // Root returns the root that a caller or an operator names, as it was recorded.
 func (p *Pipeline) Root(ctx context.Context, workspace, id string) (ledger.Root, error) {
@@ -61,7 +54,7 @@ func (p *Pipeline) Settle(ctx context.Context, caller Caller, r delegation.Settl
 	if err != nil {
 		return delegation.SettleResponse{}, err
 	}
-	p.cancelTasks(ctx, caller.Workspace, doomed)
+	p.cancelTasks(ctx, cleanup{workspace: caller.Workspace}, doomed)
 	return response, nil
 }
 
@@ -80,13 +73,16 @@ func (p *Pipeline) CancelRoot(ctx context.Context, view *registry.View, id, iden
 	}
 	event.Root = root.ID
 	running, err := p.Guard.Cancel(ctx, root, identity, audit.Record(event))
-	response := delegation.CancelResponse{Root: root.ID}
-	for i, confirmed := range p.cancelTasks(ctx, view.Workspace, running) {
-		if confirmed {
-			response.Cancelled = append(response.Cancelled, running[i].Ref.Hop)
+	response, problems := delegation.CancelResponse{Root: root.ID}, map[string]string{}
+	for i, c := range p.cancelTasks(ctx, cleanup{workspace: view.Workspace}, running) {
+		if hop := running[i].Ref.Hop; c.problem == "" {
+			response.Cancelled = append(response.Cancelled, hop)
 		} else {
-			response.Remaining = append(response.Remaining, running[i].Ref.Hop)
+			response.Remaining, problems[hop] = append(response.Remaining, hop), c.problem
 		}
+	}
+	if len(problems) > 0 {
+		_ = p.write(ctx, []store.Op{root.KeepProblems(problems, time.Now())}) // without them, the tree still says which tasks run
 	}
 	return response, err
 }
@@ -97,7 +93,7 @@ func (p *Pipeline) CancelRoot(ctx context.Context, view *registry.View, id, iden
 // hop or a sweep of its tree does the same again.
 func (p *Pipeline) followUp(ctx context.Context, workspace string, settled delegation.Settlement, cancelDoomed bool) {
 	if doomed, err := finishSettlement(ctx, settled); err == nil && cancelDoomed && len(doomed) > 0 {
-		p.cancelTasks(ctx, workspace, doomed) // cancelling the root again finds what is left
+		p.cancelTasks(ctx, cleanup{workspace: workspace}, doomed) // cancelling the root again finds what is left
 	}
 }
 
@@ -123,32 +119,4 @@ func (p *Pipeline) recordSettlement(ctx context.Context, settled delegation.Sett
 		return nil, storeFailure(err)
 	}
 	return doomed, nil
-}
-
-// A cleanup names the work that the gateway is cancelling in its own name.
-type cleanup struct {
-	workspace string
-	ref       delegation.Ref
-}
-
-// cancelTasks asks peers to cancel tasks, each in an audited hop, and reports
-// which of them confirmed.
-func (p *Pipeline) cancelTasks(ctx context.Context, workspace string, tasks []delegation.Task) []bool {
-	confirmed := make([]bool, len(tasks))
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cancelPatience)
-	defer cancel()
-	var group errgroup.Group
-	group.SetLimit(16)
-	for i, doomed := range tasks {
-		group.Go(func() error {
-			params := rawjson.EmptyObject.With(rawjson.String(doomed.ID), "id")
-			in := p.arrive(Request{Agent: doomed.Agent, Body: a2a.NewRequest(a2a.CancelTask, a2a.V03, rawjson.Int(1), params)}, call.Cleanup)
-			in.cleanup = cleanup{workspace, doomed.Ref}
-			_, h := p.run(ctx, in) // a reply that the screen withholds still counts
-			confirmed[i] = h.result.report.Ended()
-			return nil
-		})
-	}
-	_ = group.Wait()
-	return confirmed
 }

@@ -22,7 +22,7 @@ type turn struct {
 // the call names itself reach the peer too, so they are still judged.
 func (p *Pipeline) inherit(ctx context.Context, c *resolved) error {
 	if c.Kind == call.Cleanup {
-		c.origin.Root, c.origin.Hop = c.cleanup.ref.Root, c.cleanup.ref.Hop
+		c.origin.Root, c.origin.Hop, c.origin.Session = c.cleanup.ref.Root, c.cleanup.ref.Hop, c.cleanup.session
 		return nil
 	}
 	at := turn{c.lookup, c.taskID}

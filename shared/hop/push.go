@@ -63,6 +63,7 @@ func (p *Pipeline) Notify(r *http.Request, token string) *refusal.Error {
 		err = p.settleNotified(ctx, n.News())
 	}
 	if err == nil {
+		p.untrackNotified(ctx, n.News())
 		err = n.Accept(ctx)
 	}
 	event, refused := n.Finish(ctx, err)

@@ -94,7 +94,7 @@ func (p *Pipeline) recheck(ctx context.Context, c *resolved, as call.Kind) (*res
 	if err != nil {
 		return c, nil, err
 	} else if view.Version() == c.caller.Version() {
-		return c, nil, c.caller.Admit(time.Now()) // a key expires with no change of configuration
+		return c, nil, c.caller.LetIn().Admit(time.Now()) // a key expires with no change of configuration
 	}
 	caller, err := view.Recall(ctx, c.caller.Key.Hash(), c.caller.Subject)
 	if err != nil {

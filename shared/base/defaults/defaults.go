@@ -51,10 +51,11 @@ const (
 
 // Peers.
 const (
-	ConnectTimeout = 10 * time.Second
-	PeerTimeout    = 300 * time.Second
-	LongestHop     = 16 * time.Minute    // past Lambda's limit; a hop with no outcome by then has died
-	TaskOwnership  = 90 * 24 * time.Hour // since the task's last message
+	ConnectTimeout  = 10 * time.Second
+	PeerTimeout     = 300 * time.Second
+	LongestHop      = 16 * time.Minute    // past Lambda's limit; a hop with no outcome by then has died
+	TaskOwnership   = 90 * 24 * time.Hour // since the task's last message
+	MaxSessionTasks = 1000                // that are shown, or asked to stop, at once
 )
 
 // Streams.

@@ -30,11 +30,12 @@ func (s *Service) notify(ctx context.Context, r *Record) (again time.Time, err e
 		return r.Deadline, nil
 	}
 	failed := make([]string, len(r.Unnotified))
+	waits := make([]time.Duration, len(r.Unnotified)) // that webhooks asked for
 	var sending sync.WaitGroup
 	for i, approver := range r.Unnotified {
 		sending.Go(func() {
-			if err := s.send(ctx, r, approver); err != nil {
-				failed[i] = approver
+			if wait, err := s.send(ctx, r, approver); err != nil {
+				failed[i], waits[i] = approver, wait
 				slog.WarnContext(ctx, "an approver was not reached", "approval", r.ID, "approver", approver, "error", err)
 			}
 		})
@@ -48,39 +49,47 @@ func (s *Service) notify(ctx context.Context, r *Record) (again time.Time, err e
 	if err != nil {
 		return time.Time{}, err
 	}
-	if retry := time.Now().Add(webhook.Backoff(r.Tries, rand.Float64())); len(r.Unnotified) > 0 && retry.Before(r.Deadline) {
+	// One webhook that asks for a long wait must not keep the others from their links.
+	wait := max(webhook.Backoff(r.Tries, rand.Float64()), min(slices.Max(waits), time.Minute))
+	if retry := time.Now().Add(wait); len(r.Unnotified) > 0 && retry.Before(r.Deadline) {
 		return retry, nil
 	}
 	return r.Deadline, nil
 }
 
-func (s *Service) send(ctx context.Context, r *Record, id string) error {
+// send sends an approver their link. With an error it returns the wait that was asked for, if any.
+func (s *Service) send(ctx context.Context, r *Record, id string) (wait time.Duration, err error) {
 	approver, err := s.Directory.Approver(ctx, r.Workspace, id, true)
 	if err != nil || approver.ID == "" {
-		return err
+		return 0, err
 	}
 	url, err := s.link(ctx, r, id)
 	if err != nil {
-		return err
+		return 0, err
 	}
 	subject := fmt.Sprintf("Approval needed: %s asks %s", r.Hop.Source, r.Hop.Target)
 	if r.Hop.Skill != "" {
 		subject += " for " + unusual.ReplaceAllString(r.Hop.Skill, "?")
 	}
-	text := fmt.Sprintf("%s (workspace %s). Decide by %s:\n%s", subject, r.Workspace, clock(r.Deadline), url)
+	var otherwise string
+	if r.Default == Allow {
+		otherwise = ", or it is allowed"
+	}
+	text := fmt.Sprintf("%s (workspace %s). Decide by %s%s:\n%s", subject, r.Workspace, clock(r.Deadline), otherwise, url)
 	if approver.Email != "" {
 		if s.Mailer == nil {
-			return errors.New("this deployment has no sender address for mail")
+			return 0, errors.New("this deployment has no sender address for mail")
 		}
-		return s.Mailer.Mail(ctx, approver.Email, subject, text+"\n\nThis link is yours alone; do not forward it.\n")
+		return 0, s.Mailer.Mail(ctx, approver.Email, subject, text+"\n\nThis link is yours alone; do not forward it.\n")
 	}
 	release, err := webhook.Reserve(ctx, s.Store, r.Workspace, approver.Webhook)
 	if err != nil {
-		return err
+		return 0, err
 	}
 	defer release()
 	body, _ := json.Marshal(notice{Text: text, URL: url, Approval: r.ID, Approver: id, Expires: r.Deadline.UTC()}) // plain data
-	return s.Webhooks.Post(ctx, approver.Webhook, nil, body).Err
+	result := s.Webhooks.Post(ctx, approver.Webhook, nil, body)
+	return result.RetryAfter, result.Err
 }
 
 // unusual matches what could make the caller's skill a link or markup in a chat or a mail.

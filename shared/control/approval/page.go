@@ -2,6 +2,8 @@ package approval
 
 import (
 	"bytes"
+	"cmp"
+	"context"
 	"crypto/sha256"
 	_ "embed"
 	"encoding/base64"
@@ -10,6 +12,7 @@ import (
 	"html/template"
 	"log/slog"
 	"net/http"
+	"strings"
 	"sync"
 	"time"
 
@@ -24,9 +27,10 @@ var (
 
 	pageTemplate = sync.OnceValue(func() *template.Template {
 		return template.Must(template.New("page").Funcs(template.FuncMap{
-			"style": func() template.CSS { return template.CSS(pageCSS) },
-			"clock": clock,
-			"left":  TimeLeft,
+			"style":    func() template.CSS { return template.CSS(pageCSS) },
+			"clock":    clock,
+			"left":     TimeLeft,
+			"sentence": func(cause string) string { return strings.ToUpper(cause[:1]) + cause[1:] + "." },
 		}).Parse(pageHTML))
 	})
 )
@@ -34,23 +38,28 @@ var (
 // A page is what the template shows. It has no Record if the link leads nowhere.
 type page struct {
 	*Record
+	Standing Standing
 	Preview  Preview
+	Work     Work
 	Approver string
+	Choices  Choices
 	Problem  string
+	Now      time.Time
 }
 
 // ServeHTTP serves a link, whose token is the path value "token". Mail scanners
 // and chat previews open links, so only the form's POST decides.
 func (s *Service) ServeHTTP(w http.ResponseWriter, request *http.Request) {
-	var p page
-	var err error
-	p.Record, p.Approver, err = s.follow(request.Context(), request.PathValue("token"))
-	if err == nil {
-		p.Preview, err = s.Preview(request.Context(), p.Record)
-	}
+	p, err := s.readPage(request.Context(), request.PathValue("token"))
 	if err == nil && request.Method == http.MethodPost {
 		request.Body = http.MaxBytesReader(w, request.Body, 64<<10)
 		p.Record, err = s.decideByForm(request, p)
+	}
+	if p.Record != nil {
+		var unread error
+		p.Choices, unread = s.Choices(request.Context(), p.Record, p.Approver)
+		p.Now = time.Now()
+		p.Standing, err = p.Record.Standing(p.Now), cmp.Or(unread, err)
 	}
 
 	status := http.StatusOK
@@ -59,13 +68,23 @@ func (s *Service) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 		status, p.Problem = http.StatusNotFound, "This link is not valid. It may be incomplete or too old, or you may no longer be an approver."
 	case errors.Is(err, ErrDecided), errors.Is(err, ErrVoted):
 		status, p.Problem = http.StatusConflict, "Nothing was changed: "+err.Error()+"."
-	case errors.Is(err, refusal.InvalidParams):
-		status, p.Problem = http.StatusBadRequest, "Nothing was changed: "+refusal.From(err).Detail+"."
+	case errors.Is(err, refusal.InvalidParams), errors.Is(err, refusal.OperatorForbidden):
+		status, p.Problem = refusal.From(err).Status, "Nothing was changed: "+refusal.From(err).Detail+"."
 	case err != nil:
 		slog.ErrorContext(request.Context(), "the approval page failed", "error", err)
 		status, p = http.StatusServiceUnavailable, page{Problem: "Something went wrong. Open the link again to see where things stand."}
 	}
 	p.write(w, status)
+}
+
+func (s *Service) readPage(ctx context.Context, token string) (p page, err error) {
+	if p.Record, p.Approver, err = s.follow(ctx, token); err != nil {
+		return page{}, err
+	}
+	if p.Preview, err = s.Preview(ctx, p.Record); err == nil {
+		p.Work, err = s.Work(ctx, p.Record)
+	}
+	return p, err
 }
 
 func (s *Service) decideByForm(request *http.Request, p page) (*Record, error) {
@@ -93,24 +112,18 @@ func (p page) write(w http.ResponseWriter, status int) {
 	_, _ = body.WriteTo(w) // an approver who has left can open the link again
 }
 
-// CanVote reports whether the page shows the form.
-func (p page) CanVote() bool { return p.State == Pending && !p.votedBy(p.Approver) }
-
-// Verdict says in a word or two what was decided.
-func (r *Record) Verdict() string {
-	switch {
-	case r.State == Pending:
-		return "Waiting"
-	case r.State == Cancelled:
-		return "Cancelled"
-	case r.Outcome.Refusal.Code == refusal.ApprovalTimeout.Code:
-		return "Expired"
-	case r.State == Refused:
-		return "Denied"
-	case len(r.Votes) < r.Quorum:
-		return "Allowed by default"
+// Refresh returns the seconds after which the page loads itself again, or zero if
+// it has a form to type in or nothing more can happen. The wait grows with the time
+// since anything did, so a forgotten tab makes some thirty requests in a day.
+func (p page) Refresh() int {
+	if p.Record == nil || p.Choices.Deny || p.State.Ended() {
+		return 0
 	}
-	return "Approved"
+	latest := p.Created
+	if n := len(p.Votes); n > 0 {
+		latest = p.Votes[n-1].At
+	}
+	return max(2, int(p.Now.Sub(cmp.Or(p.Decided, latest)).Seconds()/2))
 }
 
 // TimeLeft says roughly how far off a deadline is.

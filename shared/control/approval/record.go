@@ -50,13 +50,16 @@ type Record struct {
 	Quorum    int       `json:"quorum"`
 	Panel     []string  `json:"panel,omitzero"` // if set, only these can approve
 
-	Place delegation.Ref `json:"place,omitzero"` // the message's, in a tree
+	Place   delegation.Ref `json:"place,omitzero"`   // the message's, in a tree
+	Holders []string       `json:"holders,omitzero"` // of the work before the message's sender; "" for one unknown
 
-	State State     `json:"state"`
-	Until time.Time `json:"until,omitzero"` // when Approved or Dispatching lapses
-	Votes []Vote    `json:"votes,omitzero"`
+	State   State     `json:"state"`
+	Until   time.Time `json:"until,omitzero"` // when Approved or Dispatching lapses
+	Votes   []Vote    `json:"votes,omitzero"`
+	Decided time.Time `json:"decided,omitzero"` // when it stopped being Pending
 
 	Dispatcher string `json:"dispatcher,omitzero"` // the hop that last claimed it
+	Obstacle   string `json:"obstacle,omitzero"`   // what kept the last try from the peer
 
 	NotBefore time.Time `json:"not-before,omitzero"` // the end of the wait that the peer last asked for
 	Waits     int       `json:"waits,omitzero"`      // how many it has asked for
@@ -90,6 +93,10 @@ type Outcome struct {
 	Reply    parcel.Parcel  `json:"reply,omitzero"`
 	Version  a2a.Version    `json:"version,omitzero"` // of the reply
 	PeerTask task.Encrypted `json:"peer-task,omitzero"`
+
+	// What people are told of a dispatch that a hop saw to its end.
+	Delivery Delivery `json:"delivery,omitzero"`
+	Cause    string   `json:"cause,omitzero"`
 }
 
 // A Vote is one person's decision.
@@ -98,6 +105,7 @@ type Vote struct {
 	Approve bool      `json:"approve"`
 	Reason  string    `json:"reason,omitzero"`
 	At      time.Time `json:"at"`
+	Void    bool      `json:"void,omitzero"` // its approver was removed before a quorum was reached
 }
 
 // Errors of a step that came too late.
@@ -105,26 +113,32 @@ var (
 	ErrDecided = errors.New("the approval has already been decided")
 	ErrVoted   = errors.New("this approver has already decided")
 	ErrTaken   = errors.New("the message is not waiting to be dispatched")
+
+	errRepeated = errors.New("this vote has been recorded already")
 )
 
 // Each rule below changes the record and returns the event that says so.
 
-func (r *Record) vote(v Vote) (audit.Type, error) {
-	switch {
+// vote counts neither an approval by one of the removed, nor those they have given.
+func (r *Record) vote(v Vote, removed []string) (audit.Type, error) {
+	switch earlier := r.voteOf(v.By); {
+	case earlier != nil && earlier.Approve == v.Approve && !slices.Contains(removed, v.By):
+		return "", errRepeated
 	case r.State != Pending:
 		return "", ErrDecided
-	case r.votedBy(v.By):
+	case earlier != nil && !slices.Contains(removed, v.By):
 		return "", ErrVoted
-	case v.Approve && r.Panel != nil && !slices.Contains(r.Panel, v.By):
+	case v.Approve && !r.mayApprove(v.By, removed):
 		return "", refusal.OperatorForbidden.New("only the workspace's approvers count toward a quorum; use your own link")
 	}
+	r.discount(removed)
 	r.Votes = append(r.Votes, v)
 	switch {
 	case !v.Approve && v.Reason != "":
 		r.refuse(refusal.ApprovalDenied.New("an approver denied the call: %s", v.Reason))
 	case !v.Approve:
 		r.refuse(refusal.ApprovalDenied.New("an approver denied the call"))
-	case len(r.Votes) < r.Quorum:
+	case r.Approvals() < r.Quorum:
 		return audit.ApprovalVoted, nil
 	default:
 		r.approve(v.At)
@@ -133,8 +147,34 @@ func (r *Record) vote(v Vote) (audit.Type, error) {
 	return audit.ApprovalDenied, nil
 }
 
-func (r *Record) votedBy(name string) bool {
-	return slices.ContainsFunc(r.Votes, func(v Vote) bool { return v.By == name })
+func (r *Record) mayApprove(name string, removed []string) bool {
+	return r.Panel == nil || slices.Contains(r.Panel, name) && !slices.Contains(removed, name)
+}
+
+func (r *Record) discount(removed []string) {
+	for _, name := range removed {
+		if v := r.voteOf(name); v != nil {
+			v.Void = true
+		}
+	}
+}
+
+// voteOf returns the vote that counts for a person, or nil.
+func (r *Record) voteOf(name string) *Vote {
+	if i := slices.IndexFunc(r.Votes, func(v Vote) bool { return v.By == name && !v.Void }); i >= 0 {
+		return &r.Votes[i]
+	}
+	return nil
+}
+
+// Approvals returns how many votes count toward the quorum.
+func (r *Record) Approvals() (n int) {
+	for _, v := range r.Votes {
+		if v.Approve && !v.Void {
+			n++
+		}
+	}
+	return n
 }
 
 func (r *Record) deny(why *refusal.Error) (audit.Type, error) {
@@ -160,7 +200,7 @@ func (r *Record) lapse(now, deadBefore time.Time) audit.Type {
 	case r.State == Pending && !now.Before(r.Deadline):
 		r.fallBack(now, refusal.ApprovalTimeout.New("nobody decided within %v", r.Deadline.Sub(r.Created)))
 	case r.State == Approved && !now.Before(r.Until):
-		r.refuse(refusal.ApprovalTimeout.New("the call was approved, but could not be dispatched within %v", defaults.ApprovalClaim))
+		r.refuse(refusal.ApprovalTimeout.New("the call was approved, but could not be dispatched in time: %s", r.whyUnsent()))
 	case r.State == Dispatching && (!now.Before(r.Until) || audit.MadeBefore(r.Dispatcher, deadBefore)):
 		r.State, r.Outcome.Refusal = Done, refusal.OutcomeUnknown.New("the approved call was dispatched, and its end was never recorded").Store()
 	default:
@@ -215,7 +255,7 @@ func (r *Record) event(kind audit.Type, now time.Time) audit.Event {
 // newRecord begins an approval under a workspace's settings.
 func newRecord(q Request, now time.Time) *Record {
 	r := &Record{
-		ID: q.ID, Workspace: q.Workspace, Hop: q.Hop, Place: q.Place, Rule: q.Rule, Created: now, Deadline: now.Add(q.Timeout),
+		ID: q.ID, Workspace: q.Workspace, Hop: q.Hop, Place: q.Place, Holders: q.Holders, Rule: q.Rule, Created: now, Deadline: now.Add(q.Timeout),
 		Default: q.Settings.DefaultAction, Quorum: cmp.Or(q.Settings.Quorum, 1), State: Pending, Task: q.Task,
 	}
 	for _, approver := range q.Settings.Approvers {

@@ -26,6 +26,7 @@ type Request struct {
 	Workspace string
 	Hop       audit.Hop
 	Place     delegation.Ref
+	Holders   []string // as in Record
 	Rule      string
 	Settings  Settings
 	Timeout   time.Duration

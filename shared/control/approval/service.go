@@ -91,7 +91,7 @@ func (s *Service) update(ctx context.Context, id string, apply change) (*Record,
 		if err := json.Unmarshal(item.Value, r); err != nil {
 			return nil, err
 		}
-		wasOpen := !r.State.Ended()
+		wasOpen, wasPending := !r.State.Ended(), r.State == Pending
 		kind := r.lapse(now, s.DeadBefore)
 		lapsed := kind != ""
 		if !lapsed {
@@ -102,7 +102,12 @@ func (s *Service) update(ctx context.Context, id string, apply change) (*Record,
 				return r, err
 			}
 		}
-		puts := []*store.Put{r.put(store.IfUnchanged(item))}
+		var puts []*store.Put
+		if wasPending && r.State != Pending {
+			r.Decided = now
+			puts = append(puts, &store.Put{Key: store.Key{Partition: decidedIndex(r.Workspace), Sort: r.DecidedCursor()}, Expires: item.Expires})
+		}
+		puts = append(puts, r.put(store.IfUnchanged(item)))
 		if kind != "" {
 			puts = append(puts, audit.Record(r.event(kind, now)))
 		}

@@ -61,6 +61,10 @@ func (s *Service) Tried(ctx context.Context, id string, failure error) (*Record,
 	if why, ok := errors.AsType[*refusal.Error](failure); ok && !why.Passing() {
 		return evenIfDecided(s.update(ctx, id, denial(why)))
 	} else if failure != nil {
+		_, _ = s.update(ctx, id, func(r *Record, _ time.Time) (audit.Type, error) { // it only explains the wait
+			r.Obstacle = masked(refusal.From(failure).OwnDetail())
+			return "", nil
+		})
 		return nil, failure
 	}
 	return s.update(ctx, id, nil)

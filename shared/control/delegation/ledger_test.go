@@ -65,10 +65,10 @@ func TestRootsAndSearchesArePagedNewestFirst(t *testing.T) {
 		call.ID = audit.NewID(call.Time.Add(time.Duration(i-60) * time.Minute))
 		g.admit(call).ok().answer(task("t", "completed", ""))
 	}
-	roots := must(g.Ledger.Roots(ctx, "acme", "", 500))
-	older := must(g.Ledger.Roots(ctx, "acme", roots.Next, 50))
-	few := must(g.Ledger.Roots(ctx, "acme", "", 5))
-	equal(t, must(g.Ledger.Roots(ctx, "acme", few.Next, 1)).Items[0].Root, "r54")
+	roots := must(g.Ledger.Roots(ctx, "acme", ledger.RootFilter{}, "", 500))
+	older := must(g.Ledger.Roots(ctx, "acme", ledger.RootFilter{}, roots.Next, 50))
+	few := must(g.Ledger.Roots(ctx, "acme", ledger.RootFilter{}, "", 5))
+	equal(t, must(g.Ledger.Roots(ctx, "acme", ledger.RootFilter{}, few.Next, 1)).Items[0].Root, "r54")
 	equal(t, fmt.Sprintf("%d %s %d %s %q", len(roots.Items), roots.Items[0].Root, len(older.Items), older.Items[0].Root, older.Next), `50 r59 10 r9 ""`)
 	search := func(reader string, q ledger.Query) ledger.Page[ledger.Work] {
 		return must(g.Ledger.Search(ctx, "acme", reader, q))

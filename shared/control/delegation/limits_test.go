@@ -106,7 +106,7 @@ func TestFiftyConcurrentChildrenGetTwoPlaces(t *testing.T) {
 		equal(t, [2]int32{admitted.Load(), turnedAway.Load()}, [2]int32{2, 48})
 	}
 	equal(t, len(g.view("r").Hops[0].Children), 50)
-	equal(t, len(must(g.Ledger.Roots(t.Context(), "acme", "", 50)).Items), 2)
+	equal(t, len(must(g.Ledger.Roots(t.Context(), "acme", ledger.RootFilter{}, "", 50)).Items), 2)
 }
 
 func TestAHopThatNeverLeftGivesItsShareBack(t *testing.T) {

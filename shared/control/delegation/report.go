@@ -17,6 +17,8 @@ import (
 // A Report gathers what a peer says of its work, from one reply or from all
 // the events of a stream. The zero Report has heard nothing.
 type Report struct {
+	Reason string // why the gateway refused the hop, if it did, as it is fit to record
+
 	outcome  ledger.Outcome // empty until a result is seen
 	task     string
 	usage    envelope.Amounts
@@ -53,6 +55,9 @@ func (r *Report) Observe(news call.News) {
 
 // Ended reports whether the peer has said that its task is over.
 func (r *Report) Ended() bool { return r.outcome != "" && !r.outcome.Open() && !r.message }
+
+// GaveUp reports whether the peer has said that its task is over without being completed.
+func (r *Report) GaveUp() bool { return r.Ended() && r.outcome != ledger.Completed }
 
 func (r *Report) digest(output iter.Seq[rawjson.Value]) {
 	for part := range output {

@@ -68,7 +68,7 @@ func (s *Step) Close(ctx context.Context, report *Report, o call.Outcome) (Settl
 	row := s.Node.Row(s.Owner, now)
 	row.Protocol, row.RequestID, row.Violation, row.Task = s.Protocol, s.RequestID, s.Violation, s.task
 	if o.Refusal != nil {
-		row.Code = o.Refusal.Code
+		row.Code, row.Reason = o.Refusal.Code, report.Reason
 	}
 	if o.Delivered() {
 		result, err := s.guard.result(ctx, s.Workspace, report, s.outcome(report, o.Refusal), &row)
@@ -175,7 +175,7 @@ func (s *Settlement) add(row ledger.Row) {
 		s.Ops = append(s.Ops, s.news.Ops()...)
 	}
 	op, hash := s.root.Add(row)
-	s.Ops, s.Row, s.row = append(s.Ops, op), hash, row
+	s.Ops, s.Row, s.row = append(append(s.Ops, op), s.root.Marks(row)...), hash, row
 }
 
 // Audited returns Ops with an audit event of their own, for news that ends no

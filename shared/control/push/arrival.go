@@ -66,7 +66,7 @@ func (a *arrival) admit(ctx context.Context, standing Standing, body rawjson.Val
 		TaskID: a.event.TaskID, Version: c.Version, Arrived: a.event.Time,
 	}
 	e.record = a.event
-	repeat, err := a.accept(ctx, e)
+	repeat, err := a.accept(ctx, &e)
 	if repeat && err == nil {
 		a.event.PushRepeat, a.event.NotificationID = true, ""
 		return a.Store.Do(ctx, audit.Record(a.event))

@@ -17,6 +17,7 @@ import (
 // A Backlog describes the notifications about one task that wait for one webhook.
 type Backlog struct {
 	ID      string    `json:"id"`
+	First   string    `json:"notification"` // the ID of the one that is being tried
 	Agent   string    `json:"agent"`
 	Caller  string    `json:"caller"`
 	TaskID  string    `json:"task,omitzero"`
@@ -54,9 +55,11 @@ func (q *queue) list(l *letter, now time.Time) []*store.Put {
 
 // Backlogs returns a page of a workspace's backlogs. From is empty or the
 // previous page's next, which is empty after the last page.
-func (s *Service) Backlogs(ctx context.Context, workspace, from string) (page []Backlog, next string, err error) {
+func (s *Service) Backlogs(ctx context.Context, workspace string, f Filter, from string) (page []Backlog, next string, err error) {
 	if from != "" && !listingID.MatchString(from) {
 		return nil, "", refusal.InvalidParams.New("from must be the previous page's next")
+	} else if !f.allows(Retrying) {
+		return nil, "", nil
 	}
 	var ids []string
 	for item, err := range s.Store.Query(ctx, store.Range{Partition: backlogIndex(workspace), From: from, Limit: pageSize + 1}) {
@@ -81,8 +84,8 @@ func (s *Service) Backlogs(ctx context.Context, workspace, from string) (page []
 		return nil, "", err
 	}
 	for i, q := range queues {
-		if l := &heads[i]; l.ID != "" && q.Listing.ID == ids[i] {
-			page = append(page, Backlog{ids[i], l.Agent, l.Caller, l.TaskID, int(q.Tail - q.Head), l.Arrived, q.Tries, q.wake(time.Now()), q.Problem})
+		if l := &heads[i]; l.ID != "" && q.Listing.ID == ids[i] && f.matches(l) {
+			page = append(page, Backlog{ids[i], l.ID, l.Agent, l.Caller, l.TaskID, int(q.Tail - q.Head), l.Arrived, q.Tries, q.wake(time.Now()), q.Problem})
 		}
 	}
 	return page, next, nil

@@ -2,7 +2,6 @@ package push_test
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -62,17 +61,18 @@ func TestAfterADayLettersDieAndCanBeReplayed(t *testing.T) {
 		if took := time.Since(began); took < 23*time.Hour || took > 26*time.Hour {
 			t.Errorf("gave up after %v", took)
 		}
-		page, next, _ := r.DeadLetters(t.Context(), "acme", "")
-		rest, last, _ := r.DeadLetters(t.Context(), "acme", next)
+		page, next, _ := r.DeadLetters(t.Context(), "acme", push.Filter{}, "")
+		rest, last, _ := r.DeadLetters(t.Context(), "acme", push.Filter{}, next)
 		equal(t, "pages", fmt.Sprint(len(page), len(rest), last), "100 2")
 		equal(t, "problem", page[0].Problem, "the webhook answered HTTP 503")
 		equal(t, "audited", len(r.events(audit.PushDeadLettered)), 102)
 
 		r.answer, r.tries = nil, nil
 		r.set(`{"id":"c1","url":"http://127.0.0.1/corrected"}`)
-		equal(t, "another workspace", errors.Is(r.Replay(t.Context(), "other", page[0].ID, "ops"), refusal.NotFound), true)
-		equal(t, "replay", r.Replay(t.Context(), "acme", page[0].ID, "ops"), nil)
-		equal(t, "twice", errors.Is(r.Replay(t.Context(), "acme", page[0].ID, "ops"), refusal.NotFound), true)
+		equal(t, "another workspace", r.replay("other", page[0].ID), refusal.NotFound.Code)
+		equal(t, "replay", r.replay("acme", page[0].ID), "delivered")
+		equal(t, "twice", r.replay("acme", page[0].ID), "delivered")
+		equal(t, "tries", len(r.tries), 1)
 		equal(t, "delivered", r.tries[0].path+" "+r.tries[0].header.Get("Webhook-Id"), "/corrected "+page[0].ID)
 		equal(t, "operator", r.events(audit.PushReplayed)[0].Operator, "ops")
 	})
@@ -82,7 +82,7 @@ func TestAReplayThatDiesAgainIsStillListed(t *testing.T) {
 	onFakeClock(t, func(t *testing.T, r *rig, held rawjson.Value) {
 		r.answer = func(w http.ResponseWriter) { w.WriteHeader(http.StatusGone) }
 		r.post(held, update("t1", 1))
-		equal(t, "replay", r.Replay(t.Context(), "acme", r.dead()[0].ID, "ops"), nil)
+		equal(t, "replay", r.replay("acme", r.dead()[0].ID), "dead the webhook answered HTTP 410")
 		equal(t, "tries, dead letters and timers", fmt.Sprint(len(r.tries), len(r.dead()), len(r.started)), "2 1 0")
 	})
 }
@@ -98,7 +98,8 @@ func TestSuspensionPausesDeliveryAndDeletionEndsIt(t *testing.T) {
 		r.remove("c1")
 		r.drain()
 		equal(t, "tries", len(r.tries), 1)
-		equal(t, "replay", errors.Is(r.Replay(t.Context(), "acme", r.dead()[0].ID, "ops"), refusal.PushConfigNotFound), true)
+		equal(t, "state", r.dead()[0].State, push.Blocked)
+		equal(t, "replay", r.replay("acme", r.dead()[0].ID), refusal.PushConfigNotFound.Code)
 	})
 }
 

@@ -145,18 +145,21 @@ type entry struct {
 	digest     string // the same for a repeat
 	recurrence recurrence
 	record     audit.Event // made durable with the letter
+	later      bool        // even its first try is left to the timer
+
+	number uint64 // in its queue, once it is there
 }
 
 // accept queues a letter, and tries it at once if it is first. Unless it
 // returns an error, the letter has met its fate or a timer will see to it.
-func (s *Service) accept(ctx context.Context, e entry) (repeat bool, err error) {
+func (s *Service) accept(ctx context.Context, e *entry) (repeat bool, err error) {
 	l, c := &e.letter, e.config
 	l.Callback, l.Roster, l.Queue, l.Slot = c.Callback, c.roster(), c.queue(), c.slot()
-	q, repeat, err := s.enqueue(ctx, &e)
+	q, repeat, err := s.enqueue(ctx, e)
 	if err != nil {
 		return false, err
 	}
-	if !repeat && q.Tail-q.Head == 1 {
+	if !repeat && !e.later && q.Tail-q.Head == 1 {
 		trying, cancel := context.WithDeadline(ctx, q.Lease.Add(-leaseMargin))
 		result := s.post(trying, c, l, func() (rawjson.Value, error) { return e.body, nil })
 		cancel()
@@ -179,6 +182,7 @@ func (s *Service) enqueue(ctx context.Context, e *entry) (q *queue, repeat bool,
 		}
 		// The two reads are not of one instant. If either is stale, the commit fails.
 		if n, err := strconv.ParseUint(string(seen.Item.Value), 10, 64); err == nil && n < q.Tail && e.repeats(q, n) {
+			e.number = n
 			return q, true, nil
 		}
 		if q.Tail-q.Head >= defaults.PushBacklog {
@@ -192,9 +196,11 @@ func (s *Service) enqueue(ctx context.Context, e *entry) (q *queue, repeat bool,
 		}
 		now, n := time.Now(), q.Tail
 		if q.empty() {
-			q.Run, q.Lease = rand.Text(), now.Add(defaults.WebhookTimeout+leaseMargin)
+			if q.Run = rand.Text(); !e.later {
+				q.Lease = now.Add(defaults.WebhookTimeout + leaseMargin)
+			}
 		}
-		q.Tail, q.Latest = n+1, e.digest
+		q.Tail, q.Latest, e.number = n+1, e.digest, n
 		note := put(seen.Key, n, now.Add(defaults.PushRepeatWindow))
 		note.If = store.IfUnchanged(seen.Item)
 		err = s.commit(ctx, q, put(letterKey(q.id, n), l, l.expires()), note, audit.Record(e.record))

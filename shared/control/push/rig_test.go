@@ -21,6 +21,7 @@ import (
 
 	"github.com/hopgate/hopgate/shared/audit"
 	"github.com/hopgate/hopgate/shared/base/rawjson"
+	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/control/push"
 	"github.com/hopgate/hopgate/shared/control/screen"
 	"github.com/hopgate/hopgate/shared/port/egress"
@@ -286,11 +287,20 @@ func (r *rig) events(kind audit.Type) (events []audit.Event) {
 }
 
 func (r *rig) dead() []push.DeadLetter {
-	page, _, err := r.DeadLetters(r.t.Context(), "acme", "")
+	page, _, err := r.DeadLetters(r.t.Context(), "acme", push.Filter{}, "")
 	return must(page, err)
 }
 
 func (r *rig) backlogs() []push.Backlog {
-	page, _, err := r.Backlogs(r.t.Context(), "acme", "")
+	page, _, err := r.Backlogs(r.t.Context(), "acme", push.Filter{}, "")
 	return must(page, err)
+}
+
+// replay returns a dead letter's state and problem after a replay, or the refusal's code.
+func (r *rig) replay(workspace, id string) string {
+	fate, err := r.Replay(r.t.Context(), workspace, id, "ops")
+	if err != nil {
+		return refusal.From(err).Code
+	}
+	return strings.TrimSpace(string(fate.State) + " " + fate.Problem)
 }

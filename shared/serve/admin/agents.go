@@ -2,6 +2,7 @@ package admin
 
 import (
 	"context"
+	"regexp"
 	"time"
 
 	"github.com/hopgate/hopgate/shared/base/refusal"
@@ -31,7 +32,7 @@ func (c *catalog) describeAgent(agent registry.Agent) AgentInfo {
 	return info
 }
 
-func (s *Service) listAgents(ctx context.Context, _ Operator, in Paged) (page Page[AgentInfo], err error) {
+func (s *Service) listAgents(ctx context.Context, by Operator, in Paged) (page Page[AgentInfo], err error) {
 	c, err := s.catalog(ctx, in.Workspace)
 	if err != nil {
 		return page, err
@@ -42,10 +43,12 @@ func (s *Service) listAgents(ctx context.Context, _ Operator, in Paged) (page Pa
 	}
 	page = describePage(agents, c.describeAgent)
 	s.addDroppedChains(ctx, c, page.Items)
-	return page, s.addCheckups(ctx, c, page.Items)
+	err = s.addCheckups(ctx, c, page.Items)
+	concealQueries(by, in.Workspace, page.Items)
+	return page, err
 }
 
-func (s *Service) showAgent(ctx context.Context, _ Operator, in Named) (AgentInfo, error) {
+func (s *Service) showAgent(ctx context.Context, by Operator, in Named) (AgentInfo, error) {
 	c, err := s.catalog(ctx, in.Workspace)
 	if err != nil {
 		return AgentInfo{}, err
@@ -57,8 +60,28 @@ func (s *Service) showAgent(ctx context.Context, _ Operator, in Named) (AgentInf
 	infos := []AgentInfo{c.describeAgent(agent)}
 	s.addDroppedChains(ctx, c, infos)
 	err = s.addCheckups(ctx, c, infos)
+	concealQueries(by, in.Workspace, infos)
 	return infos[0], err
 }
+
+// concealQueries hides the query of each of the agents' addresses, which can hold a
+// key, from an operator who may not read the workspace's configuration.
+func concealQueries(by Operator, workspace string, agents []AgentInfo) {
+	if auditors.MetBy(by, workspace) {
+		return
+	}
+	for i := range agents {
+		a := &agents[i]
+		for _, text := range []*string{
+			&a.Endpoint, &a.CardURL, &a.Auth.TokenURL, &a.Auth.Issuer, &a.Survey.Auth.TokenURL, &a.Survey.Auth.Issuer,
+			&a.Survey.Finding, &a.Checkup.Interface.URL, &a.Checkup.Problem, &a.Checkup.CardProblem, &a.Checkup.AuthFinding,
+		} {
+			*text = urlQuery.ReplaceAllString(*text, "$1?(hidden)")
+		}
+	}
+}
+
+var urlQuery = regexp.MustCompile(`(://[^?]*)\?(?s:.*)`)
 
 func setAgentSuspended(suspended bool) func(*Service, context.Context, Operator, Named) (registry.Result, error) {
 	return func(s *Service, ctx context.Context, by Operator, in Named) (registry.Result, error) {

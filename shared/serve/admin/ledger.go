@@ -19,7 +19,14 @@ var (
 		"Refuse a tree's new hops, and cancel its running tasks")
 )
 
-func (s *Service) listRoots(ctx context.Context, _ Operator, in Paged) (Page[ledger.Summary], error) {
+// A RootSearch selects trees. A page takes bounded work, so with a filter it can be
+// short, or empty, and still have a next.
+type RootSearch struct {
+	Paged
+	ledger.RootFilter
+}
+
+func (s *Service) listRoots(ctx context.Context, _ Operator, in RootSearch) (Page[ledger.Summary], error) {
 	if _, err := s.registry.View(ctx, in.Workspace); err != nil {
 		return Page[ledger.Summary]{}, err
 	}
@@ -27,7 +34,7 @@ func (s *Service) listRoots(ctx context.Context, _ Operator, in Paged) (Page[led
 	if err != nil {
 		return Page[ledger.Summary]{}, err
 	}
-	roots, err := s.pipeline.Guard.Ledger.Roots(ctx, in.Workspace, in.From, limit)
+	roots, err := s.pipeline.Guard.Ledger.Roots(ctx, in.Workspace, in.RootFilter, in.From, limit)
 	return Page[ledger.Summary](roots), err
 }
 

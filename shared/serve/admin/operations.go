@@ -43,7 +43,7 @@ var (
 	ShowSession = define("POST", "/workspaces/{workspace}/sessions/show", auditors, (*Service).showSession,
 		"Say whether a session is killed or suspected of a loop")
 	KillSession = define("POST", "/workspaces/{workspace}/sessions/kill", admins, (*Service).killSession,
-		"Refuse a session's hops")
+		"Refuse a session's hops, and ask its open tasks to stop")
 	ReleaseSession = define("POST", "/workspaces/{workspace}/sessions/release", admins, (*Service).releaseSession,
 		"Lift a session's kill")
 

@@ -59,7 +59,7 @@ func (s *Service) rotateKey(ctx context.Context, by Operator, in KeyRotation) (R
 		if err := checkRevision(ctx, "key", string(key.SHA256)); err != nil {
 			return err
 		}
-		c.Rotate(key, next, rotated.OverlapEnds)
+		c.Rotate(key, next, rotated.OverlapEnds, overlap > 0)
 		rotated.Key = c.Keys[next]
 		return nil
 	})

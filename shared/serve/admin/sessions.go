@@ -51,8 +51,12 @@ func (s *Service) showSession(ctx context.Context, _ Operator, in Named) (sessio
 	return probe.Status(time.Now())
 }
 
-func (s *Service) killSession(ctx context.Context, by Operator, in Named) (session.Status, error) {
-	return s.changeSession(ctx, by, in, audit.SessionKilled, session.Session.Kill)
+func (s *Service) killSession(ctx context.Context, by Operator, in Named) (KilledSession, error) {
+	status, err := s.changeSession(ctx, by, in, audit.SessionKilled, session.Session.Kill)
+	if err != nil {
+		return KilledSession{}, err
+	}
+	return s.stopTasks(ctx, in.Workspace, status)
 }
 
 func (s *Service) releaseSession(ctx context.Context, by Operator, in Named) (session.Status, error) {

@@ -99,7 +99,8 @@ func (s *Server) Handler(functions ...Function) http.Handler {
 		}
 		serve := func(w http.ResponseWriter, r *http.Request) { route.serve(s, w, r) }
 		mux.HandleFunc(route.Method+" "+route.Path, serve)
-		if route.Path == "/a2a/{agent}" || route.Function == MCP { // clients differ on whether a base URL ends in a slash
+		// Clients differ on whether a base URL ends in a slash, and mail and chat programs add one to links.
+		if route.Path == "/a2a/{agent}" || route.Function == MCP || route.Function == Approve {
 			mux.HandleFunc(route.Method+" "+route.Path+"/{$}", serve)
 		}
 	}

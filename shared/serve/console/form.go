@@ -43,6 +43,15 @@ func choices[T ~string](none string, values ...T) []option {
 	return options
 }
 
+// worded is choices, labelled as badges are.
+func worded[T ~string](none string, values ...T) []option {
+	options := choices(none, values...)
+	for i := range values {
+		options[i+1].Label = words(values[i])
+	}
+	return options
+}
+
 const localTime = "2006-01-02T15:04" // as datetime-local has it; the console's times are all UTC
 
 // A form is inputs, in order.

@@ -17,6 +17,7 @@ import (
 
 	"github.com/hopgate/hopgate/shared/audit"
 	"github.com/hopgate/hopgate/shared/control/approval"
+	"github.com/hopgate/hopgate/shared/control/delegation/ledger"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
 	"github.com/hopgate/hopgate/shared/serve/admin"
 	"github.com/hopgate/hopgate/shared/workspace/config"
@@ -28,6 +29,7 @@ var functions = template.FuncMap{
 	"count": count, "millis": millis, "percent": percent, "bytes": size, "when": when, "now": time.Now, "left": approval.TimeLeft,
 	"words": words, "sentence": sentence, "tone": tone, "reason": admin.Reason, "join": strings.Join,
 	"json": indented, "yaml": asYAML, "spending": spending, "confirm": confirm, "subject": subject,
+	"amounts": amounts, "deciders": deciders, "mostRefusals": func() int { return ledger.MostRefusals },
 }
 
 // count groups a whole number's digits.
@@ -88,13 +90,13 @@ func sentence(text string) string {
 // tone returns the colour of a state's badge. The word is always there too.
 func tone(state any) string {
 	switch strings.ToLower(fmt.Sprint(state)) {
-	case "allowed", "allow", "active", "approved", "completed", "verified":
+	case "allowed", "allow", "active", "approved", "completed", "verified", "delivered":
 		return "good"
-	case "denied", "deny", "refused", "revoked", "suspended", "invalid", "error":
+	case "denied", "deny", "refused", "revoked", "suspended", "invalid", "error", "never_sent", "stopped", "dead", "blocked":
 		return "bad"
-	case "failed", "warn", "require_approval", "waiting", "held", "expired", "rejected", "unknown":
+	case "failed", "warn", "require_approval", "waiting", "held", "expired", "rejected", "unknown", "allowed_by_default", "may_have_acted", "retrying":
 		return "warn"
-	case "running", "self_signed":
+	case "running", "self_signed", "sending":
 		return "info"
 	}
 	return ""

@@ -38,9 +38,13 @@ func timeline(v *visit) (err error) {
 	var data struct {
 		session.Status
 		admin.HistoryPage
+		Tasks admin.SessionTasks
 	}
 	id := strings.TrimSpace(v.Param("id")) // as HTTP trims the header
 	if data.Status, err = run(v, admin.ShowSession, admin.Named{Workspace: v.Workspace, ID: id}); err != nil {
+		return err
+	}
+	if data.Tasks, err = run(v, admin.ListSessionTasks, admin.Named{Workspace: v.Workspace, ID: id}); err != nil {
 		return err
 	}
 	in := admin.InSession{Paged: v.paged(), Session: id}

@@ -3,50 +3,75 @@ package console
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/hopgate/hopgate/shared/control/delegation/envelope"
 	"github.com/hopgate/hopgate/shared/control/delegation/ledger"
 	"github.com/hopgate/hopgate/shared/serve/admin"
 )
 
+func trees(v *visit) error {
+	in := admin.RootSearch{Paged: v.paged()}
+	var found struct {
+		Form form
+		admin.Page[ledger.Summary]
+	}
+	found.Form = form{
+		{Name: "root", Label: "Root ID contains", into: &in.Root},
+		{Name: "status", Label: "Status", Options: worded("Any", in.Status.Values()...), into: &in.Status},
+		{Name: "budgeted", Label: "Has a budget", Type: "checkbox", into: &in.Budgeted},
+		{Name: "overspent", Label: "Overspent", Type: "checkbox", into: &in.Overspent},
+		{Name: "refused", Label: "Has refusals", Type: "checkbox", into: &in.Refused},
+	}
+	found.Form.submit(v, func() (err error) {
+		found.Page, err = run(v, admin.ListRoots, in)
+		return err
+	})
+	v.show("trees", "Delegation", found)
+	return nil
+}
+
+// A tree is a page of one.
+type tree struct{ *ledger.View }
+
+// CanRetry reports whether cancelling the tree again would ask any agent again.
+func (t tree) CanRetry() bool {
+	return t.Open > len(t.Unstopped) || slices.ContainsFunc(t.Unstopped, func(u ledger.Unstopped) bool { return u.Retry })
+}
+
 func showTree(v *visit) error {
 	page, err := run(v, admin.ShowTree, admin.TreePage{Workspace: v.Workspace, ID: v.named().ID, From: v.Param("from")})
 	if err == nil {
-		v.show("tree", "Delegation tree", page)
+		v.show("tree", "Delegation tree", tree{page})
 	}
 	return err
 }
 
-// A spend is how much of one resource a hop and its descendants used.
+// A spend is how much of one resource a hop and its descendants used. An amount
+// that was not stated is empty.
 type spend struct {
-	Used, Budget string // empty if not stated
-	Unit, Share  string
-	Over         bool
-	Shared       bool // the budget is what the parent had left, and is not reserved
+	Used, Budget   string
+	Own, Delegates string // the two parts of Used
+	Share          string
+	Over           bool
+	Shared         bool // the budget is what the parent had left, and is not reserved
 }
 
-// spending takes a tree's summary, or one of its branches.
-func spending(of any) (spends []spend) {
-	var used, budget envelope.Amounts
-	var shared []envelope.Resource
-	switch of := of.(type) {
-	case ledger.Summary:
-		used = of.Used
-	case *ledger.Branch:
-		used, budget, shared = of.Used, of.Envelope.Budget.Amounts, of.Shared
-	}
+func spending(b *ledger.Branch) (spends []spend) {
 	for _, r := range envelope.Resources {
-		s := spend{Shared: slices.Contains(shared, r)}
-		if r == envelope.Tokens {
-			s.Unit = " tokens"
-		}
-		n, reported := used.Of(r)
+		s := spend{Shared: slices.Contains(b.Shared, r)}
+		used, reported := b.Used.Of(r)
 		if reported {
-			s.Used = amount(r, n)
+			s.Used = r.Display(used)
 		}
-		if limit, limited := budget.Of(r); limited {
-			s.Budget, s.Share, s.Over = amount(r, limit), percent(int(min(n, limit)), int(limit)), n > limit
+		own, reported := b.Usage.Of(r)
+		if reported {
+			s.Own = r.Display(own)
+		}
+		if used > own || s.Used != "" && len(b.Children) > 0 {
+			s.Delegates = r.Display(used - own)
+		}
+		if limit, limited := b.Envelope.Budget.Of(r); limited {
+			s.Budget, s.Share, s.Over = r.Display(limit), percent(int(min(used, limit)), int(limit)), used > limit
 		}
 		if cmp.Or(s.Used, s.Budget) != "" {
 			spends = append(spends, s)
@@ -55,13 +80,12 @@ func spending(of any) (spends []spend) {
 	return spends
 }
 
-func amount(r envelope.Resource, n int64) string {
-	if r == envelope.Tokens {
-		return count(n)
+// amounts returns those that are stated.
+func amounts(a envelope.Amounts) (stated []string) {
+	for _, r := range envelope.Resources {
+		if n, ok := a.Of(r); ok {
+			stated = append(stated, r.Display(n))
+		}
 	}
-	dollars := r.Format(n)
-	if _, fraction, _ := strings.Cut(dollars, "."); len(fraction) == 1 {
-		dollars += "0"
-	}
-	return dollars
+	return stated
 }

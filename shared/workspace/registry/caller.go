@@ -18,7 +18,8 @@ type Caller struct {
 	Subject Subject
 	Holder  issuer.Holder
 
-	revoked bool
+	revoked  bool
+	rotation *Rotation // of the secret, if it is an earlier one
 }
 
 // Identify finds the key for a secret or an issuer's token. It may answer from a cached
@@ -65,14 +66,15 @@ func (r *Registry) identifySecret(ctx context.Context, hash Hash) (Caller, error
 }
 
 // Recall finds a caller again, for work that outlives the moment when it was let
-// in. It asks for no secret or token, so a token's expiry does not void that work.
+// in. It asks for no secret or token, so neither a token's expiry nor a routine
+// rotation voids that work.
 func (v *View) Recall(ctx context.Context, hash Hash, subject Subject) (caller Caller, err error) {
 	if subject != (Subject{}) {
 		caller, err = v.subjectCaller(ctx, subject)
 	} else {
 		caller, err = v.caller(ctx, hash)
 	}
-	return caller, cmp.Or(err, caller.missing("the key has been removed"))
+	return caller.LetIn(), cmp.Or(err, caller.missing("the key has been removed"))
 }
 
 // missing returns a refusal if no key was found.
@@ -132,6 +134,8 @@ func (c Caller) Admit(now time.Time) error {
 		return errRevoked()
 	case c.Key.Expired(now):
 		return refusal.Unauthenticated.New("the key expired at %s", c.Key.Expires.UTC().Format(time.RFC3339))
+	case c.rotation != nil && !now.Before(c.rotation.Until):
+		return refusal.Unauthenticated.New("the key was rotated, and this secret expired at %s", c.rotation.Until.UTC().Format(time.RFC3339))
 	case c.Suspended():
 		return refusal.WorkspaceSuspended.New("the workspace is suspended")
 	}

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"hash/fnv"
+	"iter"
 	"slices"
 	"strings"
 
@@ -56,6 +57,21 @@ type Ancestry []Link
 
 // Holds reports whether the link's agent is among the ancestors.
 func (a Ancestry) Holds(l Link) bool { return slices.ContainsFunc(a, l.sameAgent) }
+
+// Names returns each link's agent if it is one of the organisation's that are
+// given, and otherwise "".
+func (a Ancestry) Names(organisation string, agents iter.Seq[string]) []string {
+	names := make([]string, len(a))
+	for agent := range agents {
+		candidate := NewLink(organisation, agent, "")
+		for i, l := range a {
+			if l.sameAgent(candidate) {
+				names[i] = agent
+			}
+		}
+	}
+	return names
+}
 
 // Repeats reports whether handing the work to next would close a loop.
 func (a Ancestry) Repeats(next Link, rule Rule) bool {

@@ -3,6 +3,7 @@ package envelope
 import (
 	"errors"
 	"strconv"
+	"strings"
 
 	"github.com/hopgate/hopgate/shared/base/money"
 )
@@ -52,6 +53,21 @@ func (r Resource) Format(n int64) string {
 		return "$" + Money(n).String()
 	}
 	return strconv.FormatInt(n, 10) + " tokens"
+}
+
+// Display is Format for a page: dollars have their cents, and tokens their digits grouped.
+func (r Resource) Display(n int64) string {
+	text := r.Format(n)
+	if r == Tokens {
+		for i := len(strconv.FormatInt(n, 10)) - 3; i > 0; i -= 3 {
+			text = text[:i] + "," + text[i:]
+		}
+	} else if _, cents, found := strings.Cut(text, "."); !found {
+		text += ".00"
+	} else if len(cents) == 1 {
+		text += "0"
+	}
+	return text
 }
 
 // Amounts are a budget's or a report's figures. Nil means that none is stated.

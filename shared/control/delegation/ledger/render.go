@@ -18,6 +18,9 @@ func (v *View) Text() string {
 	}
 	b.WriteString("\n")
 	draw(&b, v.Hops, "")
+	for _, u := range v.Unstopped {
+		fmt.Fprintf(&b, "Still open at %s: %s.\n", strings.TrimSpace(u.Agent+" "+u.Task), u.Problem)
+	}
 	if v.Truncated {
 		b.WriteString("The tree has more hops than these.\n")
 	}

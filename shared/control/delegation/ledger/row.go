@@ -26,7 +26,8 @@ type Row struct {
 	Task      string            `json:"remote_task_id,omitzero"`
 	Outcome   Outcome           `json:"outcome"`
 	Code      string            `json:"error_code,omitzero"`
-	Violation string            `json:"violation,omitzero"` // that observe mode let pass
+	Reason    string            `json:"error_detail,omitzero"` // as the hop's audit event has it
+	Violation string            `json:"violation,omitzero"`    // that observe mode let pass
 	Usage     envelope.Amounts  `json:"usage,omitzero"`
 	Evidence  string            `json:"evidence_pointer,omitzero"`
 	Artifact  string            `json:"artifact_sha256,omitzero"`

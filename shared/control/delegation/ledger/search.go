@@ -45,45 +45,6 @@ func (l Ledger) Search(ctx context.Context, workspace, reader string, q Query) (
 	})
 }
 
-// Roots returns a workspace's roots, at most limit of them and a page at a time.
-func (l Ledger) Roots(ctx context.Context, workspace, cursor string, limit int) (page Page[Summary], err error) {
-	listed, err := l.page(ctx, "roots/"+workspace, Query{Cursor: cursor}, min(limit, defaults.LedgerPage)+1, func(indexed) bool { return true })
-	if err != nil || len(listed.Items) == 0 {
-		return page, err
-	}
-	summaries := make([]*Summary, len(listed.Items))
-	var group errgroup.Group
-	group.SetLimit(16)
-	for i, work := range listed.Items {
-		group.Go(func() (err error) {
-			summaries[i], err = l.summarize(ctx, Root{workspace, work.Root}, work.Hop)
-			return err
-		})
-	}
-	if err := group.Wait(); err != nil {
-		return page, err
-	}
-	for _, summary := range summaries {
-		if summary != nil {
-			page.Items = append(page.Items, *summary)
-		}
-	}
-	page.Next = listed.Next
-	return page, nil
-}
-
-// summarize returns nil unless the hop began the root, since every hop that raced
-// to be first is listed. It reads only the open hops that have delegates.
-func (l Ledger) summarize(ctx context.Context, root Root, hop string) (*Summary, error) {
-	t, err := l.Open(ctx, root)
-	if err != nil || t.First() != hop {
-		return nil, err
-	}
-	delegates := func(l line) bool { return l.Open > 0 && l.version%attemptSpan > 0 }
-	err = t.walk(ctx, t.top(), delegates, func([]*Hop) error { return nil })
-	return new(t.summary()), err
-}
-
 func errBadCursor() error {
 	return refusal.InvalidParams.New("the cursor is not one that the gateway gave out")
 }

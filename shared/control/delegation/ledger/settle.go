@@ -101,6 +101,9 @@ func (n *News) Finish(ctx context.Context) (doomed []*Hop, err error) {
 	if err := t.rollUp(ctx, h, overtaken, n.charges); err != nil {
 		return nil, err
 	}
+	if err := t.markOverspend(ctx, h); err != nil {
+		return nil, err
+	}
 	n.changes, n.position = nil, 0
 	t.Tidy(ctx)
 	if h.ID == "" || !t.Stopped(h.ID) {

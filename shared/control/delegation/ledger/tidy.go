@@ -137,6 +137,11 @@ func (t *Tree) recordDeath(ctx context.Context, h *Hop) error {
 			return err
 		}
 	}
+	if marks := t.Marks(row); marks != nil {
+		if err := t.store.Do(ctx, marks...); err != nil {
+			return err
+		}
+	}
 	put, hash := t.add(row, h.ID)
 	if err := t.store.Transact(ctx, put, t.Settled(audit.Event{}, row, hash)); !errors.Is(err, store.ErrConflict) {
 		return err

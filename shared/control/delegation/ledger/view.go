@@ -31,6 +31,11 @@ type Summary struct {
 	Admitted  int              `json:"admitted"`
 	Open      int              `json:"open"`
 	Used      envelope.Amounts `json:"used,omitzero"`
+
+	Calls     int              `json:"root_calls"`         // the hops that the root caller made itself
+	Budget    envelope.Amounts `json:"budget,omitzero"`    // of the first of them
+	Overspent bool             `json:"overspent,omitzero"` // some hop has used more than its budget
+	Refused   int              `json:"refused,omitzero"`   // hops, up to MostRefusals
 }
 
 // A View is a page of a root's rows, and the hops that they are about, nested under
@@ -41,6 +46,8 @@ type View struct {
 	Rows      []Row     `json:"rows"`
 	Truncated bool      `json:"truncated,omitzero"` // later rows are on the next page
 	Next      string    `json:"next_cursor,omitzero"`
+
+	Unstopped []Unstopped `json:"unstopped,omitzero"` // if the root is cancelled, whichever page they are on
 }
 
 // A Branch is the latest that is known of a hop, with the hops that it made.
@@ -111,7 +118,7 @@ func (l Ledger) View(ctx context.Context, root Root, reader, cursor string) (*Vi
 	if v.Rows, v.Next, err = t.rows(ctx, cursor); err != nil {
 		return nil, err
 	}
-	var unread []Key
+	unread := []Key{KeyOf(t.First())}
 	for _, row := range v.Rows {
 		unread = append(unread, KeyOf(row.Hop), KeyOf(row.ParentHop))
 	}
@@ -124,8 +131,11 @@ func (l Ledger) View(ctx context.Context, root Root, reader, cursor string) (*Vi
 		rowless = nil
 	}
 	endingsLast(v.Rows)
-	v.Summary, v.Hops, v.Truncated = t.summary(), t.branches(v.Rows, rowless), v.Next != ""
-	return v, nil
+	v.Hops, v.Truncated = t.branches(v.Rows, rowless), v.Next != ""
+	if v.Summary, err = t.summary(ctx); err == nil && v.Cancelled && v.Open > 0 {
+		v.Unstopped, err = t.unstopped(ctx)
+	}
+	return v, err
 }
 
 // repairAll reads and repairs every open hop, and returns those that have no row.
@@ -185,13 +195,19 @@ func endingsLast(rows []Row) {
 	slices.SortStableFunc(rows, func(a, b Row) int { return place(a).Compare(place(b)) })
 }
 
-func (t *Tree) summary() Summary {
+// summary needs the first hop to have been read.
+func (t *Tree) summary(ctx context.Context) (Summary, error) {
 	top := t.top()
 	sum := t.beneath(top)
-	return Summary{
+	s := Summary{
 		Root: t.ID, Owner: t.Owner(), Began: top.Opening.Time, Title: top.Title, Cancelled: top.Stop,
-		Admitted: int(sum.Hops), Open: int(sum.Open), Used: sum.used(),
+		Admitted: int(sum.Hops), Open: int(sum.Open), Used: sum.used(), Calls: int(sum.Places),
 	}
+	if first := t.Hop(t.First()); first != nil {
+		s.Budget = first.Envelope.Budget.Amounts
+	}
+	err := t.readMarks(ctx, &s)
+	return s, err
 }
 
 // beneath sums a hop's children, by their own accounts where those have been read.
@@ -257,7 +273,7 @@ func Join(pages []*View) *View {
 	}
 	for _, row := range whole.Rows { // a page shows an ancestor without what only its rows say
 		if b := byHop[row.Hop]; b != nil {
-			b.Code, b.Violation = cmp.Or(b.Code, row.Code), cmp.Or(b.Violation, row.Violation)
+			b.Code, b.Reason, b.Violation = cmp.Or(b.Code, row.Code), cmp.Or(b.Reason, row.Reason), cmp.Or(b.Violation, row.Violation)
 			b.Evidence, b.Artifact = cmp.Or(row.Evidence, b.Evidence), cmp.Or(row.Artifact, b.Artifact)
 		}
 	}
