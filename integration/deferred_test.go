@@ -112,7 +112,7 @@ func TestAKillOrACancelledRootEndsAWaitingApprovalAtTheNextLook(t *testing.T) {
 	}
 	looks := map[string]func(w *world, link, task string){
 		"link": func(w *world, link, _ string) {
-			contains(w, "the page", w.visit(http.MethodGet, link, nil).body, "Denied", "did not go through")
+			contains(w, "the page", w.visit(http.MethodGet, link, nil).body, ">Stopped<", ">Never sent<")
 		},
 		"vote": func(w *world, link, _ string) { equal(w, "a vote", w.decide(link, "approve", "").status, 409) },
 		"get": func(w *world, _, task string) {

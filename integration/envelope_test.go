@@ -135,9 +135,10 @@ func TestAHopThatTravelsAnotherWayGetsTheSameLimits(t *testing.T) {
 	w := newWorld(t, team)
 	w.peer.worksOnEverything()
 	w.send(enveloped(hello, `{"root_task_id":"job","budget":{"tokens":100}}`), inSession("s")).ok()
+	chain := header("X-Hopgate-Chain", w.peer.last().Header.Get("X-Hopgate-Chain"))
 	admit := func(tokens int) *response {
 		body := fmt.Sprintf(`{"delegate":"search-tool","protocol":"mcp","delegation":{"budget":{"tokens":%d}}}`, tokens)
-		return w.post("/delegation/admit", body, w.as("researcher"), header("X-Hopgate-Chain", w.peer.last().Header.Get("X-Hopgate-Chain")))
+		return w.post("/delegation/admit", body, w.as("researcher"), chain)
 	}
 	hop := admit(80).ok().get("hop_id")
 	contains(t, "a second admission", admit(80).code(), "TOKEN_BUDGET_EXCEEDED")

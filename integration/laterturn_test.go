@@ -106,7 +106,7 @@ func TestALaterTurnBelongsToItsTasksSession(t *testing.T) {
 		w.sendIn(way, turn{task: task}).gets("no session in "+way.name, "A2A_SESSION_KILLED")
 		w.sendIn(way, turn{task: task}, inSession("elsewhere")).gets("another session in "+way.name, "A2A_SESSION_KILLED")
 	}
-	w.peer.wantCalls(3)
+	equal(t, "the messages at the peer", w.messagesAtPeer(), 3)
 
 	trail := w.trail()
 	for _, r := range []*response{unnamed, relabelled} {
@@ -133,7 +133,7 @@ func TestAKilledSessionCannotContinueAnotherSessionsTask(t *testing.T) {
 	w.post(toWriter, turn{task: task}.body(), w.as("researcher"), inSession("dead")).gets("naming it", "A2A_SESSION_KILLED")
 	onward("writer", turn{task: task}.body()).gets("carrying its chain", "A2A_SESSION_KILLED")
 	w.post(toWriter, turn{task: task}.body(), w.as("researcher")).gets("with neither", "")
-	w.peer.wantCalls(3)
+	equal(t, "the messages at the peer", w.messagesAtPeer(), 3)
 }
 
 func TestATaskJoinsTheFirstSessionAndTreeThatALaterTurnBrings(t *testing.T) {

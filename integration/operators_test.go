@@ -80,13 +80,14 @@ func TestEveryRouteAdmitsOnlyItsRoles(t *testing.T) {
 
 // The matrix takes each route's word for its role. This holds the word itself.
 func TestOnlyAdminsChangeThings(t *testing.T) {
-	readOnlyPosts := []string{admin.ShowSession.Path, admin.TryPolicy.Path, admin.VerifyChain.Path, admin.ShowTree.Path, admin.RecordUser.Path}
+	readOnlyPosts := []string{admin.ShowSession.Path, admin.TryPolicy.Path, admin.VerifyChain.Path, admin.ShowTree.Path, admin.RecordUser.Path,
+		admin.ShowLetters.Path, admin.ListSessionTasks.Path}
 	open := []string{admin.WhoAmI.Path, admin.ListWorkspaces.Path, admin.PublicKeys.Path, admin.OpenAPI.Path}
 	for _, route := range admin.Routes {
 		switch {
 		case route.Need == "none":
 			equal(t, route.Path+" may be open to every operator", slices.Contains(open, route.Path), true)
-		case strings.Contains(route.Path, "/approvals/"):
+		case strings.Contains(route.Path, "/approvals/{id}"):
 			equal(t, "the role of "+route.Path, route.Need, "approver")
 		case route.Method != http.MethodGet && !slices.Contains(readOnlyPosts, route.Path):
 			equal(t, "the role of "+route.Path, route.Need, "admin")

@@ -128,7 +128,7 @@ func (p *Pipeline) admit(ctx context.Context, in *arrival) (h *hop, err error) {
 		return h, err
 	}
 	h.reserved, err = p.reserve(ctx, h.call, &h.decision)
-	return h, err
+	return h, p.blameKill(ctx, h.call, err)
 }
 
 // resolveAndDecide returns errStale if the configuration changed while the call was

@@ -3,10 +3,12 @@ package hop
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"time"
 
 	"github.com/hopgate/hopgate/shared/base/defaults"
+	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/control/delegation"
 	"github.com/hopgate/hopgate/shared/control/push"
 	"github.com/hopgate/hopgate/shared/control/task"
@@ -49,6 +51,22 @@ func (p *Pipeline) untrackNotified(ctx context.Context, news push.News) {
 	if event := a2a.EventOf(news.Body); news.Origin.Session != "" && a2a.IsTerminal(event.State()) {
 		_ = p.Store.Do(ctx, task.Session{Workspace: news.Workspace, ID: news.Origin.Session}.Unlist(news.Hop.Target, event.TaskID()))
 	}
+}
+
+// blameKill returns a session's kill in place of a tree's refusal that can have come
+// of it, since a kill cancels the session's tasks.
+func (p *Pipeline) blameKill(ctx context.Context, c *resolved, refused error) error {
+	if !errors.Is(refused, refusal.WorkCancelled) && !errors.Is(refused, refusal.ParentFinished) {
+		return refused
+	}
+	var probes []call.Reservation
+	for _, id := range c.sessions() {
+		probes = append(probes, c.session(id).Probe())
+	}
+	if err := p.ask(ctx, probes); errors.Is(err, refusal.SessionKilled) {
+		return err
+	}
+	return refused
 }
 
 // OpenTasks returns a session's tasks that are not known to have ended, oldest

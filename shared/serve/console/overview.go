@@ -29,8 +29,14 @@ func overview(v *visit) error {
 	first := admin.Paged{Workspace: v.Workspace}
 	reads.Go(func() (err error) { d.Stats, err = run(v, admin.Stats, period); return err })
 	reads.Go(func() (err error) { d.Approvals, err = run(v, admin.ListApprovals, first); return err })
-	reads.Go(func() (err error) { d.Dead, err = run(v, admin.ListDeadLetters, admin.LetterSearch{Paged: first}); return err })
-	reads.Go(func() (err error) { d.Backlog, err = run(v, admin.ListBacklogs, admin.LetterSearch{Paged: first}); return err })
+	reads.Go(func() (err error) {
+		d.Dead, err = run(v, admin.ListDeadLetters, admin.LetterSearch{Paged: first})
+		return err
+	})
+	reads.Go(func() (err error) {
+		d.Backlog, err = run(v, admin.ListBacklogs, admin.LetterSearch{Paged: first})
+		return err
+	})
 	reads.Go(func() (err error) { d.Chain, err = run(v, admin.ShowChain, v.whole()); return err })
 	if err := reads.Wait(); err != nil {
 		return err
