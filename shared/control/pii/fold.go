@@ -25,7 +25,8 @@ const (
 // see one spelling of each character, however it was written.
 func (s *Scanner) fill(offset int) {
 	s.pos, s.proseEnd, s.plainEnd, s.atSign, s.recent.at, s.labelled = len(s.buf), 0, 0, -1, -1, -1
-	s.wordsEnd, s.shifts = 0, append(s.shifts[:0], shift{folded: s.pos, original: offset})
+	s.wordsEnd, s.ahead.at = 0, -1
+	s.shifts = append(s.shifts[:0], shift{folded: s.pos, original: offset})
 	text, i := s.text, offset
 	for i < len(text) && len(s.buf) < window {
 		plain, limit := i, min(len(text), i+window-len(s.buf))

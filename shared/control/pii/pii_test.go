@@ -83,6 +83,7 @@ var found = map[pii.Type][]string{
 		"Name: «Oyelaran Adeyemi»\nSeat: 4", `{"first_name":"«ann»","last_name":"«O'Neil»"}`, `"name": "«John Smith»"`, "Patient: «Ravi Iyer»", "Dear «Maria»,", "Dr «Li»",
 		"Please ask «Priya Raman» to sign it.", "«Tom» said that «Mei Ling Chen» had left.", "I met «José García-López» and «Siobhan O'Connor» in Paris.",
 		"Thanks,\n«Katarzyna»", `{"assignee":"«Daniel Okafor»"}`, "| «Hannah Schmidt» | 42 |", "Send it to «Ludwig van der Meer» today.", "«Sarah»'s laptop is broken.",
+		"I met «Will Johnson» today.", "«JOHN SMITH» paid.",
 	},
 	pii.StreetAddress: {
 		"«221B Baker Street, London NW1 6XE»", "Ship it to «1600 Pennsylvania Ave. NW, Washington, DC 20500» today.", "«350 5th Avenue, Suite 200»",
@@ -147,7 +148,9 @@ var clean = []string{
 	// Things with names, and numbers before words.
 	"502 Bad Gateway", "Restart Docker and query Aurora.", "Ask Claude to summarize it.", "Jenkins failed, so Kafka is down.", "Mark the task as done.",
 	"Will you retry in May?", "Max retries exceeded", "Flights from Austin to Sydney", `{"name":"get_weather","title":"Get Weather"}`, "Travel Planner replied.",
-	"user.Maria = getMaria()", "/home/Maria/notes", "a 5 minute drive", "a 4 lane highway", "2 USB drives", "Step 3 Review Path",
+	"user.Maria = getMaria()", "/home/Maria/notes", "a 5 minute drive", "a 4 lane highway", "2 USB drives", "Step 3 Review Road",
+	"Morgan Stanley reported earnings.", "Claude Code and Claude Desktop both work.", "LETTER L WITH CARON", "session opened for user cyrus by (uid=0)",
+	"Bitte senden Sie die Rechnung an unsere Abteilung.", "Привет! Отчёт готов.",
 
 	// Numbers of things.
 	"AWS account number 123456789012", "account 123456789012", `"account_id": "48120077"`, "account 2024-01-02", "account balance 12345678", "account: 12345678.90",

@@ -33,6 +33,7 @@ type Scanner struct {
 	proseEnd int      // of the last run that pastProse read
 	plainEnd int      // the last answer of pastPlain
 	wordsEnd int      // the last answer of nextUnlabelled
+	ahead    verdict  // what it found there
 	atSign   int      // the next "@", or the end
 	recent   struct { // the last answer of [Scanner.contextOf]
 		at int

@@ -140,7 +140,7 @@ func (s *Scanner) numberThenStreet(i int) int {
 		return 0
 	}
 	name := s.streetName(start)
-	if name.end == 0 {
+	if name.end == 0 || s.countsSomething(i, start) && !s.followedAsAddress(name.end) {
 		return 0
 	}
 	lead := s.leadOf(i)
@@ -164,6 +164,14 @@ func (s *Scanner) numberThenStreet(i int) int {
 		return 0
 	}
 	return name.end
+}
+
+// countsSomething knows "Step 2 Review Road" and "24 Hour Drive", given where the
+// number and the word after it start.
+func (s *Scanner) countsSomething(number, next int) bool {
+	var scratch lowered
+	_, word, between := lastWord(s.behind(number))
+	return string(between) == " " && isNumbered(scratch.of(word)) || isMeasure(scratch.of(s.buf[next:s.run(next, letter, longestWord)])) && !s.has(next, "New")
 }
 
 // followsPreposition reports whether a word of two letters, such as "at", or a label stands before i.

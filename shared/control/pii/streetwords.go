@@ -177,6 +177,15 @@ func isFunctionWord(word []byte) bool {
 	return false
 }
 
+// isNumbered knows what a number names in "step 2" or "version 3".
+func isNumbered(word []byte) bool {
+	switch string(word) {
+	case "step", "version", "phase", "part", "chapter", "section", "figure", "table", "page", "line", "item", "option", "top", "day", "week":
+		return true
+	}
+	return false
+}
+
 // isMeasure knows what a number counts in "a 5 minute drive" or "a 4 lane highway".
 func isMeasure(word []byte) bool {
 	switch string(bytes.TrimSuffix(word, []byte("s"))) {

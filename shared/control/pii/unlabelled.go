@@ -18,10 +18,13 @@ func (s *Scanner) unlabelled(i int) match {
 	if s.identifier || s.rulesOnly || s.hitEnd && s.open() || !s.startsWord(i) {
 		return match{}
 	}
+	if i == s.ahead.at {
+		s.hitEnd = s.hitEnd || s.ahead.hitEnd
+		return s.ahead.match
+	}
 	m := s.street(i)
-	if m.end == 0 && s.mayBeName(i) {
-		end, short := names.Match(s.buf, i)
-		m, s.hitEnd = match{Person, i, end}, s.hitEnd || short
+	if m.end == 0 {
+		m = s.unlabelledName(i)
 	}
 	if m.end == 0 {
 		return match{}
@@ -34,10 +37,20 @@ func (s *Scanner) startsWord(i int) bool {
 	return (is(s.buf[i], alnum) || is(s.buf[i], accented) && startsCapital(s.buf[i:])) && !s.inWord(i)
 }
 
-// mayBeName reports whether the model is to be asked about the word at i. A
-// title is never part of a name.
-func (s *Scanner) mayBeName(i int) bool {
-	return !s.detector.OnlyLabelledNames && !is(s.buf[i], digit) && !isNoName(s.buf[i:s.run(i, letter, longestWord)])
+// unlabelledName asks the model. It passes over the name of a known company or
+// place, and a title is never part of a name.
+func (s *Scanner) unlabelledName(i int) match {
+	if s.detector.OnlyLabelledNames || is(s.buf[i], digit) {
+		return match{}
+	}
+	end, person, short := names.Match(s.buf, i)
+	if s.hitEnd = s.hitEnd || short; end == 0 || isNoName(s.buf[i:s.run(i, letter, longestWord)]) {
+		return match{}
+	}
+	if !person {
+		return match{start: i, end: end}
+	}
+	return match{Person, i, end}
 }
 
 // beforeOtherValue ends a name or an address where a value of another type
@@ -56,10 +69,20 @@ func (s *Scanner) beforeOtherValue(m match) match {
 	return m
 }
 
-// nextUnlabelled returns the first place from i at which [Scanner.unlabelled]
-// has to be asked, or else end. It marks the words of 64 bytes at a time, which
-// spares a mispredicted branch at the end of each.
+// A verdict is what [Scanner.unlabelled] said of a place.
+type verdict struct {
+	at     int
+	match  match
+	hitEnd bool
+}
+
+// nextUnlabelled returns the first place from i at which [Scanner.unlabelled] has
+// a match or needs more text, or else end. It marks the words of 64 bytes at a
+// time, which spares a mispredicted branch at the end of each.
 func (s *Scanner) nextUnlabelled(i, end int) int {
+	if s.identifier || s.rulesOnly || s.detector.OnlyLabelledNames && s.detector.NoStreets {
+		return end
+	}
 	buf := s.buf
 	for ; i < end; i += 64 {
 		for starts := wordStarts(buf[i:], min(64, end-i)); starts != 0; starts &= starts - 1 {
@@ -71,7 +94,9 @@ func (s *Scanner) nextUnlabelled(i, end int) int {
 					continue
 				}
 			}
-			if s.mayStartUnlabelled(k) {
+			s.hitEnd = false
+			if m := s.unlabelled(k); m.end > 0 || s.hitEnd {
+				s.ahead = verdict{k, m, s.hitEnd}
 				return k
 			}
 		}
@@ -104,15 +129,6 @@ func wordStarts(text []byte, n int) uint64 {
 
 // bits gathers the result of a test into one bit for each byte.
 func (x octet) bits() uint64 { return uint64(x&highBits) * 0x0002040810204081 >> 56 }
-
-func (s *Scanner) mayStartUnlabelled(i int) bool {
-	c := s.buf[i]
-	if !s.startsWord(i) {
-		return false
-	}
-	s.hitEnd = false
-	return !is(c, digit) && !s.detector.OnlyLabelledNames && s.startsName(i) || !is(c, lower) && s.street(i).end > 0 || s.hitEnd
-}
 
 // startsName reports whether the word at i is one that a name can start with.
 func (s *Scanner) startsName(i int) bool {

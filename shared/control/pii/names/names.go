@@ -1,6 +1,6 @@
 // Package names finds people's names in text that does not label them, with a
 // small trained model. Package model defines it, the train command makes
-// table.bin, and NOTICE at the root of the repository credits the data.
+// table.bin, and train/README.md credits the data.
 package names
 
 import (
@@ -15,12 +15,13 @@ var file []byte
 // table lies in the program's image, so only the pages that a scan reads are ever loaded.
 var table = (*model.Table)(file)
 
-// Match returns the end of the name that starts at i, or 0, and whether more
-// text could change that. It looks back at most [model.Reach] bytes.
-func Match(text []byte, i int) (end int, short bool) {
+// Match returns the end of the name that starts at i, or 0; whether it is a
+// person's, and not a known company's or place's; and whether more text could
+// change that. It looks back at most [model.Reach] bytes.
+func Match(text []byte, i int) (end int, person, short bool) {
 	t := model.Text{Bytes: text}
-	end = table.Name(&t, i)
-	return end, t.Short
+	end, person = table.Name(&t, i)
+	return end, person, t.Short
 }
 
 // MayStart reports whether a name could start with the word at i, and whether

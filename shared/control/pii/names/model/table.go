@@ -14,28 +14,32 @@ const (
 	// Dimensions is how many numbers describe a word. Each is odd, and within ±Largest.
 	Dimensions, Largest = 12, 15
 	// Hidden is the number of hidden units.
-	Hidden = 16
+	Hidden = 32
 	// Features is the number of rows that [Window.Features] chooses from.
 	Features = 1 << featureBits
 	// Rows counts those, and one for each dimension of each word in each letter case.
 	Rows = Features + Width*2*Dimensions
 
-	featureBits = 14
-	bucketBits  = 15
-	bucketSize  = 64 // one cache line of entries
-	filterBits  = 18
-	rowSize     = 2 * Hidden
+	featureBits = 13
+	// UnitScale is what 1.0 becomes in a hidden unit, which leaves room for sums of ±64.
+	// OutputScale is the same for an output weight, and Scale for a score.
+	UnitScale, OutputScale, Scale = 512, 256, UnitScale * OutputScale
+
+	buckets    = 52_000
+	bucketSize = 64 // one cache line of entries
+	filterBits = 18
+	rowSize    = 2 * Hidden
 )
 
 // The parts of a table, all little-endian.
 const (
 	lexiconAt = 0
-	rowsAt    = lexiconAt + bucketSize<<bucketBits
+	rowsAt    = lexiconAt + buckets*bucketSize
 	filterAt  = rowsAt + Rows*rowSize
 	outputAt  = filterAt + 1<<filterBits/8
-	limitsAt  = outputAt + 2*Hidden
+	biasAt    = outputAt + 2*Hidden
 	// Size is the length of a table.
-	Size = limitsAt + 2*4
+	Size = biasAt + 4
 )
 
 // A Table is a trained model. It is used where it lies, with nothing to load.
@@ -59,7 +63,7 @@ func (e Entry) starts() Entry { return e & StartsLower }
 
 // place returns where a word's bucket starts, and its fingerprint, which is never 0.
 func place(key uint64) (bucket int, fingerprint Entry) {
-	return lexiconAt + int(key>>(64-bucketBits))*bucketSize, max(1, Entry(key<<bucketBits>>fingerprintAt))
+	return lexiconAt + int(key>>40*buckets>>24)*bucketSize, max(1, Entry(key<<24>>fingerprintAt))
 }
 
 // Lookup returns the entry for a [Word.Key].
@@ -95,9 +99,9 @@ func InputRow(k int, shape Shape) int {
 	return Features + k*Dimensions
 }
 
-// Margin returns how far the centre of a window, whose entry is given, is above
-// the score that makes it part of a name.
-func (t *Table) Margin(v *Window, centre Entry) int {
+// Score returns the log odds, times [Scale], that the centre of a window is
+// part of a name. It takes the centre's entry.
+func (t *Table) Score(v *Window, centre Entry) int {
 	var entries [Width]Entry
 	for k := range v.Words {
 		if k == Centre {
@@ -106,21 +110,14 @@ func (t *Table) Margin(v *Window, centre Entry) int {
 			entries[k] = t.Lookup(v.Words[k].Key)
 		}
 	}
-	var sum lanes
 	var room [MostFeatures]uint16
-	for _, r := range v.Features(room[:0], &entries) {
-		sum.add(t.row(int(r)))
-	}
+	sum := t.sumRows(v.Features(room[:0], &entries))
 	for k, e := range entries {
 		if e != 0 {
 			sum.addWord((*[Dimensions * rowSize]byte)(t[rowsAt+InputRow(k, v.Words[k].Shape)*rowSize:]), e)
 		}
 	}
-	limit := t[limitsAt:]
-	if v.InName {
-		limit = limit[4:]
-	}
-	return sum.output((*[2 * Hidden]byte)(t[outputAt:])) - int(int32(binary.LittleEndian.Uint32(limit)))
+	return sum.output((*[2 * Hidden]byte)(t[outputAt:])) + int(int32(binary.LittleEndian.Uint32(t[biasAt:])))
 }
 
 // InLexicon reports whether a word of the shape could have an entry.
@@ -131,7 +128,39 @@ func (t *Table) row(r int) *[rowSize]byte { return (*[rowSize]byte)(t[rowsAt+r*r
 // Insert adds a word to the lexicon, and reports whether there was room.
 func (t *Table) Insert(word string, e Entry) bool {
 	text := Text{Bytes: []byte(word)}
-	at, fingerprint := place(text.WordAt(0).Key)
+	if !t.insert(text.WordAt(0).Key, e) {
+		return false
+	}
+	if e.starts() == StartsLower {
+		at, bit := filterBit(Head(text.Bytes))
+		t[at] |= bit
+	}
+	return true
+}
+
+// InsertPair records that the first two words of a text, if it has two, name no person.
+func (t *Table) InsertPair(words string) {
+	text := Text{Bytes: []byte(words)}
+	first := text.WordAt(0)
+	if second, ok := text.Following(first); ok {
+		t.insert(pairKey(first, second))
+	}
+}
+
+func (t *Table) isPair(first, second Word) bool {
+	key, e := pairKey(first, second)
+	return t.Lookup(key)&(Frequent-1) == e
+}
+
+// pairKey returns the key and the entry of two words. The entry is more of the key,
+// since to take a name for a pair by chance would be a leak.
+func pairKey(first, second Word) (uint64, Entry) {
+	key := mix(mix(first.Key, ' '), second.Key)
+	return key, Entry(key)&(Frequent-1) | 1
+}
+
+func (t *Table) insert(key uint64, e Entry) bool {
+	at, fingerprint := place(key)
 	for k := at; k < at+bucketSize; k += 8 {
 		if old := Entry(binary.LittleEndian.Uint64(t[k:])); old>>fingerprintAt == fingerprint {
 			return false
@@ -139,10 +168,6 @@ func (t *Table) Insert(word string, e Entry) bool {
 			continue
 		}
 		binary.LittleEndian.PutUint64(t[k:], uint64(e|fingerprint<<fingerprintAt))
-		if e.starts() == StartsLower {
-			at, bit := filterBit(Head(text.Bytes))
-			t[at] |= bit
-		}
 		return true
 	}
 	return false
@@ -167,12 +192,10 @@ func (t *Table) SetRow(r int, weights *[Hidden]int16) {
 	}
 }
 
-// SetOutput stores the weight of each hidden unit, and the scores above which a
-// word starts a name and carries one on.
-func (t *Table) SetOutput(weights *[Hidden]int16, start, carryOn int32) {
+// SetOutput stores the weight of each hidden unit, and what is added to their sum.
+func (t *Table) SetOutput(weights *[Hidden]int16, bias int32) {
 	for h, w := range weights {
 		binary.LittleEndian.PutUint16(t[outputAt+2*h:], uint16(w))
 	}
-	binary.LittleEndian.PutUint32(t[limitsAt:], uint32(start))
-	binary.LittleEndian.PutUint32(t[limitsAt+4:], uint32(carryOn))
+	binary.LittleEndian.PutUint32(t[biasAt:], uint32(bias))
 }
