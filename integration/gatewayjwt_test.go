@@ -79,6 +79,13 @@ func TestACallerDoesNotLearnTheTokenFromAPeersError(t *testing.T) {
 	equal(t, "the error", w.send(hello).get("error", "message").Text(), "got Bearer [credential]")
 }
 
+func TestACallerDoesNotLearnTheTokenOfAnEarlierCall(t *testing.T) {
+	w := newWorld(t, `agents: [{id: researcher, endpoint: $PEER, protocol: "0.3", auth: {scheme: GATEWAY_JWT}}]`)
+	w.send(hello, w.as("other")).ok()
+	w.peer.answers(`{"kind":"message","messageId":"m","role":"agent","parts":[{"kind":"text","text":"` + w.peer.last().Header.Get("Authorization") + ` was here"}]}`)
+	contains(t, "the reply", w.send(hello).ok().body, `"Bearer [credential] was here"`)
+}
+
 func TestThePeerIsToldTheUserUnlessItIsInAnotherOrganisation(t *testing.T) {
 	c := newCompany(t, "users: true, claims: [groups]", `
 agents:

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/hopgate/hopgate/shared/audit"
+	"github.com/hopgate/hopgate/shared/base/rawjson"
 )
 
 func TestEachSchemePresentsTheStoredCredentialAndNeverTheKey(t *testing.T) {
@@ -58,6 +59,39 @@ agents: [{id: researcher, endpoint: $PEER/a2a, protocol: "0.3", auth: {scheme: O
 	w.peer.serves("/token", `{"access_token":"granted-token"}`)
 	w.send(hello, key).ok()
 	equal(t, "the messages at the peer", w.messagesAtPeer(), 1)
+}
+
+func TestNoAnswerShowsTheCallerWhatThePeerWasShown(t *testing.T) {
+	const stored, grant = ", credential-env: CREDENTIAL", "token-url: $PEER/token, client-id: c"
+	for auth, want := range map[string]string{
+		"scheme: API_KEY" + stored:             "got [credential]",
+		"scheme: API_KEY, query: key" + stored: "got key=[credential]",
+		"scheme: HTTP" + stored:                "got Bearer [credential]",
+		"scheme: HTTP, username: svc" + stored: "got Basic [credential]",
+		"scheme: OAUTH2, " + grant + stored:    "got Bearer [credential]",
+		"scheme: GATEWAY_JWT":                  "got Bearer [credential]",
+	} {
+		t.Run(auth, func(t *testing.T) {
+			t.Parallel()
+			w := worldOn(t, deployment)
+			w.env["CREDENTIAL"] = `stored/credential+"0123456789&=`
+			w.apply(`agents: [{id: researcher, endpoint: $PEER/a2a, protocol: "0.3", auth: {` + auth + `}}]`)
+			w.peer.serves("/token", `{"access_token":"granted-token-0123456789","token_type":"Bearer"}`)
+			w.peer.plays(func(rw http.ResponseWriter, call peerCall) {
+				quoted := rawjson.String("got " + call.Header.Get("Authorization") + call.Header.Get("X-API-Key") + call.URL.RawQuery).String()
+				parts := `[{"kind":"text","text":` + quoted + `},{"kind":"text","text":` + strings.ReplaceAll(quoted, "/", `\/`) + `}]`
+				message := `{"kind":"message","messageId":"m","role":"agent","parts":` + parts + `}`
+				if call.body.Get("method").Text() == "message/stream" {
+					call.emit(rw, message)
+					return
+				}
+				fmt.Fprintf(rw, `{"jsonrpc":"2.0","id":%s,"result":%s}`, call.body.Get("id"), message)
+			})
+			for what, body := range map[string]string{"reply": w.send(hello).ok().body, "stream": w.streamHello().body} {
+				equal(t, "the struck texts in the "+what+" "+body, strings.Count(body, `"`+want+`"`), 2)
+			}
+		})
+	}
 }
 
 func TestAnErrorThatQuotesACredentialOfDigitsIsWithheld(t *testing.T) {

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hopgate/hopgate/shared/base/rawjson"
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/protocol/call"
 	"github.com/hopgate/hopgate/shared/protocol/card"
@@ -135,11 +134,8 @@ func (l *link) record(reply jsonrpc.Reply, err error) (jsonrpc.Reply, error) {
 	if l.countReceived(); err != nil {
 		return jsonrpc.Reply{}, err
 	}
-	if reply.Error.IsZero() {
-		return reply, nil
-	}
-	l.peer.errorCode = errorCode(reply)
-	return withoutSecret(reply, cmp.Or(l.response.GatewayToken, l.target.Credential))
+	l.peer.errorCode = cmp.Or(errorCode(reply), l.peer.errorCode)
+	return l.response.Conceal(reply)
 }
 
 // errorCode returns the code of a reply's error, which is zero only if it has none.
@@ -155,18 +151,4 @@ func (l *link) countReceived() {
 	received := l.response.Received()
 	l.peer.received += received - l.counted
 	l.counted = received
-}
-
-// withoutSecret strikes the credential from an error that quotes it.
-func withoutSecret(reply jsonrpc.Reply, credential string) (jsonrpc.Reply, error) {
-	quoted := rawjson.String(strings.TrimSpace(credential))
-	secret := quoted.String()[1 : quoted.Len()-1]
-	if !holdsSecret(reply.Error.String(), secret) {
-		return reply, nil
-	}
-	body, err := rawjson.Adopt([]byte(strings.ReplaceAll(reply.Body.String(), secret, "[credential]")))
-	if err != nil { // it was not inside a string
-		return jsonrpc.Reply{}, refusal.PeerInvalidReply.New("the agent answered with an error that quotes its credential")
-	}
-	return jsonrpc.ReplyOf(body), nil
 }

@@ -146,6 +146,9 @@ func (r *Resolver) do(ctx context.Context, a *Agent, target peer.Target, request
 		return 0, nil, err
 	}
 	body, err = response.ReadAll()
+	if text, found := response.ConcealText(string(body)); found {
+		body = []byte(text)
+	}
 	return response.Status, body, err
 }
 
@@ -185,7 +188,9 @@ func (r *Resolver) callAt(ctx context.Context, a *Agent, to Interface, op a2a.Op
 	if status = call.Response.Status; rejects(status) {
 		return status, reply, call.Response.Refusal(time.Now()).Because(errRejected)
 	}
-	reply, err = answer.Reply()
+	if reply, err = answer.Reply(); err == nil {
+		reply, err = call.Response.Conceal(reply)
+	}
 	return status, reply, err
 }
 

@@ -128,9 +128,7 @@ func (c *Client) send(x *exchange, target Target, r Request) error {
 	if err != nil {
 		return NotSent(err)
 	}
-	if target.Auth.Scheme == GatewayJWT {
-		x.GatewayToken = strings.TrimPrefix(req.Header.Get("Authorization"), "Bearer ")
-	}
+	x.secret = secretOf(target, req.Header.Get("Authorization"))
 	x.startWaiting()
 	res, err := transport.RoundTrip(req) //nolint:bodyclose // x takes the body over
 	x.stopWaiting()

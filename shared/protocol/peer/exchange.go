@@ -25,9 +25,7 @@ type Response struct {
 	// GRPCStatus is the name of the gRPC status that Status stands for, if any.
 	GRPCStatus string
 
-	// GatewayToken is what a GATEWAY_JWT peer was shown. The peer's caller must not learn it.
-	GatewayToken string
-
+	secret  secret
 	length  int64 // as declared; not positive if unknown
 	limit   int64 // of the decompressed body
 	largest int64 // of what is held at once
