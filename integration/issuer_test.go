@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/hopgate/hopgate/shared/audit"
+	"github.com/hopgate/hopgate/shared/base/defaults"
 	"github.com/hopgate/hopgate/shared/serve/admin"
 	"github.com/hopgate/hopgate/shared/workspace/issuer/oidctest"
 )
@@ -93,6 +94,51 @@ func TestARevokedSubjectDoesNotFallThroughToAWiderKey(t *testing.T) {
 	c.comesTo("", func() *response { return c.send(hello, bearing(c.token("svc-one"))) })
 	_, err := c.tryCLI("keys", "rotate", "again", "-w", c.workspace)
 	contains(t, "the rotation's error", err, "has no secret")
+}
+
+func TestARevocationFollowsItsIssuer(t *testing.T) {
+	const wide = "keys: [{id: all, issuer: corp, subject: '*'}]\n"
+	c := newCompany(t, "", wide)
+	for id, subject := range map[string]string{"one": "svc-one", "some": "job-*", "later": "svc-later"} {
+		c.cli("keys", "create", id, "--issuer", "corp", "--subject", subject)
+	}
+	c.cli("keys", "revoke", "one")
+	c.cli("keys", "revoke", "some")
+	send := func(audience, subject string) func() *response {
+		return func() *response {
+			return c.send(hello, bearing(c.provider.Token(oidctest.Claims{"aud": audience, "sub": subject})))
+		}
+	}
+	wantRevoked := func(audience string, subjects ...string) {
+		t.Helper()
+		time.Sleep(defaults.ConfigFreshness) // a call that passes on the old configuration would show nothing
+		send(audience, "svc-two")().ok()
+		for _, subject := range subjects {
+			send(audience, subject)().refused(401, "A2A_UNAUTHENTICATED", "revoked")
+		}
+	}
+	prune := func(settings string) {
+		must(admin.Apply.Call(t.Context(), c.admin(), admin.Application{File: c.file(settings), Prune: true}))(t)
+	}
+	named := func(id string) string { return strings.ReplaceAll(c.trusting("")+wide, "corp", id) }
+
+	c.apply(named("renamed"))
+	c.cli("keys", "revoke", "later") // which was made under the old name
+	wantRevoked("hopgate", "svc-one", "job-7", "svc-later")
+
+	prune("")
+	prune(strings.Replace(named("back"), "hopgate", "second", 1))
+	wantRevoked("second", "svc-one", "job-7", "svc-later")
+
+	c.provider = oidctest.Start(t) // the same issuer at a new URL, and then under a new name
+	prune(named("back"))
+	prune(named("moved"))
+	wantRevoked("hopgate", "svc-one", "job-7", "svc-later")
+
+	c.cli("keys", "create", "again", "--issuer", "moved", "--subject", "svc-one")
+	prune(named("last"))
+	wantRevoked("hopgate", "job-7")
+	send("hopgate", "svc-one")().ok()
 }
 
 func TestAKeyForTokensIsMadeAndShownByTheCLITheAPIAndTheConsole(t *testing.T) {

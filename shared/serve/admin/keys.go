@@ -92,7 +92,7 @@ func (s *Service) createKey(ctx context.Context, by Operator, in NewKey) (Create
 		} else if err := key.CheckIssuer(&c.Settings); err != nil {
 			return invalid(err)
 		}
-		delete(c.Revoked, hash) // no file can let a revoked subject back in, but an operator who names it can
+		c.Readmit(key) // no file can let a revoked subject back in, but an operator who names it can
 		c.Keys[hash] = key
 		return nil
 	})

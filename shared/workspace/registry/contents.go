@@ -61,7 +61,7 @@ func newEntries() Entries {
 		Keys: map[Hash]Key{}, Agents: map[string]Agent{}, Credentials: map[string][]byte{}, Surveys: map[string]Survey{},
 		Secrets: map[string][]byte{}, Patterns: map[string][]string{},
 		Revoked: map[Hash]time.Time{}, Rotated: map[Hash]Rotation{}, SuspendedAgents: map[string]time.Time{},
-		DisabledAgents: map[string]time.Time{},
+		DisabledAgents: map[string]time.Time{}, RevokedSubjects: map[Hash]RevokedSubject{},
 	}
 }
 
@@ -74,6 +74,7 @@ func (e *Entries) add(page *Entries) {
 	maps.Copy(e.Patterns, page.Patterns)
 	maps.Copy(e.Rotated, page.Rotated)
 	maps.Copy(e.Revoked, page.Revoked)
+	maps.Copy(e.RevokedSubjects, page.RevokedSubjects)
 	maps.Copy(e.SuspendedAgents, page.SuspendedAgents)
 	maps.Copy(e.DisabledAgents, page.DisabledAgents)
 }
@@ -108,6 +109,7 @@ func (c *Contents) paginate() (pointer, map[string][]byte, error) {
 	spread(c.patterns(), func(i int) map[string][]string { return split[i].Patterns })
 	spread(c.Rotated, func(i int) map[Hash]Rotation { return split[i].Rotated })
 	spread(c.Revoked, func(i int) map[Hash]time.Time { return split[i].Revoked })
+	spread(c.RevokedSubjects, func(i int) map[Hash]RevokedSubject { return split[i].RevokedSubjects })
 	spread(c.SuspendedAgents, func(i int) map[string]time.Time { return split[i].SuspendedAgents })
 	spread(c.DisabledAgents, func(i int) map[string]time.Time { return split[i].DisabledAgents })
 

@@ -43,9 +43,10 @@ type Entries struct {
 
 	// These stand apart from what a file declares, and outlive the key or the
 	// agent, so that applying an old file cannot undo them.
-	Revoked         map[Hash]time.Time   `json:"revoked,omitempty"`
-	Rotated         map[Hash]Rotation    `json:"rotated,omitempty"` // by the old hash
-	SuspendedAgents map[string]time.Time `json:"suspended-agents,omitempty"`
+	Revoked         map[Hash]time.Time      `json:"revoked,omitempty"`
+	RevokedSubjects map[Hash]RevokedSubject `json:"revoked-subjects,omitempty"`
+	Rotated         map[Hash]Rotation       `json:"rotated,omitempty"` // by the old hash
+	SuspendedAgents map[string]time.Time    `json:"suspended-agents,omitempty"`
 
 	// DisabledAgents are those whose status an operator, and not a file, made disabled.
 	DisabledAgents map[string]time.Time `json:"disabled-agents,omitempty"`

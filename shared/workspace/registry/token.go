@@ -103,10 +103,10 @@ func (r *Registry) errNotTaken(ctx context.Context, token issuer.Token) error {
 }
 
 // issuerOf returns the first of the workspace's issuers that has one of the addresses, or nil.
-func (v *View) issuerOf(addresses ...issuer.Address) *issuer.Issuer {
-	for i := range v.Issuers {
-		if slices.Contains(addresses, v.Issuers[i].Address()) {
-			return &v.Issuers[i]
+func (s *Settings) issuerOf(addresses ...issuer.Address) *issuer.Issuer {
+	for i := range s.Issuers {
+		if slices.Contains(addresses, s.Issuers[i].Address()) {
+			return &s.Issuers[i]
 		}
 	}
 	return nil

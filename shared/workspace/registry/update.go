@@ -161,6 +161,7 @@ func (r *Registry) draftOne(ctx context.Context, edit Edit) (d draft, err error)
 	if err := edit.Apply(d.after); err != nil {
 		return d, err
 	}
+	d.after.followIssuers(d.before)
 	if d.changes = diff(d.before, d.after); len(d.changes) == 0 {
 		return d, nil
 	}
