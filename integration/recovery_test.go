@@ -7,14 +7,23 @@ import (
 	"testing"
 
 	"github.com/hopgate/hopgate/shared/audit"
+	"github.com/hopgate/hopgate/shared/workspace/issuer/oidctest"
 )
 
-func TestTheDoctorPassesASoundDeploymentAndFailsAWrongURL(t *testing.T) {
-	w := newWorld(t, "")
+func TestTheDoctorPassesASoundDeploymentAndFailsALostIssuerOrAWrongURL(t *testing.T) {
+	t.Parallel()
+	provider := oidctest.Start(t)
+	w := worldOn(t, startOwn(t)) // the doctor looks at every workspace's issuers
+	w.apply(company{provider: provider}.trusting("") + "delegation: {partners: [{name: globex, jwks-url: '" + provider.URL + "/keys'}]}")
 	w.export() // the sealer has run
 	report, err := w.tryCLI("doctor")
 	equal(t, "the exit", err, nil)
-	contains(t, "the report", report, "send", "audit", "data keys")
+	contains(t, "the report", report, "send", "audit", "data keys", "issuers and partners: 2")
+
+	provider.Close()
+	report, err = w.tryCLI("doctor")
+	contains(t, "the exit", err, "a check failed")
+	contains(t, "the report", report, "issuer corp of "+w.workspace, "partner globex of "+w.workspace)
 
 	w.env["HOPGATE_URL"] = w.URL() + "/wrong"
 	report, err = w.tryCLI("doctor")

@@ -23,7 +23,7 @@ func doctorCommand() *cobra.Command {
 	return withJSON(&cobra.Command{
 		Use:   "doctor",
 		Short: "Check a live deployment",
-		Long:  "Check a live deployment: its functions, store, keys and sealer and, on AWS, its backups and the account's concurrency.",
+		Long:  "Check a live deployment: its functions, store, keys and sealer, its issuers' and partners' public keys and, on AWS, its backups and the account's concurrency.",
 		Args:  cobra.NoArgs,
 		RunE:  runDoctor,
 	})

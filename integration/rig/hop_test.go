@@ -3,6 +3,7 @@
 package rig_test
 
 import (
+	"context"
 	"crypto/rand"
 	"io"
 	"net/http"
@@ -41,6 +42,9 @@ func TestAWarmHopMakesTwoRoundTripsToDynamoDBAndNoOtherCall(t *testing.T) {
 func newTokenWorld(t testing.TB) *world {
 	provider := oidctest.Start(t)
 	w := worldNamed(t, "w"+rand.Text(), "{scheme: NONE}", "issuers: [{id: corp, url: '"+provider.URL+"', audience: hopgate, users: true}]")
+	t.Cleanup(func() { // or the doctor would find an issuer that has gone
+		must(admin.Apply.Call(context.WithoutCancel(t.Context()), w.admin(), admin.Application{File: "workspaces: [{id: " + w.workspace + "}]", Prune: true}))(t)
+	})
 	must(admin.CreateKey.Call(t.Context(), w.admin(), admin.NewKey{Named: admin.Named{Workspace: w.workspace, ID: "services"}, Issuer: "corp", Subject: "svc-*"}))(t)
 	w.key = provider.Token(oidctest.Claims{"aud": "hopgate", "sub": "svc-planner"})
 	w.user = provider.Token(oidctest.Claims{"aud": "hopgate", "sub": "ana"})

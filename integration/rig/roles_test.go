@@ -128,7 +128,7 @@ func TestTheDoctorPassesASoundDeploymentAndNamesALowQuota(t *testing.T) {
 	w := newWorld(t)
 	w.wantHops(0) // the sealer has run
 	report := must(w.cli("doctor"))(t)
-	for _, check := range []string{"send", "card", "configuration", "data keys", "audit", "backups", "expiry", "concurrency"} {
+	for _, check := range []string{"send", "card", "configuration", "data keys", "audit", "public keys", "backups", "expiry", "concurrency"} {
 		if !regexp.MustCompile(`(?m)^` + check + ` +ok`).MatchString(report) {
 			t.Errorf("%s did not pass:\n%s", check, report)
 		}

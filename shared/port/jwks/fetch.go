@@ -21,6 +21,14 @@ func DiscoveryURL(issuer string) string {
 // slash, and both forms lead to the same configuration.
 func SameIssuer(a, b string) bool { return strings.TrimSuffix(a, "/") == strings.TrimSuffix(b, "/") }
 
+// Check finds out whether a source gives its keys now. [Cache.Find] would answer from memory.
+func (c *Cache) Check(ctx context.Context, source Source) (err error) {
+	if source.Pinned == "" {
+		_, err = c.fetch(ctx, source)
+	}
+	return err
+}
+
 func (c *Cache) fetch(ctx context.Context, source Source) (_ Set, err error) {
 	ctx, cancel := context.WithTimeout(ctx, defaults.KeySetTimeout)
 	defer cancel()

@@ -87,7 +87,8 @@ func newAddress(issuer, audience string) Address {
 	return Address{strings.TrimSuffix(issuer, "/"), audience} // see jwks.SameIssuer
 }
 
-func (i *Issuer) keys() jwks.Source {
+// Keys returns where the issuer's public keys are.
+func (i *Issuer) Keys() jwks.Source {
 	return jwks.Source{Pinned: i.JWKS, URL: i.JWKSURL, Issuer: i.URL}
 }
 

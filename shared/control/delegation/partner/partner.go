@@ -38,6 +38,9 @@ type Partner struct {
 	AskToNarrow bool `json:"ask-to-narrow,omitzero"`
 }
 
+// Keys returns where the partner's public keys are.
+func (p Partner) Keys() jwks.Source { return jwks.Source{Pinned: p.JWKS, URL: p.JWKSURL} }
+
 // Validate checks the partner's keys under the deployment's egress rules.
 func (p Partner) Validate(rules egress.Rules) error {
 	if (p.JWKSURL == "") == (p.JWKS == "") {
@@ -77,7 +80,7 @@ func (p Partner) Verify(ctx context.Context, cache *jwks.Cache, audience, token 
 	if err != nil || signed.Signatures[0].Protected.ExtraHeaders[jose.HeaderType] != TokenType {
 		return c, refusal.SignatureInvalid.New("the signed envelope is not a compact JWS of type %s", TokenType)
 	}
-	keys, err := cache.Find(ctx, jwks.Source{Pinned: p.JWKS, URL: p.JWKSURL}, signed.Signatures[0].Protected.KeyID, now)
+	keys, err := cache.Find(ctx, p.Keys(), signed.Signatures[0].Protected.KeyID, now)
 	if err != nil {
 		return c, refusal.PartnerKeysUnavailable.New("the keys of %s cannot be read", p.Name).Because(err)
 	}
