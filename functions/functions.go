@@ -111,6 +111,7 @@ var All = []Function{
 		Decrypts: purposes{registry.SecretPurpose}, // approvers' webhooks
 		Encrypts: purposes{approval.LinkPurpose, approval.HeldPurpose, chain.Purpose, signing.Purpose},
 		Mails:    true,
+		Puts:     spaces{chain.Space},
 	})},
 	{api.PushCallback, time.Minute, 256, join(audited, screening, guardrails, metering, trees, pushConfigs, deliveries, Grants{
 		Writes: spaces{task.Space}, // a notification can name a task before the peer's reply does
@@ -151,7 +152,7 @@ var (
 	hops = join(audited, screening, guardrails, metering, Grants{Decrypts: purposes{registry.CredentialPurpose}, Encrypts: purposes{signing.Purpose}, Peers: true})
 
 	// A caller takes a lease, and can come with an issuer's token or a chain.
-	callers = Grants{Writes: spaces{lease.Space, jwks.Space}, Decrypts: purposes{chain.Purpose}}
+	callers = Grants{Reads: spaces{chain.Space}, Writes: spaces{lease.Space, jwks.Space}, Decrypts: purposes{chain.Purpose}}
 
 	// Reading an approval ends it if it is overdue, its session killed or its root cancelled.
 	approvals = Grants{Reads: spaces{session.Space, ledger.TreeSpace}, Writes: spaces{approval.Space}, Starts: kinds{approval.Timer}}
@@ -162,7 +163,7 @@ var (
 	trees = Grants{Writes: spaces{ledger.TreeSpace, ledger.RowSpace, ledger.IndexSpace}, Encrypts: purposes{delegation.TaskPurpose}}
 
 	admissions = Grants{
-		Writes:   spaces{session.Space, replay.Space},
+		Writes:   spaces{session.Space, replay.Space, chain.Space},
 		Encrypts: purposes{chain.Purpose, signing.Purpose, replay.Purpose},
 	}
 

@@ -57,9 +57,9 @@ func TestASessionThatIsNamedTwiceIsRefused(t *testing.T) {
 
 func TestOversizedHeadersAreRefused(t *testing.T) {
 	w := newWorld(t, "")
-	r := w.send(hello, header("X-Padding", strings.Repeat("x", 11<<10)))
+	r := w.send(hello, header("X-Padding", strings.Repeat("x", 17<<10)))
 	if target == "embedded" { // API Gateway refuses these itself, in its own words
-		r.refused(431, "A2A_HEADERS_TOO_LARGE", "10240")
+		r.refused(431, "A2A_HEADERS_TOO_LARGE", "16384")
 	}
 	equal(t, "the class of the status", r.status/100, 4)
 	w.peer.wantCalls(0)

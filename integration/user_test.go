@@ -47,6 +47,25 @@ func TestAPersonsGroupDecidesACallTwoHopsDown(t *testing.T) {
 	}
 }
 
+func TestAPersonCanBeInAsManyGroupsAsATokenHolds(t *testing.T) {
+	c := newCompany(t, withUsers, crewOf("researcher", "writer", "payments")+financeOnly)
+	groups := make([]string, treeSize(200, 160)) // Entra's most, or what API Gateway lets in
+	for i := range groups {
+		groups[i] = fmt.Sprintf("%08d-0000-4000-8000-000000000000", i)
+	}
+	twoDown := func(token string) *response {
+		c.send(hello, forUser(token)).ok()
+		if size := len(c.peer.last().Header.Get(forward.Header)); size > 1<<10 {
+			t.Errorf("the chain takes %d bytes", size)
+		}
+		c.onward()("writer", hello).ok()
+		return c.onward()("payments", hello)
+	}
+	twoDown(c.token("ann", append(groups, "finance")...)).ok()
+	twoDown(c.token("ann", groups...)).refused(403, "A2A_POLICY_DENIED", "finance")
+	c.wantNowhere(groups[7])
+}
+
 func TestTheCLISendsForAPerson(t *testing.T) {
 	c := newCompany(t, withUsers, crewOf("researcher", "writer", "payments")+financeOnly)
 	c.env["HOPGATE_KEY"], c.env["HOPGATE_USER"] = c.secrets["planner"], c.token("ann", "finance")

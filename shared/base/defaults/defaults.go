@@ -3,10 +3,10 @@ package defaults
 
 import "time"
 
-// Requests. These are fixed, and fit inside API Gateway's and Lambda's own limits.
+// Requests. These are fixed, and a body fits inside API Gateway's and Lambda's own limits.
 const (
 	MaxRequestBytes    = 4 << 20
-	MaxHeaderBytes     = 10 << 10 // all names and values together
+	MaxHeaderBytes     = 16 << 10 // all names and values together; API Gateway's own limit is lower
 	MaxNesting         = 64
 	MaxIdentifierBytes = 256 // a session, trace, task or skill
 	MaxTaskReferences  = 32
@@ -179,7 +179,8 @@ const (
 	ClockSkew              = time.Minute
 	MaxAudiences           = 10
 	MaxSubjectBytes        = 512
-	MaxClaimsBytes         = 2 << 10 // of a user's listed claims, which travel in a header
+	CarriedClaimsBytes     = 1 << 10 // of a user's listed claims in a chain; more are kept in the store
+	CachedClaims           = 512     // of those, in each process
 	CachedTokens           = 8192    // in each process
 	TokenCache             = time.Minute
 

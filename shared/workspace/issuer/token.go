@@ -74,7 +74,7 @@ func (v *Verifier) Read(text string) (Token, error) {
 	t, ok := v.good.Get(hash)
 	if !ok {
 		var err error
-		if t, err = parse(strings.Split(text, ".")[1]); err != nil {
+		if t, err = parse(text); err != nil {
 			return Token{}, err
 		}
 	}
@@ -83,7 +83,7 @@ func (v *Verifier) Read(text string) (Token, error) {
 	return token, nil
 }
 
-func parse(encoded string) (*Token, error) {
+func parse(text string) (*Token, error) {
 	t := new(Token)
 	var standard struct {
 		Issuer    string           `json:"iss"`
@@ -91,7 +91,7 @@ func parse(encoded string) (*Token, error) {
 		NotBefore *jwt.NumericDate `json:"nbf"`
 		Expires   *jwt.NumericDate `json:"exp"`
 	}
-	payload, err := base64.RawURLEncoding.DecodeString(encoded)
+	payload, err := base64.RawURLEncoding.DecodeString(strings.Split(text, ".")[1])
 	if err != nil || json.Unmarshal(payload, &standard) != nil || json.Unmarshal(payload, &t.claims) != nil {
 		return nil, invalid("has claims that cannot be read")
 	}
@@ -131,6 +131,7 @@ func (v *Verifier) Verify(ctx context.Context, t Token, by *Issuer, now time.Tim
 			return Holder{}, err
 		}
 		kept := t
+		kept.claims = nil // they can be large, and the holder has those that count
 		kept.text, kept.by, kept.verified, kept.Addresses = "", by, now, []Address{by.Address()}
 		v.good.Add(t.hash, &kept)
 	}
@@ -148,7 +149,7 @@ func (v *Verifier) checkSignature(ctx context.Context, text string, by *Issuer, 
 	if err != nil {
 		return invalid("is not signed with an RSA, ECDSA or EdDSA algorithm")
 	}
-	keys, err := v.keys.Find(ctx, by.keys(), signed.Signatures[0].Protected.KeyID, now)
+	keys, err := v.keys.Find(ctx, by.Keys(), signed.Signatures[0].Protected.KeyID, now)
 	if err != nil {
 		return refusal.IssuerUnavailable.New("the keys of the issuer %s cannot be read", by.ID).Because(err)
 	} else if keys == nil {
@@ -161,12 +162,16 @@ func (v *Verifier) checkSignature(ctx context.Context, text string, by *Issuer, 
 }
 
 func (t *Token) holderFor(by *Issuer) (Holder, error) {
+	if t.claims == nil { // it was remembered without them
+		whole, err := parse(t.text)
+		if err != nil {
+			return Holder{}, err
+		}
+		t.claims = whole.claims
+	}
 	h := Holder{by, t.claims[by.subjectClaim()].Text(), by.Listed(t.claims)}
-	switch {
-	case h.Subject == "" || len(h.Subject) > defaults.MaxSubjectBytes:
+	if h.Subject == "" || len(h.Subject) > defaults.MaxSubjectBytes {
 		return h, invalid("must have a %s of at most %d bytes", by.subjectClaim(), defaults.MaxSubjectBytes)
-	case h.Claims.Len() > defaults.MaxClaimsBytes:
-		return h, invalid("has more than %d bytes in the claims that the issuer %s lists", defaults.MaxClaimsBytes, by.ID)
 	}
 	return h, nil
 }

@@ -139,7 +139,6 @@ func TestABadTokenIsRefusedWithItsCause(t *testing.T) {
 		"early":                   {with("nbf", "1800000100"), "is not valid yet"},
 		"no subject":              {with("sub", ""), "must have a sub"},
 		"bound":                   {with("cnf", `{"jkt":"marker"}`), "only bearer tokens"},
-		"large claims":            {with("groups", `"`+strings.Repeat("marker", 400)+`"`), "more than 2048 bytes"},
 		"a claim twice":           {signRSA(`{"sub":"a",` + goodClaims[1:]), "cannot be read"},
 		"alg none":                {encode(`{"alg":"none"}`) + "." + parts[1] + ".", "is not signed with"},
 		"public key as secret":    {sign(jose.HS256, must(x509.MarshalPKIXPublicKey(rsaKey.Public())), "rsa", goodClaims), "is not signed with"},

@@ -16,12 +16,15 @@ import (
 	"sync"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
 	"golang.org/x/crypto/chacha20poly1305"
 
+	"github.com/hopgate/hopgate/shared/base/defaults"
 	"github.com/hopgate/hopgate/shared/base/rawjson"
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/base/varint"
 	"github.com/hopgate/hopgate/shared/port/keyring"
+	"github.com/hopgate/hopgate/shared/port/store"
 	"github.com/hopgate/hopgate/shared/protocol/call"
 )
 
@@ -62,10 +65,15 @@ type Chain struct {
 type Mint struct {
 	ring    *keyring.Keyring
 	ciphers sync.Map // by key ID
+	store   store.Store
+	claims  *lru.Cache[string, rawjson.Value] // known to be in the store, by name
 }
 
-// NewMint returns the mint whose keys are in ring.
-func NewMint(ring *keyring.Keyring) *Mint { return &Mint{ring: ring} }
+// NewMint returns the mint whose keys are in ring, and which keeps large claims in s.
+func NewMint(s store.Store, ring *keyring.Keyring) *Mint {
+	claims, _ := lru.New[string, rawjson.Value](defaults.CachedClaims) // it fails only below one
+	return &Mint{ring: ring, store: s, claims: claims}
+}
 
 // Encrypt returns the token for a chain. No two are alike.
 func (m *Mint) Encrypt(ctx context.Context, c Chain, workspace, agent string, expires time.Time) (string, error) {
@@ -73,11 +81,15 @@ func (m *Mint) Encrypt(ctx context.Context, c Chain, workspace, agent string, ex
 	if err != nil {
 		return "", err
 	}
-	b := make([]byte, nonceSize, 192+c.User.Claims.Len()+len(c.Session)+len(c.Root)+len(c.Hop)+len(c.Trace)+linkSize*len(c.Ancestry))
+	claims, err := m.packClaims(ctx, key, workspace, c.User.Claims, expires)
+	if err != nil {
+		return "", err
+	}
+	b := make([]byte, nonceSize, 192+len(claims)+len(c.Session)+len(c.Root)+len(c.Hop)+len(c.Trace)+linkSize*len(c.Ancestry))
 	rand.Read(b)
 	b = binary.BigEndian.AppendUint64(append(b, format), uint64(expires.Unix()))
 	b = varint.AppendBytes(b, c.Session, c.Root, c.Hop, c.Trace, c.Caller, joinAuthority(c.Authority))
-	b = varint.AppendBytes(b, c.User.Issuer, c.User.Subject, c.User.Recorded, c.User.Claims.String())
+	b = varint.AppendBytes(b, c.User.Issuer, c.User.Subject, c.User.Recorded, claims)
 	if len(b)+8*len(c.Above)+linkSize*len(c.Ancestry) >= roomy {
 		c.Above = nil
 	}
@@ -123,8 +135,8 @@ func (m *Mint) Decrypt(ctx context.Context, token, workspace, agent string, now 
 			c.Authority = strings.Split(string(authority), "\n")
 		}
 		c.User = call.User{Issuer: string(r.Bytes()), Subject: string(r.Bytes()), Recorded: string(r.Bytes())}
-		if claims := r.Bytes(); len(claims) > 0 {
-			c.User.Claims, _ = rawjson.AdoptOwn(claims)
+		if c.User.Claims, err = m.unpackClaims(ctx, r.Bytes()); err != nil {
+			return Chain{}, err
 		}
 		for range r.Fixed(1)[0] {
 			c.Above = append(c.Above, binary.BigEndian.Uint64(r.Fixed(8)))
