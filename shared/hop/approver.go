@@ -39,7 +39,7 @@ func (h *hop) delivered(o call.Outcome) (_ approval.Delivery, cause string) {
 	case !r.last.Error.IsZero():
 		return approval.MayHaveActed, fmt.Sprintf("the agent got the call, and answered with the error %d", r.peer.errorCode)
 	case o.Refusal == nil && r.report.GaveUp():
-		return approval.MayHaveActed, "the agent got the call, and answered that its task did not succeed"
+		return approval.MayHaveActed, "the agent got the call, and answered that the work did not succeed"
 	case o.Refusal == nil:
 		return approval.Delivered, "the agent got the call and answered"
 	case !r.last.Result.IsZero() && endingType(o) == audit.HopDenied:

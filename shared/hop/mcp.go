@@ -152,6 +152,11 @@ func (l *toolLink) receive(ctx context.Context, reply jsonrpc.Reply, news call.N
 	if l.writes, err = l.claimWork(ctx, news); err != nil {
 		return jsonrpc.Reply{}, err
 	}
+	listing, err := l.trackTask(ctx, news)
+	if err != nil {
+		return jsonrpc.Reply{}, err
+	}
+	l.writes = append(l.writes, listing...)
 	result, err := l.filter(ctx, reply.Result)
 	if err == nil {
 		result, err = l.seal(ctx, l.request.OfferTasks(l.request.Private(result)))
