@@ -15,6 +15,7 @@ import (
 	"github.com/hopgate/hopgate/shared/base/rawjson"
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
+	"github.com/hopgate/hopgate/shared/protocol/mcp"
 )
 
 // lost stands for a code when the instance died before it had answered.
@@ -54,13 +55,17 @@ func (w *world) try(q request) (r reply) {
 	header := http.Header{"Authorization": {"Bearer " + secretOf(q.key)}, "X-Trace-Id": {rand.Text()}}
 	maps.Copy(header, q.header)
 	call := fmt.Sprintf(`{"jsonrpc":"2.0","id":1,"method":%q,"params":%s}`, strings.Replace(q.verb, ":", "/", 1), q.body)
-	got := w.send("/a2a/"+q.agent+"/"+q.verb, header, call)
+	path := "/a2a/" + q.agent + "/" + q.verb
+	if q.agent == "tools" {
+		path, header["Accept"] = "/mcp/tools", []string{mcp.Accept}
+	}
+	got := w.send(path, header, call)
 
 	var text string
 	r.code = lost
 	for line := range bytes.Lines([]byte(got.body)) {
 		body, err := rawjson.Parse(bytes.TrimPrefix(line, []byte("data: ")))
-		if err != nil || body.Get("jsonrpc").IsZero() { // such as API Gateway's own words
+		if err != nil || body.Get("jsonrpc").IsZero() || body.Get("method").IsSet() { // API Gateway's own words, or progress
 			continue
 		}
 		r.result = body.Get("result")
@@ -68,11 +73,13 @@ func (w *world) try(q request) (r reply) {
 		for part := range event.Body.Get("artifact", "parts").Elements() {
 			text += part.Get("text").Text()
 		}
-		if id := event.TaskID(); id != "" {
+		if id := event.TaskID(); id != "" && q.agent != "tools" {
 			w.told[taskOf{q.key, q.agent, id}] = true
 		}
 		if r.result.IsZero() {
 			r.code, _, _ = strings.Cut(body.Get("error", "message").Text(), ":")
+		} else if refused := r.result.Get("_meta", "hopgate/refusal"); refused.IsSet() {
+			r.code = refused.Get("code").Text()
 		} else if q.verb != "message:stream" || a2a.IsTerminal(event.State()) || strings.HasPrefix(event.TaskID(), "approval-") {
 			r.code = ""
 		}

@@ -1,6 +1,7 @@
 package faults
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"net/http"
@@ -22,7 +23,9 @@ type message struct {
 	tokens int64 // that its task may spend, or has spent
 }
 
-func (m message) skill() string { return m.params.Get("metadata", "skill").Text() }
+func (m message) skill() string {
+	return cmp.Or(m.params.Get("metadata", "skill"), m.params.Get("name")).Text()
+}
 
 // outside serves the peers, the approver's webhook and the caller's.
 func (w *world) outside() http.Handler {
@@ -61,6 +64,10 @@ func (w *world) servePeer(rw http.ResponseWriter, r *http.Request, call rawjson.
 		form = "data: " + form + "\n\n"
 	}
 	for _, result := range results {
+		if result == toolProgress {
+			fmt.Fprintf(rw, "data: %s\n\n", result)
+			continue
+		}
 		fmt.Fprintf(rw, form, call.Get("id"), result)
 	}
 }
@@ -75,7 +82,9 @@ func (w *world) work(r *http.Request, method string, params rawjson.Value) []str
 	if got, want := r.Header.Get("Authorization"), "Bearer credential"+r.URL.Path; got != want {
 		w.Errorf("the peer got %q with its endpoint; want %q", got, want)
 	}
-	if method == "tasks/get" {
+	if strings.HasPrefix(method, "tools/") {
+		return w.workAsTool(r, method, params)
+	} else if method == "tasks/get" {
 		n, _ := strconv.Atoi(strings.TrimPrefix(params.Get("id").Text(), "t"))
 		w.messages[n].tokens = spent
 		return []string{task(n, "completed", "Done")}

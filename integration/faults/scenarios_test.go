@@ -41,6 +41,8 @@ var scenarios = []scenario{
 	{"push", redact, push},
 	{"tree", approved, tree(later)},
 	{"held-tree", approved, tree("")},
+	{"tool", approved, tool},
+	{"tool-task", approved, toolTask},
 	{"apply", redact, apply},
 }
 

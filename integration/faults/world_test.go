@@ -93,6 +93,7 @@ func (w *world) application(path, settings string, keys ...string) admin.Applica
 	for _, agent := range []string{"researcher", "writer"} {
 		file += fmt.Sprintf("  - {id: %s, endpoint: %q, protocol: '0.3', auth: {scheme: HTTP, credential-env: C}}\n", agent, outside+path)
 	}
+	file += fmt.Sprintf("  - {id: tools, endpoint: %q, protocol: mcp, pin-tools: true, auth: {scheme: HTTP, credential-env: C}}\n", outside+path)
 	return admin.Application{File: strings.ReplaceAll(file, outside, w.outsideURL), Env: map[string]string{"C": "credential" + path}}
 }
 

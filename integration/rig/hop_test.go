@@ -5,6 +5,7 @@ package rig_test
 import (
 	"context"
 	"crypto/rand"
+	"fmt"
 	"io"
 	"net/http"
 	"slices"
@@ -34,8 +35,15 @@ func roundTrips(calls []rig.Call) (trips int) {
 }
 
 func TestAWarmHopMakesTwoRoundTripsToDynamoDBAndNoOtherCall(t *testing.T) {
-	t.Run("with a secret", func(t *testing.T) { wantTwoRoundTrips(t, newWorld(t)) })
-	t.Run("with a token and a user", func(t *testing.T) { wantTwoRoundTrips(t, newTokenWorld(t)) })
+	t.Run("with a secret", func(t *testing.T) { wantTwoRoundTrips(t, newWorld(t), "send", sendPath, hello) })
+	t.Run("with a token and a user", func(t *testing.T) { wantTwoRoundTrips(t, newTokenWorld(t), "send", sendPath, hello) })
+	t.Run("to a pinned tool", func(t *testing.T) {
+		w := newWorld(t)
+		w.peer = func(rw http.ResponseWriter, _ *http.Request) {
+			fmt.Fprint(rw, `{"jsonrpc":"2.0","id":1,"result":{"content":[{"type":"text","text":"Done"}]}}`)
+		}
+		wantTwoRoundTrips(t, w, "mcp", "/mcp/tools", `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"greet","arguments":{"with":"Hello"}}}`)
+	})
 }
 
 // newTokenWorld returns a world whose calls carry a service's token and a person's.
@@ -51,10 +59,10 @@ func newTokenWorld(t testing.TB) *world {
 	return w
 }
 
-func wantTwoRoundTrips(t *testing.T, w *world) {
-	send := shared.Function("send")
+func wantTwoRoundTrips(t *testing.T, w *world, function, path, body string) {
+	send := shared.Function(function)
 	for range 2 * rig.Spread {
-		w.post(sendPath, hello, rand.Text(), 200, "Done")
+		w.post(path, body, rand.Text(), 200, "Done")
 	}
 	shared.SetLatency(defaults.ConfigFreshness / 5) // so that calls which go out together overlap
 	defer shared.SetLatency(0)
@@ -66,7 +74,7 @@ func wantTwoRoundTrips(t *testing.T, w *world) {
 		var calls []rig.Call
 		for try := 0; try < 50 && roundTrips(calls) != 2; try++ {
 			before := len(send.Calls())
-			w.post(sendPath, strings.Replace(hello, "Hello", rand.Text(), 1), session, 200, "Done")
+			w.post(path, strings.Replace(body, "Hello", rand.Text(), 1), session, 200, "Done")
 			calls = send.Calls()[before:]
 			if slices.ContainsFunc(calls, func(c rig.Call) bool { return !strings.HasPrefix(c.Action, "dynamodb:") }) {
 				t.Errorf("in session %q, a call went elsewhere: %+v", session, calls)

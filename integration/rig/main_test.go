@@ -97,7 +97,7 @@ func worldNamed(t testing.TB, workspace, auth string, settings ...string) *world
 	}))
 	t.Cleanup(peer.Close)
 	file := fmt.Sprintf(`workspaces: [{id: %s, keys: [{id: planner, sha256: %s}, {id: other, sha256: %s}],
-  agents: [{id: researcher, endpoint: "%s/a2a", protocol: "0.3", auth: %s}], %s}]`,
+  agents: [{id: researcher, endpoint: "%s/a2a", protocol: "0.3", auth: %s}, {id: tools, endpoint: "%[4]s/mcp", protocol: mcp, pin-tools: true}], %[6]s}]`,
 		workspace, registry.HashOf(w.key), registry.HashOf(registry.NewSecret()), peer.URL, auth, strings.Join(settings, ", "))
 	must(admin.Apply.Call(t.Context(), w.admin(), admin.Application{File: file, Prune: true}))(t)
 	return w

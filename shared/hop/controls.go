@@ -16,7 +16,7 @@ const (
 // each governs. A recheck applies those that list both it and the call's own kind.
 var (
 	// Decide
-	sizeLimit         = control{"size limit", call.Messages | call.Input | call.Held}
+	sizeLimit         = control{"size limit", call.Messages | call.Held}
 	ownership         = control{"ownership", call.Messages | taskCalls | toolTalk | call.Handover | rechecks}
 	policyRules       = control{"policy", call.Messages | call.Admission | taskCalls | toolTalk | call.Handover | rechecks}
 	requestPII        = control{"pii", call.Messages | taskCalls | toolTalk | call.Card | call.Handover | call.Held}

@@ -1,6 +1,7 @@
 package gateway_test
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"strings"
@@ -166,7 +167,7 @@ func (c *cell) deferred() (r result) {
 	approve()
 	c.runTimer()
 	if r.reached, r.code = seen(); !r.reached && r.code == "" { // it was denied without a hop, and its task says why
-		r.answer = c.call(rpc("tasks/get", fmt.Sprintf(`{"id":%s}`, task.Get("result", "id"))))
+		r.answer = c.call(rpc("tasks/get", fmt.Sprintf(`{"id":%s}`, cmp.Or(task.Get("result", "id"), task.Get("result", "taskId")))))
 		r.code = r.answer.code()
 	}
 	return r

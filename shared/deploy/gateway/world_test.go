@@ -38,6 +38,7 @@ type world struct {
 	keys     keys.Keys
 	gateway  *gateway.Gateway // takes the calls
 	settings settings
+	tools    bool          // a is a tool server, and calls are put in its words
 	text     string        // in all that the peer says
 	judging  time.Duration // that the guardrail takes
 	conns    chan net.Conn // to the peer
@@ -116,6 +117,9 @@ func (w *world) change(changes settings) {
 	for name, value := range w.settings {
 		file += "    " + name + ": " + value + "\n"
 	}
+	if w.tools {
+		file = strings.Replace(file, `protocol: "0.3", skills: [work, chore, refund]`, "protocol: mcp", 1)
+	}
 	operate(w, admin.Apply, admin.Application{File: file})
 	pass(time.Second)
 }
@@ -183,6 +187,9 @@ func (a answer) code() string { return refusalCode.FindString(string(a)) }
 
 // begin makes a call, and returns when it has ended or can only wait.
 func (w *world) begin(r request) <-chan answer {
+	if w.tools {
+		r = inMCP(r)
+	}
 	call := httptest.NewRequestWithContext(w.Context(), http.MethodPost, r.path, strings.NewReader(r.body))
 	call.Header.Set("Authorization", "Bearer "+secretOf(cmp.Or(r.key, "planner")))
 	for name, value := range r.header {
@@ -213,6 +220,7 @@ type peerCall struct {
 	*http.Request
 	method     string
 	id, params rawjson.Value
+	isTool     bool
 }
 
 func (w *world) servePeer(rw http.ResponseWriter, r *http.Request) {
@@ -222,7 +230,10 @@ func (w *world) servePeer(rw http.ResponseWriter, r *http.Request) {
 		w.serveGuardrail(rw, body.Get("text").Text())
 		return
 	}
-	call := peerCall{r, body.Get("method").Text(), body.Get("id"), body.Get("params")}
+	call := peerCall{r, body.Get("method").Text(), body.Get("id"), body.Get("params"), false}
+	if w.tools {
+		call = inA2A(call)
+	}
 	w.mu.Lock()
 	script := w.script
 	w.methods = append(w.methods, call.method)
@@ -277,6 +288,9 @@ func (w *world) task(id, contextID, state string) string {
 // reply writes a result, as an event if the call is for a stream.
 func (c peerCall) reply(rw http.ResponseWriter, result string) {
 	form := `{"jsonrpc":"2.0","id":%s,"result":%s}`
+	if c.isTool {
+		result = toolResult(c.method, result)
+	}
 	if c.Header.Get("Accept") == "text/event-stream" {
 		rw.Header().Set("Content-Type", "text/event-stream")
 		form = "data: " + form + "\n\n"
@@ -322,7 +336,7 @@ func (w *world) watch(method string) func() (reached bool, code string) {
 		w.mu.Lock()
 		defer w.mu.Unlock()
 		for _, outcome := range w.outcomes[outcomes:] {
-			if outcome.Operation == method {
+			if strings.Replace(outcome.Operation, "tools/call", "message/send", 1) == method {
 				code = outcome.ErrorCode
 			}
 		}

@@ -16,13 +16,8 @@ func (r Request) Heading() call.Heading {
 	return call.Heading{Kind: r.Method.Kind(), Operation: string(r.Method), Protocol: protocolOf(r.Revision), ID: r.ID, Body: r.Body}
 }
 
-// Size returns the bytes that the parameters take, or a response.
-func (r Request) Size() int {
-	if r.Method == Response {
-		return r.Body.Len()
-	}
-	return r.Params.Len()
-}
+// Size returns the bytes that the parameters take.
+func (r Request) Size() int { return r.Params.Len() }
 
 // TextLength returns zero, since arguments are data.
 func (Request) TextLength() int { return 0 }
