@@ -31,13 +31,25 @@ func messages(method string, characters int, more string) func(int) string {
 
 func sends(characters int) func(int) string { return messages("message/send", characters, "") }
 
-// stubAgent does as little as an agent can. Each answer is a new task, so the
-// gateway records an owner for each.
+// toolCalls returns stateless MCP calls whose one argument is prose.
+func toolCalls(characters int) func(int) string {
+	var bodies [5]string
+	for i := range bodies {
+		bodies[i] = fmt.Sprintf(`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"skill-%d","arguments":{"text":%q},"_meta":{`+
+			`"io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{}}}}`, i, prose(characters))
+	}
+	return func(n int) string { return bodies[n%len(bodies)] }
+}
+
+// stubAgent does as little as an agent can. Each of its tasks is new and in a new
+// context, so the gateway records an owner for both.
 func stubAgent(notify chan<- rawjson.Value) http.Handler {
-	const task = `{"jsonrpc":"2.0","id":1,"result":{"kind":"task","id":"%s","contextId":"c-1","status":{"state":"completed"},` +
-		`"artifacts":[{"artifactId":"a-1","parts":[{"kind":"text","text":"%s"}]}]}}`
-	const task10 = `{"jsonrpc":"2.0","id":1,"result":{"task":{"id":"%s","contextId":"c-1","status":{"state":"TASK_STATE_COMPLETED"},` +
-		`"artifacts":[{"artifactId":"a-1","parts":[{"text":"%s"}]}]}}}`
+	const task = `{"jsonrpc":"2.0","id":1,"result":{"kind":"task","id":"%[1]s","contextId":"c-%[1]s","status":{"state":"completed"},` +
+		`"artifacts":[{"artifactId":"a-1","parts":[{"kind":"text","text":"%[2]s"}]}]}}`
+	const task10 = `{"jsonrpc":"2.0","id":1,"result":{"task":{"id":"%[1]s","contextId":"c-%[1]s","status":{"state":"TASK_STATE_COMPLETED"},` +
+		`"artifacts":[{"artifactId":"a-1","parts":[{"text":"%[2]s"}]}]}}}`
+	const message = `{"jsonrpc":"2.0","id":1,"result":{"kind":"message","messageId":"%s","role":"agent","parts":[{"kind":"text","text":"completed: %s"}]}}`
+	const toolResult = `{"jsonrpc":"2.0","id":1,"result":{"resultType":"complete","content":[{"type":"text","text":"%s completed: %s"}]}}`
 	answer := func(format, text string) http.HandlerFunc {
 		return func(w http.ResponseWriter, r *http.Request) {
 			_, _ = io.Copy(io.Discard, r.Body)
@@ -47,6 +59,8 @@ func stubAgent(notify chan<- rawjson.Value) http.Handler {
 	}
 	mux := http.NewServeMux()
 	mux.Handle("POST /", answer(task, prose(200)))
+	mux.Handle("POST /message", answer(message, prose(200)))
+	mux.Handle("POST /tools", answer(toolResult, prose(200)))
 	mux.Handle("POST /v1", answer(task10, prose(200)))
 	mux.Handle("POST /large", answer(task, strings.Repeat(prose(4000)+" Ask jo@example.com. ", (16<<20-1000)/4021)))
 	mux.HandleFunc("POST /pushing", func(w http.ResponseWriter, r *http.Request) {
@@ -70,7 +84,7 @@ func stream(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Type", "text/event-stream")
 	id := uuid.NewString()
 	emit := func(kind, members string) {
-		fmt.Fprintf(w, "data: {\"jsonrpc\":\"2.0\",\"id\":1,\"result\":{\"kind\":%q,\"taskId\":%q,\"contextId\":\"c-1\",%s}}\n\n", kind, id, members)
+		fmt.Fprintf(w, "data: {\"jsonrpc\":\"2.0\",\"id\":1,\"result\":{\"kind\":%q,\"taskId\":%q,\"contextId\":%q,%s}}\n\n", kind, id, "c-"+id, members)
 		_ = http.NewResponseController(w).Flush()
 	}
 	events, _ := strconv.Atoi(r.PathValue("events"))

@@ -22,6 +22,7 @@ type trial struct {
 	user     string             // the token of the person whom the work is for
 	body     func(n int) string // of a connection's nth request; nil for a GET
 	want     string             // in every answer, so that a refusal is never timed as a hop
+	lone     bool               // each request is in a new session
 	serial   bool               // it is ordered, so more connections would only queue
 }
 
@@ -87,7 +88,7 @@ func (t trial) measure(connections int, length time.Duration) (result, error) {
 			var session string
 			var answer bytes.Buffer
 			for n := 0; n == 0 || time.Since(start) < length && failed.Err() == nil; n++ {
-				if n%hopsPerSession == 0 {
+				if t.lone || n%hopsPerSession == 0 {
 					session = "session-" + strconv.FormatInt(sessions.Add(1), 36)
 				}
 				began := time.Now()

@@ -32,7 +32,7 @@ var suites = []struct {
 	run  func(*testbed, *report) error
 }{
 	{"hops", (*testbed).hops},
-	{"tokens", (*testbed).tokens},
+	{"kinds", (*testbed).kinds},
 	{"sizes", (*testbed).sizes},
 	{"calls", (*testbed).calls},
 	{"streams", (*testbed).streams},

@@ -38,25 +38,34 @@ func (bed *testbed) hops(out *report) error {
 	return nil
 }
 
-func (bed *testbed) tokens(out *report) error {
+func (bed *testbed) kinds(out *report) error {
 	service, serviceErr := bed.issuer.token("https://services.example", "svc-planner")
 	person, personErr := bed.issuer.token("https://people.example", "ana@example.com")
 	if err := cmp.Or(serviceErr, personErr); err != nil {
 		return err
 	}
-	static := bed.gateway.to("a static key", "agent", sends(1000))
+	g, body := bed.gateway, sends(1000)
+	plain, message := g.to("a task for an answer", "agent", body), g.to("a message for an answer", "message", body)
 	trials := []trial{
-		static,
-		{name: "a repeated token", url: static.url, body: static.body, key: service},
-		{name: "the same, and a user's", url: static.url, body: static.body, key: service, user: person},
+		plain,
+		message,
+		{name: "the same, each in a new session", url: message.url, key: g.key, body: body, lone: true},
+		{name: "a repeated token", url: plain.url, key: service, body: body},
+		{name: "the same, and a user's", url: plain.url, key: service, user: person, body: body},
+		g.to("an envelope, which begins a tree", "agent", enveloped),
+		{name: "a tool call", url: g.URL() + "/mcp/tools", key: g.key, body: toolCalls(1000)},
+		{name: "the proxy with two synced writes", url: bed.synced, body: body},
+		{name: "the bare proxy", url: bed.bare, body: body},
 	}
 	results, err := compare(64, trials...)
-	out.row("A caller with\thops/s, 64 connections\tof a static key")
+	out.row("A hop with\thops/s, 64 connections\tof the first\tof the bare proxy")
 	for i, r := range results {
-		out.row("%s\t%.0f\t%.0f%%", trials[i].name, r.perSecond, 100*r.perSecond/results[0].perSecond)
+		out.row("%s\t%.0f\t%.0f%%\t%.0f%%", trials[i].name, r.perSecond, 100*r.perSecond/results[0].perSecond, 100*r.perSecond/results[len(results)-1].perSecond)
 	}
 	return err
 }
+
+var enveloped = messages("message/send", 1000, `"metadata":{"delegation":{"budget":{"tokens":100}}},`)
 
 func (bed *testbed) sizes(out *report) error {
 	var trials []trial
@@ -85,7 +94,7 @@ func (bed *testbed) calls(out *report) error {
 	get := `{"jsonrpc":"2.0","id":1,"method":"tasks/get","params":{"id":` + rawjson.MustParse(first).Get("result", "id").String() + `}}`
 	trials := []trial{
 		g.to("message/send", "agent", sends(1000)),
-		g.to("the same, with an envelope", "agent", messages("message/send", 1000, `"metadata":{"delegation":{"budget":{"tokens":100}}},`)),
+		g.to("the same, with an envelope", "agent", enveloped),
 		g.to("message/stream, one event", "stream-1", messages("message/stream", 1000, "")),
 		g.to("tasks/get", "agent", func(int) string { return get }),
 		{name: "a card", url: g.URL() + "/a2a/agent", key: g.key, want: "signatures"},

@@ -10,7 +10,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/hopgate/hopgate/integration/harness"
@@ -43,6 +45,12 @@ func newTestbed() (*testbed, error) {
 }
 
 func (bed *testbed) start() (err error) {
+	// The proxies get the settings that hopgate dev would give itself.
+	for name, value := range map[string]string{"GOGC": "200", "GOMAXPROCS": strconv.Itoa(runtime.GOMAXPROCS(0) + 1)} {
+		if err := os.Setenv(name, cmp.Or(os.Getenv(name), value)); err != nil {
+			return err
+		}
+	}
 	if bed.dir, err = os.MkdirTemp("", "hopgate-bench-"); err != nil {
 		return err
 	}
@@ -131,6 +139,8 @@ func (bed *testbed) startGateway(rules, agents int) (*gateway, error) {
     agents:
       - {id: agent, endpoint: %[2]s, protocol: "0.3"}
       - {id: v1, endpoint: %[2]s/v1, protocol: "1.0", binding: JSONRPC}
+      - {id: message, endpoint: %[2]s/message, protocol: "0.3"}
+      - {id: tools, endpoint: %[2]s/tools, protocol: mcp}
       - {id: large, endpoint: %[2]s/large, protocol: "0.3"}
       - {id: pushing, endpoint: %[2]s/pushing, protocol: "0.3"}
       - {id: stream-1, endpoint: %[2]s/stream/1, protocol: "0.3"}
