@@ -46,6 +46,8 @@ func (s *Scanner) unit(i int) int {
 		end++
 	case s.before(i, 1) == '\n':
 		return 0
+	case end == i+1 && s.buf[i]-'A' <= 'H'-'A' && s.before(i, 2) != '.' && (s.at(end) <= ' ' || s.at(end) == '.' || s.at(end) == ','):
+		return end // 12 Elm Street B
 	case is(s.at(i), upper) && s.before(i, 2) != ',' && (end == i+1 && s.at(end) == '-' || end > i+1 && countDigits(word) == len(word)-1):
 		end = i // B12
 	case s.at(i) != '#':

@@ -70,7 +70,7 @@ var found = map[pii.Type][]string{
 	},
 	pii.IDNumber:      {"Employee ID: «E-204418»", "member ID «XJK448120077»", "policy number «HO-4471-2290»", "student no. «20417733»", "record number «448120»"},
 	pii.Vehicle:       {"license plate «7ABC123» was", "number plate «AB12 CDE».", "Licence plate: «123 XYZ» is", "VIN «1HGCM82633A004352»"},
-	pii.Username:      {"Username: «akowalski»\n", `{"username":"«ann.lee»"}`, "locked out user «marta1987».", "my username is «tnowak7»"},
+	pii.Username:      {"Username: «akowalski»\n", `{"username":"«ann.lee»"}`, "locked out user «marta1987».", "my username is «tnowak7»", "it belongs to «sarah87»."},
 	pii.Passport:      {"passport «912803456»", "Passport No: «C03005988»", `"passport_number":"«X1234567»"`},
 	pii.DriverLicense: {"driver's licence «D1234567»", "DL# «S530-460-75-123»", `"driversLicense":"«1234567»"`},
 	pii.MedicalRecord: {"MRN: «00123456»", "medical record number «A-448812»", "«MRN-448812»", "patient ID «88123456»", "Med. Rec. No. «4481200»", "medical record numbers «A448812» and «B448813»"},
@@ -88,7 +88,7 @@ var found = map[pii.Type][]string{
 	pii.StreetAddress: {
 		"«221B Baker Street, London NW1 6XE»", "Ship it to «1600 Pennsylvania Ave. NW, Washington, DC 20500» today.", "«350 5th Avenue, Suite 200»",
 		"«12 Elm Street\nSpringfield, IL 62704»\nThanks", "it is at «60 Harbour Road, Leeds» and open", "«Hauptstraße 5, 10115 Berlin»", "«5 rue de Rivoli»",
-		"«Calle Mayor 12»", "«PO Box 4410»", `{"street":"«17 Larkspur»"}`, "she lives at «742 evergreen terrace».", "«18 Martin Luther King Blvd»",
+		"«Calle Mayor 12»", "«12 Elm Street B».", "«3bis rue Cler»", "«PO Box 4410»", `{"street":"«17 Larkspur»"}`, "she lives at «742 evergreen terrace».", "«18 Martin Luther King Blvd»",
 	},
 	pii.Secret: {
 		"«AKIA" + "IOSFODNN7EXAMPLE»", "«ghp_" + strings.Repeat("aB3", 12) + "»", "«sk-proj-" + strings.Repeat("aB3", 12) + "»",
@@ -149,7 +149,7 @@ var clean = []string{
 	"502 Bad Gateway", "Restart Docker and query Aurora.", "Ask Claude to summarize it.", "Jenkins failed, so Kafka is down.", "Mark the task as done.",
 	"Will you retry in May?", "Max retries exceeded", "Flights from Austin to Sydney", `{"name":"get_weather","title":"Get Weather"}`, "Travel Planner replied.",
 	"user.Maria = getMaria()", "/home/Maria/notes", "a 5 minute drive", "a 4 lane highway", "2 USB drives", "Step 3 Review Road",
-	"Morgan Stanley reported earnings.", "Claude Code and Claude Desktop both work.", "LETTER L WITH CARON", "session opened for user cyrus by (uid=0)",
+	"Morgan Stanley reported earnings.", "Claude Code and Claude Desktop both work.", "LETTER L WITH CARON", "use sha256 or python312", "Implement AsMut for it.", "It is in C. However, we wait.", "session opened for user cyrus by (uid=0)",
 	"Bitte senden Sie die Rechnung an unsere Abteilung.", "Привет! Отчёт готов.",
 
 	// Numbers of things.

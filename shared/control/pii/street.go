@@ -103,7 +103,9 @@ func (s *Scanner) houseNumber(i int) int {
 		if end = s.run(start, digit, longestNumber+1); end == start || end-start > longestNumber {
 			return 0
 		}
-		if is(s.at(end), letter) {
+		if s.has(end, "bis") {
+			end += len("bis")
+		} else if is(s.at(end), letter) {
 			end++
 		}
 		if c := s.at(end); start > i || c != '-' && c != '/' || !is(s.at(end+1), digit) {

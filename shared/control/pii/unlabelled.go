@@ -1,6 +1,7 @@
 package pii
 
 import (
+	"cmp"
 	"math/bits"
 	"unicode"
 	"unicode/utf8"
@@ -23,8 +24,8 @@ func (s *Scanner) unlabelled(i int) match {
 		return s.ahead.match
 	}
 	m := s.street(i)
-	if m.end == 0 {
-		m = s.unlabelledName(i)
+	if m.end == 0 && !s.detector.OnlyLabelledNames && !is(s.buf[i], digit) {
+		m = cmp.Or(s.unlabelledName(i), s.handle(i))
 	}
 	if m.end == 0 {
 		return match{}
@@ -40,9 +41,6 @@ func (s *Scanner) startsWord(i int) bool {
 // unlabelledName asks the model. It passes over the name of a known company or
 // place, and a title is never part of a name.
 func (s *Scanner) unlabelledName(i int) match {
-	if s.detector.OnlyLabelledNames || is(s.buf[i], digit) {
-		return match{}
-	}
 	end, person, short := names.Match(s.buf, i)
 	if s.hitEnd = s.hitEnd || short; end == 0 || isNoName(s.buf[i:s.run(i, letter, longestWord)]) {
 		return match{}
@@ -51,6 +49,23 @@ func (s *Scanner) unlabelledName(i int) match {
 		return match{start: i, end: end}
 	}
 	return match{Person, i, end}
+}
+
+// handle matches a login made of a given name and a number, such as "maria87".
+func (s *Scanner) handle(i int) match {
+	const shortestName, fewestDigits, mostDigits = 4, 2, 4
+	if c := s.before(i, 1); !is(s.buf[i], lower) || c > ' ' && c != '"' && c != '(' {
+		return match{}
+	}
+	name := s.run(i, lower, longestWord)
+	end := s.run(name, digit, mostDigits)
+	if name-i < shortestName || end-name < fewestDigits || !names.IsGiven(s.buf[i:name]) {
+		return match{}
+	}
+	if c := s.at(end); c > ' ' && c != '"' && c != ')' && (c != '.' && c != ',' || s.at(end+1) > ' ') {
+		return match{}
+	}
+	return match{Username, i, end}
 }
 
 // beforeOtherValue ends a name or an address where a value of another type

@@ -32,5 +32,8 @@ func MayStart(text []byte, i int) (ok, short bool) {
 	return ok, t.Short
 }
 
+// IsGiven reports whether a word in lower case is a common given name and no ordinary word.
+func IsGiven(word []byte) bool { return table.IsGiven(word) }
+
 // MayStartLower rules out most lower-case words for less still. It takes a word's [model.Head].
 func MayStartLower(head uint64) bool { return table.Filter(head) }

@@ -1,16 +1,24 @@
 package model
 
-import "unicode/utf8"
+import (
+	"bytes"
+	"unicode"
+	"unicode/utf8"
+)
 
 // longestName is the most words in a name.
 const longestName = 6
 
-// The scores above which a word starts a longer name, carries one on, and is one by
-// itself. Half a name is a leak, and two words seldom pass by chance, so those need less.
+// The scores that a word must pass. Half a name is a leak, and two words seldom
+// pass by chance, so a longer name needs less of each.
 const (
-	ToStart      = -3 * Scale / 2
-	ToCarryOn    = -Scale
+	// ToStart is for the first word of a longer name.
+	ToStart   = -3 * Scale / 2
+	toCarryOn = -Scale
+	toBeAPair = Scale / 4 // the sum of the first two
+	// ToStandAlone is for a common given name by itself.
 	ToStandAlone = -Scale / 4
+	toBeAnyName  = 3 * Scale / 4 // any other word by itself, which is often a product
 )
 
 // MayStart returns the entry of a word, and whether it ever starts a name. Most
@@ -27,16 +35,22 @@ func (t *Table) MayStart(text *Text, w Word) (Entry, bool) {
 		may = e.starts() == StartsLower && t.Filter(Head(text.Bytes[w.Start:]))
 	case w.Shape == Initial:
 		may = true
-	case w.Shape == Mixed && text.At(w.Start)-'a' < 26:
-		may = false
+	case w.Shape == Mixed:
+		may = text.isPrefixed(w) && (may || e == 0)
 	case e == 0:
 		const greek = 0xCD // the first byte of the first letter that is not Latin
-		may = w.Shape == Title && (text.At(w.Start) < greek || text.At(w.Start) >= 0xE0) || w.Shape == Mixed && text.At(w.Start) == 'M' && text.At(w.Start+1) == 'c'
+		may = w.Shape == Title && (text.At(w.Start) < greek || text.At(w.Start) >= 0xE0)
 	case may && !standsAlone(w, e):
 		c := text.At(w.End)
 		may = (c == ' ' || c == '-') && (text.At(w.End+1)-'A' < 26 || text.At(w.End+1) >= utf8.RuneSelf)
 	}
 	return e, may && text.Opens(w)
+}
+
+// IsGiven reports whether a word is a common given name and no ordinary word.
+func (t *Table) IsGiven(word []byte) bool {
+	text := Text{Bytes: word}
+	return t.Filter(Head(word)) && t.Lookup(text.WordAt(0).Key).starts() == StartsLower
 }
 
 // standsAlone reports whether a word can be a whole name. One in capitals, or of
@@ -59,10 +73,7 @@ func (t *Table) Name(text *Text, i int) (end int, person bool) {
 	if score <= ToStart {
 		return 0, false
 	}
-	if e == 0 || first.Shape == Lower {
-		score -= Scale // most unknown words are products, and most in lower case are accounts
-	}
-	if standsAlone(first, e) && score > ToStandAlone {
+	if common := e.starts() == StartsLower && first.Shape != Lower; standsAlone(first, e) && (score > toBeAnyName || common && score > ToStandAlone) {
 		end = first.End
 	}
 	for n, w := 1, first; n < longestName; n++ {
@@ -72,12 +83,11 @@ func (t *Table) Name(text *Text, i int) (end int, person bool) {
 		if n == 1 && t.isPair(first, w) {
 			return w.End, false
 		}
-		// After a capitalized name, nearly any word in lower case is the rest of the sentence.
-		e = t.Lookup(w.Key)
-		if w.Shape == Lower && first.Shape != Lower && e.starts() != StartsLower && text.At(w.Start-1) == ' ' && !text.isParticle(w) {
+		if e = t.Lookup(w.Key); !text.mayCarryOn(first, w, e) {
 			break
 		}
-		if v.Read(text, w, true); t.Score(&v, e) <= ToCarryOn {
+		v.Read(text, w, true)
+		if next := t.Score(&v, e); next <= toCarryOn || end == 0 && n == 1 && score+next <= toBeAPair {
 			break
 		}
 		// No name ends in a particle, and initials are none by themselves.
@@ -86,6 +96,32 @@ func (t *Table) Name(text *Text, i int) (end int, person bool) {
 		}
 	}
 	return end, true
+}
+
+// mayCarryOn reports whether a word could be in a name that has a given first word.
+func (t *Text) mayCarryOn(first, w Word, e Entry) bool {
+	switch {
+	case w.Shape == Lower: // after a capitalized name, it is nearly always the rest of the sentence
+		return first.Shape == Lower || e.starts() == StartsLower || t.At(w.Start-1) != ' ' || t.isParticle(w)
+	case w.Shape == Mixed:
+		return t.isPrefixed(w) || e.starts() >= StartsAlone
+	case w.Shape == Capitals:
+		return e != 0
+	case first.Shape == Initial && w.Shape == Title: // the full stop may have ended a sentence
+		return e == 0 || e.starts() >= StartsAlone
+	default:
+		return true
+	}
+}
+
+// isPrefixed tells "McAdam" and "DeShawn" from names in code.
+func (t *Text) isPrefixed(w Word) bool {
+	word := t.Bytes[w.Start:w.End]
+	switch string(word[:1+max(0, bytes.IndexFunc(word[1:], unicode.IsUpper))]) {
+	case "Mc", "Mac", "De", "Di", "Du", "La", "Le", "Van":
+		return true
+	}
+	return false
 }
 
 func (t *Text) isParticle(w Word) bool { return IsParticle(t.Bytes[w.Start:w.End]) }

@@ -23,6 +23,7 @@ type word struct {
 	rank     int                       // its best place in any list
 	given    bool                      // it is a common given name
 	named    bool                      // it is in a list of people's names
+	product  bool                      // it is in a list of those
 	frequent bool
 }
 
@@ -140,6 +141,7 @@ func (l *lexicon) addList(kind string, list []string, column int) {
 	for rank, item := range list {
 		if w := l.add(item); w != nil {
 			w.facts[column], w.rank = max(w.facts[column], commonness(rank)/2), min(w.rank, 3*rank)
+			w.product = w.product || kind == "product"
 			w.named = w.named || kind == "given" || kind == "surname"
 			w.given = w.given || kind == "given" && rank < commonGivenNames && len(item) > 2 && item[0] < utf8.RuneSelf
 		}
