@@ -8,7 +8,8 @@ func (s *Scanner) iban(i int) match {
 	}
 	end := i
 	for k := range length {
-		if c := s.at(end); k >= 4 && (c == ' ' || c == '-') {
+		// Words in lower case pass one time in 97 too, so those must be in fours.
+		if c := s.at(end); k >= 4 && (c == ' ' || c == '-') && (k%4 == 0 || !is(s.at(end+1), lower)) {
 			end++
 		}
 		if compact[k] = s.at(end); !is(compact[k], alnum) {

@@ -18,7 +18,7 @@ const (
 	toBeAPair = Scale / 4 // the sum of the first two
 	// ToStandAlone is for a common given name by itself.
 	ToStandAlone = -Scale / 4
-	toBeAnyName  = 3 * Scale / 4 // any other word by itself, which is often a product
+	toBeAnyName  = Scale // any other word by itself, which is often a product
 )
 
 // MayStart returns the entry of a word, and whether it ever starts a name. Most
@@ -41,10 +41,18 @@ func (t *Table) MayStart(text *Text, w Word) (Entry, bool) {
 		const greek = 0xCD // the first byte of the first letter that is not Latin
 		may = w.Shape == Title && (text.At(w.Start) < greek || text.At(w.Start) >= 0xE0)
 	case may && !standsAlone(w, e):
-		c := text.At(w.End)
-		may = (c == ' ' || c == '-') && (text.At(w.End+1)-'A' < 26 || text.At(w.End+1) >= utf8.RuneSelf)
+		may = text.goesOn(w)
 	}
 	return e, may && text.Opens(w)
+}
+
+// goesOn reports whether a capital or a particle follows a word.
+func (t *Text) goesOn(w Word) bool {
+	if c := t.At(w.End); c != ' ' && c != '-' {
+		return false
+	}
+	next := t.At(w.End + 1)
+	return next-'A' < 26 || next >= utf8.RuneSelf || (next == 'v' || next == 'd') && t.isParticle(t.WordAt(w.End+1))
 }
 
 // IsGiven reports whether a word is a common given name and no ordinary word.
