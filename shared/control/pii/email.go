@@ -32,13 +32,16 @@ func (s *Scanner) email(i int) match {
 }
 
 // isNoMailbox knows other things of an address's shape: "user:password@example.com",
-// Kotlin's "this@Outer.field", and the ID of a mail message.
+// Kotlin's "this@Outer.field", an SSH algorithm, and the ID of a mail message.
 func (s *Scanner) isNoMailbox(i, at, end int) bool {
 	const digitsInAnID = 6
 	name := s.buf[i:at]
 	switch string(name) {
 	case "this", "super":
 		return count(s.buf[at:end], upper) > 0
+	}
+	if domain := string(s.buf[at+1 : end]); (domain == "openssh.com" || domain == "libssh.org") && bytes.IndexByte(name, '-') >= 0 {
+		return true
 	}
 	if s.before(i, 1) == ':' && isPasswordWord(name) {
 		return true

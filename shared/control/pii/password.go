@@ -109,7 +109,7 @@ func (s *Scanner) labelledSecret(i int, l label, secrecy secrecy) match {
 	}
 	end := s.until(i, stops, sample)
 	value, next := l.trim(s.buf[i:end]), s.at(end)
-	if count(value, alnum) == 0 || isTemplate(value) || isReference(value) || l.quote == 0 && isExpression(value, next) || s.isNoLabel(i, l) {
+	if count(value, alnum) == 0 || isTemplate(value) || isReference(value) || l.spoken && isComplaint(value) || l.quote == 0 && isExpression(value, next) || s.isNoLabel(i, l) {
 		return match{}
 	}
 	var secret bool
@@ -148,7 +148,19 @@ func (s *Scanner) isNoLabel(i int, l label) bool {
 	if s.before(i, 1) == ':' && bytes.HasSuffix(joined, []byte(":")) && (bytes.Contains(joined, []byte("rn:")) || bytes.Count(joined, []byte(":")) > 2) {
 		return true
 	}
+	if l.bare && bytes.HasSuffix(joined, []byte("/")) { // cat /etc/passwd 2>&1
+		return true
+	}
 	return len(l.word) <= longestChanceWord && len(l.qualifier()) <= len("db") && s.followsNoise(i)
+}
+
+// isComplaint knows how "The password is required!" ends.
+func isComplaint(value []byte) bool {
+	switch string(bytes.TrimRight(value, "!")) {
+	case "required", "incorrect", "invalid", "wrong", "missing", "empty", "expired":
+		return true
+	}
+	return false
 }
 
 // isReference knows values that say where a secret is kept.

@@ -149,7 +149,8 @@ var clean = []string{
 	"502 Bad Gateway", "Restart Docker and query Aurora.", "Ask Claude to summarize it.", "Jenkins failed, so Kafka is down.", "Mark the task as done.",
 	"Will you retry in May?", "Max retries exceeded", "Flights from Austin to Sydney", `{"name":"get_weather","title":"Get Weather"}`, "Travel Planner replied.",
 	"user.Maria = getMaria()", "/home/Maria/notes", "a 5 minute drive", "a 4 lane highway", "2 USB drives", "Step 3 Review Road",
-	"Morgan Stanley reported earnings.", "Claude Code and Claude Desktop both work.", "LETTER L WITH CARON", "name: thomas-guide", "Should set is404 flag for unmatched paths", "use sha256 or python312", "Implement AsMut for it.", "It is in C. However, we wait.", "session opened for user cyrus by (uid=0)",
+	"Morgan Stanley reported earnings.", "Claude Code and Claude Desktop both work.", "aes256-gcm@openssh.com", "GET /etc/passwd HTTP/1.1", "The password is required!",
+	"LETTER L WITH CARON", "name: thomas-guide", "Should set is404 flag for unmatched paths", "use sha256 or python312", "Implement AsMut for it.", "It is in C. However, we wait.", "session opened for user cyrus by (uid=0)",
 	"Bitte senden Sie die Rechnung an unsere Abteilung.", "Привет! Отчёт готов.",
 
 	// Numbers of things.
