@@ -40,7 +40,7 @@ func (s *Scanner) isNoMailbox(i, at, end int) bool {
 	case "this", "super":
 		return count(s.buf[at:end], upper) > 0
 	}
-	if domain := string(s.buf[at+1 : end]); (domain == "openssh.com" || domain == "libssh.org") && bytes.IndexByte(name, '-') >= 0 {
+	if domain := string(s.buf[at+1 : end]); (domain == "openssh.com" || domain == "libssh.org") && (bytes.IndexByte(name, '-') >= 0 || s.before(i, 1) == '-') {
 		return true
 	}
 	if s.before(i, 1) == ':' && isPasswordWord(name) {

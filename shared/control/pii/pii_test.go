@@ -150,7 +150,7 @@ var clean = []string{
 	"Will you retry in May?", "Max retries exceeded", "Flights from Austin to Sydney", `{"name":"get_weather","title":"Get Weather"}`, "Travel Planner replied.",
 	"user.Maria = getMaria()", "/home/Maria/notes", "a 5 minute drive", "a 4 lane highway", "2 USB drives", "Step 3 Review Road",
 	"Morgan Stanley reported earnings.", "Claude Code and Claude Desktop both work.", "aes256-gcm@openssh.com", "GET /etc/passwd HTTP/1.1", "The password is required!",
-	"LETTER L WITH CARON", "name: thomas-guide", "Should set is404 flag for unmatched paths", "use sha256 or python312", "Implement AsMut for it.", "It is in C. However, we wait.", "session opened for user cyrus by (uid=0)",
+	"LETTER L WITH CARON", "We ran Mann-Whitney on it.", "If Zorblax is down, wait.", "name: thomas-guide", "Should set is404 flag for unmatched paths", "use sha256 or python312", "Implement AsMut for it.", "It is in C. However, we wait.", "session opened for user cyrus by (uid=0)",
 	"Bitte senden Sie die Rechnung an unsere Abteilung.", "Привет! Отчёт готов.",
 
 	// Numbers of things.

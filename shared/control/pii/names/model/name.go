@@ -17,8 +17,9 @@ const (
 	toCarryOn = -Scale
 	toBeAPair = Scale / 4 // the sum of the first two
 	// ToStandAlone is for a common given name by itself.
-	ToStandAlone = -Scale / 4
-	toBeAnyName  = Scale // any other word by itself, which is often a product
+	ToStandAlone  = -Scale / 4
+	toBeKnownName = Scale     // for another word of the lexicon
+	toBeAnyName   = 3 * Scale // for an unknown word, which is nearly always a product
 )
 
 // MayStart returns the entry of a word, and whether it ever starts a name. Most
@@ -81,9 +82,11 @@ func (t *Table) Name(text *Text, i int) (end int, person bool) {
 	if score <= ToStart {
 		return 0, false
 	}
-	if common := e.starts() == StartsLower && first.Shape != Lower; standsAlone(first, e) && (score > toBeAnyName || common && score > ToStandAlone) {
+	common := e.starts() == StartsLower && first.Shape != Lower
+	if standsAlone(first, e) && (common && score > ToStandAlone || e != 0 && score > toBeKnownName || score > toBeAnyName) {
 		end = first.End
 	}
+	double := false // so far it is like "Mann-Whitney", which is nearly always a method
 	for n, w := 1, first; n < longestName; n++ {
 		if w, ok = text.Following(w); !ok {
 			break
@@ -98,12 +101,13 @@ func (t *Table) Name(text *Text, i int) (end int, person bool) {
 		if next := t.Score(&v, e); next <= toCarryOn || end == 0 && n == 1 && score+next <= toBeAPair {
 			break
 		}
+		double = n == 1 && text.At(w.Start-1) == '-' && !common
 		// No name ends in a particle, and initials are none by themselves.
 		if !text.isParticle(w) && (w.End-w.Start > 1 || w.Shape == Initial && end > 0) {
 			end = w.End
 		}
 	}
-	return end, true
+	return end, !double
 }
 
 // mayCarryOn reports whether a word could be in a name that has a given first word.
