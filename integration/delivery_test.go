@@ -49,7 +49,7 @@ func TestTheDecisionAndTheDeliveryAreToldApart(t *testing.T) {
 	}{
 		"an answer":      {answers(completedTask("t", "Paid")), "Delivered", "got the call and answered"},
 		"a 500":          {answersStatus(500), "May have acted", "500"},
-		"a timeout":      {func(_ http.ResponseWriter, call peerCall) { <-call.Context().Done() }, "May have acted", "no answer came back"},
+		"a timeout":      {func(_ http.ResponseWriter, call peerCall) { <-call.Context().Done() }, "May have acted", "was sent, and then failed"},
 		"an error":       {failsWith(-32603), "May have acted", "the error -32603"},
 		"a failed task":  {answers(strings.Replace(completedTask("t", "Half"), "completed", "failed", 1)), "May have acted", "did not succeed"},
 		"a withheld one": {answers(completedTask("t", "Paid to jo.doe@example.com")), "Delivered", "withheld the answer"},
@@ -203,6 +203,9 @@ func TestAnApproverSeesThePathOfTheWorkAndItsBudget(t *testing.T) {
 				"the link": w.visit(http.MethodGet, link, nil).body, "the console": w.signedIn(w.Token()).view(w.page("approvals/" + id)).body,
 			} {
 				contains(t, place, wordsOf(page), append(c.wants, "Begun by planner", "planner → researcher", "researcher → writer", "writer → editor", "editor → payments refund_order")...)
+			}
+			if name == "a tree" {
+				contains(t, "the tree", w.signedIn(w.Token()).view(w.page("trees/show?id=job")).body, ">Held for approval<")
 			}
 			contains(t, "the command", w.cli("approvals", "show", id), "researcher → writer", "Delivery: waiting")
 		})

@@ -47,5 +47,5 @@ func (h *hop) delivered(o call.Outcome) (_ approval.Delivery, cause string) {
 	case !r.last.Result.IsZero():
 		return approval.Delivered, "the agent answered, but the caller did not get all of the answer: " + h.call.reason(o.Refusal)
 	}
-	return approval.MayHaveActed, "the call was sent, and no answer came back: " + h.call.reason(o.Refusal)
+	return approval.MayHaveActed, "the call was sent, and then failed: " + h.call.reason(o.Refusal)
 }

@@ -57,7 +57,9 @@ func (r *Report) Observe(news call.News) {
 func (r *Report) Ended() bool { return r.outcome != "" && !r.outcome.Open() && !r.message }
 
 // GaveUp reports whether the peer has said that the work is over without being completed.
-func (r *Report) GaveUp() bool { return r.outcome != "" && !r.outcome.Open() && r.outcome != ledger.Completed }
+func (r *Report) GaveUp() bool {
+	return r.outcome != "" && !r.outcome.Open() && r.outcome != ledger.Completed
+}
 
 func (r *Report) digest(output iter.Seq[rawjson.Value]) {
 	for part := range output {

@@ -38,6 +38,10 @@ func (r Root) KeepProblems(problems map[string]string, now time.Time) store.Op {
 	return &store.Put{Key: r.problemsKey(), Value: value, Expires: now.Add(defaults.LedgerRetention)}
 }
 
+func (h *Hop) awaitsApproval() bool {
+	return h.Held && h.SecuredDue.IsZero() && h.Outcome == Running && !h.HasRow
+}
+
 // unstopped describes the first of a cancelled root's open hops, which must have been read.
 func (t *Tree) unstopped(ctx context.Context) (hops []Unstopped, err error) {
 	var problems map[string]string
@@ -58,7 +62,7 @@ func (t *Tree) unstopped(ctx context.Context) (hops []Unstopped, err error) {
 			u.Problem = "the call does not pass through the gateway, so only its caller can stop it"
 		case h.Task != "":
 			u.Problem, u.Retry = cmp.Or(problems[h.ID], "the agent has not said that the task has ended"), true
-		case h.Held && h.SecuredDue.IsZero():
+		case h.awaitsApproval():
 			u.Problem = "the call is held for approval, and will not be sent"
 		case h.HasRow:
 			u.Problem = "the agent may have the work, and named no task that could be cancelled"

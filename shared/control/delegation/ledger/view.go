@@ -55,6 +55,7 @@ type Branch struct {
 	Row
 	Used     envelope.Amounts    `json:"used,omitzero"`   // by the hop and its descendants
 	Shared   []envelope.Resource `json:"shared,omitzero"` // the budgets that are the parent's remainder, and not reserved
+	Held     bool                `json:"held,omitzero"`   // it waits for approval
 	Children []*Branch           `json:"children,omitzero"`
 }
 
@@ -236,7 +237,7 @@ func (t *Tree) branches(rows []Row, others []*Hop) []*Branch {
 		for ; h != nil && h.ID != "" && !done[h]; h = h.parent {
 			b := cmp.Or(byHop[h.ID], &Branch{Row: h.Row(t.Owner(), h.Began)})
 			b.Outcome, b.Task, b.Usage, b.Used = h.Outcome, h.Task, h.Usage, h.tallyWith(t.beneath(h)).used()
-			b.Shared, byHop[h.ID], done[h] = h.Shared, b, true
+			b.Shared, b.Held, byHop[h.ID], done[h] = h.Shared, h.awaitsApproval(), b, true
 		}
 	}
 	return nest(byHop)
