@@ -76,6 +76,15 @@ func TestTheDecisionAndTheDeliveryAreToldApart(t *testing.T) {
 	}
 }
 
+func TestAnApprovedToolThatAnswersWithAnErrorMayHaveActed(t *testing.T) {
+	w, ops := approvalWorld(t, "", toolCrew)
+	w.peer.answersBy(map[string]string{"tools/call": `{"content":[{"type":"text","text":"Half paid"}],"isError":true}`})
+	held, link := w.holdTool(refundTool), ops.link()
+	w.decide(link, "approve", "")
+	<-held
+	w.awaitPage(link, ">May have acted<")
+}
+
 func TestAnApprovedCallThatTheGatewayThenRefusesIsNotCalledDenied(t *testing.T) {
 	w, ops := approvalWorld(t, "", "")
 	w.send(refundLater).ok()

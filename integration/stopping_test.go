@@ -168,3 +168,14 @@ func TestTreesTellOfBudgetsOverspendsAndRefusals(t *testing.T) {
 	}
 	contains(t, "the command", w.cli("ledger", "list", "--overspent"), "costly", "running, overspent")
 }
+
+func TestAKillCancelsAToolsTaskToo(t *testing.T) {
+	w := toolWorld(t, "")
+	w.peer.answersBy(map[string]string{
+		"tools/call": `{"resultType":"task","taskId":"t","status":"working"}`, "tasks/cancel": `{}`, "tasks/get": `{"taskId":"t","status":"cancelled"}`,
+	})
+	w.mcp(stateless(lookUp, takesTasks), inSession("s")).done()
+	killed := must(admin.KillSession.Call(t.Context(), w.admin(), w.named("s")))(t)
+	equal(t, "stopped and open", fmt.Sprint(killed.Stopped, len(killed.Open)), "1 0")
+	contains(t, "the cancellation", w.peer.calls()[1].body, "tasks/cancel", `"taskId":"t"`)
+}

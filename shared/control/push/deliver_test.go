@@ -78,6 +78,28 @@ func TestAfterADayLettersDieAndCanBeReplayed(t *testing.T) {
 	})
 }
 
+func TestLettersReplayedTogetherKeepTheirOrderAndDoNotWaitForASlowWebhook(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, r *rig, held rawjson.Value) {
+		r.answer = func(w http.ResponseWriter) { w.WriteHeader(http.StatusGone) }
+		var ids, sent []string
+		for i := range 10 {
+			r.post(held, update("t1", i))
+			time.Sleep(time.Second)
+			ids = append(ids, r.dead()[i].ID)
+		}
+		r.answer, r.tries = func(http.ResponseWriter) { time.Sleep(6 * time.Second) }, nil
+		began := time.Now()
+		fates := must(r.ReplayAll(t.Context(), "acme", append(slices.Clone(ids[5:]), ids...), "ops"))
+		equal(t, "the wait, and the first and last fates", fmt.Sprint(time.Since(began), len(fates), fates[0].State, " ", fates[9].State), "12s 10delivered retrying")
+		r.drain()
+		for _, try := range r.tries {
+			sent = append(sent, try.header.Get("Webhook-Id"))
+		}
+		equal(t, "what was sent", fmt.Sprint(sent), fmt.Sprint(ids))
+		equal(t, "the last fate", must(r.Fates(t.Context(), "acme", ids))[9].State, push.Delivered)
+	})
+}
+
 func TestAReplayThatDiesAgainIsStillListed(t *testing.T) {
 	onFakeClock(t, func(t *testing.T, r *rig, held rawjson.Value) {
 		r.answer = func(w http.ResponseWriter) { w.WriteHeader(http.StatusGone) }
