@@ -51,7 +51,7 @@ func TestBrowserRunsAWorkspaceFromTheConsole(t *testing.T) {
 	(<-held).ok()
 
 	b.press("Sessions")
-	contains(t, "the timeline", b.press("trip"), "Hop result")
+	contains(t, "the timeline", b.press("trip"), "planner → travel-desk")
 	b.perform(chromedp.Click(control("Kill")))
 	contains(t, "the session", b.load(chromedp.Click(chromedp.CSS(".dialog [type=submit]"))), "The session is killed")
 	w.send(hello, inSession("trip")).refused(403, "A2A_SESSION_KILLED")

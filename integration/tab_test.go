@@ -70,7 +70,12 @@ func (b tab) fill(label, text string) {
 	b.perform(chromedp.SendKeys(chromedp.Search(fmt.Sprintf(`//*[@id=//label[starts-with(normalize-space(), %q)]/@for]`, label)), text))
 }
 
+func evaluate[T any](b tab, script string) T {
+	b.Helper()
+	return must(chromedp.Run(b.ctx, chromedp.Evaluate[T](script)))(b)
+}
+
 func (b tab) scrollsSideways() bool {
 	b.Helper()
-	return must(chromedp.Run(b.ctx, chromedp.Evaluate[bool](`document.documentElement.scrollWidth > document.documentElement.clientWidth`)))(b)
+	return evaluate[bool](b, `document.documentElement.scrollWidth > document.documentElement.clientWidth`)
 }

@@ -46,12 +46,14 @@ func searchCommand[In any](use, short string, op admin.Operation[In, admin.Histo
 func searchFlags(cmd *cobra.Command, search *admin.Search) {
 	cmd.Flags().StringVar(&search.Session, "session", "", "only this session's")
 	cmd.Flags().StringVar(&search.Trace, "trace", "", "only this trace's")
-	cmd.Flags().StringVar(&search.Agent, "agent", "", "only this agent's")
+	cmd.Flags().StringVar(&search.Agent, "agent", "", "only those from or to this agent")
 	completeFlag(cmd, "agent", agentNames)
 }
 
 func outcomeFlags(cmd *cobra.Command, search *admin.HopSearch) *cobra.Command {
 	cmd.Flags().Func("decision", "only allowed, held, denied or failed ones", func(text string) error { return search.Decision.UnmarshalText([]byte(text)) })
+	cmd.Flags().StringVar(&search.Source, "source", "", "only those from this agent")
+	cmd.Flags().StringVar(&search.Target, "target", "", "only those to this agent")
 	cmd.Flags().StringVar(&search.Code, "code", "", "only those that ended in this error code")
 	cmd.Flags().BoolVar(&search.Cards, "cards", false, "include card fetches")
 	completeFlag(cmd, "decision", cobra.FixedCompletions([]string{"allowed", "held", "denied", "failed"}, cobra.ShellCompDirectiveNoFileComp))

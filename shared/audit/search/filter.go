@@ -46,7 +46,7 @@ func (f EventFilter) query() index.Query {
 		f.Hop = hop.String() // in upper case
 	}
 	return index.Query{From: f.From, Until: f.Until}.
-		Where(index.Type, strings.ToUpper(string(f.Type))).
+		Where(index.Type, constant(string(f.Type))).
 		Where(index.Hop, f.Hop).
 		Where(index.Session, f.Session).
 		Where(index.Trace, f.Trace).
@@ -59,7 +59,9 @@ func (f EventFilter) query() index.Query {
 type HopFilter struct {
 	Session  string
 	Trace    string
-	Agent    string // as target
+	Agent    string // as source or target
+	Source   string
+	Target   string
 	Decision Decision
 	Code     string
 	From     time.Time // inclusive, of the hop's end
@@ -73,7 +75,18 @@ func (f HopFilter) query() index.Query {
 		Where(index.Ending, index.Yes).
 		Where(index.Session, f.Session).
 		Where(index.Trace, f.Trace).
-		Where(index.Target, f.Agent).
+		Where(index.Agent, f.Agent).
+		Where(index.Source, f.Source).
+		Where(index.Target, f.Target).
 		Where(index.Decision, string(f.Decision)).
-		Where(index.Code, strings.ToUpper(f.Code))
+		Where(index.Code, constant(f.Code))
+}
+
+// constant returns an event type or an error code, given as it is or in words such as "Policy denied".
+func constant(words string) string {
+	name := strings.ToUpper(strings.Join(strings.Fields(words), "_"))
+	if name == "" || strings.HasPrefix(name, "A2A_") {
+		return name
+	}
+	return "A2A_" + name
 }

@@ -78,11 +78,12 @@ func (r *rig) checkLists(random *rand.Rand, export []search.Entry) {
 		r.same(ef, r.all(limit, func(p search.Paging) (search.Page, error) { return r.reader.Events(ctx, acme, ef, p) }), want)
 
 		hf := search.HopFilter{
-			Session: ef.Session, Trace: ef.Trace, Agent: sometimes(random, e.Target), Decision: sometimes(random, decisionOf(e)),
-			Code: e.ErrorCode, From: from, Until: until,
+			Session: ef.Session, Trace: ef.Trace, Target: sometimes(random, e.Target), Decision: sometimes(random, decisionOf(e)),
+			Agent: ef.Agent, Source: sometimes(random, e.Source), Code: e.ErrorCode, From: from, Until: until,
 		}
 		want = keep(export, func(e *audit.Event) bool {
-			return decisionOf(*e) != "" && is(hf.Session, e.SessionID) && is(hf.Trace, e.TraceID) && is(hf.Agent, e.Target) &&
+			return decisionOf(*e) != "" && is(hf.Session, e.SessionID) && is(hf.Trace, e.TraceID) && is(hf.Target, e.Target) &&
+				is(hf.Source, e.Source) && (is(hf.Agent, e.Source) || is(hf.Agent, e.Target)) &&
 				is(hf.Decision, decisionOf(*e)) && is(hf.Code, e.ErrorCode) && within(e.Time, from, until)
 		})
 		r.same(hf, r.all(limit, func(p search.Paging) (search.Page, error) { return r.reader.HopsSince(ctx, acme, hf, p) }), want)
@@ -112,6 +113,12 @@ func (r *rig) checkStats(export []search.Entry) {
 		r.checkInterval(stats.Total, recent)
 		recent = keep(recent, func(e *audit.Event) bool { return decisionOf(*e) != "" && e.ErrorCode != audit.OutcomeUnknown })
 		r.checkCounts(stats.Agents, recent, func(e *audit.Event) string { return e.Target })
+		var routes []search.Count
+		for _, route := range stats.Routes {
+			routes = append(routes, search.Count{Name: route.Source + " " + route.Target, Hops: route.Hops})
+		}
+		r.checkCounts(routes, keep(recent, func(e *audit.Event) bool { return e.Source != "" && e.Target != "" }),
+			func(e *audit.Event) string { return e.Source + " " + e.Target })
 		r.checkCounts(stats.Refusals, recent, func(e *audit.Event) string { return e.ErrorCode })
 	}
 }

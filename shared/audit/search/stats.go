@@ -37,6 +37,7 @@ type Stats struct {
 	Intervals       []Interval `json:"intervals"` // oldest first, empty ones included
 	Refusals        []Count    `json:"refusals"`  // denied and failed hops by error code, most first
 	Agents          []Count    `json:"agents"`    // hops by target, most first
+	Routes          []Route    `json:"routes"`    // busiest first
 
 	// Behind says that the index lags so far that the newest hops are not counted.
 	Behind bool `json:"behind,omitzero"`
@@ -65,6 +66,15 @@ type Count struct {
 	Hops int    `json:"hops"`
 }
 
+// A Route counts the hops from one caller to one agent.
+type Route struct {
+	Source string `json:"source"`
+	Target string `json:"target"`
+	Hops   int    `json:"hops"`
+	Denied int    `json:"denied"`
+	Failed int    `json:"failed"`
+}
+
 // Stats returns the statistics of the window that ends now.
 func (r *Reader) Stats(ctx context.Context, workspace string, window Window) (Stats, error) {
 	window = cmp.Or(window, Hour)
@@ -89,6 +99,11 @@ func (r *Reader) Stats(ctx context.Context, workspace string, window Window) (St
 		stats.Intervals = append(stats.Intervals, newInterval(start.Add(time.Duration(i)*scale.Interval), &tallies[i]))
 	}
 	stats.Total, stats.Refusals, stats.Agents = newInterval(start, &total), ranked(total.Codes), ranked(total.Agents)
+	for _, name := range total.Routes.Ranked() {
+		source, target, _ := strings.Cut(unquote(name), " ")
+		counts := total.Routes[name]
+		stats.Routes = append(stats.Routes, Route{source, target, counts[0], counts[1], counts[2]})
+	}
 	return stats, nil
 }
 

@@ -299,7 +299,7 @@ const (
 	UnchainedMemory = 7 * 24 * time.Hour // for which it stays flagged if it makes no further call
 )
 
-// MaxTalliedNames is how many agents, and how many error codes, the statistics keep for each interval.
+// MaxTalliedNames is how many agents, how many routes between them and how many error codes the statistics keep for each interval.
 const MaxTalliedNames = 256
 
 // Totals of usage.

@@ -25,7 +25,7 @@ var (
 	Timeline = define("GET", "/workspaces/{workspace}/sessions/timeline", auditors, (*Service).timeline,
 		"List a session's events, oldest first")
 	Stats = define("GET", "/workspaces/{workspace}/stats", auditors, (*Service).stats,
-		"Count hops, refusals and latency over an hour, a day or a week")
+		"Count hops, refusals, routes and latency over an hour, a day or a week")
 )
 
 // A Search is what the lists of hops and of events can both be narrowed by.
@@ -33,15 +33,17 @@ type Search struct {
 	Paged
 	Session string    `json:"session,omitzero"` // as the caller sent it, or as events show it
 	Trace   string    `json:"trace,omitzero"`
-	Agent   string    `json:"agent,omitzero"`
+	Agent   string    `json:"agent,omitzero"` // as source or target
 	Since   time.Time `json:"since,omitzero"`
 	Until   time.Time `json:"until,omitzero"`
 	Wait    bool      `json:"wait,omitzero"` // for the events recorded so far to be sealed
 }
 
-// A HopSearch selects hops. Its Agent is their target.
+// A HopSearch selects hops.
 type HopSearch struct {
 	Search
+	Source   string          `json:"source,omitzero"`
+	Target   string          `json:"target,omitzero"`
 	Decision search.Decision `json:"decision,omitzero"`
 	Code     string          `json:"code,omitzero"`
 	Cards    bool            `json:"cards,omitzero"` // list card fetches too
@@ -52,7 +54,7 @@ func (s HopSearch) listsCards() bool {
 	return s.Cards || s.Code != "" || s.Decision == search.Denied || s.Decision == search.Failed
 }
 
-// An EventSearch selects events. Its Agent is their source or target.
+// An EventSearch selects events.
 type EventSearch struct {
 	Search
 	Type     audit.Type `json:"type,omitzero"`
@@ -104,7 +106,7 @@ func listHops(list func(*search.Reader, context.Context, string, search.HopFilte
 		return s.search(ctx, in.Search, func(q Search, paging search.Paging) (search.Page, error) {
 			return list(s.history, ctx, q.Workspace, search.HopFilter{
 				Session: q.Session, Trace: q.Trace, Agent: q.Agent, From: q.Since, Until: q.Until, Decision: in.Decision, Code: in.Code,
-				WithoutCards: !in.listsCards(),
+				Source: in.Source, Target: in.Target, WithoutCards: !in.listsCards(),
 			}, paging)
 		})
 	}

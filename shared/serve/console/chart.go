@@ -40,25 +40,31 @@ func (d dashboard) Traffic() chart {
 	return c
 }
 
-// Latency draws a line for each percentile, broken where there were no hops.
+// Latency draws a line for each percentile, broken where there were no hops. An
+// interval with no neighbour is a dot.
 func (d dashboard) Latency() chart {
 	c, top := d.chart("Latency percentiles", func(i search.Interval) float64 { return i.P99Millis }, millis)
-	var paths [3]strings.Builder
+	var paths, dots [3]strings.Builder
+	empty := func(x int) bool { return x < 0 || x == len(d.Intervals) || d.Intervals[x].P99Millis == 0 }
 	for x, i := range d.Intervals {
-		if i.P99Millis == 0 {
+		if empty(x) {
 			c.Columns[x] += "no hops"
 			continue
 		}
-		segment := "L%d.5 %.2f"
-		if x == 0 || d.Intervals[x-1].P99Millis == 0 {
-			segment = "M%d.5 %.2fh0" // a dot, should it stay alone
+		into, segment := &paths, "L%d.5 %.2f"
+		if empty(x - 1) {
+			if segment = "M%d.5 %.2fh0"; empty(x + 1) {
+				into = &dots
+			}
 		}
 		for line, ms := range [...]float64{i.P99Millis, i.P95Millis, i.P50Millis} {
-			fmt.Fprintf(&paths[line], segment, x, 100-100*ms/top)
+			fmt.Fprintf(&into[line], segment, x, 100-100*ms/top)
 		}
 		c.Columns[x] += fmt.Sprintf("p50 %s, p95 %s, p99 %s", millis(i.P50Millis), millis(i.P95Millis), millis(i.P99Millis))
 	}
-	c.Shapes = []shape{{"line p99", paths[0].String()}, {"line p95", paths[1].String()}, {"line p50", paths[2].String()}}
+	for line, class := range [...]string{"line p99", "line p95", "line p50"} {
+		c.Shapes = append(c.Shapes, shape{class, paths[line].String()}, shape{class + " dots", dots[line].String()})
+	}
 	return c
 }
 
@@ -71,12 +77,13 @@ func (d dashboard) chart(label string, value func(search.Interval) float64, form
 	c = chart{Label: label, Width: len(d.Intervals)}
 	for x, i := range d.Intervals {
 		at := i.Start.UTC().Format(layout)
-		top, c.Columns = max(top, value(i)), append(c.Columns, at+": ")
+		top, c.Columns = max(top, value(i)), append(c.Columns, at+" UTC: ")
 		if x%(c.Width/4) == 0 {
 			c.X = append(c.X, at)
 		}
 	}
 	top = roundUp(top)
+	c.X[len(c.X)-1] += " UTC"
 	c.Y = []string{format(top), format(top / 2), "0"}
 	return c, top
 }

@@ -96,6 +96,12 @@ func TestBadInputIsNamed(t *testing.T) {
 	}
 }
 
+func TestALatencyWithNoNeighbourIsADot(t *testing.T) {
+	r := newRig(t, 0)
+	r.fill(2)
+	r.shows("/w/acme/overview", 200, `class="line p50" d=""`, `class="line p50 dots" d="M`)
+}
+
 func TestTheOverviewCountsAndPagesKeepTheirFilter(t *testing.T) {
 	r := newRig(t, 0)
 	r.fill(3000)

@@ -24,6 +24,7 @@ type input struct {
 	Hint        string
 	Type        string   // an input element's, or "textarea"; the default is text
 	Options     []option // they make it a select
+	Suggestions []string // for a text field
 	Required    bool
 	Advanced    bool // folded away unless it holds something
 	into        any

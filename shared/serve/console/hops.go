@@ -2,8 +2,11 @@ package console
 
 import (
 	"slices"
+	"sync"
 
+	"github.com/hopgate/hopgate/shared/audit"
 	"github.com/hopgate/hopgate/shared/audit/search"
+	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/serve/admin"
 )
 
@@ -26,7 +29,7 @@ func runSearch[In any](v *visit, op admin.Operation[In, admin.HistoryPage], in *
 		{Name: "until", Label: "Until (UTC)", Type: "datetime-local", Advanced: true, into: &q.Until},
 	})
 	found.Form.submit(v, func() (err error) {
-		if found.HistoryPage, err = run(v, op, *in); err == nil && len(found.Items) == 0 && found.Next == "" {
+		if found.HistoryPage, err = run(v, op, *in); err == nil && len(found.Items) == 0 && found.Next == "" && !v.polled() {
 			q.Wait = true
 			found.HistoryPage, err = run(v, op, *in)
 		}
@@ -39,11 +42,25 @@ func hops(v *visit) error {
 	var in admin.HopSearch
 	v.show("hops", "Hops", runSearch(v, admin.ListHops, &in, &in.Search,
 		&input{Name: "decision", Label: "Decision", Options: choices("Any", search.Allowed, search.Held, search.Denied, search.Failed), into: &in.Decision},
-		&input{Name: "code", Label: "Refusal code", Advanced: true, into: &in.Code},
+		&input{Name: "code", Label: "Reason", Suggestions: reasons(), into: &in.Code},
+		&input{Name: "source", Label: "From", Advanced: true, into: &in.Source},
+		&input{Name: "target", Label: "To", Advanced: true, into: &in.Target},
 		&input{Name: "cards", Label: "Include card fetches", Type: "checkbox", Advanced: true, into: &in.Cards},
 	))
 	return nil
 }
+
+// reasons returns why a hop can be denied or fail, in the words that pages show.
+var reasons = sync.OnceValue(func() []string {
+	all := []string{words(audit.AgentError)}
+	for _, kind := range refusal.All() {
+		if kind.Control() != "" {
+			all = append(all, words(kind.Code))
+		}
+	}
+	slices.Sort(all)
+	return all
+})
 
 func receipt(v *visit) error {
 	document, err := run(v, admin.Receipt, v.named())

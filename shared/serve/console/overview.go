@@ -55,16 +55,38 @@ func (d dashboard) Hops() int { return hopsIn(d.Total) }
 
 func hopsIn(i search.Interval) int { return i.Allowed + i.Held + i.Denied + i.Failed + i.Unknown }
 
-// A ranking is the largest counts, each of which links to its hops.
+// A ranking is counts, each of which links to its hops.
 type ranking struct {
 	Filter, Since string
 	Most          int
 	Counts        []search.Count
 }
 
-// Rank returns the first of the counts, whose names are values of a filter.
+const ranked = 7 // how many rows a ranking shows before it is unfolded
+
+// Rank takes counts whose names are values of a filter, largest first.
 func (d dashboard) Rank(filter string, counts []search.Count) ranking {
-	return ranking{filter, d.Since(), counts[0].Hops, counts[:min(len(counts), 7)]}
+	return ranking{filter, d.Since(), counts[0].Hops, counts}
+}
+
+// Top returns the rows that are always shown.
+func (r ranking) Top() ranking {
+	r.Counts = r.Counts[:min(len(r.Counts), ranked)]
+	return r
+}
+
+// Rest returns the other rows.
+func (r ranking) Rest() ranking {
+	r.Counts = r.Counts[min(len(r.Counts), ranked):]
+	return r
+}
+
+// Hops returns the sum of the rows.
+func (r ranking) Hops() (sum int) {
+	for _, c := range r.Counts {
+		sum += c.Hops
+	}
+	return sum
 }
 
 // Since returns the window's start, as a filter takes it.

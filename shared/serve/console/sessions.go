@@ -2,7 +2,6 @@ package console
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/hopgate/hopgate/shared/base/defaults"
 	"github.com/hopgate/hopgate/shared/control/session"
@@ -31,26 +30,5 @@ func sessions(v *visit) (err error) {
 		return again
 	})
 	v.show("sessions", "Sessions", data)
-	return nil
-}
-
-func timeline(v *visit) (err error) {
-	var data struct {
-		session.Status
-		admin.HistoryPage
-		Tasks admin.SessionTasks
-	}
-	id := strings.TrimSpace(v.Param("id")) // as HTTP trims the header
-	if data.Status, err = run(v, admin.ShowSession, admin.Named{Workspace: v.Workspace, ID: id}); err != nil {
-		return err
-	}
-	if data.Tasks, err = run(v, admin.ListSessionTasks, admin.Named{Workspace: v.Workspace, ID: id}); err != nil {
-		return err
-	}
-	in := admin.InSession{Paged: v.paged(), Session: id}
-	if data.HistoryPage, err = run(v, admin.Timeline, in); err != nil {
-		return err
-	}
-	v.show("session", "Session", data)
 	return nil
 }

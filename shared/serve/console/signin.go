@@ -62,7 +62,10 @@ func signIn(v *visit) error {
 
 func beginSSO(v *visit) error { return v.proceed(v.sessions.Begin(v.w, v.r, v.Next())) }
 
-func finishSSO(v *visit) error { return v.proceed(v.sessions.Finish(v.w, v.r)) }
+func finishSSO(v *visit) error {
+	location, err := v.sessions.Finish(v.w, v.r)
+	return v.proceed(v.root+strings.TrimPrefix(location, v.service.ConsoleURL()), err)
+}
 
 func signOut(v *visit) error {
 	err := v.sessions.SignOut(v.w, v.r)

@@ -40,6 +40,7 @@ type Tally struct {
 	Unknown int       `json:"unknown,omitzero"`
 	Codes   Counts    `json:"codes,omitzero"`
 	Agents  Counts    `json:"agents,omitzero"`
+	Routes  Routes    `json:"routes,omitzero"`
 	Latency Histogram `json:"latency,omitzero"`
 }
 
@@ -62,6 +63,7 @@ func (t *Tally) Add(f *Facts) {
 	}
 	t.Codes.add(f.Values[Code], 1)
 	t.Agents.add(f.Values[Target], 1)
+	t.Routes.count(f)
 	if f.Is(audit.HopResult) {
 		t.Latency.add(binOf(f.latencyMillis()), 1)
 	}
@@ -80,6 +82,9 @@ func (t *Tally) Merge(other *Tally) {
 	for name, n := range other.Agents {
 		t.Agents.add([]byte(name), *n)
 	}
+	for name, counts := range other.Routes {
+		t.Routes.add([]byte(name), *counts)
+	}
 	for bin, n := range other.Latency {
 		t.Latency.add(bin, n)
 	}
@@ -87,6 +92,11 @@ func (t *Tally) Merge(other *Tally) {
 
 // Trim drops the rarest names, so that the tally fits in a small item.
 func (t *Tally) Trim() {
+	if len(t.Routes) > defaults.MaxTalliedNames {
+		for _, name := range t.Routes.Ranked()[defaults.MaxTalliedNames:] {
+			delete(t.Routes, name)
+		}
+	}
 	for _, counts := range []Counts{t.Codes, t.Agents} {
 		if len(counts) > defaults.MaxTalliedNames {
 			for _, name := range counts.Ranked()[defaults.MaxTalliedNames:] {
