@@ -116,7 +116,7 @@ func TestBrowserStopsAskingWhenNobodyIsThere(t *testing.T) {
 	b.comesTrue(`document.title.startsWith("(1) Overview") && !document.querySelector("#live.stale")`)
 
 	b.run(`var working = fetch; fetch = () => Promise.reject(new TypeError("offline"))`)
-	b.comesToShow("the gateway did not answer")
+	b.comesToShow("the update failed")
 	must(w.tryCLI("operators", "revoke", name))(t)
 	b.run(`fetch = working`)
 	b.comesToShow("your sign-in has ended")
@@ -158,6 +158,9 @@ func TestBrowserSaysThatAKillAfterTheSignInEndedDidNothing(t *testing.T) {
 	contains(t, "the sign-in page", b.load(chromedp.Click(chromedp.CSS(".dialog [type=submit]"))), "Nothing was changed, because your sign-in had ended")
 	b.fill("Operator token", w.Token())
 	contains(t, "the session's page", b.press("Sign in"), "Nothing was changed", "Never seen")
+	w.send(hello, inSession("s")).ok()
+	b.comesToShow("planner → researcher")
+	b.comesToShow("Nothing was changed")
 }
 
 // Set HOPGATE_SCREENSHOTS to a directory to keep a picture of each page.

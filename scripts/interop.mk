@@ -30,8 +30,8 @@ example: build $(EXAMPLE)/specialist/node_modules/.package-lock.json .tools/pyth
 	PATH="$(abspath bin):$(abspath $(PY_BIN)):$$PATH" $(EXAMPLE)/run.sh
 
 lint-js: $(JS_PACKAGES) $(CDK_EXAMPLE)/node_modules/.package-lock.json ## Type-check and lint the TypeScript and JavaScript
-	for project in $(INTEROP_JS) forward/js $(EXAMPLE)/specialist $(CDK_EXAMPLE); do $(JS_BIN)/tsc --noEmit -p $$project || exit; done
-	$(JS_BIN)/eslint -c $(INTEROP_JS)/eslint.config.js $(INTEROP_JS)/src forward/js $(EXAMPLE)/specialist $(CDK_EXAMPLE)/app.ts
+	for project in $(INTEROP_JS) forward/js $(EXAMPLE)/specialist $(CDK_EXAMPLE) shared/serve/console; do $(JS_BIN)/tsc --noEmit -p $$project || exit; done
+	$(JS_BIN)/eslint -c $(INTEROP_JS)/eslint.config.js $(INTEROP_JS)/src forward/js $(EXAMPLE)/specialist $(CDK_EXAMPLE)/app.ts shared/serve/console
 
 lint-python: $(PY_PACKAGES) ## Lint and type-check the Python package, agents and example
 	$(PY_BIN)/ruff check $(RUFF_FLAGS) $(PY_SOURCES)

@@ -58,8 +58,15 @@ function holdFor(fresh) {
   return "";
 }
 
-/** @param {Element} element */
-const keyOf = (element) => element.getAttribute("id") ?? `${element.tagName} ${element.classList[0] ?? ""} ${element.getAttribute("action") ?? ""}`;
+/**
+ * Returns what an element has in common with its fresh copy. A box that was ticked
+ * must never come to stand for another row.
+ * @param {Element} element
+ */
+function keyOf(element) {
+  const purpose = element.getAttribute(element.matches("[type=checkbox]") ? "value" : "action");
+  return element.getAttribute("id") ?? [element.tagName, element.classList[0], purpose].join(" ");
+}
 
 /**
  * Makes an element like its fresh copy. What stays is not replaced, so focus, typing
@@ -101,6 +108,8 @@ async function update() {
   const why = holdFor(fresh);
   document.title = fresh.title;
   if (content && !why && !leaving) {
+    const warning = main.querySelector("#notice.warn"); // that a form did nothing stays true
+    if (warning) content.querySelector("header")?.before(warning.cloneNode(true));
     const row = place();
     const top = row?.getBoundingClientRect().top ?? 0;
     morph(main, content);
@@ -124,7 +133,7 @@ async function poll() {
   } catch (error) {
     const signedOut = error instanceof SignedOut;
     document.title = `${signedOut ? "Signed out" : "Stale"} · ${title}`;
-    say(signedOut ? "your sign-in has ended; reload to sign in" : "the gateway did not answer; trying again");
+    say(signedOut ? "your sign-in has ended; reload to sign in" : "the update failed; trying again");
     paused = signedOut;
   } finally {
     fetching = false;
