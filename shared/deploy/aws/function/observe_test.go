@@ -1,4 +1,4 @@
-package function
+package function_test
 
 import (
 	"log/slog"
@@ -7,6 +7,7 @@ import (
 
 	"github.com/hopgate/hopgate/shared/audit"
 	"github.com/hopgate/hopgate/shared/deploy/aws/emf"
+	"github.com/hopgate/hopgate/shared/deploy/aws/function"
 )
 
 func TestAnAgentsOwnErrorIsAPeerFailure(t *testing.T) {
@@ -15,7 +16,7 @@ func TestAnAgentsOwnErrorIsAPeerFailure(t *testing.T) {
 	slog.SetDefault(slog.New(emf.NewHandler(&line, "test")))
 	for code, want := range map[int64]bool{0: false, -32603: true} {
 		line.Reset()
-		Observe(t.Context(), &audit.Event{Outcome: audit.Outcome{Status: 200, PeerErrorCode: code}}, nil)
+		function.Observe(t.Context(), &audit.Event{Outcome: audit.Outcome{Status: 200, PeerErrorCode: code}}, nil)
 		if strings.Contains(line.String(), `"PeerFailures":1`) != want {
 			t.Errorf("error %d: %s", code, &line)
 		}
