@@ -52,7 +52,7 @@ func TestBrowserKeepsAPageUpToDateAroundItsReader(t *testing.T) {
 	b := w.openConsole(w.Token(), 1280, 600)
 	b.press("Hops")
 	b.fill("Session", "half-typed")
-	b.run(`document.querySelector("details.more").open = true; scrollTo(0, 700); var row = document.querySelector("tbody tr:nth-child(20)");
+	b.run(`document.querySelector("details.more").open = true; var row = document.querySelector("tbody tr:nth-child(10)"); row.scrollIntoView({block: "center"});
 		var before = row.getBoundingClientRect().top, asOf = document.querySelector("#live time").dateTime`)
 
 	w.send(say("newest", "Hi")).ok()
@@ -66,9 +66,12 @@ func TestBrowserKeepsAPageUpToDateAroundItsReader(t *testing.T) {
 
 	for i := range 50 {
 		w.send(say(fmt.Sprint("flood-", i), "Hi")).ok()
+		if i == 15 { // a list that moves a little at a time must not slip from under its reader either
+			b.comesToShow("flood-15")
+		}
 	}
 	b.comesToShow("scroll to the top for newer hops")
-	equal(t, "the row being read is still there", evaluate[bool](b, `row.isConnected`), true)
+	equal(t, "the row being read is still there", evaluate[bool](b, `row.isConnected && Math.abs(row.getBoundingClientRect().top - before) < 100`), true)
 	b.run(`scrollTo(0, 0)`)
 	b.comesToShow("flood-49")
 }

@@ -1,4 +1,5 @@
-BROWSER_TESTS := -count=1 -run '^TestBrowser' $(GOTESTFLAGS) ./integration
+# Each test starts a browser, and many at once starve the rig's emulator.
+BROWSER_TESTS := -count=1 -parallel 3 -timeout 20m -run '^TestBrowser' $(GOTESTFLAGS) ./integration
 
 .PHONY: test-browser
 

@@ -36,12 +36,11 @@ async function get(address) {
   return answer.text();
 }
 
-/** Returns the first row in view, if the reader has scrolled to it. */
-function place() {
-  if (scrollY === 0) return undefined;
-  return [...main.querySelectorAll("tr[id], li[id]")].find((row) => {
+/** Returns the rows in view, if the reader has scrolled to them. */
+function rowsInView() {
+  return [...main.querySelectorAll("tr[id], li[id]")].filter((row) => {
     const { top } = row.getBoundingClientRect();
-    return top >= 0 && top < innerHeight;
+    return scrollY > 0 && top >= 0 && top < innerHeight;
   });
 }
 
@@ -50,11 +49,10 @@ function place() {
  * @param {Document} fresh
  */
 function holdFor(fresh) {
-  const row = place();
   if (main.querySelector("[popover]:popover-open")) return "held while you confirm";
   if (getSelection()?.isCollapsed === false) return "held while text is selected";
   if (Date.now() - lastMove < seconds && main.querySelector("td button:hover")) return "held under your pointer";
-  if (row?.closest(".feed") && !fresh.getElementById(row.id)) return "scroll to the top for newer hops";
+  if (rowsInView().some((row) => row.closest(".feed") && !fresh.getElementById(row.id))) return "scroll to the top for newer hops";
   return "";
 }
 
@@ -110,7 +108,7 @@ async function update() {
   if (content && !why && !leaving) {
     const warning = main.querySelector("#notice.warn"); // that a form did nothing stays true
     if (warning) content.querySelector("header")?.before(warning.cloneNode(true));
-    const row = place();
+    const [row] = rowsInView();
     const top = row?.getBoundingClientRect().top ?? 0;
     morph(main, content);
     if (row?.isConnected) scrollBy(0, row.getBoundingClientRect().top - top);
