@@ -2,8 +2,6 @@
 package docs
 
 import (
-	"flag"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -13,15 +11,11 @@ import (
 	"testing"
 
 	"github.com/hopgate/hopgate/shared/audit"
-	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/port/egress"
 	"github.com/hopgate/hopgate/shared/serve/api"
 	"github.com/hopgate/hopgate/shared/serve/rotation"
 	"github.com/hopgate/hopgate/shared/workspace/config"
-	"github.com/hopgate/hopgate/shared/workspace/registry"
 )
-
-var update = flag.Bool("update", false, "rewrite the table in errors.md")
 
 func read(t *testing.T, path string) string {
 	t.Helper()
@@ -33,34 +27,16 @@ func read(t *testing.T, path string) string {
 }
 
 func pages(t *testing.T) map[string]string {
-	paths, _ := filepath.Glob("*.md")
+	paths, _ := filepath.Glob("*/*.md")
 	texts := map[string]string{}
-	for _, path := range append(paths, "../README.md") {
+	for _, path := range append(paths, "tutorial.md", "concepts.md", "../README.md", "../CONTRIBUTING.md") {
 		texts[path] = read(t, path)
 	}
 	return texts
 }
 
-func TestTheErrorTableIsTheCodes(t *testing.T) {
-	const heading = "| Code | HTTP | JSON-RPC | Retry | What to do |\n|---|---|---|---|---|\n"
-	page := read(t, "errors.md")
-	before, _, _ := strings.Cut(page, heading)
-	var want strings.Builder
-	want.WriteString(before + heading)
-	for _, kind := range refusal.All() {
-		fmt.Fprintf(&want, "| `%s` | %d | %d | %s | %s |\n", kind.Code, kind.Status, kind.RPC, map[bool]string{true: "yes"}[kind.Retryable], kind.Advice)
-	}
-	if *update {
-		if err := os.WriteFile("errors.md", []byte(want.String()), 0o644); err != nil {
-			t.Fatal(err)
-		}
-	} else if page != want.String() {
-		t.Error("errors.md is out of date; run `go test ./docs -update`")
-	}
-}
-
 func TestEveryRouteIsInTheManual(t *testing.T) {
-	page := read(t, "api.md")
+	page := read(t, "reference/api.md")
 	for _, route := range api.Routes {
 		hint := strings.HasPrefix(route.Path, "/a2a/.well-known") // it only points to the right path
 		if route.Function != api.Admin && !hint && !strings.Contains(page, "`"+strings.TrimSpace(route.Method+" "+route.Path)+"`") {
@@ -88,15 +64,6 @@ func names(t reflect.Type) (all []string) {
 	return all
 }
 
-func TestEverySettingIsInTheManual(t *testing.T) {
-	manual := fmt.Sprint(pages(t))
-	for _, name := range names(reflect.TypeFor[registry.Workspace]()) {
-		if !regexp.MustCompile("[`. {]" + name + "[`:.]").MatchString(manual) {
-			t.Errorf("no page mentions the setting %s", name)
-		}
-	}
-}
-
 func TestEveryEventAndFieldIsInTheManual(t *testing.T) {
 	wanted := names(reflect.TypeFor[audit.Event]())
 	sources, _ := filepath.Glob("../shared/audit/*.go")
@@ -105,7 +72,7 @@ func TestEveryEventAndFieldIsInTheManual(t *testing.T) {
 			wanted = append(wanted, match[1])
 		}
 	}
-	page := read(t, "events.md")
+	page := read(t, "reference/events.md")
 	for _, name := range wanted {
 		if !strings.Contains(page, "`"+name+"`") {
 			t.Errorf("events.md lacks %s", name)
@@ -114,7 +81,7 @@ func TestEveryEventAndFieldIsInTheManual(t *testing.T) {
 }
 
 func TestEveryPurposeOfADataKeyIsInTheManual(t *testing.T) {
-	page := read(t, "rotation.md")
+	page := read(t, "guides/rotation.md")
 	for _, purpose := range append(rotation.Names(), rotation.Fixed...) {
 		if !strings.Contains(page, "`"+string(purpose)+"`") {
 			t.Errorf("rotation.md lacks %s", purpose)

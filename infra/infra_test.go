@@ -260,9 +260,9 @@ func (t template) wantKeptUnlessRolledBack(kinds ...string) {
 
 func (t template) wantTheAlarmsThatArePriced() {
 	t.Helper()
-	priced := regexp.MustCompile(`(\d+) alarms`).FindStringSubmatch(readFile(t.T, "../docs/cost.md"))
+	priced := regexp.MustCompile(`(\d+) alarms`).FindStringSubmatch(readFile(t.T, "../docs/reference/cost.md"))
 	if priced == nil {
-		t.Fatal("docs/cost.md gives no number of alarms")
+		t.Fatal("docs/reference/cost.md gives no number of alarms")
 	}
 	n, _ := strconv.Atoi(priced[1])
 	t.want(n, "CloudWatch::Alarm")

@@ -48,7 +48,7 @@ func beginsWithAny(command string, beginnings []string) bool {
 
 // Each page has a gateway and a shell of its own, and is read from the top.
 func TestTheManualsShellExamplesWork(t *testing.T) {
-	paths, _ := filepath.Glob("../docs/*.md")
+	paths, _ := filepath.Glob("../docs/*/*.md")
 	for _, path := range append(paths, "../README.md") {
 		if examples := examplesIn(t, path); len(examples) > 0 {
 			t.Run(filepath.Base(path), func(t *testing.T) {

@@ -119,7 +119,7 @@ func (r *reader) expectedFile(name string) string {
 
 // fromPage returns the first block of a page that begins as given.
 func (r *reader) fromPage(page, beginning string) string {
-	blocks := blocksIn(r.T, "../docs/"+page)
+	blocks := blocksIn(r.T, "../docs/guides/"+page)
 	i := slices.IndexFunc(blocks, func(b block) bool { return strings.HasPrefix(b.text, beginning) })
 	if i < 0 {
 		r.Fatalf("%s has no block that begins with %s", page, beginning)

@@ -11,8 +11,8 @@ dist: ## Build an archive of the CLI and the manual for each platform, and all t
 		mkdir -p dist/$$name/docs; \
 		CGO_ENABLED=0 GOOS=$${platform%/*} GOARCH=$${platform#*/} \
 			$(GO) build -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o dist/$$name/ ./cmd/hopgate; \
-		cp README.md CHANGELOG.md LICENSE dist/$$name; \
-		cp docs/*.md docs/*.png dist/$$name/docs; \
+		cp README.md CHANGELOG.md CONTRIBUTING.md LICENSE dist/$$name; \
+		cp -R docs/*.md docs/*.png docs/guides docs/reference dist/$$name/docs; \
 		tar -C dist -czf dist/$$name.tar.gz $$name; \
 		rm -r dist/$$name; \
 	done

@@ -15,10 +15,10 @@ import (
 // mentions returns what follows a program's name in the manual's code. A
 // command in a block is whole, and one in a sentence need not be.
 func mentions(t *testing.T, program string) (inBlocks, inSentences []string) {
-	paths, _ := filepath.Glob("../../docs/*.md")
+	paths, _ := filepath.Glob("../../docs/*/*.md")
 	block := regexp.MustCompile("(?ms)^ *```(\\w*)\n(.*?)^ *```$")
 	command := regexp.MustCompile(`(?m)(?:^ *|\$ |\$\(|\| |&& )(?:bin/)?` + program + ` ((?:"[^"]*"|'[^']*'|\\\n|[^\n#|&;<>)])*)`)
-	for _, path := range append(paths, "../../README.md") {
+	for _, path := range append(paths, "../../README.md", "../../CONTRIBUTING.md", "../../docs/tutorial.md") {
 		page, err := os.ReadFile(path)
 		if err != nil {
 			t.Fatal(err)

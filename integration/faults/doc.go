@@ -1,5 +1,5 @@
 // Package faults breaks each call that the gateway makes to its back ends, in
-// turn, and checks that its guarantees still hold. docs/faults.md has the commands.
+// turn, and checks that its guarantees still hold. docs/reference/faults.md has the commands.
 //
 // A scenario first runs unharmed, to list its calls. It then runs once for each
 // call and fault, on a new deployment, with callers and peers that retry as real

@@ -4,11 +4,13 @@ package main
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"iter"
 	"log"
 	"net"
 	"net/http"
+	"strings"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
 	"github.com/a2aproject/a2a-go/v2/a2asrv"
@@ -20,13 +22,20 @@ type payments struct{}
 
 func (payments) Execute(_ context.Context, call *a2asrv.ExecutorContext) iter.Seq2[a2a.Event, error] {
 	return func(yield func(a2a.Event, error) bool) {
-		order, _ := call.Message.Parts[0].Data().(map[string]any)
+		var order map[string]any
+		var note string
+		for _, part := range call.Message.Parts {
+			if data, ok := part.Data().(map[string]any); ok {
+				order = data
+			}
+			note += part.Text()
+		}
 		amount, ok := order["amount"].(float64)
 		if !ok {
 			yield(nil, fmt.Errorf("%w: send a data part with an amount", a2a.ErrInvalidParams))
 			return
 		}
-		receipt := a2a.NewMessage(a2a.MessageRoleAgent, a2a.NewTextPart(fmt.Sprintf("Paid $%.2f.", amount)))
+		receipt := a2a.NewMessage(a2a.MessageRoleAgent, a2a.NewTextPart(strings.TrimSpace(fmt.Sprintf("Paid $%.2f. %s", amount, note))))
 		receipt.Metadata = forward.Usage(forward.MoneyUSD(0.01))
 		if yield(a2a.NewSubmittedTask(call, call.Message), nil) {
 			yield(a2a.NewStatusUpdateEvent(call, a2a.TaskStateCompleted, receipt), nil)
@@ -39,7 +48,9 @@ func (payments) Cancel(context.Context, *a2asrv.ExecutorContext) iter.Seq2[a2a.E
 }
 
 func main() {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	address := flag.String("listen", "127.0.0.1:0", "the address to listen on")
+	flag.Parse()
+	listener, err := net.Listen("tcp", *address)
 	if err != nil {
 		log.Fatal(err)
 	}
