@@ -16,6 +16,11 @@ new guide went out in March, and most of the remaining questions were about bill
 into one quarter," the report warns, but it recommends keeping the present plan and reviewing it again in the autumn.
 `
 
+// news has a capitalized word in every four, each of which costs a look in the name model.
+const news = `On Monday, Priya Raman of Northwind Traders met Daniel Okafor at 221 Baker Street in London. "Lisbon and
+Porto are next," Raman said, and asked Tom to tell the Finance team before the Board meets in March.
+`
+
 func digitHeavyJSON(size int) string {
 	r := rand.New(rand.NewPCG(1, 1))
 	var b strings.Builder
@@ -41,6 +46,8 @@ func benchmarkScan(d *pii.Detector, text string) func(*testing.B) {
 
 func BenchmarkScan(b *testing.B) {
 	b.Run("prose", benchmarkScan(new(pii.Detector), strings.Repeat(paragraph, 120)))
+	b.Run("names", benchmarkScan(new(pii.Detector), strings.Repeat(news, 240)))
+	b.Run("prose without names or streets", benchmarkScan(&pii.Detector{OnlyLabelledNames: true, NoStreets: true}, strings.Repeat(paragraph, 120)))
 	var custom pii.Detector
 	if err := custom.AddPattern("STAFF", `EMP-\d{6}`); err != nil {
 		b.Fatal(err)

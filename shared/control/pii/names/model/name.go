@@ -33,7 +33,8 @@ func (t *Table) MayStart(text *Text, w Word) (Entry, bool) {
 	may := e.starts() != 0
 	switch {
 	case w.Shape == Lower:
-		may = e.starts() == StartsLower && t.Filter(Head(text.Bytes[w.Start:]))
+		// Before a colon or a hyphen it is a key, or part of an identifier.
+		may = e.starts() == StartsLower && t.Filter(Head(text.Bytes[w.Start:])) && text.At(w.End) != ':' && text.At(w.End) != '-'
 	case w.Shape == Initial:
 		may = true
 	case w.Shape == Mixed:

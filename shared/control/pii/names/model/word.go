@@ -201,9 +201,6 @@ func (t *Text) Opens(w Word) bool {
 	case w.Shape == Capitals && w.End-i <= 2, w.Shape != Title && w.End-i == 4 && isHex(t.Bytes[i:w.End]):
 		return false
 	case w.Shape == Lower:
-		if next := t.At(w.End); next == ':' || next == '-' {
-			return false // a key, or part of an identifier
-		}
 		return (c == ' ' || (c == 0 || c == '\n' || c == '"') && t.At(w.End) == ' ') && t.closes(w)
 	case !w.Shape.Capitalized(), w.Shape == Initial && t.At(w.End) != '.' && t.At(w.End) != '\'':
 		return false
