@@ -37,7 +37,7 @@ lint-python: $(PY_PACKAGES) ## Lint and type-check the Python package, agents an
 	$(PY_BIN)/ruff check $(RUFF_FLAGS) $(PY_SOURCES)
 	$(PY_BIN)/ruff format $(RUFF_FLAGS) --check $(PY_SOURCES)
 	$(MYPY) --cache-dir .tools/python/sdk10/mypy forward/python $(INTEROP_PY)/*.py $(INTEROP_PY)/sdk10 examples
-	$(MYPY) --cache-dir .tools/python/sdk03/mypy --python-executable .tools/python/sdk03/bin/python forward/python $(INTEROP_PY)/sdk03
+	$(MYPY) --cache-dir .tools/python/sdk03/mypy --python-executable .tools/python/sdk03/bin/python forward/python $(INTEROP_PY)/sdk03 $(INTEROP_PY)/mcp_sdk
 
 lock-python: $(UV) ## Pin the Python packages again; UVFLAGS=--upgrade takes the newest
 	for list in $(PY_SDKS:%=$(INTEROP_PY)/requirements/%) localstack/ministack; do \

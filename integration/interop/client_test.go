@@ -86,7 +86,7 @@ func callThrough(program *string) func(context.Context, call) answers {
 	}
 }
 
-func relay(ctx context.Context, program string, c call, yield func(any, error) bool) error {
+func relay(ctx context.Context, program string, c any, yield func(any, error) bool) error {
 	body, _ := json.Marshal(c) // plain data
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, program+"/call", strings.NewReader(string(body)))
 	if err != nil {

@@ -1,4 +1,4 @@
-// Package interop runs the official A2A clients against the official servers,
+// Package interop runs the official A2A and MCP clients against the official servers,
 // agents built on frameworks, and the example, through the real gateway. Run it
 // with `make test-interop`.
 //

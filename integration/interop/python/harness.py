@@ -7,7 +7,7 @@ import sys
 import threading
 from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import uvicorn
 from starlette.requests import Request
@@ -50,10 +50,13 @@ class Call:
     params: dict[str, Any]  # in the JSON of the client's version
 
 
-def call_route(make: Callable[[Call], AsyncIterator[Any]]) -> Route:
+C = TypeVar("C")
+
+
+def call_route(read: Callable[..., C], make: Callable[[C], AsyncIterator[Any]]) -> Route:
     """Return the route that makes a call, and streams each answer or the error."""
 
-    async def relay(call: Call) -> AsyncIterator[str]:
+    async def relay(call: C) -> AsyncIterator[str]:
         try:
             async for answer in make(call):
                 yield json.dumps({"answer": answer})
@@ -61,6 +64,6 @@ def call_route(make: Callable[[Call], AsyncIterator[Any]]) -> Route:
             yield json.dumps({"error": f"{type(error).__name__}: {error}"})
 
     async def endpoint(request: Request) -> StreamingResponse:
-        return StreamingResponse(relay(Call(**await request.json())))
+        return StreamingResponse(relay(read(**await request.json())))
 
     return Route("/call", endpoint, methods=["POST"])

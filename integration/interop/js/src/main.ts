@@ -5,7 +5,7 @@ import { agent10 } from "./agent10.js";
 import type { Call } from "./call.js";
 import { call03 } from "./client03.js";
 import { call10 } from "./client10.js";
-import { serve } from "./serve.js";
+import { serve, streamAnswers } from "./serve.js";
 
 // The SDKs report each error that the tests provoke, and each signature that they pass over.
 console.debug = console.warn = console.error = () => undefined;
@@ -17,13 +17,6 @@ await serve((app, origin) => {
 
   app.post("/call", express.json(), async (request, response) => {
     const call = request.body as Call;
-    try {
-      for await (const answer of call.version === "0.3" ? call03(call) : call10(call)) {
-        response.write(JSON.stringify({ answer }));
-      }
-    } catch (error) {
-      response.write(JSON.stringify({ error: String(error) }));
-    }
-    response.end();
+    await streamAnswers(response, call.version === "0.3" ? call03(call) : call10(call));
   });
 });

@@ -7,7 +7,7 @@ from starlette.routing import Mount
 
 from client import make
 from echo import echo_app
-from harness import call_route, serve
+from harness import Call, call_route, serve
 
 logging.disable()  # the SDK logs each error that the tests provoke
 serve(
@@ -15,7 +15,7 @@ serve(
         routes=[
             Mount("/rpc", echo_app(f"{url}/rpc", "JSONRPC")),
             Mount("/rest", echo_app(f"{url}/rest", "HTTP+JSON")),
-            call_route(make),
+            call_route(Call, make),
         ]
     )
 )
