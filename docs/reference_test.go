@@ -72,7 +72,9 @@ var plain = strings.NewReplacer("*", `\*`, "|", `\|`, "<", `\<`).Replace
 func takes(s *schema.Schema) string {
 	var choices []string
 	for _, value := range s.Enum {
-		choices = append(choices, fmt.Sprintf("`%v`", value))
+		if choice := fmt.Sprintf("`%v`", value); !slices.Contains(choices, choice) { // a version can be text or a number
+			choices = append(choices, choice)
+		}
 	}
 	for _, other := range s.AnyOf {
 		choices = append(choices, takes(other))

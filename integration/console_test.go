@@ -28,7 +28,7 @@ var consoleRoles = map[string][]string{
 	"approver auditor": {"GET ", "GET /agents", "GET /agents/{id}", "GET /waiting", "GET /approvals", "GET /approvals/decided"},
 	"approver":         {"GET /approvals/{id}", "POST /approvals/{id}/approve", "POST /approvals/{id}/deny"},
 	"auditor": {
-		"GET /overview", "GET /usage", "GET /hops", "GET /hops/{id}", "GET /hops/{id}/receipt", "GET /sessions", "GET /sessions/show",
+		"GET /overview", "GET /usage", "GET /hops", "GET /hops/{id}", "GET /agents/{id}/tools/{digest}", "GET /hops/{id}/receipt", "GET /sessions", "GET /sessions/show",
 		"GET /trees", "GET /trees/show", "GET /push", "GET /push/backlog", "GET /push/show", "GET /policies", "POST /policies", "GET /keys",
 		"GET /audit", "POST /audit/verify", "GET /audit/export", "GET /audit/download", "GET /audit/checkpoint",
 	},

@@ -85,15 +85,15 @@ func TestTailPrintsEachHopOnce(t *testing.T) {
 	equal(t, "its end", cmd.Wait(), nil)
 }
 
-func TestCardFetchesAreListedOnlyOnRequest(t *testing.T) {
+func TestCardFetchesThatWentWellAreListedOnlyOnRequest(t *testing.T) {
 	w := newWorld(t, "")
 	failed := w.card("").refused(502, "A2A_CARD_UNAVAILABLE").hopID()
 	w.publishCard("", "")
 	fetched, sent := w.card("?refresh=true").ok().hopID(), w.send(hello).ok().hopID()
 	console := w.signedIn(w.Token())
 	for _, c := range []struct{ flags, query, want string }{
-		{"", "", "false false true"},
-		{"--cards", "cards=true", "true true true"},
+		{"", "", "true false true"},
+		{"--supporting", "supporting=true", "true true true"},
 		{"--decision allowed", "decision=allowed", "false false true"},
 		{"--decision failed", "decision=failed", "true false false"},
 		{"--code A2A_CARD_UNAVAILABLE", "code=A2A_CARD_UNAVAILABLE", "true false false"},

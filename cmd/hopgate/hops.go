@@ -55,7 +55,7 @@ func outcomeFlags(cmd *cobra.Command, search *admin.HopSearch) *cobra.Command {
 	cmd.Flags().StringVar(&search.Source, "source", "", "only those from this agent")
 	cmd.Flags().StringVar(&search.Target, "target", "", "only those to this agent")
 	cmd.Flags().StringVar(&search.Code, "code", "", "only those that ended in this error code")
-	cmd.Flags().BoolVar(&search.Cards, "cards", false, "include card fetches")
+	cmd.Flags().BoolVar(&search.Supporting, "supporting", false, "include card fetches, and MCP's handshakes, lists and notifications")
 	completeFlag(cmd, "decision", cobra.FixedCompletions([]string{"allowed", "held", "denied", "failed"}, cobra.ShellCompDirectiveNoFileComp))
 	return cmd
 }

@@ -42,9 +42,7 @@ func (p *Pipeline) Directory(ctx context.Context, caller Caller, from string) ([
 	if err != nil {
 		return nil, err
 	}
-	ids := slices.DeleteFunc(slices.Sorted(maps.Keys(contents.Agents)), func(id string) bool {
-		return id < from || contents.Agents[id].IsMCP() || contents.StatusOf(contents.Agents[id]) != registry.Active || !caller.Policy.Reaches(caller.Key.Source(), id)
-	})
+	ids := slices.DeleteFunc(caller.reachable(contents), func(id string) bool { return id < from || contents.Agents[id].IsMCP() })
 
 	patience, cancel := context.WithTimeout(ctx, defaults.DirectoryPatience)
 	defer cancel()
@@ -68,6 +66,21 @@ func (p *Pipeline) Directory(ctx context.Context, caller Caller, from string) ([
 		})
 	}
 	return listings, group.Wait()
+}
+
+// ToolServers lists the active tool servers that policy could let the caller reach, in order of ID.
+func (c *Caller) ToolServers(ctx context.Context) ([]string, error) {
+	contents, err := c.Contents(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(c.reachable(contents), func(id string) bool { return !contents.Agents[id].IsMCP() }), nil
+}
+
+func (c *Caller) reachable(contents *registry.Contents) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(contents.Agents)), func(id string) bool {
+		return contents.StatusOf(contents.Agents[id]) != registry.Active || !c.Policy.Reaches(c.Key.Source(), id)
+	})
 }
 
 // listing describes an agent to the whole workspace. It waits for the agent only

@@ -13,7 +13,7 @@ import (
 )
 
 // Try takes a call that is not happening through Resolve and Decide, and looks
-// whether its session is killed. It writes nothing and does not call the peer,
+// whether its tool is withheld or its session killed. It writes nothing and does not call the peer,
 // but it may read the peer's card, and it asks the guardrails.
 func (p *Pipeline) Try(ctx context.Context, supposed trial.Supposed) trial.Run {
 	r := Request{Agent: supposed.Facts.Target, Header: http.Header{}, Body: supposed.Request}
@@ -34,11 +34,15 @@ func (p *Pipeline) Try(ctx context.Context, supposed trial.Supposed) trial.Run {
 	}
 	c.Skill = supposed.Skill(c.Skill)
 	d, err := p.decide(ctx, c, c.Kind)
-	if err == nil && c.Session.Recorded != "" && sessionKill.governs(c.Kind) {
-		probe := c.session(c.Session.Recorded).Probe()
-		if err = p.write(ctx, probe.Ops()); err == nil {
-			err = probe.Verdict(ctx, p.Store)
-		}
+	var reads []call.Reservation
+	if c.callsPinnedTool() {
+		reads = append(reads, p.Tools(c.Caller.Workspace, &c.agent).Check(c.mcp().Name))
+	}
+	if c.Session.Recorded != "" && sessionKill.governs(c.Kind) {
+		reads = append(reads, c.session(c.Session.Recorded).Probe())
+	}
+	if err == nil {
+		err = p.ask(ctx, reads)
 	}
 	return trial.Run{Facts: &c.Facts, Refusal: err, ApprovalRule: d.approvalRule}
 }

@@ -67,11 +67,11 @@ type HopFilter struct {
 	From     time.Time // inclusive, of the hop's end
 	Until    time.Time // exclusive
 
-	WithoutCards bool // leaves card fetches out
+	WithoutRoutine bool // leaves out card fetches and MCP's supporting calls, if they went well
 }
 
 func (f HopFilter) query() index.Query {
-	return index.Query{From: f.From, Until: f.Until, WithoutCards: f.WithoutCards}.
+	return index.Query{From: f.From, Until: f.Until, WithoutRoutine: f.WithoutRoutine}.
 		Where(index.Ending, index.Yes).
 		Where(index.Session, f.Session).
 		Where(index.Trace, f.Trace).

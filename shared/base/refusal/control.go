@@ -21,6 +21,7 @@ var byControl = map[string][]*Kind{
 	"policy":      {PolicyDenied, PolicyError, SkillRequired},
 	"pii":         {PIIDetected, PIIEnforcementFailed, StreamUnscannable},
 	"guardrails":  {GuardrailBlocked, GuardrailUnavailable},
+	"tool pins":   {ToolWithheld},
 	"idempotency": {IdempotencyMismatch, InFlight},
 	"delegation": {
 		DelegationLoop, DelegationDepth, ChainInvalid, ChainExpired, ChainRequired,

@@ -5,13 +5,13 @@ import (
 	"context"
 	"fmt"
 	"strings"
-	"unicode"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/hopgate/hopgate/shared/base/defaults"
 	"github.com/hopgate/hopgate/shared/base/rawjson"
+	"github.com/hopgate/hopgate/shared/base/visible"
 	"github.com/hopgate/hopgate/shared/protocol/call"
 )
 
@@ -40,9 +40,9 @@ func NewPerson(u call.User) *Person {
 	if u.IsZero() {
 		return nil
 	}
-	p := &Person{Issuer: u.Issuer, Subject: visible(u.Subject)}
+	p := &Person{Issuer: u.Issuer, Subject: visible.Text(u.Subject)}
 	for name, value := range u.Claims.Members() {
-		p.Claims = append(p.Claims, Section{name, visible(cmp.Or(value.Text(), value.String()))})
+		p.Claims = append(p.Claims, Section{name, visible.Text(cmp.Or(value.Text(), value.String()))})
 	}
 	return p
 }
@@ -66,7 +66,7 @@ func NewPreview(content rawjson.Value) Preview {
 		shown := strings.ToValidUTF8(text[:max(0, min(len(text), room))], "")
 		room, p.Omitted = room-len(shown)-len(label), p.Omitted+len(text)-len(shown)
 		if shown != "" {
-			p.Sections = append(p.Sections, Section{label, visible(shown)})
+			p.Sections = append(p.Sections, Section{label, visible.Text(shown)})
 		}
 	}
 	for part := range content.Get("message", "parts").Elements() {
@@ -107,20 +107,6 @@ func indent(v rawjson.Value) string {
 		return v.String()
 	}
 	return string(text)
-}
-
-// visible spells out the characters that would let a caller show an approver
-// one thing and the peer another, by hiding or reordering text.
-func visible(text string) string {
-	var out strings.Builder
-	for _, r := range strings.ReplaceAll(text, "\r\n", "\n") {
-		if r != '\n' && r != '\t' && unicode.In(r, unicode.Cc, unicode.Cf) {
-			fmt.Fprintf(&out, "<%U>", r)
-		} else {
-			out.WriteRune(r)
-		}
-	}
-	return out.String()
 }
 
 // Preview returns what an approver is shown of the approval's message.

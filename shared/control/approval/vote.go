@@ -11,6 +11,7 @@ import (
 	"github.com/hopgate/hopgate/shared/audit"
 	"github.com/hopgate/hopgate/shared/base/defaults"
 	"github.com/hopgate/hopgate/shared/base/refusal"
+	"github.com/hopgate/hopgate/shared/base/visible"
 	"github.com/hopgate/hopgate/shared/control/pii"
 )
 
@@ -43,7 +44,7 @@ func masked(reason string) string {
 	for _, span := range slices.Backward(spans) {
 		reason = reason[:span.Start] + "[" + string(span.Type) + "]" + reason[span.End:]
 	}
-	return visible(reason)
+	return visible.Text(reason)
 }
 
 // Choices are the votes that one person can cast.

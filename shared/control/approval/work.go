@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/hopgate/hopgate/shared/base/visible"
 	"github.com/hopgate/hopgate/shared/control/delegation/ledger"
 )
 
@@ -32,8 +33,8 @@ func (s *Service) Work(ctx context.Context, r *Record) (w Work, err error) {
 	}
 	w.Path[len(w.Path)-1].Skill = r.Hop.Skill // a later turn can name another than its task's
 	for i, leg := range w.Path {
-		w.Path[i] = ledger.Leg{From: visible(leg.From), To: visible(leg.To), Skill: visible(leg.Skill)}
+		w.Path[i] = ledger.Leg{From: visible.Text(leg.From), To: visible.Text(leg.To), Skill: visible.Text(leg.Skill)}
 	}
-	w.Root = visible(w.Root)
+	w.Root = visible.Text(w.Root)
 	return w, err
 }

@@ -25,11 +25,16 @@ func (s Server) Tools(ctx context.Context) ([]*Tool, error) {
 type Change struct {
 	Before rawjson.Value `json:"before,omitzero"`
 	After  rawjson.Value `json:"after,omitzero"`
+	Digest string        `json:"digest"` // of the latest
 }
 
-// Change returns the definitions of a tool that Tools has returned.
+// Change returns the definitions of a tool that Tools has returned, unless it has changed since.
 func (s Server) Change(ctx context.Context, t *Tool) (Change, error) {
-	return s.change(ctx, t.item.Key)
+	c, err := s.change(ctx, t.item.Key)
+	if err == nil && c.Digest != t.Digest {
+		return Change{}, ErrNotListed
+	}
+	return c, err
 }
 
 func (s Server) change(ctx context.Context, tool store.Key) (c Change, err error) {
@@ -45,19 +50,19 @@ var ErrNotListed = errors.New("no tool has that definition now; it may have chan
 
 // Accept accepts the definition with the given digest, so that an operator accepts
 // only what they have seen. The event says who did. Accepting it twice does nothing.
-func (s Server) Accept(ctx context.Context, digest string, event audit.Event) error {
-	return store.RetryConflicts(ctx, func() error {
+func (s Server) Accept(ctx context.Context, digest string, event audit.Event) (t *Tool, err error) {
+	err = store.RetryConflicts(ctx, func() error {
 		tools, err := s.Tools(ctx)
 		i := slices.IndexFunc(tools, func(t *Tool) bool { return t.Digest == digest })
 		if err != nil || i < 0 {
 			return cmp.Or(err, ErrNotListed)
 		}
-		t := tools[i]
-		if t.IsAccepted() {
+		if t = tools[i]; t.IsAccepted() {
 			return nil
 		}
 		t.accept()
 		event.Type, event.Workspace, event.Target, event.Skill, event.Tool = audit.ToolAccepted, s.Workspace, s.ID, t.Name, t.audit()
 		return s.Store.Transact(ctx, t.put(t.item.Key), audit.Record(event))
 	})
+	return t, err
 }

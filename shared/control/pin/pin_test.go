@@ -92,10 +92,10 @@ func TestOnlyAnAcceptedDefinitionIsEverShownOrCalled(t *testing.T) {
 			if err != nil || change.After.Text() != latest || !accepted[latest] && !accepted[change.Before.Text()] {
 				t.Fatalf("the change to %s is shown as %+v: %v", latest, change, err)
 			}
-			if err := s.Accept(t.Context(), tools[0].Previous, audit.Event{}); !errors.Is(err, pin.ErrNotListed) {
+			if _, err := s.Accept(t.Context(), tools[0].Previous, audit.Event{}); !errors.Is(err, pin.ErrNotListed) {
 				t.Fatalf("accepting a definition that has been replaced: %v", err)
 			}
-			if err := s.Accept(t.Context(), tools[0].Digest, audit.Event{Time: time.Now()}); err != nil {
+			if _, err := s.Accept(t.Context(), tools[0].Digest, audit.Event{Time: time.Now()}); err != nil {
 				t.Fatal(err)
 			}
 			accepted[latest] = true

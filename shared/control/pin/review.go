@@ -97,7 +97,7 @@ func (s Server) record(ctx context.Context, l Listing, d Definition, t *Tool, wa
 	if wasAccepted {
 		change.Before = change.After
 	}
-	if t.Name, change.After = kept.Name, kept.JSON; kept.JSON.Len() > defaults.MaxToolDefinition {
+	if t.Name, change.After, change.Digest = kept.Name, kept.JSON, t.Digest; kept.JSON.Len() > defaults.MaxToolDefinition {
 		change.After = rawjson.Value{}
 	}
 

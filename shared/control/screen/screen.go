@@ -120,10 +120,15 @@ func (s *Screen) document(ctx context.Context, rules *Rules, scope Scope, doc ra
 }
 
 // Try returns the refusal that a request would earn. It reads and stores nothing.
-func (r *Rules) Try(envelope rawjson.Value) error {
+func (r *Rules) Try(envelope rawjson.Value) error { return r.try(envelope, inRequest) }
+
+// TryTool is [Rules.Try] for a message from an MCP client.
+func (r *Rules) TryTool(envelope rawjson.Value) error { return r.try(envelope, inToolRequest) }
+
+func (r *Rules) try(envelope rawjson.Value, at place) error {
 	w := newWalker()
 	defer w.free()
 	w.own = judge{rules: r, outbound: true}
-	w.rewrite(&w.own, envelope, inRequest)
+	w.rewrite(&w.own, envelope, at)
 	return w.verdict()
 }

@@ -16,6 +16,7 @@ type Health struct {
 	Problem       string    `json:"problem,omitzero"`
 	LatencyMillis float64   `json:"latency-ms"`
 	Interface     Interface `json:"interface,omitzero"`
+	Protocol      string    `json:"protocol,omitzero"` // of a tool server, which has no interface and no card
 
 	Trust       Trust  `json:"trust,omitzero"`
 	CardProblem string `json:"card-problem,omitzero"` // an agent can take calls without a card

@@ -77,6 +77,11 @@ func (m Method) Kind() call.Kind {
 	}
 }
 
+// Supports reports whether the method only goes with tool calls: it asks for no work, and is not about a task.
+func (m Method) Supports() bool {
+	return m == Response || m.Kind() == call.Support || m.Kind() == call.Listen
+}
+
 func (m Method) isNotification() bool { return strings.HasPrefix(string(m), "notifications/") }
 
 // nameMember returns the parameter that names what the method acts on, or "".
@@ -116,6 +121,7 @@ func protocolOf(revision string) string {
 const (
 	metaRevision     = "io.modelcontextprotocol/protocolVersion"
 	metaCapabilities = "io.modelcontextprotocol/clientCapabilities"
+	metaClient       = "io.modelcontextprotocol/clientInfo"
 	metaRelatedTask  = "io.modelcontextprotocol/related-task"
 
 	tasksExtension = "io.modelcontextprotocol/tasks"

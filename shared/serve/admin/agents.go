@@ -18,6 +18,7 @@ type AgentInfo struct {
 	Survey         registry.Survey `json:"card,omitzero"`
 	Checkup        Checkup         `json:"health,omitzero"` // absent until the agent, as it is now, has been checked
 	DroppedChain   DroppedChain    `json:"dropped-chain,omitzero"`
+	WithheldTools  int             `json:"withheld-tools,omitzero"`
 }
 
 // Declared returns the agent as it was saved.
@@ -43,6 +44,7 @@ func (s *Service) listAgents(ctx context.Context, by Operator, in Paged) (page P
 	}
 	page = describePage(agents, c.describeAgent)
 	s.addDroppedChains(ctx, c, page.Items)
+	s.addWithheld(ctx, in.Workspace, page.Items)
 	err = s.addCheckups(ctx, c, page.Items)
 	concealQueries(by, in.Workspace, page.Items)
 	return page, err
@@ -59,6 +61,7 @@ func (s *Service) showAgent(ctx context.Context, by Operator, in Named) (AgentIn
 	}
 	infos := []AgentInfo{c.describeAgent(agent)}
 	s.addDroppedChains(ctx, c, infos)
+	s.addWithheld(ctx, in.Workspace, infos)
 	err = s.addCheckups(ctx, c, infos)
 	concealQueries(by, in.Workspace, infos)
 	return infos[0], err

@@ -27,6 +27,12 @@ const maxCardBytes = 1 << 20
 func (s *Service) agentFromCard(ctx context.Context, in Registration) (agent registry.Agent, err error) {
 	agent = registry.Agent{ID: strings.TrimSpace(in.ID), Endpoint: strings.TrimSpace(in.Endpoint), Auth: in.Auth}
 	agent.CardURL, agent.PublicKey = strings.TrimSpace(in.CardURL), in.PublicKey
+	if agent.Protocol, agent.PinTools = in.Protocol, in.PinTools; agent.IsMCP() {
+		if agent.ID == "" {
+			return agent, field.Errorf("id", "a tool server has no card to take its ID from; give one")
+		}
+		return agent, nil
+	}
 	if err := s.pipeline.Egress.CheckURL(agent.CardURL); err != nil {
 		return agent, field.Within("card-url", err)
 	}

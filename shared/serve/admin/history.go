@@ -42,16 +42,11 @@ type Search struct {
 // A HopSearch selects hops.
 type HopSearch struct {
 	Search
-	Source   string          `json:"source,omitzero"`
-	Target   string          `json:"target,omitzero"`
-	Decision search.Decision `json:"decision,omitzero"`
-	Code     string          `json:"code,omitzero"`
-	Cards    bool            `json:"cards,omitzero"` // list card fetches too
-}
-
-// listsCards reports whether card fetches are listed. A search for what went wrong always finds them.
-func (s HopSearch) listsCards() bool {
-	return s.Cards || s.Code != "" || s.Decision == search.Denied || s.Decision == search.Failed
+	Source     string          `json:"source,omitzero"`
+	Target     string          `json:"target,omitzero"`
+	Decision   search.Decision `json:"decision,omitzero"`
+	Code       string          `json:"code,omitzero"`
+	Supporting bool            `json:"supporting,omitzero"` // list card fetches and MCP's supporting calls even if they went well
 }
 
 // An EventSearch selects events.
@@ -106,7 +101,7 @@ func listHops(list func(*search.Reader, context.Context, string, search.HopFilte
 		return s.search(ctx, in.Search, func(q Search, paging search.Paging) (search.Page, error) {
 			return list(s.history, ctx, q.Workspace, search.HopFilter{
 				Session: q.Session, Trace: q.Trace, Agent: q.Agent, From: q.Since, Until: q.Until, Decision: in.Decision, Code: in.Code,
-				Source: in.Source, Target: in.Target, WithoutCards: !in.listsCards(),
+				Source: in.Source, Target: in.Target, WithoutRoutine: !in.Supporting,
 			}, paging)
 		})
 	}

@@ -18,7 +18,7 @@ import (
 // applying a file would.
 var (
 	RegisterAgent = define("POST", "/workspaces/{workspace}/agents", admins, (*Service).registerAgent,
-		"Register an agent from its Agent Card")
+		"Register an agent from its Agent Card, or a tool server")
 	EditAgent = define("PUT", "/workspaces/{workspace}/agents/{id}", admins, (*Service).editAgent,
 		"Replace an agent's settings")
 	DisableAgent = define("POST", "/workspaces/{workspace}/agents/{id}/disable", admins, setAgentStatus(registry.Disabled),
@@ -29,15 +29,18 @@ var (
 		"Remove an agent, its stored credential and any suspension")
 )
 
-// A Registration is an agent to add. Its card supplies what is left out.
+// A Registration is an agent to add. Its card supplies what is left out. A tool server
+// has no card, so it needs its ID and its endpoint.
 type Registration struct {
-	Workspace  string        `json:"workspace"`
-	CardURL    string        `json:"card-url"` // or the URL that has it at the well-known path
-	ID         string        `json:"id,omitzero"`
-	Endpoint   string        `json:"endpoint,omitzero"`
-	PublicKey  string        `json:"public-key,omitzero"`
-	Auth       registry.Auth `json:"auth,omitzero"`
-	Credential string        `json:"credential,omitzero"`
+	Workspace  string            `json:"workspace"`
+	CardURL    string            `json:"card-url,omitzero"` // or the URL that has it at the well-known path
+	ID         string            `json:"id,omitzero"`
+	Endpoint   string            `json:"endpoint,omitzero"`
+	Protocol   registry.Protocol `json:"protocol,omitzero"`
+	PinTools   bool              `json:"pin-tools,omitzero"`
+	PublicKey  string            `json:"public-key,omitzero"`
+	Auth       registry.Auth     `json:"auth,omitzero"`
+	Credential string            `json:"credential,omitzero"`
 }
 
 // An AgentEdit is the whole of an agent's new settings.

@@ -30,6 +30,8 @@ func (m *merge) survey(ctx context.Context, c *registry.Contents) error {
 	for i, agent := range m.declared.Agents {
 		described := c.Settings.Peer(c.Workspace, agent)
 		switch auth := agent.Auth; {
+		case agent.IsMCP():
+			surveys[i].Auth = serverAuth(auth)
 		case registry.Same(c.Agents[agent.ID], agent):
 			surveys[i] = c.Surveys[agent.ID]
 		case cmp.Or(agent.Status, registry.Active) != registry.Active: // it is sent nothing
@@ -82,4 +84,14 @@ func (m *merge) schemeFromCard(ctx context.Context, agent card.Agent) (auth peer
 		return auth, fmt.Errorf("the scheme cannot be taken from the Agent Card (%s); set scheme", refusal.From(err).Detail)
 	}
 	return auth, nil
+}
+
+// serverAuth is the survey of a tool server, which has no card. A credential with no
+// scheme is a bearer token, as MCP has it.
+func serverAuth(declared registry.Auth) peer.Auth {
+	if declared.Scheme != "" || !declared.HasCredential() {
+		return peer.Auth{}
+	}
+	declared.Scheme = peer.HTTP
+	return declared.Auth
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/hopgate/hopgate/shared/audit/search"
 	"github.com/hopgate/hopgate/shared/base/money"
 	"github.com/hopgate/hopgate/shared/base/refusal"
+	"github.com/hopgate/hopgate/shared/protocol/mcp"
 )
 
 // HopDetail is all that the chain says of one hop.
@@ -57,10 +58,11 @@ func describeHop(entries []search.Entry) (d HopDetail) {
 		{"guardrails", list(say("%s on the request", findings(e.RequestGuardrails)), say("%s on the reply", findings(e.ResponseGuardrails)))},
 		{"delegation", say("depth %d", e.Depth)},
 		{"idempotency", say("a retry of %s", e.ReplayOf)},
+		{"tool pins", ""},
 		{"session", list(e.SessionID, say("loop: %s", e.LoopPattern))},
 		{"caps", e.Cap},
 		{"approval", list(approval...)},
-		{"peer", list(say("HTTP %d", e.PeerStatus), say("error %d", e.PeerErrorCode), say("A2A %s", e.PeerProtocol), say("auth %s", e.AuthPresented), say("task %s", e.TaskID))},
+		{"peer", list(say("HTTP %d", e.PeerStatus), say("error %d", e.PeerErrorCode), peerProtocol(e), say("auth %s", e.AuthPresented), say("task %s", e.TaskID))},
 		{"usage", list(say("%d tokens", used.Tokens), say("$%s", used.Money))},
 		{"outcome", list(cmp.Or(string(d.Summary.Decision), "under way"), e.Failure(), say("%.1f ms", e.LatencyMillis))},
 	} {
@@ -86,6 +88,13 @@ func Reason(e audit.Event) string {
 		return "no outcome was recorded, so the agent may or may not have acted"
 	}
 	return ""
+}
+
+func peerProtocol(e audit.Event) string {
+	if mcp.IsProtocol(e.PeerProtocol) {
+		return e.PeerProtocol
+	}
+	return say("A2A %s", e.PeerProtocol)
 }
 
 func findings(byGuardrail map[string]string) string {

@@ -13,7 +13,7 @@ import (
 // openRoots are the paths at and below which any web page may call. They take a
 // key or nothing, and never a cookie, so a page can do only what its own key
 // allows. The operators' and approvers' routes must stay out of this list.
-var openRoots = []string{"/a2a", "/mcp", "/delegation", "/ledger", signing.JWKSPath}
+var openRoots = []string{"/a2a", "/mcp", "/delegation", "/ledger", signing.JWKSPath, resourcePath}
 
 func isOpen(path string) bool {
 	return slices.ContainsFunc(openRoots, func(root string) bool {

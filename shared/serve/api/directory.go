@@ -93,3 +93,21 @@ func (q directoryQuery) matches(agent hop.Listing) bool {
 	text := strings.ToLower(strings.Join(texts, " "))
 	return !slices.ContainsFunc(q.words, func(word string) bool { return !strings.Contains(text, word) })
 }
+
+// A serverDirectory is the tool servers that a key may reach.
+type serverDirectory struct {
+	Servers []serverListing `json:"servers"`
+}
+
+type serverListing struct {
+	ID  string `json:"id"`
+	URL string `json:"url"`
+}
+
+func (s *Server) toolServers(_ http.ResponseWriter, r *http.Request, caller hop.Caller) (d serverDirectory, _ error) {
+	ids, err := caller.ToolServers(r.Context())
+	for _, id := range ids {
+		d.Servers = append(d.Servers, serverListing{id, s.Pipeline.PublicURL + "/mcp/" + id})
+	}
+	return d, err
+}

@@ -46,6 +46,9 @@ func (s *Server) serveMCP(w http.ResponseWriter, r *http.Request) {
 	if maps.Copy(w.Header(), response.Header); response.Refusal != nil {
 		setRefusalHeaders(w, response.Refusal, status)
 	}
+	if status == http.StatusUnauthorized {
+		s.pointToSignIn(w, r)
+	}
 	if answer.IsZero() {
 		w.WriteHeader(status)
 		return

@@ -5,6 +5,7 @@ package api
 import (
 	"net/http"
 	"slices"
+	"strings"
 
 	"github.com/hopgate/hopgate/shared/base/rawjson"
 	"github.com/hopgate/hopgate/shared/base/refusal"
@@ -67,6 +68,8 @@ var Routes = []Route{
 	{"POST", "/mcp/{server}", MCP, (*Server).serveMCP},
 	{"GET", "/mcp/{server}", MCP, (*Server).serveMCP},
 	{"DELETE", "/mcp/{server}", MCP, (*Server).serveMCP},
+	{"GET", "/mcp", Card, forCaller("", (*Server).toolServers)},
+	{"GET", resourcePath + "/mcp/{server}", Card, (*Server).serveResourceMetadata},
 
 	{"POST", "/delegation/admit", Tasks, (*Server).serveAdmit},
 	{"POST", "/delegation/settle", Tasks, forCaller(registry.ScopeSend, (*Server).settle)},
@@ -100,7 +103,7 @@ func (s *Server) Handler(functions ...Function) http.Handler {
 		serve := func(w http.ResponseWriter, r *http.Request) { route.serve(s, w, r) }
 		mux.HandleFunc(route.Method+" "+route.Path, serve)
 		// Clients differ on whether a base URL ends in a slash, and mail and chat programs add one to links.
-		if route.Path == "/a2a/{agent}" || route.Function == MCP || route.Function == Approve {
+		if route.Path == "/a2a/{agent}" || strings.HasSuffix(route.Path, "/mcp/{server}") || route.Function == Approve {
 			mux.HandleFunc(route.Method+" "+route.Path+"/{$}", serve)
 		}
 	}

@@ -7,10 +7,16 @@ import (
 	"github.com/hopgate/hopgate/shared/workspace/registry"
 )
 
-func agent(v *visit) error {
-	info, err := run(v, admin.ShowAgent, v.named())
+func agent(v *visit) (err error) {
+	var data struct {
+		admin.AgentInfo
+		Tools []admin.ToolInfo
+	}
+	if data.AgentInfo, err = run(v, admin.ShowAgent, v.named()); data.IsMCP() && v.May(admin.ListTools.Need) {
+		data.Tools, err = run(v, admin.ListTools, v.named())
+	}
 	if err == nil {
-		v.show("agent", info.ID, info)
+		v.show("agent", data.ID, data)
 	}
 	return err
 }
@@ -53,8 +59,11 @@ func editAgent(v *visit) error {
 		{Name: "forward-headers", Label: "Headers to forward", Type: "textarea", Advanced: true, into: &in.ForwardHeaders, Hint: "One a line."},
 		pinnedKey(&in.PublicKey),
 		{Name: "auth.credential-env", Label: "Credential variable", Advanced: true, into: &in.Auth.CredentialEnv, Hint: "Stands for the credential in an export. Clear it to remove the credential."},
-	}, authInputs(&in.Auth)...).filled()
-	if v.posted() && f.submit(v, func() error { _, err := run(v, admin.EditAgent, in); return err }) {
+	}, authInputs(&in.Auth)...)
+	if info.IsMCP() {
+		f = append(f.forServer(), pinTools(&in.PinTools))
+	}
+	if f.filled(); v.posted() && f.submit(v, func() error { _, err := run(v, admin.EditAgent, in); return err }) {
 		v.redirect(v.Base() + "agents/" + info.ID + "?done=saved")
 		return nil
 	}

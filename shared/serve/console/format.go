@@ -19,6 +19,8 @@ import (
 	"github.com/hopgate/hopgate/shared/control/approval"
 	"github.com/hopgate/hopgate/shared/control/delegation/ledger"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
+	"github.com/hopgate/hopgate/shared/protocol/call"
+	"github.com/hopgate/hopgate/shared/protocol/mcp"
 	"github.com/hopgate/hopgate/shared/serve/admin"
 	"github.com/hopgate/hopgate/shared/workspace/config"
 )
@@ -102,12 +104,12 @@ func tone(state any) string {
 	return ""
 }
 
-// subject returns a message's skill, or else what kind of call it was.
+// subject returns a message's skill or a call's tool, or else what kind of call it was.
 func subject(e audit.Event) string {
 	switch {
 	case e.Type == audit.PushNotification:
 		return "push notification"
-	case e.Skill != "" && a2a.Operation(e.Operation).CarriesMessage():
+	case e.Skill != "" && (a2a.Operation(e.Operation).CarriesMessage() || mcp.Method(e.Operation).Kind() == call.Send):
 		return e.Skill
 	}
 	return e.Operation

@@ -45,7 +45,7 @@ func hops(v *visit) error {
 		&input{Name: "code", Label: "Reason", Suggestions: reasons(), into: &in.Code},
 		&input{Name: "source", Label: "From", Advanced: true, into: &in.Source},
 		&input{Name: "target", Label: "To", Advanced: true, into: &in.Target},
-		&input{Name: "cards", Label: "Include card fetches", Type: "checkbox", Advanced: true, into: &in.Cards},
+		&input{Name: "supporting", Label: "Include card fetches and MCP's supporting calls", Type: "checkbox", Advanced: true, into: &in.Supporting},
 	))
 	return nil
 }

@@ -15,6 +15,7 @@ type dashboard struct {
 	Dead      admin.Page[push.DeadLetter]
 	Backlog   admin.Page[push.Backlog]
 	Chain     admin.ChainStatus
+	Withheld  []admin.Withholding
 }
 
 func overview(v *visit) error {
@@ -38,6 +39,7 @@ func overview(v *visit) error {
 		return err
 	})
 	reads.Go(func() (err error) { d.Chain, err = run(v, admin.ShowChain, v.whole()); return err })
+	reads.Go(func() (err error) { d.Withheld, err = run(v, admin.ListWithheld, v.whole()); return err })
 	if err := reads.Wait(); err != nil {
 		return err
 	}

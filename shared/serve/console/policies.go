@@ -22,16 +22,16 @@ func policies(v *visit) (err error) {
 	data.Controls.Settings = policy.Settings{RequireSkill: data.Settings.RequireSkill}
 
 	in := admin.Trial{Workspace: v.Workspace}
-	operations := choices(policy.Operations[0], policy.Operations[1:]...)
+	operations := choices("message/send, or tools/call", policy.Operations...)
 	data.Form = form{
 		{Name: "source", Label: "From", into: &in.Source, Hint: "An agent, or a key's ID."},
 		{Name: "target", Label: "To", Required: true, into: &in.Target},
-		{Name: "skill", Label: "Skill", into: &in.Skill},
+		{Name: "skill", Label: "Skill or tool", into: &in.Skill},
 		{Name: "operation", Label: "Operation", Options: operations, into: &in.Operation},
 		{Name: "key", Label: "Key", Advanced: true, into: &in.Key},
 		{Name: "session", Label: "Session", Advanced: true, into: &in.Session},
 		{Name: "text", Label: "Text", Type: "textarea", Advanced: true, into: &in.Text},
-		{Name: "data", Label: "Data part (JSON)", Type: "textarea", Advanced: true, into: &in.Data},
+		{Name: "data", Label: "Data part or arguments (JSON)", Type: "textarea", Advanced: true, into: &in.Data},
 		{Name: "metadata", Label: "Metadata (JSON)", Type: "textarea", Advanced: true, into: &in.Metadata},
 		{Name: "user.subject", Label: "User", Advanced: true, into: &in.User.Subject, Hint: "The subject of the person whom the hop is for."},
 		{Name: "user.issuer", Label: "User's issuer", Advanced: true, into: &in.User.Issuer},

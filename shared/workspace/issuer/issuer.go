@@ -26,6 +26,8 @@ type Issuer struct {
 
 	Users  bool     `json:"users,omitzero"`  // its tokens name the person whom the work is for
 	Claims []string `json:"claims,omitzero"` // that travel with that person
+
+	Scopes []string `json:"scopes,omitzero"` // for an MCP client to ask for when it signs its user in
 }
 
 // Validate checks all but the ID, under the deployment's egress rules.
@@ -39,6 +41,9 @@ func (i *Issuer) Validate(rules egress.Rules) error {
 		return field.Errorf("jwks-url", "give either jwks-url or jwks, or neither to use OpenID discovery")
 	case i.Claims != nil && !i.Users:
 		return field.Errorf("claims", "only a user's claims are kept; set users: true, or leave claims out")
+	}
+	if n := slices.IndexFunc(i.Scopes, func(scope string) bool { return len(strings.Fields(scope)) != 1 }); n >= 0 {
+		return field.Errorf(field.Index("scopes", n), "give one scope in each entry")
 	}
 	taken := []string{"subject", "issuer"} // a condition reads these beside the claims
 	for n, name := range i.Claims {

@@ -75,6 +75,9 @@ func audienceIndex(a issuer.Address) string {
 	return Space.Partition("audience#" + digestOf([]byte(a.Issuer+" "+a.Audience)))
 }
 
+// serverIndex names the workspaces that have had issuers and a tool server with the ID.
+func serverIndex(id string) string { return Space.Partition("server#" + id) }
+
 // issuerMark is there if some workspace has had the issuer, for any audience.
 func issuerMark(a issuer.Address) store.Key {
 	return Space.Key("issuer#"+digestOf([]byte(a.Issuer)), "")

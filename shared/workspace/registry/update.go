@@ -226,6 +226,11 @@ func (d draft) groundwork() (ops []store.Op) {
 			entries[store.Key{Partition: audienceIndex(address), Sort: workspace}], entries[issuerMark(address)] = true, true
 		}
 	}
+	for id := range d.after.Agents {
+		if d.after.offersSignIn(id) && !d.before.offersSignIn(id) {
+			entries[store.Key{Partition: serverIndex(id), Sort: workspace}] = true
+		}
+	}
 	for key := range entries {
 		ops = append(ops, &store.Put{Key: key})
 	}

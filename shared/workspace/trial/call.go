@@ -2,6 +2,7 @@ package trial
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"github.com/hopgate/hopgate/shared/control/policy"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
 	"github.com/hopgate/hopgate/shared/protocol/call"
+	"github.com/hopgate/hopgate/shared/protocol/mcp"
 	"github.com/hopgate/hopgate/shared/workspace/issuer"
 	"github.com/hopgate/hopgate/shared/workspace/registry"
 )
@@ -22,10 +24,10 @@ type Call struct {
 	Key       string        `json:"key,omitzero"`
 	Target    string        `json:"target"`
 	Skill     string        `json:"skill,omitzero"`
-	Operation string        `json:"operation,omitzero"` // the default is message/send
+	Operation string        `json:"operation,omitzero"` // the default is message/send, or tools/call
 	Session   string        `json:"session,omitzero"`
 	Text      string        `json:"text,omitzero"`
-	Data      rawjson.Value `json:"data,omitzero"` // one data part, or a list of them
+	Data      rawjson.Value `json:"data,omitzero"` // one data part, a list of them, or a tool's arguments
 	Metadata  rawjson.Value `json:"metadata,omitzero"`
 
 	User  User  `json:"user,omitzero"`
@@ -83,13 +85,15 @@ type Offers func(agent string) call.Offer
 
 // Declared returns the offers of a workspace whose agents' cards cannot be read.
 func Declared(w registry.Workspace) Offers {
-	return func(agent string) call.Offer {
-		i := slices.IndexFunc(w.Agents, func(a registry.Agent) bool { return a.ID == agent })
-		if i < 0 {
-			return call.Offer{}
-		}
-		return offerOf(w.Agents[i].Skills)
+	return func(agent string) call.Offer { return offerOf(findAgent(w, agent).Skills) }
+}
+
+// findAgent returns the zero Agent if the workspace declares none with the ID.
+func findAgent(w registry.Workspace, id string) registry.Agent {
+	if i := slices.IndexFunc(w.Agents, func(a registry.Agent) bool { return a.ID == id }); i >= 0 {
+		return w.Agents[i]
 	}
+	return registry.Agent{}
 }
 
 func offerOf(skills []string) call.Offer {
@@ -100,13 +104,13 @@ func kindOf(operation string) call.Kind {
 	if operation == call.AdmitOperation {
 		return call.Admission
 	}
-	return a2a.Operation(operation).Kind()
+	return cmp.Or(a2a.Operation(operation).Kind(), mcp.Method(operation).Kind())
 }
 
 // A Supposed call is a described one, in the terms that the pipeline takes.
 type Supposed struct {
 	Key     registry.Key // zero if the workspace has none for the caller
-	Request a2a.Request
+	Request call.Request
 	Facts   *call.Facts // as they were described
 
 	offers []string
@@ -141,23 +145,53 @@ func (c Call) keys(w registry.Workspace) ([]registry.Key, error) {
 	return keys, nil
 }
 
-// suppose returns the call as it would be made with a key, or else by a caller that has none.
+// operation returns the call's operation, and whether it is MCP's. Of a target that the
+// workspace does not declare, only the operation tells.
+func (c Call) operation(w registry.Workspace) (operation string, isMCP bool, _ error) {
+	target, usual := findAgent(w, strings.TrimSpace(c.Target)), string(a2a.Send)
+	if target.IsMCP() {
+		usual = string(mcp.CallTool)
+	}
+	if err := field.OneOf(&operation, []byte(cmp.Or(c.Operation, usual)), policy.Operations...); err != nil {
+		return "", false, err
+	}
+	switch inA2A, inMCP := a2a.Operation(operation).Kind() != 0, mcp.Method(operation).Kind() != 0; {
+	case operation == call.AdmitOperation:
+		return operation, false, nil
+	case target.IsMCP() && !inMCP:
+		return "", false, fmt.Errorf("%s is a tool server, and MCP has no %s", target.ID, operation)
+	case target.ID != "" && !target.IsMCP() && !inA2A:
+		return "", false, fmt.Errorf("%s is an A2A agent, and A2A has no %s", target.ID, operation)
+	default:
+		return operation, target.IsMCP() || !inA2A, nil
+	}
+}
+
+// suppose returns the call as it would be made with a key, or else by a caller that has
+// none. Its facts lack the skills that it implies.
 func (c Call) suppose(w registry.Workspace, key registry.Key) (Supposed, error) {
-	f, err := c.facts(w, key)
+	operation, isMCP, err := c.operation(w)
+	if err != nil {
+		return Supposed{}, field.Within("operation", err)
+	}
+	f, err := c.facts(w, key, operation)
 	if err != nil {
 		return Supposed{}, err
 	}
-	request := c.message()
-	request.Op = a2a.Operation(f.Operation)
-	return Supposed{key, request, f, c.Offers}, nil
+	if !isMCP {
+		request := c.message()
+		request.Op = a2a.Operation(operation)
+		return Supposed{key, request, f, c.Offers}, nil
+	}
+	request, err := c.toolRequest(mcp.Method(operation))
+	if f.Content = request; f.Kind.AsksForWork() {
+		f.Skill = skillOf(request)
+	}
+	return Supposed{Key: key, Request: request, Facts: f}, err
 }
 
-// facts returns the facts of the call, but for the skills that it implies.
-func (c Call) facts(w registry.Workspace, key registry.Key) (*call.Facts, error) {
-	var operation string
-	if err := field.OneOf(&operation, []byte(cmp.Or(c.Operation, string(a2a.Send))), policy.Operations...); err != nil {
-		return nil, field.Within("operation", err)
-	}
+// facts returns the facts of the call, with the content of a message.
+func (c Call) facts(w registry.Workspace, key registry.Key, operation string) (*call.Facts, error) {
 	f := &call.Facts{
 		Kind: kindOf(operation), Operation: operation, Target: strings.TrimSpace(c.Target), Session: call.Name{Text: c.Session},
 		Caller: call.Caller{Workspace: w.ID, Key: strings.TrimSpace(c.Key), Agent: strings.TrimSpace(c.Source)},
@@ -187,10 +221,15 @@ func (c Call) facts(w registry.Workspace, key registry.Key) (*call.Facts, error)
 	if f.Content = message; f.Kind == call.Admission { // whose metadata is its skill and its envelope
 		f.Content = message.WithParam(rawjson.String(c.Skill), "metadata", "skill")
 	}
-	if skills := message.Skills(); len(skills) > 0 {
-		f.Skill.Text, f.Skill.Others = skills[0], skills[1:]
-	}
+	f.Skill = skillOf(message)
 	return f, nil
+}
+
+func skillOf(request call.Request) (s call.Skill) {
+	if skills := request.Skills(); len(skills) > 0 {
+		s.Text, s.Others = skills[0], skills[1:]
+	}
+	return s
 }
 
 // message returns a message that holds what the call does.

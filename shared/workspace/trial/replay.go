@@ -14,6 +14,7 @@ import (
 	"github.com/hopgate/hopgate/shared/control/policy"
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
 	"github.com/hopgate/hopgate/shared/protocol/call"
+	"github.com/hopgate/hopgate/shared/protocol/mcp"
 	"github.com/hopgate/hopgate/shared/workspace/config"
 	"github.com/hopgate/hopgate/shared/workspace/registry"
 )
@@ -22,7 +23,7 @@ import (
 type Report struct {
 	Hops      int     `json:"hops"`
 	Unchanged int     `json:"unchanged"`
-	Unjudged  int     `json:"unjudged"` // they never reached the policy, as discovery does not
+	Unjudged  int     `json:"unjudged"` // no rule speaks of them, as of discovery or MCP's handshake
 	Changed   []Group `json:"changed"`
 	Unknown   []Group `json:"unknown"` // they reach a rule that cannot be replayed
 
@@ -136,7 +137,7 @@ func ParseUsers(text string, s *registry.Settings) ([]call.User, error) {
 
 // Add replays the event that ended a hop.
 func (r *Replay) Add(e audit.Event) {
-	if r.report.Hops++; e.PolicyDecision == "" {
+	if r.report.Hops++; e.PolicyDecision == "" || mcp.Method(e.Operation).Supports() {
 		r.report.Unjudged++
 		return
 	}
@@ -161,7 +162,9 @@ func (r *Replay) judge(e audit.Event) (_ Outcome, rule string) {
 	if set.LacksSkill(f) {
 		return Deny, "require-skill"
 	}
-	if f.Kind.AsksForWork() && set.TellsSkillsApart(e.Source, e.Target) {
+	if method := mcp.Method(e.Operation); method.Kind() == call.Send {
+		f.Skill = skillOf(naming(method, e.Skill))
+	} else if f.Kind.AsksForWork() && set.TellsSkillsApart(e.Source, e.Target) {
 		f.Skill = f.Skill.Among(r.offers(e.Target))
 	}
 	d, err := set.Evaluate(f)

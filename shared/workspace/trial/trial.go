@@ -14,6 +14,7 @@ import (
 	"github.com/hopgate/hopgate/shared/base/refusal"
 	"github.com/hopgate/hopgate/shared/control/policy"
 	"github.com/hopgate/hopgate/shared/protocol/call"
+	"github.com/hopgate/hopgate/shared/protocol/mcp"
 	"github.com/hopgate/hopgate/shared/workspace/registry"
 )
 
@@ -114,7 +115,9 @@ func (b *Bench) Try(described Call) (Verdict, error) {
 		return Verdict{}, err
 	}
 	f := supposed.Facts
-	f.Skill = supposed.Skill(f.Skill.Among(b.offers(f.Target)))
+	if _, isMCP := f.Content.(mcp.Request); !isMCP {
+		f.Skill = supposed.Skill(f.Skill.Among(b.offers(f.Target)))
+	}
 	run := Run{Facts: f, Refusal: b.screen(described, f)}
 	if f.Kind.AsksForWork() {
 		run.ApprovalRule = b.workspace.Approval.Rule(f)
@@ -159,16 +162,15 @@ func (b *Bench) policy(f *call.Facts) Verdict {
 
 // screen returns the refusal that the target's PII settings have for a call's content.
 func (b *Bench) screen(described Call, f *call.Facts) error {
-	if f.Kind == call.Admission || described.Text == "" && !described.Data.IsSet() && !described.Metadata.IsSet() {
+	request, isMCP := f.Content.(mcp.Request)
+	if f.Kind == call.Admission || !isMCP && described.Text == "" && !described.Data.IsSet() && !described.Metadata.IsSet() {
 		return nil
 	}
-	var target registry.Agent
-	if i := slices.IndexFunc(b.workspace.Agents, func(a registry.Agent) bool { return a.ID == f.Target }); i >= 0 {
-		target = b.workspace.Agents[i]
-	}
-	rules, err := b.workspace.CompilePII(&target)
+	rules, err := b.workspace.CompilePII(new(findAgent(b.workspace, f.Target)))
 	if err != nil {
 		return err
+	} else if isMCP {
+		return rules.TryTool(request.Body)
 	}
 	return rules.Try(described.message().Body)
 }

@@ -140,7 +140,7 @@ func (f *Facts) decide() []byte {
 // caller of a message that stayed behind for approval is given a task, whatever
 // becomes of the message.
 func (f *Facts) answered() []byte {
-	if len(f.approval) == 0 || !bytes.HasPrefix(f.operation, []byte("message/")) {
+	if len(f.approval) == 0 || !f.sendsWork() {
 		return allowed
 	}
 	switch string(f.approval) {
@@ -158,14 +158,36 @@ func (f *Facts) Is(kind audit.Type) bool { return string(f.Values[Type]) == stri
 // Outcome reports whether the event answers an intent.
 func (f *Facts) Outcome() bool { return f.Is(audit.HopResult) || f.Is(audit.HopDenied) }
 
-// AsksForWork reports whether the event is of a message or an admission.
-func (f *Facts) AsksForWork() bool {
-	return bytes.HasPrefix(f.operation, []byte("message/")) || string(f.operation) == "delegation/admit"
+// AsksForWork reports whether the event is of a message, a tool call or an admission.
+func (f *Facts) AsksForWork() bool { return f.sendsWork() || string(f.operation) == "delegation/admit" }
+
+func (f *Facts) sendsWork() bool {
+	switch string(f.operation) {
+	case "message/send", "message/stream", "tools/call", "resources/read", "prompts/get":
+		return true
+	}
+	return false
 }
 
-// FetchesCard reports whether the event is of a request for an agent's card.
-func (f *Facts) FetchesCard() bool {
-	return string(f.operation) == "agent/getAuthenticatedExtendedCard"
+// Supports reports whether the event is of a call that only goes with others: a request
+// for an agent's card, or MCP's handshake, lists, pings, notifications and listening.
+func (f *Facts) Supports() bool {
+	switch string(f.operation) {
+	case "agent/getAuthenticatedExtendedCard", "initialize", "server/discover", "ping", "logging/setLevel", "completion/complete",
+		"tools/list", "prompts/list", "resources/list", "resources/templates/list", "resources/subscribe", "resources/unsubscribe",
+		"subscriptions/listen", "session/listen", "session/end", "response":
+		return true
+	}
+	return bytes.HasPrefix(f.operation, []byte("notifications/"))
+}
+
+// Routine reports whether the event ends a supporting call that went well. A client
+// that tries the newest revision of MCP on an older server expects to be turned down.
+func (f *Facts) Routine() bool {
+	if string(f.operation) == "server/discover" && (len(f.peerError) > 0 || string(f.peerStatus) == "400") {
+		return true
+	}
+	return string(f.Values[Decision]) == Allowed && f.Supports()
 }
 
 // Unknown reports whether the event is the outcome that upkeep gave a dead hop.

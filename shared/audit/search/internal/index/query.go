@@ -14,8 +14,8 @@ type Query struct {
 	From  time.Time // inclusive; zero for no bound
 	Until time.Time // exclusive; zero for no bound
 
-	// WithoutCards leaves card fetches out. The index does not know them, so they are still read.
-	WithoutCards bool
+	// WithoutRoutine leaves out what is [Facts.Routine]. The index does not know it, so it is still read.
+	WithoutRoutine bool
 
 	conditions []condition
 }
@@ -41,7 +41,7 @@ func (q Query) Where(field Field, value string) Query {
 
 // Matches reports whether the query selects an event.
 func (q Query) Matches(f *Facts) bool {
-	if q.WithoutCards && f.FetchesCard() {
+	if q.WithoutRoutine && f.Routine() {
 		return false
 	}
 	for _, c := range q.conditions {

@@ -44,11 +44,13 @@ type Tally struct {
 	Latency Histogram `json:"latency,omitzero"`
 }
 
-// Add counts an event that ends a hop. An unknown outcome is counted apart,
-// since the real one may follow.
+// Add counts an event that ends a hop, unless it is routine. An unknown outcome is
+// counted apart, since the real one may follow.
 func (t *Tally) Add(f *Facts) {
 	if f.Unknown() {
 		t.Unknown++
+		return
+	} else if f.Routine() {
 		return
 	}
 	switch string(f.Values[Decision]) {
@@ -64,7 +66,7 @@ func (t *Tally) Add(f *Facts) {
 	t.Codes.add(f.Values[Code], 1)
 	t.Agents.add(f.Values[Target], 1)
 	t.Routes.count(f)
-	if f.Is(audit.HopResult) {
+	if f.Is(audit.HopResult) && !f.Supports() { // listening can last for hours
 		t.Latency.add(binOf(f.latencyMillis()), 1)
 	}
 }
