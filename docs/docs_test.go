@@ -81,10 +81,10 @@ func TestEveryEventAndFieldIsInTheManual(t *testing.T) {
 }
 
 func TestEveryPurposeOfADataKeyIsInTheManual(t *testing.T) {
-	page := read(t, "guides/rotation.md")
+	page := read(t, "reference/keys.md")
 	for _, purpose := range append(rotation.Names(), rotation.Fixed...) {
 		if !strings.Contains(page, "`"+string(purpose)+"`") {
-			t.Errorf("rotation.md lacks %s", purpose)
+			t.Errorf("keys.md lacks %s", purpose)
 		}
 	}
 }

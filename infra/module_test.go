@@ -49,7 +49,7 @@ func moduleOf(t *testing.T, program string) string {
 
 func TestTheManualsAppSynthesizesFromAnotherModuleWithItsFunctions(t *testing.T) {
 	t.Parallel()
-	program := regexp.MustCompile("(?s)```go\n(package main.*?)```").FindStringSubmatch(readFile(t, "../docs/guides/deploy.md"))[1]
+	program := regexp.MustCompile("(?s)```go\n(package main.*?)```").FindStringSubmatch(readFile(t, "../docs/guides/deploy-tools.md"))[1]
 	// Compiling for another architecture would take minutes.
 	program = strings.Replace(program, "infra.Options{", fmt.Sprintf("infra.Options{Architecture: %q, ", runtime.GOARCH), 1)
 	app, out := exec.Command("go", "run", "-ldflags=-s -w", "."), t.TempDir()

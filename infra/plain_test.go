@@ -73,7 +73,7 @@ func TestThePlainTemplateNeedsOnlyItsZipsAndIsDocumented(t *testing.T) {
 		got.want(1, "Lambda::Function", `"`+filepath.Base(name)+`"`, `"Hopgate `+function+`"`)
 	}
 
-	manual := readFile(t, "../docs/guides/deploy.md")
+	manual := readFile(t, "../docs/reference/aws.md")
 	_, table, _ := strings.Cut(manual, "| Parameter |")
 	table, _, _ = strings.Cut(table, "\n\n")
 	var documented []string

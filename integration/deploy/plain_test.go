@@ -12,11 +12,11 @@ import (
 	"testing"
 )
 
-// example returns the shell example of docs/guides/deploy.md that has a text in it.
+// example returns the shell example about deploying that has a text in it.
 func example(t *testing.T, text string) string {
 	t.Helper()
-	page := string(must(os.ReadFile("docs/guides/deploy.md"))(t))
-	for _, block := range regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(page, -1) {
+	pages := string(must(os.ReadFile("docs/guides/deploy-tools.md"))(t)) + string(must(os.ReadFile("docs/reference/aws.md"))(t))
+	for _, block := range regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(pages, -1) {
 		if strings.Contains(block[1], text) {
 			return block[1]
 		}

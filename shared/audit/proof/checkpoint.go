@@ -2,7 +2,7 @@
 // offline, with nothing but the public keys.
 //
 // Exports and receipts are kept for years, so the bytes of a [Version] never
-// change. docs/guides/audit.md specifies them and testdata pins them.
+// change. docs/reference/formats.md specifies them and testdata pins them.
 package proof
 
 import (
