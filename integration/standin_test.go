@@ -29,6 +29,7 @@ func (r *reader) prepare(page string) []string {
 	r.hosts = strings.NewReplacer(
 		"https://gateway.example.com", r.URL(), "https://gateway.example", r.URL(), "https://API.execute-api.REGION.amazonaws.com/v1", r.URL(),
 		"https://researcher.example.com", official.URL, "https://travel.example.com", r.peer.URL, "https://shop.example", newInbox(r).URL,
+		"s3://BUCKET", "s3://unused", // only commands that are not run name it
 	)
 	env := []string{"HOPGATE_URL=" + r.URL(), "HOPGATE_TOKEN=" + r.Token()}
 	if r.workspace = "acme"; page == "README.md" || page == "deploy.md" { // these begin with nothing
