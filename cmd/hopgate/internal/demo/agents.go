@@ -18,19 +18,21 @@ import (
 type agents struct {
 	*httptest.Server
 	researcher researcher
+	orders     orders
 	approver   *webhook
 	planner    *webhook // where the planner wants its push notifications
 }
 
 func (s *stage) startAgents() *agents {
 	mux := http.NewServeMux()
-	a := &agents{Server: httptest.NewServer(mux), approver: newWebhook(), planner: newWebhook()}
+	a := &agents{Server: httptest.NewServer(mux), orders: newOrders(), approver: newWebhook(), planner: newWebhook()}
 	mux.Handle("/researcher", a2asrv.NewJSONRPCHandler(a2asrv.NewHandler(&a.researcher)))
 	payments := a2asrv.NewHandler(payer{}, a2asrv.WithPushNotifications(push.NewInMemoryStore(), push.NewHTTPPushSender(nil)))
 	mux.Handle("/payments", a2asrv.NewJSONRPCHandler(payments))
 	for _, r := range []relay{{stage: s, name: "writer", next: "editor"}, {stage: s, name: "editor", next: "writer"}} {
 		mux.Handle("/"+r.name, forward.Handler(a2asrv.NewJSONRPCHandler(a2asrv.NewHandler(r))))
 	}
+	mux.Handle("/orders", a.orders.handler())
 	mux.Handle("/approver", a.approver)
 	mux.Handle("/planner", a.planner)
 	return a

@@ -1,5 +1,5 @@
-// Package demo shows the gateway at work between real agents and a real
-// client, all built on the official Go SDK and all on loopback.
+// Package demo shows the gateway at work between real agents, a real tool server and
+// real clients, all built on the official Go SDKs and all on loopback.
 package demo
 
 import (
@@ -86,7 +86,7 @@ func (s *stage) play(ctx context.Context) error {
 	if _, err := admin.Apply.Call(ctx, s.admin, admin.Application{File: file}); err != nil {
 		return err
 	}
-	fmt.Fprintf(s.out, "Hopgate is at %s, between a planner and the agents it calls.\n", s.admin.URL)
+	fmt.Fprintf(s.out, "Hopgate is at %s, between a planner and the agents and tools it calls.\n", s.admin.URL)
 	for i, scene := range scenes {
 		fmt.Fprintf(s.out, "\n%d. %s\n", i+1, scene.title)
 		if err := scene.play(s, ctx); err != nil {
@@ -108,6 +108,7 @@ Everything stays up until you press Ctrl-C. In another terminal:
   export HOPGATE_KEY=%s
   curl $HOPGATE_URL/a2a/researcher/message:send -H "Authorization: Bearer $HOPGATE_KEY" \
     -d '{"jsonrpc":"2.0","id":1,"method":"message/send","params":{"message":{"role":"user","parts":[{"kind":"text","text":"Hello"}]}}}'
+  hopgate tools show orders look_up_order
   hopgate audit export -w %s
 
 The console is at %[1]s/console; sign in with that HOPGATE_TOKEN.

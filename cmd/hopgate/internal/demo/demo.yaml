@@ -9,6 +9,7 @@ workspaces:
       - {id: writer, endpoint: "$AGENTS/writer", protocol: "0.3"}
       - {id: editor, endpoint: "$AGENTS/editor", protocol: "0.3"}
       - {id: payments, endpoint: "$AGENTS/payments", protocol: "0.3"}
+      - {id: orders, endpoint: "$AGENTS/orders", protocol: mcp, pin-tools: true}
     policies:
       - {id: no-deletes, skill: "delete_*", action: DENY}
     pii:

@@ -24,6 +24,7 @@ var scenes = []struct {
 	{"An approval", (*stage).approved},
 	{"A push notification that succeeds on retry", (*stage).pushed},
 	{"A delegation that tries to come back round", (*stage).delegated},
+	{"A tool call, and a tool that changes", (*stage).pinned},
 	{"The audit chain", (*stage).audited},
 }
 
