@@ -26,7 +26,7 @@ test-forward: forward/js/node_modules/.package-lock.json $(PY_PACKAGES) ## Test 
 	node --test forward/js/forward.test.js forward/js/verify.test.js
 	for sdk in $(PY_SDKS); do .tools/python/$$sdk/bin/python -B -m unittest discover -s forward/python/tests || exit; done
 
-example: build $(EXAMPLE)/specialist/node_modules/.package-lock.json .tools/python/sdk10/installed ## Run three agents with a budget and an approval
+example: build $(EXAMPLE)/specialist/node_modules/.package-lock.json .tools/python/sdk10/installed ## Run three agents and a tool, with a budget and an approval
 	PATH="$(abspath bin):$(abspath $(PY_BIN)):$$PATH" $(EXAMPLE)/run.sh
 
 lint-js: $(JS_PACKAGES) $(CDK_EXAMPLE)/node_modules/.package-lock.json ## Type-check and lint the TypeScript and JavaScript

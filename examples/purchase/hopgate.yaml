@@ -11,6 +11,7 @@ workspaces:
       - {id: orchestrator, endpoint: "$ORCHESTRATOR_URL"}
       - {id: specialist, endpoint: "$SPECIALIST_URL"}
       - {id: payments, endpoint: "$PAYMENTS_URL"}
+      - {id: catalog, endpoint: "$CATALOG_URL", protocol: mcp}
     delegation:
       ceiling: {money-usd: 1} # what the agents may spend on one request, such as on models
     policies:

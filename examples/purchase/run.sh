@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Starts a gateway and three agents on loopback, sends one request through them, and
-# stops them. `make example` installs what it needs, and runs it.
+# Starts a gateway, three agents and a tool server on loopback, sends one request through
+# them, and stops them. `make example` installs what it needs, and runs it.
 set -euo pipefail
 cd "$(dirname "$0")"
 
@@ -22,7 +22,7 @@ sha256() { printf %s "$1" | python -c 'import hashlib, sys; print(hashlib.sha256
 
 HOPGATE_TOKEN=$(secret) buyer_key=$(secret) orchestrator_key=$(secret) specialist_key=$(secret)
 export HOPGATE_TOKEN
-go build -o "$work/payments" ./payments
+go build -o "$work" ./payments ./catalog
 
 cd "$work" # or the gateway would apply hopgate.yaml before it is filled in
 start gateway hopgate dev --listen 127.0.0.1:0
@@ -32,9 +32,12 @@ start orchestrator env -u HOPGATE_TOKEN HOPGATE_KEY="$orchestrator_key" python o
 orchestrator_url=$url
 start specialist env -u HOPGATE_TOKEN HOPGATE_KEY="$specialist_key" node specialist/main.js
 specialist_url=$url
+start catalog env -u HOPGATE_TOKEN "$work/catalog"
+catalog_url=$url
 start payments env -u HOPGATE_TOKEN "$work/payments"
 
 sed -e "s|\$ORCHESTRATOR_URL|$orchestrator_url|; s|\$SPECIALIST_URL|$specialist_url|; s|\$PAYMENTS_URL|$url|" \
+  -e "s|\$CATALOG_URL|$catalog_url|" \
   -e "s|\$BUYER_HASH|$(sha256 "$buyer_key")|; s|\$ORCHESTRATOR_HASH|$(sha256 "$orchestrator_key")|" \
   -e "s|\$SPECIALIST_HASH|$(sha256 "$specialist_key")|" hopgate.yaml >"$work/hopgate.yaml"
 hopgate apply "$work/hopgate.yaml" >/dev/null

@@ -24,7 +24,7 @@ func TestTheExampleKeepsToItsBudgetAndObeysTheApprover(t *testing.T) {
 			if err != nil {
 				t.Fatalf("%v:\n%s", err, printed)
 			}
-			for _, want := range append(laptop, "keyboard: Paid $80.00.", "REFUSED A2A_MONEY_BUDGET_EXCEEDED") {
+			for _, want := range append(laptop, "keyboard: Paid $80.00.", "shop/catalog (price)  completed", "REFUSED A2A_MONEY_BUDGET_EXCEEDED") {
 				if !strings.Contains(string(printed), want) {
 					t.Errorf("%q is not in:\n%s", want, printed)
 				}

@@ -1,5 +1,5 @@
-// Prices an item and has it paid for. It shows how an agent in the middle waits on
-// an approval that comes back as a task.
+// Prices an item and has it paid for. It shows how an agent in the middle calls a tool,
+// and waits on an approval that comes back as a task.
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -7,6 +7,7 @@ import { AgentCard, CancelTaskRequest, GetTaskRequest, SendMessageRequest, Task,
 import { ClientFactory, DefaultAgentCardResolver, JsonRpcTransportFactory } from "@a2a-js/sdk/client";
 import { AgentEvent, DefaultRequestHandler, InMemoryTaskStore } from "@a2a-js/sdk/server";
 import { agentCardHandler, jsonRpcHandler, UserBuilder } from "@a2a-js/sdk/server/express";
+import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import express from "express";
 import * as forward from "hopgate-forward";
 
@@ -17,13 +18,30 @@ const clients = new ClientFactory({
   transports: [new JsonRpcTransportFactory({ fetchImpl })],
 });
 
-const prices = new Map([["keyboard", 80], ["laptop", 1400], ["monitor", 300]]);
-
 /** The tasks whose callers have asked to cancel them. */
 const cancelled = new Set();
 
 /** @param {import("@a2a-js/sdk").Message | undefined} message */
 const textOf = (message) => message?.parts.map(({ content }) => (content?.$case === "text" ? content.value : "")).join("") ?? "";
+
+/**
+ * Asks the catalog for an item's price. The same fetch passes the chain on, so the tool
+ * call joins the purchase's tree.
+ *
+ * @param {string} item
+ * @returns the amount, or else why there is none
+ */
+async function quote(item) {
+  const catalog = new Client({ name: "specialist", version: "1" }, { versionNegotiation: { mode: "auto" } });
+  await catalog.connect(new StreamableHTTPClientTransport(new URL(`${gateway}/mcp/catalog`), { fetch: fetchImpl }));
+  try {
+    const { isError, content, structuredContent } = await catalog.callTool({ name: "price", arguments: { item } });
+    if (isError) return content.map((part) => (part.type === "text" ? part.text : "")).join("");
+    return /** @type {{ amount: number }} */ (structuredContent).amount;
+  } finally {
+    await catalog.close();
+  }
+}
 
 /**
  * Asks for a payment, and returns the status that it ends with.
@@ -56,12 +74,12 @@ const specialist = {
   async execute({ taskId, contextId, userMessage }, bus) {
     // This task stays "working" for as long as the payment waits.
     bus.publish(AgentEvent.task(Task.fromJSON({ id: taskId, contextId, status: { state: TaskState.TASK_STATE_WORKING } })));
-    const price = prices.get(textOf(userMessage));
-    const paid = price ? await pay(taskId, price) : undefined;
+    const price = await quote(textOf(userMessage));
+    const paid = typeof price === "number" ? await pay(taskId, price) : undefined;
     const message = {
       messageId: randomUUID(),
       role: "ROLE_AGENT",
-      parts: [{ text: paid ? textOf(paid.message) : "Not for sale." }],
+      parts: [{ text: paid ? textOf(paid.message) : price }],
       metadata: forward.usage({ moneyUsd: 0.3 }), // a real agent would give what its model charged
     };
     const state = paid?.state ?? TaskState.TASK_STATE_REJECTED;
