@@ -18,7 +18,7 @@ func TestTheDoctorPassesASoundDeploymentAndFailsALostIssuerOrAWrongURL(t *testin
 	w.export() // the sealer has run
 	report, err := w.tryCLI("doctor")
 	equal(t, "the exit", err, nil)
-	contains(t, "the report", report, "send", "audit", "data keys", "issuers and partners: 2")
+	contains(t, "the report", report, "send", "mcp", "audit", "data keys", "issuers and partners: 2")
 
 	provider.Close()
 	report, err = w.tryCLI("doctor")
