@@ -61,7 +61,9 @@ func settingRows(prefix string, s *schema.Schema) (rows string) {
 	for _, name := range slices.Sorted(maps.Keys(members)) {
 		member := members[name]
 		rows += fmt.Sprintf("| `%s%s` | %s | %s |\n", prefix, name, takes(member), plain(member.Description))
-		rows += settingRows(prefix+name+".", member)
+		if name != "pii" { // an agent's are the workspace's, which have a section of their own
+			rows += settingRows(prefix+name+".", member)
+		}
 	}
 	return rows
 }
@@ -79,10 +81,14 @@ func takes(s *schema.Schema) string {
 	for _, other := range s.AnyOf {
 		choices = append(choices, takes(other))
 	}
-	if len(choices) > 0 {
-		return strings.Join(slices.Compact(choices), " or ")
+	if choices = slices.Compact(choices); len(choices) > 0 {
+		list := strings.Join(choices, ", ")
+		if last := strings.LastIndex(list, ", "); last >= 0 {
+			return list[:last] + " or" + list[last+1:]
+		}
+		return list
 	}
 	return cmp.Or(map[string]string{
 		"array": "a list", "object": "a map", "string": "text", "integer": "a whole number", "number": "a number", "boolean": "true or false",
-	}[s.Type], "any value")
+	}[s.Type], "an amount") // money alone has no type in the schema
 }

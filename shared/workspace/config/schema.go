@@ -3,10 +3,13 @@ package config
 import (
 	_ "embed"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/hopgate/hopgate/shared/base/schema"
+	"github.com/hopgate/hopgate/shared/control/policy"
+	"github.com/hopgate/hopgate/shared/control/screen"
 )
 
 // descriptions has a line for each setting: its path within a workspace, a
@@ -28,7 +31,17 @@ func Schema() *schema.Schema {
 	workspaces := file.Properties["workspaces"]
 	workspaces.Description = "The tenants. Nothing is shared between them."
 	describe(workspaces.Items, "", said)
+
+	// These settings take only some of their type's values.
+	settings := workspaces.Items.Properties
+	omit(settings["default-policy"], string(policy.Warn), string(policy.RequireApproval))
+	omit(settings["pii"].Properties["action"], string(screen.Ignore))
+	omit(settings["agents"].Items.Properties["pii"].Properties["action"], string(screen.Ignore))
 	return file
+}
+
+func omit(s *schema.Schema, choices ...any) {
+	s.Enum = slices.DeleteFunc(s.Enum, func(choice any) bool { return slices.Contains(choices, choice) })
 }
 
 // describe also allows for how YAML reads what people type without quotes.

@@ -57,6 +57,11 @@ func TestTheSchemaAcceptsGoodFilesAndCatchesSlips(t *testing.T) {
 			t.Errorf("the schema accepts %q", wrong)
 		}
 	}
+	for _, wrong := range []string{"default-policy: WARN", "pii: {action: IGNORE}"} {
+		if checkAsAnEditor("workspaces: [{id: a, "+wrong+"}]") == nil {
+			t.Errorf("the schema accepts %q", wrong)
+		}
+	}
 }
 
 func TestEveryDescriptionFindsItsSetting(t *testing.T) {
