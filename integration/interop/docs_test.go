@@ -10,10 +10,8 @@ import (
 
 // Each paragraph of a snippet is in the source, whatever its indentation there.
 func TestTheManualShowsTheCodeThatTheTestsRun(t *testing.T) {
-	chain, _, _ := strings.Cut(read(t, "../../docs/guides/delegation.md"), "\n## Settings")
-	_, token, _ := strings.Cut(read(t, "../../docs/guides/peers.md"), "\n## Gateway tokens")
-	token, _, _ = strings.Cut(token, "\n## ")
-	manual := read(t, "../../docs/guides/clients.md") + chain + token
+	chain, _, _ := strings.Cut(read(t, "../../docs/guides/delegation.md"), "\n## Report usage")
+	manual := read(t, "../../docs/*/clients.md", "../../docs/guides/peers.md") + chain
 	for language, patterns := range map[string][]string{
 		"go": {"go*_test.go"}, "ts": {"js/src/*.ts"}, "python": {"python/*/*.py", "python/*/*/*.py"}, "json": {"python/*/*/*.json"},
 	} {
