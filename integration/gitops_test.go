@@ -2,6 +2,7 @@ package integration
 
 import (
 	"fmt"
+	"net/http"
 	"strings"
 	"testing"
 
@@ -65,6 +66,19 @@ func TestAnExportAppliesAsNoChangeAndHasNoSecret(t *testing.T) {
 	_, err := w.tryCLI("apply", w.save(strings.Replace(w.cli("export"), w.workspace, w.workspace+"-copy", 1)))
 	contains(t, "applying it where the webhook is not stored", err, "line ", "an export hid this URL")
 	w.wantNowhere("hook-secret")
+}
+
+func TestAnExportDoesNotBringARevokedKeyBackElsewhere(t *testing.T) {
+	needsProcess(t)
+	w := newWorld(t, "")
+	w.cli("keys", "revoke", "planner")
+	export := w.save(w.cli("export"))
+	contains(t, "applying it here", must(w.tryCLI("apply", export, "--prune"))(t), "no change")
+
+	elsewhere := worldOn(t, startProcess(t, t.TempDir()))
+	elsewhere.workspace, elsewhere.secrets = w.workspace, w.secrets
+	must(elsewhere.tryCLI("apply", export))(t)
+	equal(t, "the status of a call with the key", elsewhere.send(hello).status, http.StatusUnauthorized)
 }
 
 func TestAWebhookVariableIsCheckedAndNeverQuoted(t *testing.T) {

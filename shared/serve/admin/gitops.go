@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/hopgate/hopgate/shared/base/field"
 	"github.com/hopgate/hopgate/shared/base/refusal"
@@ -30,7 +31,15 @@ func (s *Service) exportConfig(ctx context.Context, _ Operator, in InWorkspace) 
 	if err != nil {
 		return registry.Workspace{}, err
 	}
-	return registry.Workspace{ID: c.Workspace, Settings: c.Settings.Concealed(), Keys: slices.Clone(c.keys), Agents: slices.Clone(c.agents)}, nil
+	// A file cannot hold a revocation, so a revoked key is written as expired, and stays shut
+	// on any deployment. Leaving it out would let its subject in through a wider key.
+	keys := slices.Clone(c.keys)
+	for i, key := range keys {
+		if at, revoked := c.Revoked[key.Hash()]; revoked && !key.Expired(at) {
+			keys[i].Expires = at.Truncate(time.Second)
+		}
+	}
+	return registry.Workspace{ID: c.Workspace, Settings: c.Settings.Concealed(), Keys: keys, Agents: slices.Clone(c.agents)}, nil
 }
 
 // SettingsInfo describes what a workspace tells the controls.

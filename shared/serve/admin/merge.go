@@ -86,11 +86,14 @@ func (m *merge) keys(ctx context.Context, c *registry.Contents) error {
 		if other, taken := c.Keys[key.Hash()]; taken {
 			return field.Errorf(field.Index("keys", i)+".sha256", "since a rotation, this and %s are one key; keep one of them", other.ID)
 		}
-		c.Keys[key.Hash()] = key
-		delete(undeclared, key.ID)
 		if _, revoked := c.Revoked[key.Hash()]; revoked {
 			m.warn("the key %s was revoked and stays so", key.ID)
+			if stored := undeclared[key.ID]; stored.Hash() == key.Hash() {
+				key.Expires = stored.Expires // an export gives it an expiry, which is no change here
+			}
 		}
+		c.Keys[key.Hash()] = key
+		delete(undeclared, key.ID)
 	}
 	maps.DeleteFunc(undeclared, func(_ string, key registry.Key) bool { return c.Keys[key.Hash()].ID != "" }) // renamed
 	if m.keep("keys", slices.Sorted(maps.Keys(undeclared))) {
