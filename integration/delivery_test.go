@@ -1,6 +1,7 @@
 package integration
 
 import (
+	"crypto/rand"
 	"fmt"
 	"html"
 	"net/http"
@@ -96,6 +97,47 @@ func TestAnApprovedCallThatTheGatewayThenRefusesIsNotCalledDenied(t *testing.T) 
 	page := w.signedIn(w.Token()).view(w.page("approvals/" + id)).body
 	contains(t, "the console", page, ">Approved<", "Approved by", ">Never sent<", "suspended")
 	equal(t, "the console says denied", strings.Contains(page, "Denied"), false)
+}
+
+func TestAnApproverIsWarnedThatAWorkspaceOrAnAgentIsOutOfService(t *testing.T) {
+	w, ops := approvalWorld(t, "timeout-seconds: 3600", "")
+	w.send(refundLater).ok()
+	link, id, v := ops.link(), w.onlyApproval(), w.signedIn(w.Token())
+	const effect = ", so a call that is approved now is not sent"
+	for _, c := range []struct{ stop, undo, why string }{
+		{"workspaces suspend", "workspaces resume", "workspace is suspended"},
+		{"agents suspend researcher", "agents resume researcher", "agent researcher is suspended"},
+		{"agents disable researcher", "agents enable researcher", "agent researcher is disabled"},
+	} {
+		w.cli(strings.Fields(c.stop)...)
+		w.awaitPage(link, c.why+effect)
+		contains(t, "the console", v.view(w.page("approvals/"+id)).body, c.why+effect)
+		contains(t, "the command", w.cli("approvals", "show", id), c.why+effect)
+		w.cli(strings.Fields(c.undo)...)
+	}
+	w.eventually("the warning is gone", func() bool { return !strings.Contains(w.visit(http.MethodGet, link, nil).body, effect) })
+	w.decide(link, "approve", "")
+	w.awaitPage(link, ">Delivered<")
+}
+
+func TestAHeldHopAndItsSessionSayHowTheWaitEnded(t *testing.T) {
+	w, ops := approvalWorld(t, "timeout-seconds: 3600", "")
+	v := w.signedIn(w.Token())
+	for want, end := range map[string]func(link, session string){
+		"Approved by ops": func(link, _ string) { w.decide(link, "approve", "") },
+		"Denied by ops":   func(link, _ string) { w.decide(link, "deny", "") },
+		"Never sent (Session killed)": func(link, session string) {
+			w.cli("sessions", "kill", session)
+			w.awaitPage(link, ">Never sent<")
+		},
+	} {
+		session := rand.Text()
+		hop := w.send(say("refund_order", want), inSession(session)).ok()
+		end(ops.link(), session)
+		w.export() // so that the decision is sealed
+		contains(t, "the hop", wordsOf(v.view(w.page("hops/"+hop.hopID())).body), "Held", want)
+		contains(t, "the timeline", wordsOf(v.view(w.page("sessions/show?id="+session)).body), want+": planner → researcher")
+	}
 }
 
 func TestAVoteCanBeSentTwice(t *testing.T) {

@@ -151,6 +151,23 @@ func TestBrowserSendsAFormTwiceWithoutHarmOrScripts(t *testing.T) {
 	equal(t, "the notice outlives a reload", strings.Contains(b.load(chromedp.Reload()), "The session is released"), false)
 }
 
+func TestBrowserRegistersOnceAndKeepsAnotherAdminsEdit(t *testing.T) {
+	w := newWorld(t, "")
+	w.peer.serves("/card.json", fmt.Sprintf(`{"name":"desk","url":%q,"protocolVersion":"0.3"}`, w.peer.URL+"/desk"))
+	b := w.openConsole(w.Token(), 1280, 800)
+	b.goTo(w.page("register"))
+	b.fill("Card URL", w.peer.URL+"/card.json")
+	b.clicksTwice("Register")
+	equal(t, "a double click is an error", strings.Contains(b.comesToSay("Health and trust"), "A2A_"), false)
+
+	b.press("Edit")
+	b.fill("Timeout in seconds", "7")
+	other := w.signedIn(w.Token())
+	other.submit(w.page("agents/desk/edit"), other.view(w.page("agents/desk/edit")).form("/edit", "endpoint", w.peer.URL+"/desk", "timeout-seconds", "9"))
+	contains(t, "the older form", b.press("Save"), "has changed since you looked", "What is saved now is “9”")
+	contains(t, "the same form, sent knowingly", b.press("Save"), "timeout-seconds: 7")
+}
+
 func TestBrowserSaysThatAKillAfterTheSignInEndedDidNothing(t *testing.T) {
 	w := newWorld(t, "")
 	name, client := w.operator(operator.Admin, w.workspace)
@@ -195,7 +212,7 @@ func TestBrowserShowsABusyWorkspaceAtBothWidths(t *testing.T) {
 		"overview": "overview", "hops": "hops", "hop": "hops/" + overspent, "sessions": "sessions", "loop": "sessions/show?id=loop",
 		"long": "sessions/show?id=" + url.QueryEscape(long), "unseen": "sessions/show?id=typo", "usage": "usage", "agents": "agents",
 		"agent": "agents/archive", "edit": "agents/archive/edit", "policies": "policies", "keys": "keys", "new-key": "keys/new", "audit": "audit",
-		"missing": "agents/none",
+		"trees": "trees", "tree": "trees/show?id=job", "approvals": "approvals", "letters": "push", "missing": "agents/none",
 	} {
 		for _, width := range []int64{1280, 360} {
 			b.perform(chromedp.EmulateViewport(width, 800))

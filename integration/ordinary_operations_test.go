@@ -64,7 +64,7 @@ func TestOrdinaryWebhookOutageShowsAsABacklog(t *testing.T) {
 	contains(t, "the dead letters", w.cli("push", "dead-letters"), "Still being tried", "HTTP 503")
 	contains(t, "the console's dead letters", v.view(w.page("push")).body, "Still being tried", "HTTP 503")
 	contains(t, "the console's backlog", v.view(w.page("push/backlog")).body, "HTTP 503")
-	contains(t, "the overview", v.view(w.page("overview")).body, "a backlog of 1 task")
+	contains(t, "the overview", v.view(w.page("overview")).body, "1 task retrying")
 
 	down.Store(false)
 	contains(t, "the first notification", mine.next().body, "First")

@@ -149,7 +149,8 @@ func TestTreesTellOfBudgetsOverspendsAndRefusals(t *testing.T) {
 
 	contains(t, "the tree", wordsOf(v.view(w.page("trees/show?id=Q3-report")).body),
 		"$0.65 of $1.00", "$0.40 by itself, $0.25 by its delegates", "asks for $1.5, and the parent has $0.6 left", "Refused: 1")
-	contains(t, "the list", wordsOf(v.view(w.page("trees")).body), "The report Q3-report 2 running agent:planner 2 1 $0.65 $1.00", "costly 2 running Overspent")
+	contains(t, "the list", wordsOf(v.view(w.page("trees")).body), "The report Q3-report 2 running planner 2 1 at least $0.65 $1.00", "costly 2 running Overspent")
+	contains(t, "a misspelt root", v.view(w.page("trees/show?id=Q3")).body, "There is no such root")
 	for filter, want := range map[ledger.RootFilter]string{
 		{}: "costly Q3-report plain", {Budgeted: true}: "costly Q3-report", {Overspent: true}: "costly", {Refused: true}: "Q3-report",
 		{Root: "q3"}: "Q3-report", {Status: ledger.StageEnded}: "", {Overspent: true, Refused: true}: "",

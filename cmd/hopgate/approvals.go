@@ -53,6 +53,9 @@ func showApproval(w io.Writer, a admin.ApprovalInfo) {
 		fmt.Fprintf(w, "In %s the default action is taken: %s\n", approval.TimeLeft(a.Deadline), a.Default)
 	}
 	fmt.Fprintf(w, "Delivery: %s (%s)\n", strings.ToLower(a.Delivery.Label()), a.DeliveryCause)
+	if a.Warning != "" {
+		fmt.Fprintln(w, "Warning:", a.Warning)
+	}
 	if len(a.Work.Path) > 1 {
 		fmt.Fprintln(w, "Path:")
 		for _, leg := range a.Work.Path {

@@ -52,6 +52,8 @@ func (*rig) Approver(context.Context, string, string, bool) (approval.Approver, 
 	return ops, nil
 }
 
+func (*rig) Callable(context.Context, string, string) error { return nil }
+
 // step fires a timer, and closes its approval if that has ended.
 func (r *rig) step(timer string) time.Time {
 	decided, again, err := r.Step(r.t.Context(), timer)

@@ -43,6 +43,7 @@ type page struct {
 	Work     Work
 	Approver string
 	Choices  Choices
+	Warning  string
 	Problem  string
 	Now      time.Time
 }
@@ -57,7 +58,9 @@ func (s *Service) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	}
 	if p.Record != nil {
 		var unread error
-		p.Choices, unread = s.Choices(request.Context(), p.Record, p.Approver)
+		if p.Choices, unread = s.Choices(request.Context(), p.Record, p.Approver); unread == nil {
+			p.Warning, unread = s.Warning(request.Context(), p.Record)
+		}
 		p.Now = time.Now()
 		p.Standing, err = p.Record.Standing(p.Now), cmp.Or(unread, err)
 	}

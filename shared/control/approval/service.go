@@ -42,11 +42,14 @@ type Service struct {
 	DeadBefore time.Time // a hop that began before it is not running
 }
 
-// A Directory knows each workspace's approvers.
+// A Directory knows each workspace's approvers and agents.
 type Directory interface {
 	// Approver returns an approver as it is configured now, with a secret webhook
 	// filled in if secrets is set. The ID is empty if there is none.
 	Approver(ctx context.Context, workspace, id string, secrets bool) (Approver, error)
+
+	// Callable returns the refusal that any call to an agent would get now, or nil.
+	Callable(ctx context.Context, workspace, agent string) error
 }
 
 // ErrNotFound is the error for an approval that does not exist, or no longer.

@@ -51,6 +51,23 @@ func (s *Service) VoidAll(ctx context.Context, workspace string) (voided int, er
 	return voided, nil
 }
 
+// Warning returns why a message that waits would be refused if it were approved now:
+// its workspace or its agent is out of service. It goes on waiting, since that can
+// end before anyone decides.
+func (s *Service) Warning(ctx context.Context, r *Record) (string, error) {
+	if r.State != Pending {
+		return "", nil
+	}
+	switch err := s.Directory.Callable(ctx, r.Workspace, r.Hop.Target); {
+	case errors.Is(err, refusal.WorkspaceSuspended), errors.Is(err, refusal.AgentInactive):
+		return refusal.From(err).Detail + ", so a call that is approved now is not sent", nil
+	case errors.Is(err, refusal.AgentNotFound): // the agent of an admission need not be registered
+		return "", nil
+	default:
+		return "", err
+	}
+}
+
 // whyStopped returns why a waiting message must not be sent, if it must not: its
 // session is killed, or the work that it belongs to is cancelled. Neither knows
 // which approvals it affects, so each look at an approval asks.

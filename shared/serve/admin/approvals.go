@@ -52,6 +52,7 @@ type ApprovalInfo struct {
 	// Only when one approval is shown.
 	Preview approval.Preview `json:"preview,omitzero"`
 	Work    approval.Work    `json:"work,omitzero"`
+	Warning string           `json:"warning,omitzero"` // why it would not be sent if it were approved now
 }
 
 func describeApproval(r *approval.Record) ApprovalInfo {
@@ -122,6 +123,9 @@ func (s *Service) showApproval(ctx context.Context, by Operator, in Named) (Appr
 	}
 	if err == nil {
 		info.Work, err = s.pipeline.Approvals.Work(ctx, r)
+	}
+	if err == nil {
+		info.Warning, err = s.pipeline.Approvals.Warning(ctx, r)
 	}
 	return info, err
 }

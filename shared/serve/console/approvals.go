@@ -1,6 +1,13 @@
 package console
 
-import "github.com/hopgate/hopgate/shared/serve/admin"
+import (
+	"slices"
+
+	"github.com/hopgate/hopgate/shared/audit"
+	"github.com/hopgate/hopgate/shared/base/refusal"
+	"github.com/hopgate/hopgate/shared/control/approval"
+	"github.com/hopgate/hopgate/shared/serve/admin"
+)
 
 // decided is a page of decided approvals.
 type decided struct {
@@ -59,4 +66,24 @@ func vote(op admin.Operation[admin.Ballot, admin.ApprovalInfo], done string) fun
 		v.redirect(v.Base() + "approvals?done=" + done)
 		return nil
 	}
+}
+
+// waitEnded says how an event ended a call's wait for approval, or returns nil if it did
+// not. The gateway's own refusals are audited as denials, but no person denied those.
+func waitEnded(e audit.Event) *notice {
+	switch {
+	case e.Type == audit.ApprovalApproved:
+		return &notice{"Approved by " + e.Approver, "good"}
+	case e.Type == audit.ApprovalDenied && e.Approver != "":
+		return &notice{"Denied by " + e.Approver, "bad"}
+	case e.Type == audit.ApprovalCancelled:
+		return &notice{"Cancelled by its caller", "warn"}
+	case !slices.Contains([]audit.Type{audit.ApprovalDenied, audit.ApprovalTimeout, audit.ApprovalUnavailable}, e.Type):
+		return nil
+	case e.ApprovalState == string(approval.Approved):
+		return &notice{"Allowed by default", "warn"}
+	case e.ErrorCode == refusal.OutcomeUnknown.Code:
+		return &notice{"The agent may have acted", "warn"}
+	}
+	return &notice{"Never sent (" + words(e.ErrorCode) + ")", "bad"}
 }

@@ -27,7 +27,7 @@ import (
 
 // functions all return plain text or data, which the templates then escape.
 var functions = template.FuncMap{
-	"assetVersion": assetVersion, "random": rand.Text, "anchor": anchor,
+	"assetVersion": assetVersion, "random": rand.Text, "anchor": anchor, "caller": caller, "waitEnded": waitEnded,
 	"count": count, "millis": millis, "percent": percent, "bytes": size, "when": when, "now": time.Now, "left": approval.TimeLeft,
 	"words": words, "sentence": sentence, "tone": tone, "reason": admin.Reason, "join": strings.Join,
 	"json": indented, "yaml": asYAML, "spending": spending, "confirm": confirm, "subject": subject,
@@ -103,6 +103,10 @@ func tone(state any) string {
 	}
 	return ""
 }
+
+// caller names an identity as the other pages name a caller. A key keeps its prefix,
+// since an agent can have the same name.
+func caller(identity string) string { return strings.TrimPrefix(identity, "agent:") }
 
 // subject returns a message's skill or a call's tool, or else what kind of call it was.
 func subject(e audit.Event) string {

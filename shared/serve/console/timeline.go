@@ -40,12 +40,13 @@ func timeline(v *visit) (err error) {
 }
 
 // moments keeps, of events that are newest first, one for each hop, and those that
-// changed the session. A hop with no ending is under way, unless that is on an earlier page.
+// changed the session or ended a wait for approval. A hop with no ending is under way,
+// unless that is on an earlier page.
 func moments(events []admin.Entry, newest bool) []admin.Entry {
 	listed := map[string]bool{}
 	return slices.DeleteFunc(events, func(e admin.Entry) bool {
 		switch kind := e.Event.Type; {
-		case kind == audit.SessionKilled, kind == audit.SessionReleased, kind == audit.LoopSuspected:
+		case kind == audit.SessionKilled, kind == audit.SessionReleased, kind == audit.LoopSuspected, waitEnded(e.Event) != nil:
 			return false
 		case listed[e.Event.HopID], e.Decision == "" && (kind != audit.HopIntent || !newest):
 			return true

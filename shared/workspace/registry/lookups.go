@@ -16,13 +16,7 @@ import (
 
 // Standing is what [push.Service] asks of the registry.
 func (r *Registry) Standing(ctx context.Context, workspace, id string) (push.Standing, error) {
-	view, err := r.View(ctx, workspace)
-	if err != nil {
-		return push.Standing{}, err
-	} else if view.Suspended() {
-		return push.Standing{}, refusal.WorkspaceSuspended.New("the workspace is suspended")
-	}
-	agent, err := view.Agent(ctx, id)
+	view, agent, err := r.callable(ctx, workspace, id)
 	if err != nil {
 		return push.Standing{}, err
 	}
@@ -30,6 +24,17 @@ func (r *Registry) Standing(ctx context.Context, workspace, id string) (push.Sta
 	return push.Standing{
 		Settings: view.Push, Screen: view.ScreenFor(&agent), PinnedKey: key, Guarded: len(view.Guardrails.For(id, guardrail.Reply)) > 0,
 	}, err
+}
+
+func (r *Registry) callable(ctx context.Context, workspace, id string) (*View, Agent, error) {
+	view, err := r.View(ctx, workspace)
+	if err != nil {
+		return nil, Agent{}, err
+	} else if view.Suspended() {
+		return nil, Agent{}, refusal.WorkspaceSuspended.New("the workspace is suspended")
+	}
+	agent, err := view.Agent(ctx, id)
+	return view, agent, err
 }
 
 // Retention is what the sealer asks of the registry. A chain that has no
@@ -40,6 +45,12 @@ func (r *Registry) Retention(ctx context.Context, workspace string) (retention.S
 		return retention.Settings{}, err
 	}
 	return view.Audit, nil
+}
+
+// Callable is what [approval.Service] asks of the registry about an agent.
+func (r *Registry) Callable(ctx context.Context, workspace, id string) error {
+	_, _, err := r.callable(ctx, workspace, id)
+	return err
 }
 
 // Approver is what [approval.Service] asks of the registry.

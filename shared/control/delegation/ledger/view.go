@@ -81,7 +81,7 @@ func (l Ledger) Tree(ctx context.Context, root Root, reader string, hops ...Key)
 	return t, nil
 }
 
-func errNoRoot() error { return refusal.RootNotFound.New("this caller has no such root") }
+func errNoRoot() error { return refusal.RootNotFound.New("there is no such root") }
 
 // gaveWork reports whether an identity was given work under the root. A holder gets
 // its name with its first row, except for the holder of the root's first hop.
