@@ -31,7 +31,7 @@ func TestAnOperatorReviewsAChangedToolAndAcceptsOnlyThat(t *testing.T) {
 	w := changedToolWorld(t)
 	contains(t, "the agents", w.cli("agents", "list"), "tools has tools that are withheld until you accept them: 1")
 	contains(t, "the server", w.cli("agents", "show", "tools"), "pin-tools: true", "withheld")
-	contains(t, "the list", strings.Join(strings.Fields(w.cli("tools", "list", "tools")), " "), "look_up withheld", "steady offered")
+	contains(t, "the list", strings.Join(strings.Fields(w.cli("tools", "list", "tools")), " "), "look_up withheld", "steady accepted")
 	contains(t, "a definition with half a character", w.cli("tools", "show", "tools", "steady"), "Half \ufffd")
 	shown := w.cli("tools", "show", "tools", "look_up")
 	contains(t, "the change", shown, "Changed: description", `- "Finds an order."`, `+ "Finds an order.<U+200B><U+E0041>\u001b[2J`, "[EMAIL_ADDRESS]")

@@ -42,7 +42,7 @@ func toolState(t admin.ToolInfo) string {
 	if t.Withheld {
 		return "withheld"
 	}
-	return "offered"
+	return "accepted"
 }
 
 func showTool(cmd *cobra.Command, server admin.Named, name string) error {

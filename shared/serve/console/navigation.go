@@ -40,7 +40,7 @@ func (v *visit) Menu() []section {
 // Section returns the path of the section that the page is in.
 func (v *visit) Section() string {
 	name, _, _ := strings.Cut(strings.TrimPrefix(v.r.URL.Path, mount+"/w/"+v.Workspace+"/"), "/")
-	if name == "register" {
+	if name == "register" || name == "register-server" {
 		return "agents"
 	}
 	return name
