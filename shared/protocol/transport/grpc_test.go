@@ -144,11 +144,15 @@ func TestARequestIsReadAsTheControlsReadIt(t *testing.T) {
 	r := newRig(t, a2a.GRPC, a2a.V10)
 	r.handler = echoing
 	for message, want := range map[string]string{
-		`{"TASKID":"t","context_id":"c","role":"user","unknown":1,"metadata":null}`: `{"contextId":"c","taskId":"t","role":"ROLE_USER"}`,
-		`{"parts":[{"text":"","data":[1,null]},{"data":null,"text":"a","url":""}]}`: `{"parts":[{"data":[1,null]},{"text":"a"}]}`,
-		`{"parts":[{"data":null},{"text":""},{"raw":"-_8"}]}`:                       `{"parts":[{"data":null},{"text":""},{"raw":"+/8="}]}`,
-		`{"parts":[{"text":"a"},{"raw":"secret!"}]}`:                                "params.message.parts[1].raw has a value",
-		`{"parts":[{"text":"secret","url":"b"}]}`:                                   "params.message.parts[0] has more than one kind of content",
+		`{"TASKID":"t","context_id":"c","role":"user","unknown":1,"metadata":null}`:         `{"contextId":"c","taskId":"t","role":"ROLE_USER"}`,
+		`{"parts":[{"text":"","data":[1,null]},{"data":null,"text":"a","url":""}]}`:         `{"parts":[{"data":[1,null]},{"text":"a"}]}`,
+		`{"parts":[{"data":null},{"text":""},{"raw":"-_8"}]}`:                               `{"parts":[{"data":null},{"text":""},{"raw":"+/8="}]}`,
+		`{"parts":[{"text":"a"},{"raw":"secret!"}]}`:                                        "params.message.parts[1].raw has a value",
+		`{"parts":[{"text":"secret","url":"b"}]}`:                                           "params.message.parts[0] has more than one kind of content",
+		`{"parts":[{"data":[9007199254740992,"9007199254740993",0.12345678901234567891]}]}`: `[9007199254740992,"9007199254740993",0.12345678901234568]`,
+		`{"parts":[{"data":[12345678901234567000,18446744073709551616]}]}`:                  `[12345678901234567000,18446744073709552000]`,
+		`{"parts":[{"data":{"secret":[-9007199254740993]}}]}`:                               "params.message.parts[0].data has an integer that gRPC would round",
+		`{"metadata":{"secret":1234567890123456789}}`:                                       "params.message.metadata has an integer that gRPC would round",
 		`{"role":"secret"}`:             "params.message.role has a value",
 		`{"parts":"secret"}`:            "params.message.parts must be an array",
 		`{"metadata":{"secret":1e999}}`: "params.message.metadata has a value",

@@ -3,6 +3,8 @@ package transport
 import (
 	"errors"
 	"fmt"
+	"strconv"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"google.golang.org/protobuf/encoding/protojson"
@@ -104,6 +106,9 @@ func set(message protoreflect.Message, field protoreflect.FieldDescriptor, value
 		if protojson.Unmarshal([]byte(rawjson.EmptyObject.With(value, field.JSONName()).String()), alone.Interface()) != nil {
 			return errors.New(" has a value that its type cannot hold")
 		}
+		if field.Message() != nil && holdsRoundedInteger(value) {
+			return errors.New(" has an integer that gRPC would round; send it as a string")
+		}
 		if alone.Has(field) {
 			message.Set(field, alone.Get(field))
 		}
@@ -120,6 +125,27 @@ func set(message protoreflect.Message, field protoreflect.FieldDescriptor, value
 		}
 	}
 	return nil
+}
+
+// holdsRoundedInteger reports whether v has an integer that would become another as a
+// double, which is protobuf's only number for free-form JSON. It may be someone's ID.
+func holdsRoundedInteger(v rawjson.Value) bool {
+	const exactDigits = 15
+	for decoder := jsontext.NewDecoder(strings.NewReader(v.String())); ; {
+		token, err := decoder.ReadToken()
+		if err != nil { // the end, since v is well formed
+			return false
+		} else if token.Kind() != '0' {
+			continue
+		}
+		if text := token.String(); len(text) > exactDigits && !strings.ContainsAny(text, ".eE") {
+			// An encoder writes a double either exactly or in its fewest digits.
+			double, _ := strconv.ParseFloat(text, 64)
+			if text != strconv.FormatFloat(double, 'f', 0, 64) && text != strconv.FormatFloat(double, 'f', -1, 64) {
+				return true
+			}
+		}
+	}
 }
 
 // constantNamed respells a constant that is written loosely, such as "user" for ROLE_USER.
