@@ -139,11 +139,13 @@ func TestThePIIActionAppliesAndSecretsAreStruck(t *testing.T) {
 func TestRepeatsAreDroppedButRecurrencesAreNot(t *testing.T) {
 	state := func(name string) string { return `{"kind":"task","id":"t1","status":{"state":"` + name + `"}}` }
 	chunk := `{"kind":"artifact-update","taskId":"t1","append":true,"artifact":{"artifactId":"a","parts":[{"kind":"text","text":"ha"}]}}`
+	draft := func(text string) string { return strings.NewReplacer(`"append":true,`, "", `"ha"`, `"`+text+`"`).Replace(chunk) }
 	for want, bodies := range map[int][]string{
 		1: {state("working"), state("working")},
 		2: {update("t1", 1), update("t1", 2), update("t1", 1)},
 		3: {state("working"), state("input-required"), state("working")},
 		4: {chunk, chunk, chunk, chunk},
+		5: {draft("a"), draft("a"), draft("b"), draft("a"), chunk, draft("a")},
 	} {
 		r := newRig(t)
 		held := r.set(config03)

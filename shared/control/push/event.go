@@ -72,6 +72,7 @@ type recurrence int
 const (
 	always recurrence = iota
 	// A task can return to a state, and without a timestamp it looks the same.
+	// An artifact can be replaced by an earlier version of itself.
 	ifLatest
 	// An artifact can grow by the same text twice.
 	ifUnacknowledged
@@ -82,7 +83,7 @@ func recurrenceOf(body rawjson.Value) recurrence {
 	switch status := event.Body.Get("status"); {
 	case event.Kind == a2a.ArtifactEvent && event.Body.Get("append") == rawjson.True:
 		return ifUnacknowledged
-	case status.IsSet() && !status.Get("timestamp").IsSet():
+	case event.Kind == a2a.ArtifactEvent, status.IsSet() && !status.Get("timestamp").IsSet():
 		return ifLatest
 	}
 	return always
