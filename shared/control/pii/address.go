@@ -47,6 +47,8 @@ func (s *Scanner) isVersion(i, end int, octets [4]int) bool {
 		return true
 	case (previous == '-' || previous == '_') && len(after) == 1 && octets[0] < 10, bytes.HasSuffix(trimEnd(after, blank), []byte("==")) && octets[0] < 10:
 		return true
+	case previous == '-' && octets[0] < 10 && is(s.before(i, 2), digit) && !s.followsQuad(i-1): // usb 1-1.2.3.4
+		return true
 	case (next == '-' || next == '+' || next == '~') && is(s.at(end+1), alnum):
 		_, rangeEnd := s.dottedQuad(end + 1)
 		return rangeEnd == 0 && octets[0] < 10
@@ -56,6 +58,12 @@ func (s *Scanner) isVersion(i, end int, octets [4]int) bool {
 		return true
 	}
 	return octets[0] < 10 && max(octets[1], octets[3]) < 20 && !isWellKnown(octets) && (next != ':' || !is(s.at(end+1), digit))
+}
+
+// followsQuad reports whether four dotted numbers end at i, as at the hyphen of a range.
+func (s *Scanner) followsQuad(i int) bool {
+	text := s.buf[max(0, i-len("255.255.255.255")):i]
+	return bytes.Count(text[len(bytes.TrimRight(text, "0123456789.")):], []byte(".")) >= 3
 }
 
 // isOutlineNumber knows the numbers of a document's parts and of releases. Few

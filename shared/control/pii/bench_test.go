@@ -46,6 +46,7 @@ func benchmarkScan(d *pii.Detector, text string) func(*testing.B) {
 
 func BenchmarkScan(b *testing.B) {
 	b.Run("prose", benchmarkScan(new(pii.Detector), strings.Repeat(paragraph, 120)))
+	b.Run("500,000 characters", benchmarkScan(new(pii.Detector), strings.Repeat(paragraph, 1200)[:500_000]))
 	b.Run("names", benchmarkScan(new(pii.Detector), strings.Repeat(news, 240)))
 	b.Run("prose without names or streets", benchmarkScan(&pii.Detector{OnlyLabelledNames: true, NoStreets: true}, strings.Repeat(paragraph, 120)))
 	var custom pii.Detector
@@ -80,6 +81,7 @@ func BenchmarkWorstCase(b *testing.B) {
 		"1", "@", "1 ", "1111 ", "1.", "a.", "a@", "1:", "\u200b", `\`, "eyJ-", "sk-", "secret=", "Mr A ", "-----BEGIN PRIVATE KEY-----",
 		"password ", "password: ", "key (", "account number 1 ", "12345, ", "is 1 ", "A-", "/ABCPE1234F", "a@b.cd!", "https://hooks.slack.com/", "ops_eyJxxxxxx/", "token=ab-",
 		"Maria ", "A. ", "Xq ", "maria ", "1 Elm ", "1 Elm St, ", "at 100 a ", "Via Via ", "Émile-",
+		"a,b\n", "| ssn | dob |\n", "mysql -p", "; sid=",
 	} {
 		for _, size := range []int{64 << 10, 1 << 20} {
 			b.Run(fmt.Sprintf("%+q/%dKiB", unit, size>>10), benchmarkScan(new(pii.Detector), strings.Repeat(unit, size/len(unit))))

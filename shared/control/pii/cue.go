@@ -68,10 +68,12 @@ func lookUpCue(word []byte) cue {
 	case "order", "invoice", "inv", "ord", "po", "tracking", "shipment", "ticket", "case", "ref", "reference", "serial",
 		"sku", "isbn", "issn", "ean", "upc", "gtin", "imei", "barcode", "part", "item", "product", "model", "transaction",
 		"txn", "confirmation", "booking", "receipt", "timestamp", "ts", "time", "epoch", "duration", "nonce", "seed", "hash",
-		"checksum", "crc", "trace", "span", "job", "run", "pid", "commit", "merge", "sha", "revision", "issue", "bug", "cve", "size", "byte", "offset",
+		"checksum", "crc", "trace", "span", "job", "run", "pid", "commit", "merge", "sha", "issue", "bug", "cve", "size", "byte", "offset",
 		"length", "count", "total", "sum", "price", "cost", "amount", "balance", "revenue", "usd", "eur", "gbp", "zip", "code":
 		return otherCue
-	case "version", "ver", "v", "release", "build", "firmware", "upgrade", "upgraded", "update", "updated", "bump", "bumped",
+	case "revision":
+		return otherCue | versionCue
+	case "version", "ver", "v", "rev", "release", "build", "firmware", "upgrade", "upgraded", "update", "updated", "bump", "bumped",
 		"section", "sec", "chapter", "clause", "paragraph", "table", "figure", "rfc", "oid",
 		"step", "subsection", "appendix", "annex", "article", "requirement", "exercise":
 		return versionCue

@@ -32,7 +32,7 @@ func (s *Scanner) email(i int) match {
 }
 
 // isNoMailbox knows other things of an address's shape: "user:password@example.com",
-// Kotlin's "this@Outer.field", an SSH algorithm, and the ID of a mail message.
+// Kotlin's "this@Outer.field", a Java package, an SSH algorithm, and the ID of a mail message.
 func (s *Scanner) isNoMailbox(i, at, end int) bool {
 	const digitsInAnID = 6
 	name := s.buf[i:at]
@@ -43,7 +43,7 @@ func (s *Scanner) isNoMailbox(i, at, end int) bool {
 	if domain := string(s.buf[at+1 : end]); (domain == "openssh.com" || domain == "libssh.org") && (bytes.IndexByte(name, '-') >= 0 || s.before(i, 1) == '-') {
 		return true
 	}
-	if s.before(i, 1) == ':' && isPasswordWord(name) {
+	if s.before(i, 1) == ':' && isPasswordWord(name) || isPackageName(s.buf[at+1:end]) {
 		return true
 	}
 	if countDigits(name) < digitsInAnID || count(name, letter) == 0 {
@@ -53,6 +53,15 @@ func (s *Scanner) isNoMailbox(i, at, end int) bool {
 	rest, last, _ := lastWord(s.behind(i))
 	_, first, _ := lastWord(rest)
 	return string(a.of(first)) == "message" && string(b.of(last)) == "id"
+}
+
+// isPackageName knows a domain that is written backwards, as "org.eclipse.ui.forms" is.
+func isPackageName(domain []byte) bool {
+	if !bytes.HasPrefix(domain, []byte("org.")) && !bytes.HasPrefix(domain, []byte("com.")) {
+		return false
+	}
+	dots, last := bytes.Count(domain, []byte(".")), domain[bytes.LastIndexByte(domain, '.')+1:]
+	return dots > 3 || dots > 1 && len(last) > len("com")
 }
 
 // domain returns the end of the domain name at i, or 0.

@@ -25,7 +25,7 @@ const (
 // see one spelling of each character, however it was written.
 func (s *Scanner) fill(offset int) {
 	s.pos, s.proseEnd, s.plainEnd, s.atSign, s.recent.at, s.labelled = len(s.buf), 0, 0, -1, -1, -1
-	s.wordsEnd, s.ahead.at = 0, -1
+	s.wordsEnd, s.ahead.at, s.table.read, s.table.lineEnd = 0, -1, s.pos, -1
 	s.shifts = append(s.shifts[:0], shift{folded: s.pos, original: offset})
 	text, i := s.text, offset
 	for i < len(text) && len(s.buf) < window {

@@ -18,6 +18,9 @@ var examples = sync.OnceValue(func() []string {
 			texts = append(texts, unmark(marked))
 		}
 	}
+	for _, marked := range tables {
+		texts = append(texts, "\n"+unmarkTable(marked))
+	}
 	return texts
 })
 

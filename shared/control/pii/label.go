@@ -134,6 +134,10 @@ func (s *Scanner) underLabel(i int) match {
 		if m := s.urlPassword(i); m.end > 0 {
 			return m
 		}
+	case previous == '=':
+		if m := s.sessionCookie(i); m.end > 0 {
+			return m
+		}
 	case previous == ' ' && (s.before(i, 2) == 'r' || s.before(i, 2) == 'c'):
 		if m := s.authorization(i); m.end > 0 {
 			return m

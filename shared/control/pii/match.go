@@ -1,6 +1,7 @@
 package pii
 
 import (
+	"cmp"
 	"io"
 	"unicode/utf8"
 
@@ -48,7 +49,7 @@ func (s *Scanner) match(i int) match {
 	case c == '+', c == '(':
 		return s.number(i)
 	case c == '-':
-		return s.privateKey(i)
+		return cmp.Or(s.privateKey(i), s.passwordFlag(i))
 	}
 	return match{}
 }

@@ -31,10 +31,19 @@ func (s *Scanner) labelledNumber(i int, l numberLabel) match {
 	if end == i || next == '_' || next == '%' || next == '@' || next == '(' || (next == ',' || next == ':') && s.run(end+1, digit, 4)-end-1 >= 2 && end-i <= 3 {
 		return match{}
 	}
-	if isOtherNumber(value) || !l.fits(value) {
+	if isOtherNumber(value) || !l.fits(value) || l.kind == IDNumber && s.isPosition(value, end) {
 		return match{}
 	}
 	return match{l.kind, i, end}
+}
+
+// isPosition knows the first number of "record number 12345 of 99999", given its end.
+func (s *Scanner) isPosition(value []byte, end int) bool {
+	if countDigits(value) < len(value) || !s.has(end, " of ") {
+		return false
+	}
+	total := end + len(" of ")
+	return s.run(total, digit, longestWord)-total >= len(value)
 }
 
 // mayBeLabelled rules out, at little cost, the small figures, decimals and dates

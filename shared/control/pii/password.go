@@ -148,7 +148,7 @@ func (s *Scanner) isNoLabel(i int, l label) bool {
 	if s.before(i, 1) == ':' && bytes.HasSuffix(joined, []byte(":")) && (bytes.Contains(joined, []byte("rn:")) || bytes.Count(joined, []byte(":")) > 2) {
 		return true
 	}
-	if l.bare && bytes.HasSuffix(joined, []byte("/")) { // cat /etc/passwd 2>&1
+	if l.bare && bytes.HasSuffix(bytes.TrimSuffix(joined, []byte(".")), []byte("/")) { // cat /etc/passwd 2>&1
 		return true
 	}
 	return len(l.word) <= longestChanceWord && len(l.qualifier()) <= len("db") && s.followsNoise(i)
@@ -165,6 +165,10 @@ func isComplaint(value []byte) bool {
 
 // isReference knows values that say where a secret is kept.
 func isReference(value []byte) bool {
+	switch string(value) {
+	case "!vault", "!secret", "!unsafe", "!include", "!env_var", "!ENV", "!Ref", "!Sub", "!GetAtt", "!ImportValue": // YAML tags
+		return true
+	}
 	path := value[0] == '/' && (count(value, upper) == 0 || !isRandom(value)) || bytes.HasPrefix(value, []byte("./")) || bytes.HasPrefix(value, []byte("~/"))
 	joined := value[0] == '+' && !bytes.ContainsAny(value, "!@#$%^*") && !isRandom(value) // "PASSWORD="+name
 	return path || joined || isVariable(value) || value[0] == '[' ||
@@ -206,7 +210,7 @@ func (s *Scanner) isPlainPassword(i int, value []byte, l label) bool {
 		return false
 	}
 	switch string(value) {
-	case "boolean", "object", "undefined", "passwd", "secret", "hidden", "example", "prompt", "default", "enabled", "disabled", "missing", "invalid", "incorrect":
+	case "boolean", "object", "undefined", "passwd", "secret", "hidden", "example", "prompt", "default", "enabled", "disabled", "missing", "invalid", "incorrect", "always":
 		return false
 	}
 	next, name := s.at(i+len(value)), trimEnd(l.before, urlSafe)

@@ -14,7 +14,7 @@ import (
 var found = map[pii.Type][]string{
 	pii.Email: {
 		"write to «ann@example.com».", "<«first.last+tag@mail.example.co.uk»>", "mailto:«a_b@example.org»?subject=x",
-		"«josé.núñez@example.es», «o'brien@example.ie»", "«ANN@EXAMPLE.COM»", "«12345@163.com»", "'«ann@example.com»'",
+		"«josé.núñez@example.es», «o'brien@example.ie»", "«ANN@EXAMPLE.COM»", "«12345@163.com»", "«ann@com.example.dk»", "'«ann@example.com»'",
 		"«ann＠example．com»", "«an\u200bn@exam\u00adple.com»", `line\n«ann\u0040example.com»`, `«ann\\u0040example.com»`,
 		"?to=«ann%40example.com»&x=1", "邮箱«ann@example.com»谢谢", "«ann@example.com»Thanks", "«ann@example.community»",
 		"«j.o'neil@example.ie»", "/find?page=10&size=15&q=" + strings.Repeat("%E4%B8%AD", 6) + "&to=«li@example.cn»",
@@ -44,7 +44,7 @@ var found = map[pii.Type][]string{
 	},
 	pii.IBAN: {"«DE89370400440532013000»", "«GB82 WEST 1234 5698 7654 32» today", "«nl91abna0417164300»", "«FR14 2004 1010 0505 0001 3M02 606»", "IBAN: «GB82 WEST 1234 5698 7654 33» BIC"},
 	pii.IPAddress: {
-		"from «203.0.113.9».", "«192.168.1.1»:8080", "«10.0.0.5»/32", "«8.8.8.8»", "«198.51.100.1»-«198.51.100.9»", "ip «2.3.4.5»", "login from «20.1.2.3»", "«12.1.1.3»:443",
+		"from «203.0.113.9».", "«192.168.1.1»:8080", "«10.0.0.5»/32", "«8.8.8.8»", "«198.51.100.1»-«198.51.100.9»", "«8.8.4.4»-«8.8.8.8»", "ip «2.3.4.5»", "login from «20.1.2.3»", "«12.1.1.3»:443",
 		"«2001:db8::8a2e:370:7334»", "[«2001:db8::1»]:443", "«fe80::1ff:fe23:4567:890a»", "ip:«2001:0db8:85a3:0000:0000:8a2e:0370:7334»",
 	},
 	pii.DateOfBirth: {
@@ -83,7 +83,7 @@ var found = map[pii.Type][]string{
 		"Name: «Oyelaran Adeyemi»\nSeat: 4", `{"first_name":"«ann»","last_name":"«O'Neil»"}`, `"name": "«John Smith»"`, "Patient: «Ravi Iyer»", "Dear «Maria»,", "Dr «Li»",
 		"Please ask «Priya Raman» to sign it.", "«Tom» said that «Mei Ling Chen» had left.", "I met «José García-López» and «Siobhan O'Connor» in Paris.",
 		"Thanks,\n«Katarzyna»", `{"assignee":"«Daniel Okafor»"}`, "| «Hannah Schmidt» | 42 |", "Send it to «Ludwig van der Meer» today.", "«Sarah»'s laptop is broken.",
-		"I met «Will Johnson» today.", "«JOHN SMITH» paid.",
+		"I met «Will Johnson» today.", "«JOHN SMITH» paid.", "DEMAND LETTER TO «JOHN SMITH»",
 	},
 	pii.StreetAddress: {
 		"«221B Baker Street, London NW1 6XE»", "Ship it to «1600 Pennsylvania Ave. NW, Washington, DC 20500» today.", "«350 5th Avenue, Suite 200»",
@@ -103,6 +103,9 @@ var found = map[pii.Type][]string{
 		"ACME_TOKEN=«a3anXn9k3ksu»", "GITHUB_PAT=«" + strings.Repeat("aB3", 12) + "»", "«nfp_" + strings.Repeat("aB3", 12) + "»", "«NRAK-" + strings.Repeat("AB3", 9) + "»",
 		"DB_PASS=«n0treal»", "PGPASSWORD=«n0treal» psql", "--password «n0treal» --host db", "'password' => '«not-real»'", "curl -u ann:«n0treal» example.com",
 		"Password: «n0t$r(e)al,1» and", "my PIN is «4821».", "CVV «737»", "ACME_TOKEN=«" + strings.Repeat("aB3", 8) + "»", "API token «" + strings.Repeat("FAKE9", 5) + "» was issued",
+		"mysql -u root -p«n0treal» shop", "mysqldump -p'«not real»' shop", "sshpass -p «n0treal» ssh db", "redis-cli -h db -a «n0treal» ping",
+		"Cookie: theme=dark; sessionid=«" + strings.Repeat("a1", 16) + "»; lang=en", "Set-Cookie: __Host-session=«" + strings.Repeat("aB3", 8) + "»; Path=/",
+		"/cart;jsessionid=«" + strings.Repeat("A1", 16) + "»?x=1", "Cookie: " + strings.Repeat("theme=dark; ", 10) + "_shop_session=«" + strings.Repeat("aB3", 8) + "»",
 		"«https://hooks.slack.com/services/T0FAKE/B0FAKE/" + strings.Repeat("aB3", 8) + "».",
 	},
 }
@@ -134,6 +137,7 @@ var clean = []string{
 	"// 19.2.3.1", "user:pass@example.com", "dob count is 1\n2015-10-18 18:01:57", "TimeUser float64",
 	`"GET /mobile HTTP/1.1" 200 62894`, "this@Outer.cancel()", "Message-ID: <4f5b5491f1774@mail.example.com>", `"2.5.29.31"`, `password = "#{pass}"`,
 	"'password' => Hash::make($input),", "'password' => 'required|min:8'", `password: "my-password"`,
+	"rev 1.2.3.4", "revision 11.2.33.44", "usb 1-1.2.3.4: new device", "record number 12345 of 99999",
 	"host-059.45.101.203.example.net", "[0701/114930:WARNING:dns.cc]", "step 12.1.1.3", "see 12.1.1.3 for more", "## 12.1.1.3 Scope", "(merge 0650614982 dl/t5520-x)",
 	"arn:aws:secretsmanager:us-east-1:123456789012:secret:prod/db-Ab12Cd34", `<path d="M12 2c1.5.25.75.5 3 1z"/>`,
 
@@ -143,6 +147,8 @@ var clean = []string{
 	"connect(user=name, password=hashed)", "Password: hashed,", "  password: boolean\n", "cannot read password: timeout", "EMPTY_PASSWORD=enabled", "PASSWORD = fallback",
 	"the password must have 12 characters", "password SHA-256 hashes", "a password 12-character minimum", "PWD=/Users/Shared", "pin 13", "GPIO_PIN = 1024",
 	"https://hooks.slack.com/services/T00000000/B00000000/" + strings.Repeat("X", 24), "https://discord.com/developers/docs/resources/webhook",
+	"mysql -u root -p shop", "mysql -p$DB_PASSWORD", "docker run --name mysql -p3306:3306 db", "mysql -e 'select 1' | tar -pxzvf -", "mkdir -p /var/lib/mysql",
+	"session_id=" + strings.Repeat("a1", 16), "Cookie: session=expired; theme=dark",
 	"&X-Amz-Security-Token=" + strings.Repeat("aB3", 12), "PUBLIC_KEY=" + strings.Repeat("aB3", 12), `"token":"0x` + strings.Repeat("a1", 20) + `"`,
 
 	// Things with names, and numbers before words.
@@ -151,6 +157,8 @@ var clean = []string{
 	"user.Maria = getMaria()", "/home/Maria/notes", "a 5 minute drive", "a 4 lane highway", "2 USB drives", "Step 3 Review Road",
 	"Morgan Stanley reported earnings.", "Claude Code and Claude Desktop both work.", "aes256-gcm@openssh.com", "GET /etc/passwd HTTP/1.1", "The password is required!",
 	"LETTER L WITH CARON", "We ran Mann-Whitney on it.", "If Zorblax is down, wait.", "name: thomas-guide", "Should set is404 flag for unmatched paths", "use sha256 or python312", "Implement AsMut for it.", "It is in C. However, we wait.", "session opened for user cyrus by (uid=0)",
+	"for (i = 0; walker !== null; i++) {", "if julian is not None:", "# 0xD2 -> THAI CHARACTER SARA AA",
+	"plugin@org.eclipse.ui.forms", "password: !vault |", `"GET /.passwd HTTP/1.1" 401`,
 	"Bitte senden Sie die Rechnung an unsere Abteilung.", "Привет! Отчёт готов.",
 
 	// Numbers of things.

@@ -28,6 +28,8 @@ type Scanner struct {
 
 	labelled int // where in buf a text starts that is one field's whole value
 	cursor   cursor
+	table    table
+	cell     *Scanner // for one of the table's cells
 
 	// What is known of buf, so as not to work it out again.
 	proseEnd int      // of the last run that pastProse read
@@ -57,6 +59,7 @@ func (s *Scanner) Reset(d *Detector, text string, labels ...string) {
 		s.text, s.read, s.pos = "", 0, 0
 		return
 	}
+	s.table.restore("")
 	s.fill(0)
 	s.labelled = s.pos
 }
@@ -66,6 +69,12 @@ func (s *Scanner) Reset(d *Detector, text string, labels ...string) {
 // could still change.
 func (s *Scanner) Resume(d *Detector, context, text string, more bool) {
 	s.detector, s.text, s.more, s.identifier = d, text, more, false
+	// A context is the text before, or if that is long, the table's state and then its end.
+	state := context
+	if len(context) > reach {
+		state, context = context[:len(context)-reach], context[len(context)-reach:]
+	}
+	s.table.restore(state)
 	s.buf = append(s.buf[:0], context...)
 	s.fill(0)
 }
@@ -73,7 +82,12 @@ func (s *Scanner) Resume(d *Detector, context, text string, more bool) {
 // Rest returns, once Next has reported the end, the offset of the text that is
 // still undecided and the context in which to resume it.
 func (s *Scanner) Rest() (offset int, context string) {
-	return s.Decided(), string(s.buf[max(0, s.pos-reach):s.pos])
+	if s.pos < reach {
+		return s.Decided(), string(s.buf[:s.pos])
+	}
+	s.followTable()
+	var room [2*longestHeader + reach]byte
+	return s.Decided(), string(append(s.table.appendState(room[:0]), s.buf[s.pos-reach:s.pos]...))
 }
 
 // Decided returns the offset before which Next has reported every value.
@@ -89,6 +103,7 @@ func (s *Scanner) Next() (Span, bool) {
 			return Span{}, false
 		}
 		offset := s.Decided()
+		s.followTable()
 		s.buf = append(s.buf[:0], s.buf[max(0, s.pos-reach):s.pos]...)
 		s.fill(offset)
 	}
@@ -119,8 +134,8 @@ func (s *Scanner) advance() (match, bool) {
 	for s.pos < len(s.buf) {
 		i := s.pos
 		s.hitEnd = false
-		var m match
-		if i >= s.plainEnd || len(s.detector.patterns) > 0 {
+		m := s.underHeader(i)
+		if m.end == 0 && (i >= s.plainEnd || len(s.detector.patterns) > 0) {
 			m = s.match(i)
 		}
 		if s.guessed = m.end == 0; s.guessed {

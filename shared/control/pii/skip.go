@@ -39,11 +39,11 @@ func (s *Scanner) skip(i int) int {
 	if len(s.detector.patterns) > 0 {
 		for k, c := range s.buf[i:s.wordsEnd] {
 			if s.detector.first[c] {
-				return i + k
+				return s.nextCell(i, i+k)
 			}
 		}
 	}
-	return s.wordsEnd
+	return s.nextCell(i, s.wordsEnd)
 }
 
 // pastPlain is skip for the built-in rules.

@@ -45,7 +45,7 @@ func (s *Scanner) unlabelledName(i int) match {
 	if s.hitEnd = s.hitEnd || short; end == 0 || isNoName(s.buf[i:s.run(i, letter, longestWord)]) {
 		return match{}
 	}
-	if !person {
+	if !person || s.namesAThing(i, end) {
 		return match{start: i, end: end}
 	}
 	return match{Person, i, end}
