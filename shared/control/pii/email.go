@@ -40,7 +40,7 @@ func (s *Scanner) isNoMailbox(i, at, end int) bool {
 	case "this", "super":
 		return count(s.buf[at:end], upper) > 0
 	}
-	if domain := string(s.buf[at+1 : end]); (domain == "openssh.com" || domain == "libssh.org") && (bytes.IndexByte(name, '-') >= 0 || s.before(i, 1) == '-') {
+	if domain := string(s.buf[at+1 : end]); (domain == "openssh.com" || domain == "libssh.org") && (bytes.IndexByte(name, '-') >= 0 || s.before(i, 1) == '-' || string(name) == "zlib") {
 		return true
 	}
 	if s.before(i, 1) == ':' && isPasswordWord(name) || isPackageName(s.buf[at+1:end]) {
@@ -98,7 +98,7 @@ func topLevel(label []byte) (length int) {
 	var scratch lowered
 	name := scratch.of(label[:length])
 	switch string(name) {
-	case "png", "jpg", "jpeg", "gif", "svg", "webp", "ico", "js", "ts", "css", "json", "yaml", "yml", "txt", "html", "go",
+	case "png", "jpg", "jpeg", "gif", "svg", "webp", "ico", "js", "ts", "css", "json", "yaml", "yml", "txt", "html", "go", "rb",
 		"gz", "tgz", "service", "socket", "timer", "target", "slice":
 		return 0
 	case "community", "company", "computer", "network", "organic", "education":

@@ -32,6 +32,8 @@ func (s *Scanner) labelOf(i int) (l label, ok bool) {
 	switch n := len(text); {
 	case n < len("pin"):
 		return l, false
+	case text[n-1] == ':' && text[n-2] == '\n': // a definition, in Markdown
+		return l, false
 	case text[n-1] == ':', text[n-1] == '=':
 		text = bytes.TrimSuffix(trimEnd(bytes.TrimSuffix(text[:n-1], []byte(":")), blank|opening), []byte("**"))
 		text = trimEnd(bytes.TrimSuffix(text, []byte("]")), opening) // env["TOKEN"] =

@@ -17,7 +17,7 @@ func (s *Scanner) namesAThing(i, end int) bool {
 
 // isVariableAt reports whether a word in lower case is compared, assigned to, or follows code.
 func (s *Scanner) isVariableAt(i, end int) bool {
-	for _, operator := range [...]string{" =", " !=", " +=", " -=", " &&", " ||", " is None", " is not None"} {
+	for _, operator := range [...]string{" =", " <=", " >=", " !=", " +=", " -=", " &&", " ||", " is None", " is not None"} {
 		if s.has(end, operator) {
 			return true
 		}

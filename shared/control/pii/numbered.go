@@ -152,6 +152,11 @@ func (l numberLabel) fits(value []byte) bool {
 		return 5 <= digits && length <= 30
 	case TaxID, NationalID:
 		return 7 <= length && length <= 20 && (digits >= 5 || length >= 8)
+	case IDNumber:
+		if length > 15 && letters == 0 || length > 11 && count(value, hex) == length && count(value, lower) > 0 { // a machine's
+			return false
+		}
+		fallthrough
 	default:
 		return 5 <= length && length <= 24 && (digits >= 4 || length >= 7)
 	}

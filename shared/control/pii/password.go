@@ -169,7 +169,8 @@ func isReference(value []byte) bool {
 	case "!vault", "!secret", "!unsafe", "!include", "!env_var", "!ENV", "!Ref", "!Sub", "!GetAtt", "!ImportValue": // YAML tags
 		return true
 	}
-	path := value[0] == '/' && (count(value, upper) == 0 || !isRandom(value)) || bytes.HasPrefix(value, []byte("./")) || bytes.HasPrefix(value, []byte("~/"))
+	path := value[0] == '/' && (count(value, upper) == 0 || !isRandom(value)) || bytes.HasPrefix(value, []byte("./")) || bytes.HasPrefix(value, []byte("~/")) ||
+		is(value[0], upper) && bytes.HasPrefix(value[1:], []byte(`:\`))
 	joined := value[0] == '+' && !bytes.ContainsAny(value, "!@#$%^*") && !isRandom(value) // "PASSWORD="+name
 	return path || joined || isVariable(value) || value[0] == '[' ||
 		bytes.Contains(value, []byte("://")) || bytes.HasPrefix(value, []byte("arn:")) || bytes.HasPrefix(value, []byte("projects/"))

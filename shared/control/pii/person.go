@@ -1,6 +1,7 @@
 package pii
 
 import (
+	"bytes"
 	"strings"
 	"sync"
 	"unicode"
@@ -49,7 +50,7 @@ func (s *Scanner) labelledName(i int, l label, sure certainty) match {
 		for c := s.at(end); end-i < longestName && (isLetter(c) || c != l.quote && strings.IndexByte(" .'-", c) >= 0); c = s.at(end) {
 			end++
 		}
-		if c := s.at(end); end > i && (c == l.quote || c == 0) && isLetter(s.buf[i]) && !isPlaceholder(s.buf[i:end]) {
+		if c := s.at(end); end > i && (c == l.quote || c == 0) && isLetter(s.buf[i]) && !isPlaceholder(s.buf[i:end]) && !bytes.HasSuffix(s.buf[i:end], []byte("name")) {
 			return match{Person, i, end}
 		}
 	}
@@ -144,7 +145,7 @@ func (s *Scanner) nameWord(i int) int {
 func isNoName(word []byte) bool {
 	switch string(word) {
 	case "Mr", "Mrs", "Ms", "Dr", "Prof", "Sir", "Madam", "The", "This", "That", "It", "In", "If", "And", "Or", "We", "You",
-		"Please", "Suite", "Apt", "Unit", "None", "Unknown", "String", "Optional", "Required", "Name", "Email", "Phone":
+		"Please", "Suite", "Apt", "Unit", "None", "Unknown", "String", "Optional", "Required", "Name", "Firstname", "Lastname", "Surname", "Email", "Phone":
 		return true
 	}
 	return false

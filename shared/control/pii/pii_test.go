@@ -159,6 +159,7 @@ var clean = []string{
 	"LETTER L WITH CARON", "We ran Mann-Whitney on it.", "If Zorblax is down, wait.", "name: thomas-guide", "Should set is404 flag for unmatched paths", "use sha256 or python312", "Implement AsMut for it.", "It is in C. However, we wait.", "session opened for user cyrus by (uid=0)",
 	"for (i = 0; walker !== null; i++) {", "if julian is not None:", "# 0xD2 -> THAI CHARACTER SARA AA",
 	"plugin@org.eclipse.ui.forms", "password: !vault |", `"GET /.passwd HTTP/1.1" 401`,
+	`"member_id":10276657743932975437`, `'PWD': 'C:\\build'`, "`--full-name`\n\n: Print each one.", `"family_name": "Surname"`, "vlc@nightly.rb",
 	"Bitte senden Sie die Rechnung an unsere Abteilung.", "Привет! Отчёт готов.",
 
 	// Numbers of things.

@@ -104,8 +104,9 @@ func (t *table) endLine() {
 // startAt starts a table if a line could be its header.
 func (t *table) startAt(line []byte) {
 	for _, separator := range [...]byte{'|', '\t', ',', ';'} {
-		if bytes.IndexByte(line, separator) >= 0 {
-			if isHeader(line, separator) {
+		if at := bytes.IndexByte(line, separator); at >= 0 {
+			sentence := separator != '|' && bytes.HasPrefix(line[at+1:], []byte(" ")) // which spares most lines the longer test
+			if !sentence && isHeader(line, separator) {
 				t.header, t.separator, t.columns = string(line), separator, bytes.Count(line, []byte{separator})
 			}
 			return
@@ -118,6 +119,9 @@ func (t *table) startAt(line []byte) {
 func isHeader(line []byte, separator byte) bool {
 	const mostWords = 5
 	if separator != '|' && (line[0] <= ' ' || line[len(line)-1] == separator) {
+		return false
+	}
+	if separator != '|' && bytes.Count(line, []byte(" ")) >= (mostWords-1)*(1+bytes.Count(line, []byte{separator})) {
 		return false
 	}
 	labels := 0
