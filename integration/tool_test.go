@@ -90,6 +90,7 @@ func TestTheBodyDecides(t *testing.T) {
 	w.mcp("["+lookUp+"]").refused(400, "A2A_BATCH_NOT_SUPPORTED")
 	w.mcp(rpc("tools/run", "{}")).refused(200, "A2A_METHOD_NOT_FOUND")
 	w.mcp(stateless(rpc("tools/run", "{}"), "{}")).refused(404, "A2A_METHOD_NOT_FOUND")
+	w.mcp(stateless(rpc("resources/subscribe", "{}"), "{}")).refused(404, "A2A_METHOD_NOT_FOUND")
 	w.peer.wantCalls(0)
 
 	w.mcp(mail, header("Mcp-Method", "tools/call"), header("Mcp-Name", "=?base64?bWFpbA==?="), header("Mcp-Param-To", address), header("Mcp-Param-Times", "3")).done()
@@ -119,6 +120,7 @@ func TestPIIIsScreenedWhereverMCPCarriesIt(t *testing.T) {
 		withParam(lookUp, `{"q":{"action":"accept","content":{"name":"$A","data":"$A"}}}`, "inputResponses"),
 		rpc("completion/complete", `{"ref":{"type":"ref/prompt","name":"p"},"argument":{"name":"to","value":"$A"}}`),
 		`{"jsonrpc":"2.0","id":5,"result":{"role":"assistant","content":{"type":"text","text":"$A"}}}`,
+		`{"jsonrpc":"2.0","id":6,"result":{"roots":[{"uri":"file:///drive","name":"The drive of $A"}]}}`,
 		`{"jsonrpc":"2.0","method":"notifications/mine","params":{"note":"$A"}}`,
 	} {
 		w.mcp(plant(request))
@@ -223,4 +225,44 @@ func TestAServersFailuresKeepTheirMeaning(t *testing.T) {
 	w.mcp(lookUp).stopped("A2A_PEER_INVALID_RESPONSE")
 	fails(405, "no")
 	equal(t, "a GET of a server that has no stream", w.do(http.MethodGet, "/mcp/tools", "", takesStreams).status, 405)
+}
+
+func TestArgumentsThatAreLeftOutAreJudgedAsEmptyOnes(t *testing.T) {
+	w := toolWorld(t, `
+policies:
+  - {id: unbounded, skill: search, when: "data.exists(d, !has(d.limit))", action: DENY}
+  - {id: forced, skill: tidy, when: "has(data[0].force)", action: DENY}`)
+	for _, rest := range []string{`,"arguments":{}`, `,"arguments":null`, ""} {
+		w.mcp(rpc("tools/call", `{"name":"search"`+rest+`}`)).stopped("A2A_POLICY_DENIED", "unbounded")
+		w.mcp(rpc("prompts/get", `{"name":"search"`+rest+`}`)).refused(200, "A2A_POLICY_DENIED", "unbounded")
+		w.mcp(rpc("tools/call", `{"name":"tidy"`+rest+`}`)).done()
+	}
+}
+
+func TestASupportingCallNeedsTheScopeOfWhatItNames(t *testing.T) {
+	w := newWorld(t, `
+agents: [{id: tools, endpoint: $PEER/tools, protocol: mcp}]
+keys: [{id: planner, sha256: $HASH_planner, scopes: [a2a:send]}, {id: reader, sha256: $HASH_reader, scopes: [a2a:read]}]`)
+	listen := func(filter string) string {
+		return stateless(rpc("subscriptions/listen", `{"notifications":`+filter+`}`), takesTasks)
+	}
+	w.peer.answersBy(map[string]string{"tools/call": `{"resultType":"task","taskId":"t","status":"working"}`})
+	w.mcp(stateless(lookUp, takesTasks)).done()
+	w.mcp(rpc("initialize", "{}"), w.as("reader")).ok()
+
+	w.mcp(rpc("completion/complete", `{"ref":{"type":"ref/prompt","name":"p"}}`), w.as("reader")).refused(200, "A2A_SCOPE_DENIED", "a2a:send")
+	w.mcp(rpc("resources/subscribe", `{"uri":"x:y"}`), w.as("reader")).refused(200, "A2A_SCOPE_DENIED", "a2a:send")
+	needsStreaming(t)
+	w.mcp(listen(`{"resourceSubscriptions":["x:y"]}`), w.as("reader")).refused(200, "A2A_SCOPE_DENIED", "a2a:send")
+	w.mcp(listen(`{"taskIds":["t"]}`)).refused(200, "A2A_SCOPE_DENIED", "a2a:read")
+	w.peer.wantCalls(2)
+}
+
+func TestAMessageThatGetsNoResponseFailsByItsStatus(t *testing.T) {
+	w := toolWorld(t, "")
+	w.peer.plays(func(out http.ResponseWriter, _ peerCall) {
+		http.Error(out, `{"jsonrpc":"2.0","id":null,"error":{"code":-32603,"message":"Broken"}}`, http.StatusInternalServerError)
+	})
+	w.mcp(`{"jsonrpc":"2.0","method":"notifications/initialized"}`).refused(502, "A2A_PEER_ERROR")
+	w.do(http.MethodDelete, "/mcp/tools", "").refused(502, "A2A_PEER_ERROR")
 }

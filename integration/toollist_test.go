@@ -27,7 +27,7 @@ policies:
 	equal(t, "the planner's tools", w.tools(), "look_up refund")
 	equal(t, "the writer's tools", w.tools(w.as("writer")), "look_up")
 	equal(t, "who may cache them", w.mcp(rpc("tools/list", "{}")).get("result", "cacheScope").Text(), "private")
-	w.peer.answers(`{"resources":[{"uri":"file:///private/a"},{"uri":"file:///b"}]}`)
+	w.peer.answers(`{"resources":[{"uri":"file:///private/a"},{"uri":"file:///%70rivate/a"},{"uri":"file://localhost/private/a"},{"uri":"file:///b"}]}`)
 	equal(t, "the resources", w.mcp(rpc("resources/list", "{}")).listed("resources", "uri"), "file:///b")
 }
 

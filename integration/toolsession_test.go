@@ -61,6 +61,9 @@ func TestAServersTasksAreOwned(t *testing.T) {
 		cancelled string
 	}{
 		"2026-07-28": {func(body string) string { return stateless(body, takesTasks) }, `{"resultType":"task",` + task + `}`, `{}`},
+		"a revision that the server passes over": {func(body string) string {
+			return withParam(withParam(body, "{}", "task"), `"1\n"`, "_meta", "io.modelcontextprotocol/protocolVersion")
+		}, `{"task":{` + task + `}}`, `{"taskId":"t","status":"cancelled"}`},
 		"2025-11-25": {func(body string) string { return withParam(body, "{}", "task") }, `{"task":{` + task + `}}`, `{"taskId":"t","status":"cancelled"}`},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -87,7 +90,28 @@ func TestAServersTasksAreOwned(t *testing.T) {
 			equal(t, "the hops that remain", w.post("/ledger/roots/job/cancel", "").ok().get("remaining_hops"), rawjson.Array())
 			cancel := w.peer.calls()[calls]
 			contains(t, "the cancellation", cancel.body, "tasks/cancel", `"taskId":"t"`)
-			equal(t, "it is in the task's session", cancel.Header.Get("Mcp-Session-Id") == serverSession, name == "2025-11-25")
+			equal(t, "it is in the task's session", cancel.Header.Get("Mcp-Session-Id") == serverSession, name != "2026-07-28")
 		})
 	}
+}
+
+func TestASessionBeginsThoughItsServerSpeaksBeforeItAnswers(t *testing.T) {
+	w := toolWorld(t, "")
+	w.peer.plays(func(out http.ResponseWriter, call peerCall) {
+		out.Header().Set("Mcp-Session-Id", serverSession)
+		call.say(out, `{"jsonrpc":"2.0","method":"notifications/message","params":{"level":"info","data":"Starting"}}`, toolResult(toolDone))
+	})
+	w.mcp(lookUp, w.connect()).done()
+	equal(t, "the session at the server", w.peer.last().Header.Get("Mcp-Session-Id"), serverSession)
+}
+
+func TestAServerIsToldThatItsClientsAnswerWasWithheld(t *testing.T) {
+	w := toolWorld(t, "pii: {action: BLOCK}")
+	w.peer.answersBy(nil)
+	answer := w.mcp(`{"jsonrpc":"2.0","id":"q","result":{"action":"accept","content":{"to":"`+address+`"}}}`, w.connect())
+	equal(t, "the status", answer.status, http.StatusAccepted)
+	told := w.peer.last()
+	equal(t, "the request that is answered", told.body.Get("id").Text()+" "+told.Header.Get("Mcp-Session-Id"), "q "+serverSession)
+	contains(t, "the error", told.body.Get("error", "message"), "A2A_PII_DETECTED")
+	equal(t, "the server got the value", strings.Contains(told.body.String(), address), false)
 }

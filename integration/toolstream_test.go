@@ -3,6 +3,7 @@ package integration
 import (
 	"fmt"
 	"net/http"
+	"strings"
 	"testing"
 
 	"github.com/hopgate/hopgate/shared/audit"
@@ -92,4 +93,51 @@ func TestAHeldToolCallKeepsItsClientAlive(t *testing.T) {
 	held := w.holdTool(withParam(refundTool, `"p"`, "_meta", "progressToken"))
 	w.decide(ops.link(), "approve", "")
 	contains(t, "what came first", (<-held).done().before, "notifications/progress", `"progressToken":"p"`, "Waiting for approval")
+}
+
+// In the revisions with sessions, a server carries on when its connection is closed.
+func TestAServerIsToldToStopACallThatTheGatewayEnds(t *testing.T) {
+	needsStreaming(t)
+	for name, test := range map[string]struct{ says, settings, code string }{
+		"a kill":                {says: "Working", code: "A2A_SESSION_KILLED"},
+		"a kill of silent work": {code: "A2A_SESSION_KILLED"},
+		"PII":                   {says: address, code: "A2A_PII_DETECTED"},
+		"a timeout":             {settings: "timeout-seconds: 1", code: "A2A_PEER_TIMEOUT"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, toolCrewWith(test.settings)+"pii: {action: BLOCK}")
+			w.peer.answersBy(nil)
+			session := w.connect()
+			w.peer.plays(func(out http.ResponseWriter, call peerCall) {
+				if call.body.Get("id").IsZero() {
+					out.WriteHeader(http.StatusAccepted)
+					return
+				} else if test.says != "" {
+					call.say(out, progress(test.says))
+				}
+				<-call.Context().Done()
+			})
+			running := w.holdTool(lookUp, session, inSession("s"))
+			if test.code == "A2A_SESSION_KILLED" {
+				w.eventually("the server has the call", func() bool { return len(w.peer.calls()) == 2 })
+				w.cli("sessions", "kill", "s")
+			}
+			(<-running).stopped(test.code)
+			told := w.peer.last()
+			equal(t, "what the server was told", fmt.Sprint(told.body.Get("method"), told.body.Get("params", "requestId"), told.Header["Mcp-Session-Id"]),
+				fmt.Sprint(`"notifications/cancelled" `, w.peer.calls()[1].body.Get("id"), []string{serverSession}))
+		})
+	}
+}
+
+// Go's client closes its session once six streams in a row have ended without a new ID.
+func TestEachStreamThatListensHasAnIDOfItsOwn(t *testing.T) {
+	needsStreaming(t)
+	w := toolWorld(t, "")
+	w.peer.plays(func(out http.ResponseWriter, call peerCall) { call.say(out) })
+	for _, revision := range []string{"2025-11-25", "2025-06-18"} {
+		r := w.do(http.MethodGet, "/mcp/tools", "", takesStreams, header("Mcp-Protocol-Version", revision), header("Last-Event-Id", "earlier"))
+		equal(t, "a stream of "+revision+" has an ID", strings.Contains(r.body, "id: "+r.header.Get("X-Hopgate-Hop-Id")+"\n"), revision == "2025-11-25")
+		equal(t, "the ID that the server got", w.peer.last().Header.Get("Last-Event-Id"), "")
+	}
 }

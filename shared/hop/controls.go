@@ -29,7 +29,7 @@ var (
 	toolPins      = control{"tool pins", call.Send | call.Deferred}
 	treeLimits    = control{"tree", work}
 	sessionLimits = control{"session", work}
-	sessionKill   = control{"kill", work | call.Deferred | call.Subscribe | call.Input | rechecks}
+	sessionKill   = control{"kill", work | call.Deferred | call.Subscribe | call.Input | call.Listen | rechecks}
 	spendCap      = control{"spend cap", work}
 	callCap       = control{"call cap", call.Send | call.Stream}
 	callsInFlight = control{"calls in flight", work | taskCalls | toolTalk | call.Card}

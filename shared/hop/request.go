@@ -96,8 +96,10 @@ func (in *arrival) check(caller registry.Caller) error {
 	if err := checkHeaders(in.Header); err != nil {
 		return err
 	}
-	if scope := in.scope(); scope != "" && !caller.Key.Allows(scope) {
-		return refusal.ScopeDenied.New("%s needs the scope %s", in.heading.Operation, scope)
+	for _, scope := range in.scopes() {
+		if scope != "" && !caller.Key.Allows(scope) {
+			return refusal.ScopeDenied.New("%s needs the scope %s", in.heading.Operation, scope)
+		}
 	}
 	if in.holdsKey(in.heading.Body.String()) || in.holdsKey(in.Header.Get(SessionHeader)) || in.holdsKey(in.traceID) {
 		return errKeyInCall()
@@ -108,16 +110,22 @@ func (in *arrival) check(caller registry.Caller) error {
 	return nil
 }
 
-// scope returns what a key needs in order to make the call, or "".
-func (in *arrival) scope() registry.Scope {
+// scopes returns what a key needs in order to make the call. Either can be "".
+func (in *arrival) scopes() (needed [2]registry.Scope) {
 	switch op := a2a.Operation(in.heading.Operation); {
 	case in.heading.Kind.In(call.Get | call.List | call.Subscribe), op == a2a.GetPush, op == a2a.ListPush:
-		return registry.ScopeRead
-	case in.heading.Kind.In(call.Card | call.Support | call.Listen):
-		return ""
-	default:
-		return registry.ScopeSend
+		needed[0] = registry.ScopeRead
+	case in.heading.Kind.In(call.Support | call.Listen): // the scopes of what it names
+		if len(in.Body.Skills()) > 0 {
+			needed[0] = registry.ScopeSend
+		}
+		if in.heading.Kind == call.Listen && len(in.Body.TaskIDs()) > 0 {
+			needed[1] = registry.ScopeRead
+		}
+	case in.heading.Kind != call.Card:
+		needed[0] = registry.ScopeSend
 	}
+	return needed
 }
 
 func errNoStreaming() error { return refusal.StreamingDisabled.New("streaming is turned off") }

@@ -47,6 +47,7 @@ type resolved struct {
 	claimedSession string
 
 	unsealed       unsealed // for an MCP server
+	sent           bool     // to that server
 	runtimeSession string   // empty unless the agent is on AgentCore
 }
 

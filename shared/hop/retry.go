@@ -84,7 +84,7 @@ func (p *Pipeline) findEarlierTries(ctx context.Context, c *resolved, d *decisio
 
 // latestEnd returns when the hop will surely have ended, or died.
 func (c *resolved) latestEnd(d *decision) time.Time {
-	if d.approvalRule != "" || c.Kind.Streams() {
+	if d.approvalRule != "" || c.Kind.Streams() || c.agent.IsMCP() { // whose progress prolongs a call
 		return c.Time.Add(defaults.LongestHop)
 	}
 	return c.Time.Add(c.agent.Timeout() + 30*time.Second)

@@ -31,7 +31,7 @@ func (p *Pipeline) keepAlive(c *resolved) (stop func()) {
 	telling.Go(func() {
 		ticker := time.NewTicker(defaults.HeldProgress)
 		defer ticker.Stop()
-		for step := 0; c.tell(jsonrpc.Reply{Body: c.mcp().Progress(step, "Waiting for approval")}); step++ {
+		for step := 0; c.tell(nil, jsonrpc.Reply{Body: c.mcp().Progress(step, "Waiting for approval")}); step++ {
 			select {
 			case <-done:
 				return
@@ -85,9 +85,10 @@ func (l *toolLink) noteCancellation(ctx context.Context) error {
 }
 
 // cancellation returns the read that finds whether the call has been cancelled, or nil
-// if it cannot be in that way.
+// if it cannot be in that way. Outside a session, clients that share a key use the same
+// IDs, so a call that has been sent is left to its server.
 func (c *resolved) cancellation() *store.Get {
-	if !c.agent.IsMCP() || c.Kind != call.Send || c.mcp().IsStateless() {
+	if !c.agent.IsMCP() || c.Kind != call.Send || c.mcp().IsStateless() || c.sent && c.unsealed.session == "" {
 		return nil
 	}
 	return &store.Get{Key: c.cancellationKey(c.RequestID)}

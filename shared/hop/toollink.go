@@ -2,10 +2,12 @@ package hop
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"net/http"
 	"time"
 
+	"github.com/hopgate/hopgate/shared/base/defaults"
 	"github.com/hopgate/hopgate/shared/base/memory"
 	"github.com/hopgate/hopgate/shared/base/rawjson"
 	"github.com/hopgate/hopgate/shared/base/refusal"
@@ -36,12 +38,49 @@ func (l *toolLink) roundTrip(ctx context.Context, request mcp.Request) (jsonrpc.
 	if err != nil {
 		return jsonrpc.Reply{}, err
 	}
+	s := &toolStream{toolLink: l}
+	defer s.stopWatching()
+	if request.Method.Kind() != call.Send {
+		return s.ask(ctx, request, out)
+	}
+
+	// Work is watched even if it is silent, as it is for a caller that asks for no progress.
+	l.call.sent = true
+	watched := s.watch(ctx)
+	reply, err := s.ask(watched, request, out)
+	if revoked, ok := errors.AsType[*refusal.Error](context.Cause(watched)); ok && err != nil {
+		err = revoked
+	}
+	if err != nil {
+		l.cancelWork(ctx, refusal.From(err))
+	}
+	return reply, err
+}
+
+// cancelWork tells a server to stop a call that the gateway has ended. In a session, a
+// server does not take a closed connection for that.
+func (l *toolLink) cancelWork(ctx context.Context, why *refusal.Error) {
+	if l.call.unsealed.session == "" || l.delivery != call.Delivered || l.peer.status >= http.StatusMultipleChoices || why.Kind == refusal.CallerGone {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), defaults.ToolCancelTimeout)
+	defer cancel()
+	if out, err := l.prepare(ctx, l.request.Cancellation(why)); err == nil {
+		if response, err := l.Peers.Do(ctx, l.target, out); err == nil { // the call has ended either way
+			response.Finish()
+		}
+	}
+}
+
+// ask is roundTrip for a request that has been prepared.
+func (s *toolStream) ask(ctx context.Context, request mcp.Request, out peer.Request) (jsonrpc.Reply, error) {
+	l := s.toolLink
 	own, err := l.open(ctx, request, out)
 	if request.Method == l.request.Method { // and not a look at a task, on the way
 		l.delivery = max(l.delivery, delivery(err))
 	}
 	switch {
-	case !own.Error.IsZero():
+	case !own.Error.IsZero() && (request.IsAnswered() || l.status != 0): // only a status tells of any other's failure
 		return own, nil
 	case err != nil && l.status == http.StatusMethodNotAllowed && request.HTTPMethod() != http.MethodPost: // a server need not offer these
 		return jsonrpc.Reply{}, nil
@@ -51,7 +90,7 @@ func (l *toolLink) roundTrip(ctx context.Context, request mcp.Request) (jsonrpc.
 		l.response.Finish()
 		return jsonrpc.Reply{}, nil
 	case mcp.IsStream(l.response):
-		return l.follow(ctx, request, out)
+		return s.follow(ctx, request, out)
 	}
 	message, err := mcp.ReadWhole(l.response)
 	if err == nil && !message.Answers(request) {
@@ -99,7 +138,7 @@ func (l *toolLink) open(ctx context.Context, request mcp.Request, out peer.Reque
 	}
 	switch l.accept(response); {
 	case response.Status/100 == 2:
-		return own, nil
+		return own, l.giveSession(ctx)
 	case response.Status == http.StatusNotFound && l.call.unsealed.session != "":
 		response.Body.Close()
 		return own, refusal.SessionEnded.New("the server has ended the session").Because(peer.ErrNotTaken)

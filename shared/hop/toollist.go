@@ -2,12 +2,12 @@ package hop
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/hopgate/hopgate/shared/base/rawjson"
 	"github.com/hopgate/hopgate/shared/control/pin"
 	"github.com/hopgate/hopgate/shared/control/screen"
-	"github.com/hopgate/hopgate/shared/protocol/call"
 	"github.com/hopgate/hopgate/shared/protocol/jsonrpc"
 	"github.com/hopgate/hopgate/shared/protocol/mcp"
 	"github.com/hopgate/hopgate/shared/workspace/registry"
@@ -39,8 +39,9 @@ func (l *toolLink) filter(ctx context.Context, result rawjson.Value) (_ rawjson.
 	}
 	var shown rawjson.List
 	c := l.call
+	denied := func(skill string) bool { return !c.caller.Policy.PermitsUse(&c.Facts, string(list.Use), skill) }
 	for _, entry := range entries {
-		if c.caller.Key.Allows(registry.ScopeSend) && c.caller.Policy.PermitsUse(&c.Facts, string(list.Use), call.SkillName(entry.Name)) {
+		if c.caller.Key.Allows(registry.ScopeSend) && !slices.ContainsFunc(list.Skills(entry.Name), denied) {
 			shown.Add(entry.JSON)
 		}
 	}

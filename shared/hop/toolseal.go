@@ -101,16 +101,29 @@ func (u unsealed) restore(request mcp.Request, header http.Header) mcp.Request {
 	return request
 }
 
-// seal seals what a result gives the caller to bring back, and the session that came with it.
+// giveSession readies the header of a session that the server has begun. It must go out with
+// the server's first message, which need not be its answer.
+func (l *toolLink) giveSession(ctx context.Context) error {
+	session := l.response.Header.Get(mcp.SessionHeader)
+	if session == "" || l.request.Method != mcp.Initialize {
+		return nil
+	}
+	token, err := l.sealValue(ctx, l.call, sealedSession, rawjson.String(session))
+	if err != nil {
+		l.response.Body.Close()
+		return err
+	}
+	l.header = http.Header{mcp.SessionHeader: {token}}
+	return nil
+}
+
+// seal seals what a result gives the caller to bring back.
 func (l *toolLink) seal(ctx context.Context, result rawjson.Value) (_ rawjson.Value, err error) {
 	seal := func(what string, value rawjson.Value) (token string) {
 		if err == nil {
 			token, err = l.sealValue(ctx, l.call, what, value)
 		}
 		return token
-	}
-	if session := l.response.Header.Get(mcp.SessionHeader); session != "" && l.request.Method == mcp.Initialize {
-		l.header = http.Header{mcp.SessionHeader: {seal(sealedSession, rawjson.String(session))}}
 	}
 	if state := result.Get("requestState"); state.IsSet() {
 		result = result.With(rawjson.String(seal(sealedState, state)), "requestState")

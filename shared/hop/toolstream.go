@@ -20,15 +20,13 @@ import (
 // server says before that. The response waits for the hop's outcome, as any answer does.
 //
 // A server may hang up and expect to be resumed. The gateway does that itself, so a
-// caller is never told an event's ID, with which it could ask for a reply a second time.
-func (l *toolLink) follow(ctx context.Context, request mcp.Request, out peer.Request) (jsonrpc.Reply, error) {
-	s := &toolStream{toolLink: l}
-	defer s.stopWatching()
-	if l.call.Kind == call.Listen {
+// caller is never told the ID of a server's event, with which it could ask for a reply a second time.
+func (s *toolStream) follow(ctx context.Context, request mcp.Request, out peer.Request) (jsonrpc.Reply, error) {
+	if s.call.Kind == call.Listen {
 		ctx = s.watch(ctx)
-		l.ends = time.Time{}
-		l.response.SetTimeout(0)
-		l.call.tell(jsonrpc.Reply{})
+		s.ends = time.Time{}
+		s.response.SetTimeout(0)
+		s.call.tell(nil, jsonrpc.Reply{})
 	}
 
 	at := sse.Position{Retry: defaults.ResumeWait}
@@ -46,7 +44,7 @@ func (l *toolLink) follow(ctx context.Context, request mcp.Request, out peer.Req
 // A toolStream is a server's stream on its way to the caller.
 type toolStream struct {
 	*toolLink
-	watcher *watcher // nil until the call has shown that it lasts
+	watcher *watcher // nil until the call is known to be one that can last
 	watched context.Context
 }
 
@@ -60,8 +58,9 @@ func (s *toolStream) watch(ctx context.Context) context.Context {
 }
 
 func (s *toolStream) closeWhenRevoked() {
-	body := s.response.Body
-	context.AfterFunc(s.watched, func() { body.Close() })
+	if response := s.response; response != nil { // otherwise the request is yet to be made, under the watch
+		context.AfterFunc(s.watched, func() { response.Body.Close() })
+	}
 }
 
 func (s *toolStream) stopWatching() {
@@ -70,9 +69,10 @@ func (s *toolStream) stopWatching() {
 	}
 }
 
-// allow gives a server that has shown that it is at work so much more time for its response.
+// allow gives a server that has shown that it is at work at least so much more time for its response.
 func (s *toolStream) allow(more time.Duration) {
 	if s.call.Kind != call.Listen {
+		more = max(more, time.Until(s.ends))
 		more = s.byDeadline(max(min(more, time.Until(s.call.Time.Add(defaults.LongestHop))), time.Millisecond))
 		s.ends = time.Now().Add(more)
 		s.response.SetTimeout(more)
@@ -115,7 +115,7 @@ func (s *toolStream) pass(ctx context.Context, message mcp.Message) error {
 
 	s.call = s.watcher.latest.Load()
 	reply, err := s.inspect(ctx, s.present(message.Reply))
-	if err == nil && !s.call.tell(reply) && !s.committed {
+	if err == nil && !s.call.tell(s.header, reply) && !s.committed {
 		return errInterrupted()
 	}
 	return err
@@ -187,4 +187,6 @@ func (p *Pipeline) streams(c *resolved) bool {
 }
 
 // tell gives the caller a message ahead of its answer or, with none, opens its stream.
-func (in *arrival) tell(message jsonrpc.Reply) bool { return in.Interim(in.respond(nil, message, nil)) }
+func (in *arrival) tell(header http.Header, message jsonrpc.Reply) bool {
+	return in.Interim(in.respond(header, message, nil))
+}

@@ -22,6 +22,7 @@ var errRevoked = errors.New("permission was withdrawn while the call was open")
 type watcher struct {
 	latest  atomic.Pointer[resolved] // the call, under the newest configuration
 	cancel  context.CancelCauseFunc
+	first   *time.Timer // until which a short call costs no goroutine
 	running sync.WaitGroup
 }
 
@@ -31,23 +32,28 @@ func (p *Pipeline) watch(ctx context.Context, c *resolved) (watched context.Cont
 	w = new(watcher)
 	watched, w.cancel = context.WithCancelCause(ctx)
 	w.latest.Store(c)
-	w.running.Go(func() {
+	confirmed := time.Now()
+	look := func() {
+		latest, _, err := p.recheck(watched, w.latest.Load(), call.Open)
+		if errors.Is(err, refusal.StoreUnavailable) && time.Since(confirmed) < defaults.UnwatchedFor {
+			return // without keeping latest, so that the next look decides it again
+		}
+		confirmed = time.Now()
+		if w.latest.Store(latest); err != nil {
+			refused := *refusal.From(err)
+			w.cancel(refused.Because(cmp.Or(refused.Cause, errRevoked)))
+		}
+	}
+	w.running.Add(1)
+	w.first = time.AfterFunc(defaults.WatchInterval, func() {
+		defer w.running.Done()
 		ticker := time.NewTicker(defaults.WatchInterval)
 		defer ticker.Stop()
-		for confirmed := time.Now(); ; {
+		for watched.Err() == nil {
+			look()
 			select {
 			case <-watched.Done():
-				return
 			case <-ticker.C:
-			}
-			latest, _, err := p.recheck(watched, w.latest.Load(), call.Open)
-			if errors.Is(err, refusal.StoreUnavailable) && time.Since(confirmed) < defaults.UnwatchedFor {
-				continue // without keeping latest, so that the next look decides it again
-			}
-			confirmed = time.Now()
-			if w.latest.Store(latest); err != nil {
-				refused := *refusal.From(err)
-				w.cancel(refused.Because(cmp.Or(refused.Cause, errRevoked)))
 			}
 		}
 	})
@@ -56,7 +62,9 @@ func (p *Pipeline) watch(ctx context.Context, c *resolved) (watched context.Cont
 
 // stop waits for the watcher to end, since nothing may run once a Lambda has answered.
 func (w *watcher) stop() {
-	w.cancel(nil)
+	if w.cancel(nil); w.first.Stop() {
+		w.running.Done()
+	}
 	w.running.Wait()
 }
 

@@ -425,4 +425,5 @@ const (
 	FirstListing      = time.Minute      // for the pages of the listing that is trusted
 	HeldProgress      = 10 * time.Second // between notifications that a call is still held
 	ResumeWait        = time.Second      // before a server's stream is resumed, unless it names a wait
+	ToolCancelTimeout = 2 * time.Second  // for a server to take the cancellation of a call that the gateway has ended
 )

@@ -38,6 +38,9 @@ func (w *Writer) Event(name string, data rawjson.Value) error {
 	return w.send("event: ", oneLine(name), "\ndata: ", oneLine(data.String()), "\n\n")
 }
 
+// ID sends an event's ID, with no event.
+func (w *Writer) ID(id string) error { return w.send("id: ", oneLine(id), "\n\n") }
+
 // Heartbeat sends a comment, which clients ignore and idle timers do not.
 func (w *Writer) Heartbeat() error { return w.send(": keep-alive\n\n") }
 

@@ -66,7 +66,7 @@ func messageMember(name []byte) place {
 	case "message", "statusmessage", "description", "instructions", "systemprompt", "reason", "logger", "model", "stopreason",
 		"method", "type", "role", "mode", "action", "level", "status", "resulttype", "cachescope", "createdat", "lastupdatedat":
 		return inName
-	case "params", "result", "error", "messages", "task", "tasks", "ref", "roots", "notifications":
+	case "params", "result", "error", "messages", "task", "tasks", "ref", "notifications":
 		return inMessage
 	case "inputrequests", "inputresponses":
 		return inInputs
@@ -76,7 +76,7 @@ func messageMember(name []byte) place {
 		return inResource
 	case "uri", "url", "resourcesubscriptions":
 		return inURL
-	case "tools", "prompts", "resources", "resourcetemplates", "capabilities", "serverinfo", "clientinfo", "modelpreferences":
+	case "tools", "prompts", "resources", "resourcetemplates", "roots", "capabilities", "serverinfo", "clientinfo", "modelpreferences":
 		return inDefinition
 	case "requestedschema":
 		return inSchema

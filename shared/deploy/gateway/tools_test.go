@@ -36,7 +36,7 @@ cancelled-root   x    x    x        -   -      -     -       -
 deadline         x    x    x        -   -      -     -       -
 loop             x    -    -        -   -      -     -       -
 rate             x    -    -        -   -      -     -       -
-kill             x    x    x        -   -      x     -       -
+kill             x    x    x        -   -      x     -       x
 call-cap         x    -    -        -   -      -     -       -
 key-rate         x    -    -        -   -      -     -       -
 agent-rate       x    -    -        -   -      -     -       -

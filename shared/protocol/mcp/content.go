@@ -2,7 +2,6 @@ package mcp
 
 import (
 	"crypto/rand"
-	"slices"
 
 	"github.com/hopgate/hopgate/shared/base/rawjson"
 	"github.com/hopgate/hopgate/shared/protocol/call"
@@ -22,13 +21,16 @@ func (r Request) Size() int { return r.Params.Len() }
 // TextLength returns zero, since arguments are data.
 func (Request) TextLength() int { return 0 }
 
-// Data returns the arguments. Those of a resource are its URI.
+// Data returns the arguments. Those of a resource are its URI. A server takes arguments
+// that are left out for empty ones, so a rule must too.
 func (r Request) Data() []rawjson.Value {
 	switch {
 	case r.Method == ReadResource:
 		return []rawjson.Value{rawjson.EmptyObject.With(rawjson.String(r.Name), "uri")}
 	case r.Arguments.IsSet():
 		return []rawjson.Value{r.Arguments}
+	case r.Method == CallTool, r.Method == GetPrompt:
+		return []rawjson.Value{rawjson.EmptyObject}
 	default:
 		return nil
 	}
@@ -99,14 +101,9 @@ func (r Request) Shown() rawjson.Value {
 // ContextID returns "", since a session is bound to its caller in another way.
 func (Request) ContextID() string { return "" }
 
-// Skills returns the tool, prompt or resources that the request names. A URI also
-// counts in its plainest form, since a server may reduce it to that.
+// Skills returns the tool, prompt or resources that the request names.
 func (r Request) Skills() (skills []string) {
-	addURI := func(uri string) {
-		if uri = call.SkillName(uri); uri != "" {
-			skills = append(skills, slices.Compact([]string{uri, plainURI(uri)})...)
-		}
-	}
+	addURI := func(uri string) { skills = append(skills, uriSkills(uri)...) }
 	switch r.Method {
 	case CallTool, GetPrompt:
 		return []string{call.SkillName(r.Name)}

@@ -2,6 +2,7 @@ package mcp
 
 import (
 	"github.com/hopgate/hopgate/shared/base/rawjson"
+	"github.com/hopgate/hopgate/shared/protocol/call"
 )
 
 // A List says how a method's result lists what a server offers.
@@ -36,6 +37,14 @@ func (l List) Name(entry rawjson.Value) string {
 		return ""
 	}
 	return entry.Get(l.name).Text()
+}
+
+// Skills returns the names under which the use of an entry would be judged.
+func (l List) Skills(name string) []string {
+	if l == lists[ListResources] {
+		return uriSkills(name)
+	}
+	return []string{call.SkillName(name)}
 }
 
 // Private returns a result that no shared cache may keep, since what one caller may

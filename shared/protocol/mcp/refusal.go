@@ -57,6 +57,22 @@ func (r Request) Refuse(e *refusal.Error, traceID string, signal int) (status in
 	return status, jsonrpc.NewError(id, jsonrpc.Failure(code, e.Error(), jsonrpc.Details(e, traceID))).Body
 }
 
+// InPlace returns the error that a server is to get in place of a client's answer that has
+// been refused for its content. Without one the server would wait, and its client with it.
+func (r Request) InPlace(e *refusal.Error) (_ Request, ok bool) {
+	if r.Method != Response || e == nil || e.Kind != refusal.PIIDetected && e.Kind != refusal.PIIEnforcementFailed && e.Kind != refusal.GuardrailBlocked {
+		return r, false
+	}
+	failure := jsonrpc.Failure(e.RPC, e.Code+": the gateway has withheld the client's answer. "+e.Advice, rawjson.Value{})
+	return r.WithBody(jsonrpc.NewError(r.ID, failure).Body), true
+}
+
+// Cancellation returns the notification that tells a server why to stop work on the request.
+func (r Request) Cancellation(e *refusal.Error) Request {
+	params := rawjson.EmptyObject.With(r.ID, "requestId").With(rawjson.String(e.Code), "reason")
+	return NewRequest(Cancelled, r.Revision, rawjson.Value{}, params)
+}
+
 func (r Request) toolError(e *refusal.Error, traceID string) rawjson.Value {
 	var result, text rawjson.Object
 	if r.IsStateless() {

@@ -111,21 +111,31 @@ func (r *Request) parse(data []byte) (err error) {
 	case named.isNotification() && id.IsZero():
 		r.Method = Notification
 	default:
-		r.Revision = cmp.Or(envelope.Get("params").Get("_meta", metaRevision).Text(), r.Revision)
+		r.readRevision(envelope.Get("params").Get("_meta"))
 		return refusal.MethodNotFound.New("the method is not one of MCP's that the gateway can govern")
 	}
 
 	params := r.setParams(envelope.Get("params"))
-	r.Revision = cmp.Or(r.Meta.Get(metaRevision).Text(), r.Revision)
+	r.readRevision(r.Meta)
 	switch {
 	case r.Method.isNotification() && !id.IsZero():
 		return refusal.InvalidRequest.New("a notification has no id")
 	case !r.Method.isNotification() && r.ID.IsZero(): // a server might act on it, and nobody would hear
 		return refusal.InvalidRequest.New("id must be a string or a number")
+	case r.Method == Subscribe && r.IsStateless(): // whatever its parameters are
+		return refusal.MethodNotFound.New("this revision has subscriptions/listen in place of the method")
 	case params.Twice != "":
 		return jsonrpc.Unambiguous(&params, "params")
 	}
 	return r.validate()
+}
+
+// readRevision takes the revision from _meta. A server with sessions reads only the header.
+// Without one it never sees what _meta names, and might refuse that from the gateway later.
+func (r *Request) readRevision(meta rawjson.Value) {
+	if named := meta.Get(metaRevision).Text(); named == Stateless || named != "" && r.Revision != "" {
+		r.Revision = named
+	}
 }
 
 // validate checks the parameters that the gateway decides on. Each must have the
@@ -168,6 +178,9 @@ func (r *Request) ambiguous() string {
 
 // IsStateless reports whether the client speaks a revision without sessions.
 func (r Request) IsStateless() bool { return r.Revision >= Stateless }
+
+// TakesEmptyEvents reports whether the client's revision has events that only carry an ID.
+func (r Request) TakesEmptyEvents() bool { return r.Revision >= "2025-11-25" }
 
 // IsAnswered reports whether the request gets a JSON-RPC response, and not only an HTTP status.
 func (r Request) IsAnswered() bool { return r.Method != Response && !r.ID.IsZero() }

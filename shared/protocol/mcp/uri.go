@@ -4,10 +4,22 @@ import (
 	"encoding/hex"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/hopgate/hopgate/shared/protocol/call"
 )
+
+// uriSkills returns the names under which a URI is judged. One is its plainest form,
+// since a server may reduce it to that.
+func uriSkills(uri string) []string {
+	if uri = call.SkillName(uri); uri == "" {
+		return nil
+	}
+	return slices.Compact([]string{uri, plainURI(uri)})
+}
 
 // plainURI returns the one spelling of a URI's path: its escapes undone, its dot
 // segments and repeated slashes resolved, and only delimiters, spaces, control

@@ -26,13 +26,24 @@ func (s *Server) serveMCP(w http.ResponseWriter, r *http.Request) {
 				nameHop(w, message)
 				stream = newOutlet(w)
 			}
-			if message.Reply.Body.IsZero() {
+			switch {
+			case !message.Reply.Body.IsZero():
+				return stream.send("message", message.Reply.Body, message.Header) == nil
+			case body.Method == mcp.OpenStream && body.TakesEmptyEvents():
+				// Nothing resumes from this ID, but Go's client gives up its session after six streams with no new one.
+				return stream.write(nil, func(events *sse.Writer) error { return events.ID(message.HopID) }) == nil
+			default:
 				return stream.write(nil, (*sse.Writer).Heartbeat) == nil
 			}
-			return stream.send("message", message.Reply.Body, nil) == nil
 		}
 	}
 	response := s.Pipeline.Call(r.Context(), request)
+	if failure, ok := body.InPlace(response.Refusal); ok {
+		request.Body = failure
+		if told := s.Pipeline.Call(r.Context(), request); told.Refusal == nil {
+			response = told
+		}
+	}
 
 	status, answer := wordMCP(body, response)
 	if stream != nil {
