@@ -28,6 +28,7 @@ type exchange struct {
 	// committed means that the call to the peer must finish even if the caller
 	// leaves, because a retry will come back for the answer.
 	committed  bool
+	approved   bool           // the hop is the one that dispatches an approved call
 	connection task.Encrypted // in which an MCP server has begun a task
 	asking     bool           // the task asked for input in its latest state
 
@@ -66,7 +67,7 @@ type result struct {
 
 func (p *Pipeline) newExchange(h *hop) *exchange {
 	x := &exchange{
-		Pipeline: p, call: h.call, route: h.route, claim: h.reserved.claim, issued: h.decision.pii.Issued,
+		Pipeline: p, call: h.call, route: h.route, claim: h.reserved.claim, issued: h.decision.pii.Issued, approved: h.consent.claimed,
 		committed: h.reserved.claim != nil || h.consent.claimed && (h.canRejoin() || h.call.Kind == call.Deferred),
 	}
 	if !h.consent.answer.isZero() {
@@ -131,7 +132,7 @@ func (x *exchange) callPeer(ctx context.Context) (jsonrpc.Reply, error) {
 // hear takes in the peer's news for the ledger, the count of usage, and whoever
 // approved the call or is cancelling its task.
 func (x *exchange) hear(news call.News) {
-	if x.usage.observe(news); x.committed || x.call.Kind == call.Cleanup || x.call.ref() != (delegation.Ref{}) {
+	if x.usage.observe(news); x.committed || x.approved || x.call.Kind == call.Cleanup || x.call.ref() != (delegation.Ref{}) {
 		x.report.Observe(news)
 	}
 }
