@@ -90,7 +90,10 @@ func TestTheBodyDecides(t *testing.T) {
 	w.mcp("["+lookUp+"]").refused(400, "A2A_BATCH_NOT_SUPPORTED")
 	w.mcp(rpc("tools/run", "{}")).refused(200, "A2A_METHOD_NOT_FOUND")
 	w.mcp(stateless(rpc("tools/run", "{}"), "{}")).refused(404, "A2A_METHOD_NOT_FOUND")
-	w.mcp(stateless(rpc("resources/subscribe", "{}"), "{}")).refused(404, "A2A_METHOD_NOT_FOUND")
+	for _, removed := range []string{"resources/subscribe", "tasks/result", "tasks/list"} {
+		w.mcp(stateless(rpc(removed, "{}"), "{}")).refused(404, "A2A_METHOD_NOT_FOUND")
+	}
+	w.mcp(stateless(rpc("tasks/get", `{"taskId":"t"}`), "{}")).refused(400, "A2A_TASK_NOT_FOUND", "-32021", "requiredCapabilities")
 	w.peer.wantCalls(0)
 
 	w.mcp(mail, header("Mcp-Method", "tools/call"), header("Mcp-Name", "=?base64?bWFpbA==?="), header("Mcp-Param-To", address), header("Mcp-Param-Times", "3")).done()

@@ -75,9 +75,10 @@ func TestAServersTasksAreOwned(t *testing.T) {
 			w.peer.answersBy(results)
 			session := w.connect()
 			w.mcp(revision.word(withParam(lookUp, `{"root_task_id":"job"}`, "_meta", "delegation")), session).done()
-			for _, method := range []string{"tasks/get", "tasks/result", "tasks/update", "tasks/cancel"} {
+			for _, method := range []string{"tasks/get", "tasks/update", "tasks/cancel"} {
 				w.mcp(revision.word(rpc(method, `{"taskId":"t"}`)), w.as("writer")).refused(200, "A2A_TASK_NOT_FOUND", "-32602")
 			}
+			w.mcp(rpc("tasks/result", `{"taskId":"t"}`), w.as("writer")).refused(200, "A2A_TASK_NOT_FOUND", "-32602")
 			w.mcp(revision.word(rpc("tasks/get", `{"taskId":"t"}`)), session).ok()
 			page := w.mcp(rpc("tasks/list", "{}"), session)
 			equal(t, "the caller's tasks", page.listed("tasks", "taskId"), "t")

@@ -12,6 +12,7 @@ import (
 const (
 	rpcServer        = -32000
 	rpcInvalidParams = -32602
+	rpcNoCapability  = -32021
 )
 
 // Refuse returns the HTTP status and the body that tell the caller of r about a
@@ -19,6 +20,10 @@ const (
 // transport itself must act on gets one. A refused tool call is a result, which the
 // model can read. The signal is the server's own status, if it gave one that [IsSignal].
 func (r Request) Refuse(e *refusal.Error, traceID string, signal int) (status int, body rawjson.Value) {
+	if e.Kind == refusal.TaskNotFound && r.TaskID() != "" && r.IsStateless() && !r.hasTasks() { // which a server would say first
+		data := jsonrpc.Details(e, traceID).With(rawjson.EmptyObject, "requiredCapabilities", "extensions", tasksExtension)
+		return http.StatusBadRequest, jsonrpc.NewError(r.ID, jsonrpc.Failure(rpcNoCapability, e.Error(), data)).Body
+	}
 	code := e.RPC
 	if e.Kind == refusal.TaskNotFound {
 		code = rpcInvalidParams

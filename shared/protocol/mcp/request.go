@@ -122,8 +122,8 @@ func (r *Request) parse(data []byte) (err error) {
 		return refusal.InvalidRequest.New("a notification has no id")
 	case !r.Method.isNotification() && r.ID.IsZero(): // a server might act on it, and nobody would hear
 		return refusal.InvalidRequest.New("id must be a string or a number")
-	case r.Method == Subscribe && r.IsStateless(): // whatever its parameters are
-		return refusal.MethodNotFound.New("this revision has subscriptions/listen in place of the method")
+	case r.IsStateless() && (r.Method == Subscribe || r.Method == TaskResult || r.Method == ListTasks): // whatever they name
+		return refusal.MethodNotFound.New("the method was removed in revision %s", Stateless)
 	case params.Twice != "":
 		return jsonrpc.Unambiguous(&params, "params")
 	}
