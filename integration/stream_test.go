@@ -175,12 +175,13 @@ func TestAnOperatorEndsALiveStream(t *testing.T) {
 			started.advance()
 			resumed := w.resubscribe() // it names no session, but its task has one
 			resumed.advance()
+			w.peer.answers(taskOfState(rawjson.MustParse(working).Get("id"), "canceled")) // a kill asks the task to stop
 			w.cli(strings.Fields(command)...)
 			started.endsIn(code)
 			resumed.endsIn(code)
 			if code == "A2A_SESSION_KILLED" {
 				w.resubscribe().endsIn(code)
-				w.peer.wantCalls(2)
+				w.peer.wantCalls(3) // the two streams and the cancellation
 			}
 		})
 	}
