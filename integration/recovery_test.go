@@ -51,7 +51,7 @@ func TestARestoredDataDirectoryOpensAnEpochAndListsRevivedKeys(t *testing.T) {
 		return keys
 	}
 	equal(t, "the keys, with no old store", listed("--dry-run"), "other:unknown planner:unknown ")
-	equal(t, "the keys", listed("--old", old, "--reason", "a drill", "--revoke"), "other:revoked ")
+	equal(t, "the keys", listed("--old", old, "--reason", "a drill"), "other:revoked ")
 	equal(t, "the keys afterwards", listed("--old", old, "--dry-run"), "")
 	_, err := w.tryCLI("restore", "--data", filepath.Join(backup, "typo"), "--dry-run")
 	contains(t, "restoring a directory that is not there", err, "not a data directory")

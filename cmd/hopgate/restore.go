@@ -52,8 +52,8 @@ func restoreCommand() *cobra.Command {
 
 It opens a signed epoch in each audit chain, so that the lost events do not look
 like tampering, voids pending approvals, ends console sessions, and lists the keys
-and operators that the backup brings back to life. A table is reached with your
-own AWS credentials.`,
+and operators that the backup brings back to life. Those that the old store shows
+as revoked are revoked again. A table is reached with your own AWS credentials.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return r.run(cmd) },
 	}
@@ -63,7 +63,7 @@ own AWS credentials.`,
 	flags.StringVar(&r.data, "data", "", "the restored data directory")
 	flags.StringVar(&r.old, "old", "", "the table or directory that it replaces, if that can still be read")
 	flags.StringVar(&r.reason, "reason", "", "why, for the audit chain")
-	flags.BoolVar(&r.revoke, "revoke", false, "revoke the listed keys and operators")
+	flags.BoolVar(&r.revoke, "revoke", false, "revoke all the listed keys and operators")
 	flags.BoolVar(&r.dryRun, "dry-run", false, "only list the keys and operators")
 	flags.Bool("json", false, "print JSON")
 	cmd.MarkFlagsOneRequired("table", "data")
@@ -107,9 +107,13 @@ func (r *restoration) apply(ctx context.Context, out *restored) (err error) {
 	if err = (&operator.Directory{Store: r.Store}).EndSessions(ctx); err != nil {
 		return err
 	}
-	if out.Revoked = r.revoke; r.revoke {
-		err = errors.Join(r.RevokeKeys(ctx, out.Keys), r.RevokeOperators(ctx, out.Operators))
-	}
+	// What was only removed may be the very loss that the restore is to undo.
+	spared := func(since restore.Fate) bool { return !r.revoke && since != restore.Revoked }
+	out.Revoked = r.revoke
+	err = errors.Join(
+		r.RevokeKeys(ctx, slices.DeleteFunc(slices.Clone(out.Keys), func(k restore.Key) bool { return spared(k.Since) })),
+		r.RevokeOperators(ctx, slices.DeleteFunc(slices.Clone(out.Operators), func(o restore.Operator) bool { return spared(o.Since) })),
+	)
 	if err == nil && r.equip != nil {
 		out.Stream, err = r.equip(ctx)
 	}
@@ -187,7 +191,8 @@ func showRestored(w io.Writer, out restored) {
 	case out.Revoked:
 		fmt.Fprintln(w, "\nThese are now revoked:")
 	default:
-		fmt.Fprintln(w, "\nThese work in the backup. Revoke those that should not, with --revoke, `hopgate keys revoke` or `hopgate operators revoke`:")
+		fmt.Fprintln(w, "\nThese work in the backup. A restore revokes those marked revoked. Revoke any other that")
+		fmt.Fprintln(w, "should not work with --revoke, `hopgate keys revoke` or `hopgate operators revoke`:")
 	}
 	table("No key comes back to life.", "WORKSPACE\tKEY\tSINCE THE BACKUP", func(k restore.Key) []string {
 		return []string{k.Workspace, k.ID, string(k.Since)}
