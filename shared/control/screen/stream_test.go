@@ -126,6 +126,7 @@ func randomText(r *rand.Rand, extra string) string {
 		email, "4111 1111 1111 1111", "219-09-9999", "+44 20 7946 0958", "call me on 555 0132", "203.0.113.9", "2001:db8::1", extra,
 		"GB82 WEST 1234 5698 7654 32", "Dr. Ada Okafor", "born March 5, 1980", `{"password":"hunter2"}`, "ａｎｎ＠example.com", "bo\u200b@example.com",
 		`ann\u0040example.com`, "order 4111111111111111", "1.2.3.4.5", "555 0132 (mobile)", "some plain words", "😀", `C:\new\"`, "50%", "EMP-123",
+		"ask Priya Raman", "12 Elm Street, Leeds", "mysql -pn0treal", "\n| dob | seat |\n|---|---|\n" + strings.Repeat("| 1985-04-12 | by the window |\n", 4),
 	}
 	var b strings.Builder
 	for range 1 + r.IntN(6) {
