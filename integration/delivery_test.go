@@ -82,8 +82,9 @@ func TestAnApprovedToolThatAnswersWithAnErrorMayHaveActed(t *testing.T) {
 	w.peer.answersBy(map[string]string{"tools/call": `{"content":[{"type":"text","text":"Half paid"}],"isError":true}`})
 	held, link := w.holdTool(refundTool), ops.link()
 	w.decide(link, "approve", "")
-	<-held
+	hop := (<-held).hopID()
 	w.awaitPage(link, ">May have acted<")
+	contains(t, "the hop's page", wordsOf(w.signedIn(w.Token()).view(w.page("hops/"+hop)).body), "Operation tools/call mcp")
 }
 
 func TestAnApprovedCallThatTheGatewayThenRefusesIsNotCalledDenied(t *testing.T) {
@@ -135,7 +136,9 @@ func TestAHeldHopAndItsSessionSayHowTheWaitEnded(t *testing.T) {
 		hop := w.send(say("refund_order", want), inSession(session)).ok()
 		end(ops.link(), session)
 		w.export() // so that the decision is sealed
-		contains(t, "the hop", wordsOf(v.view(w.page("hops/"+hop.hopID())).body), "Held", want)
+		page := wordsOf(v.view(w.page("hops/" + hop.hopID())).body)
+		contains(t, "the hop", page, "Held", want)
+		equal(t, "its verdict says denied", strings.Contains(page, "requested, denied"), want == "Denied by ops")
 		contains(t, "the timeline", wordsOf(v.view(w.page("sessions/show?id="+session)).body), want+": planner → researcher")
 	}
 }

@@ -214,9 +214,9 @@ func TestBrowserShowsABusyWorkspaceAtBothWidths(t *testing.T) {
 		"agent": "agents/archive", "edit": "agents/archive/edit", "policies": "policies", "keys": "keys", "new-key": "keys/new", "audit": "audit",
 		"trees": "trees", "tree": "trees/show?id=job", "approvals": "approvals", "letters": "push", "missing": "agents/none",
 	} {
+		contains(t, page, b.goTo(w.page(page)), "This workspace is suspended")
 		for _, width := range []int64{1280, 360} {
 			b.perform(chromedp.EmulateViewport(width, 800))
-			contains(t, page, b.goTo(w.page(page)), "This workspace is suspended")
 			equal(t, fmt.Sprint(page, " scrolls sideways at ", width), b.scrollsSideways(), false)
 			equal(t, fmt.Sprint(page, "'s times without a zone, and squeezed rows, at ", width), evaluate[int](b, `
 				[...document.querySelectorAll("time")].filter(time => !time.textContent.endsWith("UTC")).length +

@@ -19,7 +19,8 @@ type tab struct {
 // openTab finds Chromium on PATH. As root, and only then, chromedp turns its sandbox off.
 func (w *world) openTab(width, height int64) tab {
 	w.Helper()
-	ctx, stop := context.WithTimeout(context.WithoutCancel(w.Context()), 5*time.Minute)
+	const stuck = 15 * time.Minute // a page on the rig can take seconds on a busy machine
+	ctx, stop := context.WithTimeout(context.WithoutCancel(w.Context()), stuck)
 	ctx, quit := chromedp.NewExecAllocator(ctx, append(chromedp.DefaultExecAllocatorOptions[:],
 		chromedp.DisableGPU, chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"),

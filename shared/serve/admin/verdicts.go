@@ -40,6 +40,9 @@ func describeHop(entries []search.Entry) (d HopDetail) {
 			d.Summary = newEntry(entry)
 		}
 		if step, ok := strings.CutPrefix(string(entry.Event.Type), "A2A_APPROVAL_"); ok {
+			if entry.Event.Type == audit.ApprovalDenied && entry.Event.Approver == "" {
+				step = "stopped by the gateway"
+			}
 			approval = append(approval, strings.ToLower(step))
 		}
 	}
@@ -62,7 +65,7 @@ func describeHop(entries []search.Entry) (d HopDetail) {
 		{"session", list(e.SessionID, say("loop: %s", e.LoopPattern))},
 		{"caps", e.Cap},
 		{"approval", list(approval...)},
-		{"peer", list(say("HTTP %d", e.PeerStatus), say("error %d", e.PeerErrorCode), peerProtocol(e), say("auth %s", e.AuthPresented), say("task %s", e.TaskID))},
+		{"peer", list(say("HTTP %d", e.PeerStatus), say("error %d", e.PeerErrorCode), ProtocolName(e.PeerProtocol), say("auth %s", e.AuthPresented), say("task %s", e.TaskID))},
 		{"usage", list(say("%d tokens", used.Tokens), say("$%s", used.Money))},
 		{"outcome", list(cmp.Or(string(d.Summary.Decision), "under way"), e.Failure(), say("%.1f ms", e.LatencyMillis))},
 	} {
@@ -90,11 +93,12 @@ func Reason(e audit.Event) string {
 	return ""
 }
 
-func peerProtocol(e audit.Event) string {
-	if mcp.IsProtocol(e.PeerProtocol) {
-		return e.PeerProtocol
+// ProtocolName names a protocol that an event records. For A2A that is only a version.
+func ProtocolName(recorded string) string {
+	if mcp.IsProtocol(recorded) {
+		return recorded
 	}
-	return say("A2A %s", e.PeerProtocol)
+	return say("A2A %s", recorded)
 }
 
 func findings(byGuardrail map[string]string) string {

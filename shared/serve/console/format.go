@@ -27,7 +27,7 @@ import (
 
 // functions all return plain text or data, which the templates then escape.
 var functions = template.FuncMap{
-	"assetVersion": assetVersion, "random": rand.Text, "anchor": anchor, "caller": caller, "waitEnded": waitEnded,
+	"assetVersion": assetVersion, "random": rand.Text, "anchor": anchor, "caller": caller, "waitEnded": waitEnded, "protocol": admin.ProtocolName,
 	"count": count, "millis": millis, "percent": percent, "bytes": size, "when": when, "now": time.Now, "left": approval.TimeLeft,
 	"words": words, "sentence": sentence, "tone": tone, "reason": admin.Reason, "join": strings.Join,
 	"json": indented, "yaml": asYAML, "spending": spending, "confirm": confirm, "subject": subject,
