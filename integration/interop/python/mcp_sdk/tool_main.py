@@ -2,9 +2,10 @@
 
 import logging
 
-from harness import call_route, serve
 from tool_client import Visit, visit
 from tool_server import server
+
+from harness import call_route, serve
 
 logging.disable()  # the SDK logs each request
 app = server.streamable_http_app()
