@@ -126,7 +126,7 @@ func TestPIIIsScreenedWhereverMCPCarriesIt(t *testing.T) {
 		`{"jsonrpc":"2.0","id":6,"result":{"roots":[{"uri":"file:///drive","name":"The drive of $A"}]}}`,
 		`{"jsonrpc":"2.0","method":"notifications/mine","params":{"note":"$A"}}`,
 	} {
-		w.mcp(plant(request))
+		equal(t, "the refusal of "+request, strings.Contains(w.mcp(plant(request)).body, "A2A_PII"), false)
 		contains(t, "the request", w.peer.last().body, "EMAIL_ADDRESS")
 		equal(t, "a value got out of "+request, strings.Contains(w.peer.last().body.String(), address), false)
 	}

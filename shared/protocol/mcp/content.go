@@ -21,16 +21,13 @@ func (r Request) Size() int { return r.Params.Len() }
 // TextLength returns zero, since arguments are data.
 func (Request) TextLength() int { return 0 }
 
-// Data returns the arguments. Those of a resource are its URI. A server takes arguments
-// that are left out for empty ones, so a rule must too.
+// Data returns the arguments. Those of a resource are its URI.
 func (r Request) Data() []rawjson.Value {
 	switch {
 	case r.Method == ReadResource:
 		return []rawjson.Value{rawjson.EmptyObject.With(rawjson.String(r.Name), "uri")}
 	case r.Arguments.IsSet():
 		return []rawjson.Value{r.Arguments}
-	case r.Method == CallTool, r.Method == GetPrompt:
-		return []rawjson.Value{rawjson.EmptyObject}
 	default:
 		return nil
 	}
