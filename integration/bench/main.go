@@ -9,6 +9,7 @@ import (
 	"os"
 	"regexp"
 	"runtime"
+	"strings"
 	"text/tabwriter"
 	"time"
 )
@@ -19,9 +20,8 @@ var (
 	only   = flag.String("only", ".", "run the suites whose names match this regular expression")
 	soak   = flag.Duration("soak", 0, "in place of the suites, keep up the load this long and print the gateway's memory")
 
-	other     = flag.String("url", "", "also measure another gateway, which forwards this URL to the stub agent")
-	otherKey  = flag.String("key", "", "the bearer key for -url")
-	agentAddr = flag.String("agent", "127.0.0.1:0", "where the stub agent listens; fix the port for -url")
+	others    []trial // of -beside
+	agentAddr = flag.String("agent", "127.0.0.1:0", "where the stub agent listens; fix the port for -beside")
 
 	proxy  = flag.String("proxy", "", "run as a baseline proxy for the agent at this URL (the benchmark does this itself)")
 	synced = flag.String("synced", "", "with -proxy, sync two writes for each request to a store in this directory")
@@ -41,6 +41,11 @@ var suites = []struct {
 }
 
 func main() {
+	flag.Func("beside", "also measure another gateway, which forwards to the stub agent: its `URL` and, after a comma, its bearer key; repeatable", func(value string) error {
+		url, key, _ := strings.Cut(value, ",")
+		others = append(others, trial{name: url, url: url, key: key, body: sends(1000)})
+		return nil
+	})
 	flag.Parse()
 	run := benchmark
 	if *proxy != "" {

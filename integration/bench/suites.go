@@ -19,9 +19,7 @@ func (bed *testbed) hops(out *report) error {
 		bed.gateway.to("Hopgate", "agent", body),
 		bed.gateway.to("Hopgate, translating 0.3 to 1.0", "v1", body),
 	}
-	if *other != "" {
-		trials = append(trials, trial{name: *other, url: *other, key: *otherKey, body: body})
-	}
+	trials = append(trials, others...)
 	single, err := compare(1, trials...)
 	if err != nil {
 		return err
