@@ -71,8 +71,10 @@ func stubAgent(notify chan<- rawjson.Value) http.Handler {
 	})
 	mux.HandleFunc("POST /webhook", func(_ http.ResponseWriter, r *http.Request) { _, _ = io.Copy(io.Discard, r.Body) })
 	mux.HandleFunc("POST /stream/{events}", stream)
-	mux.HandleFunc("GET /.well-known/agent-card.json", func(w http.ResponseWriter, _ *http.Request) {
-		fmt.Fprintf(w, `{"name":"Stub","description":%q,"protocolVersion":"0.3.0","skills":[{"id":"skill-0","name":"Skill"}]}`, prose(500))
+	mux.HandleFunc("GET /.well-known/agent-card.json", func(w http.ResponseWriter, r *http.Request) {
+		fmt.Fprintf(w, `{"name":"Stub","description":%q,"version":"1","protocolVersion":"0.3.0","url":"http://%s/","capabilities":{"streaming":true},`+
+			`"defaultInputModes":["text/plain"],"defaultOutputModes":["text/plain"],`+
+			`"skills":[{"id":"skill-0","name":"Skill","description":"Does nothing.","tags":[]}]}`, prose(500), r.Host)
 	})
 	return mux
 }
