@@ -16,9 +16,10 @@ const (
 	MaxRound   = 1 << roundDepth // checkpoints
 )
 
-// A Salt is the random part of a checkpoint's text. A signed checkpoint that
-// loses the race to be stored leaves its hash and signature with the others of
-// its round. The rest of its text can be guessed, and would verify as a fork.
+// A Salt is the random part of a checkpoint's text. A checkpoint can be signed
+// and then lose the race to be stored. The other checkpoints of its round still
+// show its hash and signature, so without a salt anyone could guess its text
+// and present it as a signed fork of the chain.
 type Salt [16]byte
 
 func (s Salt) String() string { return hex.EncodeToString(s[:]) }

@@ -46,7 +46,7 @@ func (f EventFilter) query() index.Query {
 		f.Hop = hop.String() // in upper case
 	}
 	return index.Query{From: f.From, Until: f.Until}.
-		Where(index.Type, constant(string(f.Type))).
+		Where(index.Type, constantName(string(f.Type))).
 		Where(index.Hop, f.Hop).
 		Where(index.Session, f.Session).
 		Where(index.Trace, f.Trace).
@@ -79,11 +79,11 @@ func (f HopFilter) query() index.Query {
 		Where(index.Source, f.Source).
 		Where(index.Target, f.Target).
 		Where(index.Decision, string(f.Decision)).
-		Where(index.Code, constant(f.Code))
+		Where(index.Code, constantName(f.Code))
 }
 
-// constant returns an event type or an error code, given as it is or in words such as "Policy denied".
-func constant(words string) string {
+// constantName returns an event type or an error code, given as it is or in words such as "Policy denied".
+func constantName(words string) string {
 	name := strings.ToUpper(strings.Join(strings.Fields(words), "_"))
 	if name == "" || strings.HasPrefix(name, "A2A_") {
 		return name

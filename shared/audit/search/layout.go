@@ -33,8 +33,8 @@ func tallyKey(workspace string, scale index.Scale, start time.Time) store.Key {
 	return space.Key("tally#"+workspace+"#"+scale.Name, start.UTC().Format(time.RFC3339))
 }
 
-// tabKey holds a workspace's [tab].
-func tabKey(workspace string) store.Key { return space.Key("usage#"+workspace, "") }
+// sheetProgressKey holds a workspace's [sheetProgress].
+func sheetProgressKey(workspace string) store.Key { return space.Key("usage#"+workspace, "") }
 
 // sheetKey holds one of a day's sheets of usage.
 func sheetKey(workspace string, name sheetName) store.Key {

@@ -10,37 +10,37 @@ import (
 	"github.com/hopgate/hopgate/shared/port/store"
 )
 
-// A day's sheets can be large, so they are rewritten seldom, and a reader adds the
-// newer events itself.
+// A day's sheets can be large, so they are rewritten only once enough events or
+// time have gone by. A reader adds the newer events itself.
 const (
-	sheetEvents = 8192      // a reason to rewrite them, and the most that one step adds
-	sheetAge    = time.Hour // another, so that no event is pruned before it is added
-	sheetSteps  = 16        // in one update, so that a long chain's first does not hold up sealing
+	sheetEvents = 8192      // that prompt a rewrite, and the most that one step adds
+	sheetAge    = time.Hour // after which any event prompts one, so that none is pruned before it is added
+	sheetSteps  = 16        // in one update, so that catching up with a long chain does not hold up sealing
 )
 
-// A tab says how much of a chain is in its sheets.
-type tab struct {
+// A sheetProgress says how much of a chain is in its sheets.
+type sheetProgress struct {
 	through uint64
 	saved   time.Time
 	item    store.Item // as read
 }
 
-func readTab(ctx context.Context, s store.Store, workspace string) (tab, error) {
-	item, found, err := store.Read(ctx, s, tabKey(workspace))
+func readSheetProgress(ctx context.Context, s store.Store, workspace string) (sheetProgress, error) {
+	item, found, err := store.Read(ctx, s, sheetProgressKey(workspace))
 	if err != nil || !found {
-		return tab{}, err
+		return sheetProgress{}, err
 	}
 	r := varint.NewReader(item.Value)
-	t := tab{r.Uint(), time.Unix(int64(r.Uint()), 0), item}
+	t := sheetProgress{r.Uint(), time.Unix(int64(r.Uint()), 0), item}
 	if r.Failed() {
-		return tab{}, fmt.Errorf("the stored progress of %s's totals of usage is damaged", workspace)
+		return sheetProgress{}, fmt.Errorf("the stored progress of %s's totals of usage is damaged", workspace)
 	}
 	return t, nil
 }
 
 // Totalled returns the seq through which a workspace's chain is in its sheets.
 func (x *Indexer) Totalled(ctx context.Context, workspace string) (uint64, error) {
-	t, err := readTab(ctx, x.store, workspace)
+	t, err := readSheetProgress(ctx, x.store, workspace)
 	return t.through, err
 }
 
@@ -48,7 +48,7 @@ func (x *Indexer) Totalled(ctx context.Context, workspace string) (uint64, error
 func (v *view) updateSheets(ctx context.Context) error {
 	for step, due := 0, true; due && step < sheetSteps; step++ {
 		err := store.RetryConflicts(ctx, func() error {
-			t, err := readTab(ctx, v.store, v.workspace)
+			t, err := readSheetProgress(ctx, v.store, v.workspace)
 			first, last := max(t.through+1, v.chain.First()), v.chain.Last()
 			if due = err == nil && first <= last && (last+1-first >= sheetEvents || time.Since(t.saved) >= sheetAge); !due {
 				return err
@@ -82,8 +82,8 @@ func sheetOf(f *index.Facts, p index.Parties) sheetName {
 func startOfDay(t time.Time) time.Time { return t.UTC().Truncate(24 * time.Hour) }
 
 // addToSheets adds a range of events. Each sheet remembers the last seq that it has
-// had, and the tab is saved last, so a crash or another sealer doubles nothing.
-func (v *view) addToSheets(ctx context.Context, t tab, first, last uint64) error {
+// had, and the progress is saved last, so a crash or another sealer doubles nothing.
+func (v *view) addToSheets(ctx context.Context, t sheetProgress, first, last uint64) error {
 	sheets := map[sheetName]*storedSheet{}
 	var facts index.Facts
 	for from := first; from <= last; from += index.LeafEvents {
@@ -121,7 +121,7 @@ func (v *view) addToSheets(ctx context.Context, t tab, first, last uint64) error
 		}
 	}
 	value := varint.Append(nil, last, uint64(time.Now().Unix()))
-	return store.PutAll(ctx, v.store, &store.Put{Key: tabKey(v.workspace), Value: value, If: store.IfUnchanged(t.item)})
+	return store.PutAll(ctx, v.store, &store.Put{Key: sheetProgressKey(v.workspace), Value: value, If: store.IfUnchanged(t.item)})
 }
 
 func (v *view) readSheet(ctx context.Context, name sheetName) (*storedSheet, error) {

@@ -55,10 +55,10 @@ func (v *view) unchained(ctx context.Context, agent string) (none UnchainedCall,
 	if err != nil {
 		return none, err
 	}
-	mended := map[string]bool{}
+	cleared := map[string]bool{}
 	at := slices.IndexFunc(calls, func(e audit.Event) bool {
-		mended[e.Target] = mended[e.Target] || e.Depth > 1
-		return !mended[e.Target]
+		cleared[e.Target] = cleared[e.Target] || e.Depth > 1
+		return !cleared[e.Target]
 	})
 	if at < 0 {
 		return none, nil
@@ -75,7 +75,8 @@ func (v *view) unchained(ctx context.Context, agent string) (none UnchainedCall,
 func (v *view) latestCalls(ctx context.Context, agent string) (calls []audit.Event, err error) {
 	query := index.Query{From: time.Now().Add(-defaults.UnchainedMemory)}.Where(index.Ending, index.Yes).Where(index.Source, agent)
 	err = v.examine(ctx, query, func(e audit.Event) (bool, error) {
-		// A call that was refused early has a depth that is one short, so 1 tells nothing of it.
+		// A call that was refused early is recorded with a depth that is one too
+		// low, so a depth of 1 shows a missing chain only in a result.
 		root := e.Depth == 1 && e.Type == audit.HopResult
 		if root || e.Depth > 1 || e.ErrorCode == refusal.ChainRequired.Code {
 			calls = append(calls, e)

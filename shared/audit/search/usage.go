@@ -115,8 +115,8 @@ func (r *Reader) Usage(ctx context.Context, workspace string, q UsageQuery) (Usa
 	if err != nil {
 		return Usage{}, err
 	}
-	// The tab is read first, so that no sheet lacks an event that it covers.
-	t, err := readTab(ctx, r.store, workspace)
+	// The progress is read first, so that no sheet lacks an event that it covers.
+	t, err := readSheetProgress(ctx, r.store, workspace)
 	if err != nil {
 		return Usage{}, err
 	}
@@ -124,7 +124,7 @@ func (r *Reader) Usage(ctx context.Context, workspace string, q UsageQuery) (Usa
 	if err != nil {
 		return Usage{}, err
 	}
-	sum := summer{q, map[Group]Totals{}}
+	sum := usageSum{q, map[Group]Totals{}}
 	through, err := v.sumSheets(ctx, sum, first, last)
 	if err != nil {
 		return Usage{}, err
@@ -148,7 +148,7 @@ func (r *Reader) Usage(ctx context.Context, workspace string, q UsageQuery) (Usa
 }
 
 // sumSheets adds the sheets of some days, and returns the last seq that each has had.
-func (v *view) sumSheets(ctx context.Context, sum summer, first, last time.Time) (map[sheetName]uint64, error) {
+func (v *view) sumSheets(ctx context.Context, sum usageSum, first, last time.Time) (map[sheetName]uint64, error) {
 	through := map[sheetName]uint64{}
 	for number := range index.Sheets {
 		from, to := sheetKey(v.workspace, sheetName{first.Unix(), number}), sheetKey(v.workspace, sheetName{last.Unix(), number})
@@ -172,13 +172,13 @@ func (v *view) sumSheets(ctx context.Context, sum summer, first, last time.Time)
 	return through, nil
 }
 
-// A summer gathers the rows that a query selects into its groups.
-type summer struct {
+// A usageSum gathers the rows that a query selects into its groups.
+type usageSum struct {
 	query  UsageQuery
 	groups map[Group]Totals
 }
 
-func (s summer) add(day string, p index.Parties, t Totals) error {
+func (s usageSum) add(day string, p index.Parties, t Totals) error {
 	q, all := s.query, Group{day, unquote(p.Caller), unquote(p.Agent), unquote(p.User)}
 	if cmp.Or(q.Caller, all.Caller) != all.Caller || cmp.Or(q.Agent, all.Agent) != all.Agent || cmp.Or(q.User, all.User) != all.User {
 		return nil

@@ -13,13 +13,13 @@ const (
 	maxAhead   = 8
 )
 
-// ahead is the ranges of times, in order, of the inbox IDs in a chain that lie
-// beyond its Reach. If an ID from a fast clock moved Reach, every later seal
-// would have to read back to it.
-type ahead [][2]uint64
+// futureTimes are the ranges of times, in order, of a chain's inbox IDs that
+// lie beyond its Reach. They come from writers whose clocks are fast. If such
+// an ID moved Reach, every later seal would have to read the chain back to it.
+type futureTimes [][2]uint64
 
 // next returns the Reach and the ranges of a chain that also has the given sorted IDs.
-func (a ahead) next(reach uint64, ids []ulid.ULID) (uint64, ahead) {
+func (a futureTimes) next(reach uint64, ids []ulid.ULID) (uint64, futureTimes) {
 	limit := ulid.Timestamp(time.Now().Add(clockSlack))
 	a = slices.Clone(a)
 	for _, id := range ids {
@@ -32,12 +32,12 @@ func (a ahead) next(reach uint64, ids []ulid.ULID) (uint64, ahead) {
 	return reach, slices.DeleteFunc(a, func(r [2]uint64) bool { return r[1] <= reach })
 }
 
-func (a ahead) covers(at uint64) bool {
+func (a futureTimes) covers(at uint64) bool {
 	return slices.ContainsFunc(a, func(r [2]uint64) bool { return r[0] <= at && at <= r[1] })
 }
 
 // with adds a time, and joins the two closest ranges if there are then too many.
-func (a ahead) with(at uint64) ahead {
+func (a futureTimes) with(at uint64) futureTimes {
 	a = append(a, [2]uint64{at, at})
 	slices.SortFunc(a, func(x, y [2]uint64) int { return cmp.Compare(x[0], y[0]) })
 	if len(a) <= maxAhead {

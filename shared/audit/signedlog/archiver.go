@@ -31,10 +31,12 @@ type archiver struct {
 }
 
 // catchUp writes every file that is due. Each step is decided from the store
-// alone, so it resumes after a crash, and helps a rival's work along.
+// alone, so it resumes after a crash, and can finish a file that another sealer
+// began.
 func (a archiver) catchUp(ctx context.Context) error {
 	for time.Now().Before(a.until) {
-		// The head is read first. What it says is pruned was then archived, if ever, by the file found.
+		// The head is read before the newest file, so that anything which the head
+		// says is pruned was archived, if at all, no later than that file.
 		head, err := readHead(ctx, a.store, a.workspace)
 		if err != nil {
 			return err
@@ -55,7 +57,8 @@ func (a archiver) catchUp(ctx context.Context) error {
 			}
 		}
 		if err := a.write(ctx, newest); err != nil {
-			// A rival may have written the file, and pruned its batches while they were being read.
+			// Another sealer may have written the file, and pruned its batches while
+			// this one was reading them.
 			if now, _ := fileAt(ctx, a.store, a.workspace, newest.First); !now.written() {
 				return err
 			}
@@ -105,8 +108,8 @@ func (a archiver) record(f archivedFile, condition store.Condition) *store.Put {
 	return &store.Put{Key: store.Key{Partition: filesPartition(a.workspace), Sort: seqSort(f.First)}, Value: value, If: condition}
 }
 
-// write stores a file, then what finds its hops, and last its digest. Whoever
-// repeats any of that writes the same again.
+// write stores a file, then the records by which its hops are found, and last
+// its digest. Each step is safe to repeat, since it writes the same bytes.
 func (a archiver) write(ctx context.Context, f archivedFile) error {
 	var compressed bytes.Buffer
 	text, digest, hours := archive.NewWriter(&compressed), sha256.New(), hopHours{}
@@ -167,9 +170,10 @@ func (h hopHours) puts(workspace string) (puts []*store.Put) {
 	return puts
 }
 
-// prunable returns the last file, after those already pruned, up to which all end
-// by a seq, were sealed before a time and are in the archive now. It returns the
-// zero record if there is none.
+// prunable returns the last file that can be pruned from the store, or the zero
+// record. That file, and each unpruned one before it, ends by the seq through,
+// was sealed before the given time, and has just been read back from the
+// archive.
 func (a archiver) prunable(ctx context.Context, pruned, through uint64, before time.Time) (last archivedFile, err error) {
 	start, err := fileAt(ctx, a.store, a.workspace, pruned+1)
 	if err != nil {

@@ -72,7 +72,7 @@ func (r *Reader) checkSealed(ctx context.Context, workspace string, entries []en
 		return err
 	}
 	slices.SortFunc(entries, byID)
-	fresh, _, err := r.sealed.sift(ctx, r.store, head, entries)
+	fresh, _, err := r.sealed.findUnsealed(ctx, r.store, head, entries)
 	if len(fresh) > 0 {
 		return errPending
 	}

@@ -19,7 +19,7 @@ type batch struct {
 	entries   []entry                 // sorted by ID
 	amend     func(*proof.Checkpoint) // if set, changes the checkpoint before it is signed
 
-	unsealed []entry // those that the chain lacked at the first look
+	unsealed []entry // batchesWhere that the chain lacked at the first look
 	holders  []*link // the links that hold the entries
 	err      error
 
@@ -36,13 +36,13 @@ func (s *Sealer) draft(ctx context.Context, b *batch) error {
 	if err != nil {
 		return err
 	}
-	if b.fresh, b.holders, err = s.sealed.sift(ctx, s.store, head, b.entries); err != nil || len(b.fresh) == 0 {
+	if b.fresh, b.holders, err = s.sealed.findUnsealed(ctx, s.store, head, b.entries); err != nil || len(b.fresh) == 0 {
 		return err
 	}
 	if b.unsealed == nil {
 		b.unsealed = b.fresh
 	}
-	ids, lines := number(b.fresh, head.Last+1)
+	ids, lines := numberEvents(b.fresh, head.Last+1)
 	b.next = head.next(b.workspace, ids, lines)
 	b.body, b.next.Frames = newSegment(ids, lines)
 	if b.amend != nil {
@@ -51,8 +51,8 @@ func (s *Sealer) draft(ctx context.Context, b *batch) error {
 	return nil
 }
 
-// number returns the entries' IDs, and their events' exported lines from seq on.
-func number(entries []entry, seq uint64) (ids []ulid.ULID, lines []byte) {
+// numberEvents returns the entries' IDs, and their events' exported lines from seq on.
+func numberEvents(entries []entry, seq uint64) (ids []ulid.ULID, lines []byte) {
 	size := 0
 	for _, e := range entries {
 		size += len(e.lines) + e.events*len(`"seq":1000000000000,`)
@@ -106,8 +106,9 @@ func (s *Sealer) commit(ctx context.Context, b *batch) (err error) {
 	if err != nil {
 		return err
 	}
-	// A link's key is free either because it is next, or because it has been
-	// pruned while this sealer stalled. Pruning is signed first, so the head tells which.
+	// The write succeeds if the link's key is free. That is also so if the key
+	// was used and then pruned while this sealer stalled. A prune is signed
+	// before it deletes anything, so the head shows whether that happened.
 	head, err := readHead(ctx, s.store, b.workspace)
 	if err != nil {
 		return err

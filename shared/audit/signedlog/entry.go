@@ -84,8 +84,8 @@ func ownEntry(event audit.Event) entry {
 	return entry{id: id, lines: put.Value, events: 1, own: true}
 }
 
-// runs sorts entries by time and cuts them into runs that fit under one checkpoint.
-func runs(entries []entry) iter.Seq[[]entry] {
+// inBatches sorts entries by time and cuts them into runs that fit under one checkpoint.
+func inBatches(entries []entry) iter.Seq[[]entry] {
 	slices.SortFunc(entries, byID)
 	return func(yield func([]entry) bool) {
 		start, size, events := 0, 0, 0

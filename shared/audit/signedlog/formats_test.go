@@ -20,7 +20,7 @@ func drafted(values ...[]byte) (l *link, ids []ulid.ULID, lines []byte) {
 	for _, value := range values {
 		entries = append(entries, entry{id: ulid.Make(), lines: value, events: countEvents(value)})
 	}
-	ids, lines = number(entries, 1)
+	ids, lines = numberEvents(entries, 1)
 	l = new(link).next("acme", ids, lines)
 	l.Deployment, l.KeyID, l.Signature = "one", "0a1b", []byte{1}
 	l.Inline, l.Frames = newSegment(ids, lines)
@@ -44,7 +44,7 @@ func FuzzInboxItem(f *testing.F) {
 			return
 		}
 		written, ids, lines := drafted(value)
-		written.Ahead, written.Hops.Late = ahead{{1, uint64(copies)}}, copies%2 == 1
+		written.Ahead, written.Hops.Late = futureTimes{{1, uint64(copies)}}, copies%2 == 1
 		var l link
 		if !l.decode(written.encode()) || !reflect.DeepEqual(&l, written) || l.events() != events {
 			t.Fatalf("%+v is read back as %+v", written, l)

@@ -62,7 +62,7 @@ func TestAnOutcomeThatLandsWhileItsIntentIsSweptIsKept(t *testing.T) {
 func TestHopsAreSealedOnceWhateverTheOrderOfWritesAndSeals(t *testing.T) {
 	for seed := range uint64(25) {
 		r, random := newRig(t), rand.New(rand.NewPCG(seed, 0))
-		var writes [][]*store.Put // those that each hop has yet to make
+		var writes [][]*store.Put // batchesWhere that each hop has yet to make
 		for range 6 {
 			intent, outcome := r.hop(time.Now().Add(-time.Duration(random.IntN(20)) * time.Second))
 			moved := func(put *store.Put) *store.Put {

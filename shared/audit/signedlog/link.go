@@ -15,7 +15,7 @@ type link struct {
 	proof.Checkpoint
 
 	Inbox span // of the IDs of the inbox items sealed
-	Ahead ahead
+	Ahead futureTimes
 	Hops  hopIndex
 	Bytes int // of the events' lines
 
@@ -27,7 +27,7 @@ type link struct {
 // A span is the range of the times in a batch's IDs, in Unix milliseconds.
 type span struct {
 	Oldest, Newest uint64
-	Reach          uint64 // the greatest Newest in the chain so far, but see [ahead]
+	Reach          uint64 // the greatest Newest in the chain so far, but see [futureTimes]
 }
 
 func (s span) overlaps(oldest, newest uint64) bool { return s.Oldest <= newest && oldest <= s.Newest }

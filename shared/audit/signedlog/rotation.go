@@ -153,7 +153,7 @@ func (s *Sealer) RotateKey(ctx context.Context) error {
 	if err == nil {
 		err = s.adoptKey(ctx, state)
 	}
-	if err == nil || errors.Is(err, store.ErrConflict) { // a rival has the rotation in hand
+	if err == nil || errors.Is(err, store.ErrConflict) { // another sealer is rotating the key
 		return nil
 	}
 	return fmt.Errorf("rotating the audit signing key: %w", err)

@@ -19,7 +19,7 @@ func (s *Sealer) extend(ctx context.Context, batches ...*batch) {
 	for round := range slices.Chunk(batches, proof.MaxRound) {
 		_ = store.RetryConflicts(ctx, func() error { // each batch keeps its own error
 			s.tryRound(ctx, round)
-			if round = those(round, func(b *batch) bool { return errors.Is(b.err, store.ErrConflict) }); len(round) > 0 {
+			if round = batchesWhere(round, func(b *batch) bool { return errors.Is(b.err, store.ErrConflict) }); len(round) > 0 {
 				return store.ErrConflict
 			}
 			return nil
@@ -31,7 +31,7 @@ func (s *Sealer) extend(ctx context.Context, batches ...*batch) {
 // commits it only if that is still the head. That is why no event is sealed twice.
 func (s *Sealer) tryRound(ctx context.Context, round []*batch) {
 	inParallel(round, func(b *batch) { b.err = s.draft(ctx, b) })
-	drafted := those(round, func(b *batch) bool { return b.next != nil })
+	drafted := batchesWhere(round, func(b *batch) bool { return b.next != nil })
 	if len(drafted) == 0 {
 		return
 	}
@@ -45,7 +45,7 @@ func (s *Sealer) tryRound(ctx context.Context, round []*batch) {
 			b.err = s.commit(ctx, b)
 		}
 	})
-	s.report(those(drafted, func(b *batch) bool { return b.err == nil }))
+	s.report(batchesWhere(drafted, func(b *batch) bool { return b.err == nil }))
 }
 
 func (s *Sealer) report(sealed []*batch) {
@@ -62,7 +62,7 @@ func (s *Sealer) report(sealed []*batch) {
 	s.hooks.Sealed(events, lag)
 }
 
-func those(batches []*batch, wanted func(*batch) bool) []*batch {
+func batchesWhere(batches []*batch, wanted func(*batch) bool) []*batch {
 	return slices.DeleteFunc(slices.Clone(batches), func(b *batch) bool { return !wanted(b) })
 }
 

@@ -51,10 +51,9 @@ func NewSealer(s store.Store, signer keys.Signer, indexer Indexer, hooks Hooks) 
 // Seal seals inbox items and deletes them; it is the consumer of a [store.Feed].
 // A failure in one workspace does not stop the others, and whatever fails stays
 // in the inbox, so it is always safe to call again.
-//
-// An item that was sealed already has most likely been deleted too, and a
-// second delete would be billed, so that one is left to [Sealer.Sweep].
-// So is a new intent, which its hop's outcome will most likely replace.
+// It leaves two kinds of item for [Sealer.Sweep] to delete, since each delete
+// is billed: one that was sealed before, and has most likely been deleted too,
+// and a new intent, which its hop's outcome will most likely replace.
 func (s *Sealer) Seal(ctx context.Context, items []store.Item) error {
 	return s.sealItems(ctx, items, func(b *batch) []entry {
 		return slices.DeleteFunc(slices.Clone(b.unsealed), func(e entry) bool { return e.awaited })
@@ -92,14 +91,14 @@ func (s *Sealer) sealItems(ctx context.Context, items []store.Item, cleared clea
 func (s *Sealer) sealEntries(ctx context.Context, byWorkspace map[string][]entry, cleared clearing) error {
 	turns := map[int][]*batch{}
 	for workspace, entries := range byWorkspace {
-		for i, run := range slices.Collect(runs(entries)) {
+		for i, run := range slices.Collect(inBatches(entries)) {
 			turns[i] = append(turns[i], &batch{workspace: workspace, entries: run})
 		}
 	}
 	var errs []error
 	stuck, indexable := map[string]bool{}, map[string]bool{}
 	for i := range len(turns) {
-		turn := those(turns[i], func(b *batch) bool { return !stuck[b.workspace] })
+		turn := batchesWhere(turns[i], func(b *batch) bool { return !stuck[b.workspace] })
 		s.extend(ctx, turn...)
 		for _, b := range turn {
 			stuck[b.workspace] = b.err != nil
@@ -107,8 +106,8 @@ func (s *Sealer) sealEntries(ctx context.Context, byWorkspace map[string][]entry
 				indexable[b.workspace] = true
 			}
 		}
-		inParallel(those(turn, func(b *batch) bool { return b.err == nil }), func(b *batch) { b.err = s.finish(ctx, b, cleared) })
-		for _, b := range those(turn, func(b *batch) bool { return b.err != nil }) {
+		inParallel(batchesWhere(turn, func(b *batch) bool { return b.err == nil }), func(b *batch) { b.err = s.finish(ctx, b, cleared) })
+		for _, b := range batchesWhere(turn, func(b *batch) bool { return b.err != nil }) {
 			errs = append(errs, fmt.Errorf("sealing workspace %q: %w", b.workspace, b.err))
 		}
 	}
@@ -176,4 +175,14 @@ func malformedNotice(workspace string, item store.Item) []byte {
 		Type: audit.ItemMalformed, Time: time.Now(), Workspace: workspace,
 		Upkeep: audit.Upkeep{ItemDigest: proof.Hash(sha256.Sum256(item.Value)).String()},
 	}).Value
+}
+
+// sealOwnEvent seals one event of the sealer's own under an amended checkpoint.
+func (s *Sealer) sealOwnEvent(ctx context.Context, workspace string, what audit.Type, upkeep audit.Upkeep, amend func(*proof.Checkpoint)) (*link, error) {
+	event := audit.Event{Type: what, Time: time.Now(), Workspace: workspace, Upkeep: upkeep}
+	b := &batch{workspace: workspace, entries: []entry{ownEntry(event)}, amend: amend}
+	if s.extend(ctx, b); b.err != nil {
+		return nil, b.err
+	}
+	return b.holders[0], s.publish(ctx, b.holders)
 }

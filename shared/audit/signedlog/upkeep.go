@@ -1,121 +1,120 @@
 package signedlog
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"math"
+	"sync"
 	"time"
 
-	"github.com/hopgate/hopgate/shared/audit"
-	"github.com/hopgate/hopgate/shared/audit/proof"
+	"github.com/hopgate/hopgate/shared/audit/retention"
 	"github.com/hopgate/hopgate/shared/base/defaults"
+	"github.com/hopgate/hopgate/shared/port/blobs"
 	"github.com/hopgate/hopgate/shared/port/store"
 )
 
-// pruneLinks is how many links Prune deletes in a round trip.
-const pruneLinks = 100
+// Rules are what [Sealer.Upkeep] must be told by its owner. A nil rule turns its part off.
+type Rules struct {
+	// Retention returns a workspace's settings. After an error, nothing of the
+	// workspace is pruned. It may be called concurrently.
+	Retention func(ctx context.Context, workspace string) (retention.Settings, error)
 
-// OpenEpoch signs the fact that a workspace's chain was restored from a backup,
-// and returns the new epoch. Call it before anything else seals into the
-// restored store: a verifier excuses only the checkpoints lost from here on.
-func (s *Sealer) OpenEpoch(ctx context.Context, workspace, reason string) (epoch uint64, err error) {
-	if !proof.ValidName(workspace) {
-		return 0, fmt.Errorf("%q is not a workspace's name", workspace)
-	}
-	if len(reason) > defaults.MaxRestoreReasonBytes {
-		return 0, fmt.Errorf("the reason has %d bytes; shorten it to %d", len(reason), defaults.MaxRestoreReasonBytes)
-	}
-	opened, err := s.declare(ctx, workspace, audit.EpochOpened, audit.Upkeep{RestoreReason: reason},
-		func(c *proof.Checkpoint) { c.Epoch++ })
+	// DeadBefore returns the time before which a hop that has not ended never
+	// will. It is [OlderThan] or [StartedAt].
+	DeadBefore func() time.Time
+
+	// Archive is given a copy of every chain. The store then keeps only recent
+	// events, and nothing is pruned that the archive does not hold.
+	Archive blobs.Archive
+}
+
+// OlderThan is the [Rules.DeadBefore] of a deployment where no hop outlasts a limit.
+func OlderThan(longestHop time.Duration) func() time.Time {
+	return func() time.Time { return time.Now().Add(-longestHop) }
+}
+
+// StartedAt is the [Rules.DeadBefore] of a process that has the store to
+// itself, and took no call before the given time.
+func StartedAt(start time.Time) func() time.Time { return func() time.Time { return start } }
+
+// Upkeep rotates the signing key if that has been asked for. It then brings each
+// workspace's index up to date, closes its dead hops, archives it and applies its
+// retention. Call it after [Sealer.Sweep]. It carries on past a failure, any
+// number can run at once, and the next finishes what one left.
+func (s *Sealer) Upkeep(ctx context.Context, rules Rules) error {
+	errs, until := []error{s.RotateKey(ctx)}, time.Now().Add(defaults.ArchiveTime)
+	workspaces, err := NewReader(s.store).Workspaces(ctx)
 	if err != nil {
-		return 0, err
+		return errors.Join(append(errs, err)...)
 	}
-	return opened.Epoch, nil
+	var mu sync.Mutex
+	inParallel(workspaces, func(workspace string) {
+		if err := s.upkeepWorkspace(ctx, workspace, rules, archiver{s.store, rules.Archive, workspace, until}); err != nil {
+			mu.Lock()
+			defer mu.Unlock()
+			errs = append(errs, fmt.Errorf("keeping up workspace %q: %w", workspace, err))
+		}
+	})
+	return errors.Join(errs...)
 }
 
-// declare seals one event of the sealer's own under an amended checkpoint.
-func (s *Sealer) declare(ctx context.Context, workspace string, what audit.Type, upkeep audit.Upkeep, amend func(*proof.Checkpoint)) (*link, error) {
-	event := audit.Event{Type: what, Time: time.Now(), Workspace: workspace, Upkeep: upkeep}
-	b := &batch{workspace: workspace, entries: []entry{ownEntry(event)}, amend: amend}
-	if s.extend(ctx, b); b.err != nil {
-		return nil, b.err
+func (s *Sealer) upkeepWorkspace(ctx context.Context, workspace string, rules Rules, a archiver) error {
+	err := s.indexer.Update(ctx, workspace)
+	if err == nil && rules.DeadBefore != nil {
+		err = s.indexer.CloseDead(ctx, workspace, rules.DeadBefore(), Closer{s, workspace})
 	}
-	return b.holders[0], s.publish(ctx, b.holders)
+	if rules.Archive != nil {
+		err = errors.Join(err, a.catchUp(ctx))
+	}
+	if rules.Retention != nil {
+		err = errors.Join(err, s.retain(ctx, workspace, rules, a))
+	}
+	return err
 }
 
-// Prune removes the batches that were sealed before a time, with their index
-// and statistics, and returns the seq through which the chain is now pruned.
-// It signs that first and deletes after, so the chain verifies at every step,
-// and the next call finishes what an interrupted one left.
-//
-// A chain forgets the inbox IDs that it prunes, so the time must be further
-// back than the feed can repeat an item: a day, on AWS.
-func (s *Sealer) Prune(ctx context.Context, workspace string, before time.Time) (through uint64, err error) {
-	if through, err = s.prune(ctx, workspace, before, archivedFile{Last: math.MaxUint64}); err != nil {
-		return through, err
+func (s *Sealer) retain(ctx context.Context, workspace string, rules Rules, a archiver) error {
+	settings, err := rules.Retention(ctx, workspace)
+	if err == nil {
+		err = settings.Validate()
 	}
-	return through, s.indexer.Expire(ctx, workspace, before)
+	if rules.Archive != nil {
+		settings.Days = cmp.Or(settings.Days, defaults.ArchivedRetentionDays)
+	}
+	if err != nil || settings.Days == 0 {
+		return err
+	}
+	cutoff := settings.Cutoff(time.Now())
+	oldest, err := firstLink(ctx, s.store, store.Range{Partition: linksPartition(workspace)})
+	if err != nil {
+		return err
+	}
+	switch due := oldest.Time.Before(cutoff); {
+	case due && rules.Archive != nil:
+		err = s.pruneArchived(ctx, a, oldest, cutoff)
+	case due:
+		_, err = s.Prune(ctx, workspace, cutoff)
+	case rules.Archive == nil:
+		err = s.indexer.Expire(ctx, workspace, cutoff) // an interval of statistics can end well after its last event
+	}
+	return err
 }
 
-// prune is Prune that goes no further than the end of a file of the archive, and
-// leaves the statistics and the totals of usage.
-func (s *Sealer) prune(ctx context.Context, workspace string, before time.Time, limit archivedFile) (through uint64, err error) {
-	// A sealed item that a crash left in the inbox must go while the chain still knows it.
-	if err := s.sweepWorkspace(ctx, workspace); err != nil {
-		return 0, err
+// pruneArchived prunes the events that are both in the archive and in the totals of
+// usage. Those totals stay, since the archive keeps their events for good.
+func (s *Sealer) pruneArchived(ctx context.Context, a archiver, oldest *link, before time.Time) error {
+	head, err := readHead(ctx, s.store, a.workspace)
+	if err != nil {
+		return err
 	}
-	head, err := readHead(ctx, s.store, workspace)
-	if err != nil || !head.exists() {
-		return 0, err
+	totalled, err := s.indexer.Totalled(ctx, a.workspace)
+	if err != nil {
+		return err
 	}
-	through = head.PrunedThrough
-	for l, err := range links(ctx, s.store, head.from(through+1)) {
-		if err != nil {
-			return 0, err
-		}
-		if !l.Time.Before(before) || l.Last > limit.Last {
-			break
-		}
-		through = l.Last
+	limit, err := a.prunable(ctx, head.PrunedThrough, totalled, before)
+	if limit.written() || oldest.First <= head.PrunedThrough { // the latter if a prune was cut short
+		_, pruning := s.prune(ctx, a.workspace, before, limit)
+		err = errors.Join(err, pruning)
 	}
-	if through > head.PrunedThrough {
-		_, err := s.declare(ctx, workspace, audit.Pruned, audit.Upkeep{PrunedThrough: through, ArchivedFrom: limit.Since},
-			func(c *proof.Checkpoint) { c.PrunedThrough = max(c.PrunedThrough, through) })
-		if err != nil {
-			return 0, err
-		}
-	}
-	return through, s.erase(ctx, workspace, through)
-}
-
-// erase deletes the batches up to a seq. Links go last, being the record of what is left to do.
-func (s *Sealer) erase(ctx context.Context, workspace string, through uint64) error {
-	for {
-		var contents, heads []store.Op
-		for l, err := range links(ctx, s.store, store.Range{Partition: linksPartition(workspace), To: seqSort(through), Limit: pruneLinks}) {
-			if err != nil {
-				return err
-			}
-			for part := range l.Parts {
-				contents = append(contents, &store.Delete{Key: l.partKey(part)})
-			}
-			// The link of a sealer that stalled can reach past what is pruned.
-			for _, key := range s.indexer.Obsolete(workspace, l.First, min(l.Last, through)) {
-				contents = append(contents, &store.Delete{Key: key})
-			}
-			if l.Hops.Late {
-				contents = append(contents, &store.Delete{Key: l.lateKey()})
-			}
-			heads = append(heads, &store.Delete{Key: l.key()})
-		}
-		if len(heads) == 0 {
-			return nil
-		}
-		if err := s.store.Do(ctx, contents...); err != nil {
-			return err
-		}
-		if err := s.store.Do(ctx, heads...); err != nil {
-			return err
-		}
-	}
+	return err
 }

@@ -11,7 +11,7 @@ const (
 	MaxIdentifierBytes = 256 // a session, trace, task or skill
 	MaxTaskReferences  = 32
 	MaxDrainBytes      = 64 << 20         // of a refused body, read so that its sender can hear why
-	DrainTimeout       = 10 * time.Second // likewise
+	DrainTimeout       = 10 * time.Second // for reading that much
 	WriteTimeout       = time.Minute      // for a caller to take a reply or an event
 )
 
@@ -37,7 +37,8 @@ const (
 	ProcessRequests = 3072 // past it, only a workspace with fewer than AssuredRequests gets in
 	AssuredRequests = 32
 
-	// One workspace, or one of the others, can take three quarters of each.
+	// One workspace, or one kind of other request, can take at most three
+	// quarters of each pool of memory.
 	RequestMemory      = 96 << 20 // for the bodies of all workspaces' requests
 	OtherRequestMemory = 32 << 20 // and of all other requests
 	ReplyMemory        = 128 << 20
@@ -63,10 +64,10 @@ const (
 	StreamIdleTimeout = 300 * time.Second
 	FirstHeartbeat    = time.Second     // the latest that a stream's headers are sent
 	StreamLinger      = time.Second     // for a stream to end, after an event that sounds final
-	OpeningWait       = 2 * time.Second // for the event that shows whether an artifact's first one was all of it
+	OpeningWait       = 2 * time.Second // after an artifact's first event, to learn whether more of it follows
 	StreamHeartbeat   = 15 * time.Second
-	WatchInterval     = time.Second      // between an open call's looks at its session and key
-	UnwatchedFor      = 10 * time.Second // that an open call goes on while those looks fail
+	WatchInterval     = time.Second      // between an open call's checks that its session and key are still good
+	UnwatchedFor      = 10 * time.Second // for which an open call goes on while those checks cannot be made
 	HoldCharacters    = 1_000_000
 	HoldBytes         = 8_000_000
 	HoldEvents        = 20_000
@@ -98,9 +99,9 @@ const LongestPeerWait = 24 * time.Hour
 const (
 	DirectoryPatience = 2 * time.Second // for all the cards that are not cached
 	DirectoryFetches  = 256             // at once
-	DirectoryRest     = time.Minute     // for which an agent that used up the patience is not waited for
+	DirectoryRest     = time.Minute     // for which the directory does not wait again for an agent that was too slow
 	MaxDirectoryBytes = 2 << 20         // of one answer
-	MaxSummaryBytes   = 16 << 10        // of one agent's words
+	MaxSummaryBytes   = 16 << 10        // of one agent's summary
 	MaxSummaryText    = 1 << 10         // of one name or description
 )
 
@@ -113,7 +114,7 @@ const (
 	CardRetry         = 10 * time.Second       // how long a failed fetch is remembered
 	CardQuickFailure  = 100 * time.Millisecond // a connection that fails sooner is not remembered
 	CachedCards       = 4096                   // in each process, public and extended apart
-	CachedCardBytes   = 32 << 20               // likewise
+	CachedCardBytes   = 32 << 20               // of each of those two caches
 	MaxCardSignatures = 8                      // any more are ignored
 )
 
@@ -240,8 +241,9 @@ const (
 )
 
 // SealingWindow is how long the stream on AWS gathers events for the sealer.
-// Each batch costs a signature and a write for each of its workspaces, so it is
-// as long as leaves time for a cold start and a retry within 10 seconds.
+// Each batch costs a signature, and a write for each of its workspaces, so
+// longer is cheaper. This still leaves time for a cold start and a retry within
+// 10 seconds.
 const SealingWindow = 6 * time.Second
 
 // QuickHop is the longest hop whose intent and outcome share an item of the audit inbox.

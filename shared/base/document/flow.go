@@ -42,7 +42,7 @@ func (m *markup) endLine() {
 	const enoughText, enoughPieces = 256 << 10, 1 << 14
 	for _, f := range []*flow{&m.body, &m.deleted, &m.codes} {
 		if f.separate('\n'); len(f.text) > enoughText || len(f.pieces) > enoughPieces {
-			m.settle(f, m.ask(Text{Value: f.value()}))
+			m.editRuns(f, m.editsOf(Text{Value: f.value()}))
 		}
 	}
 }
@@ -50,13 +50,13 @@ func (m *markup) endLine() {
 // flush shows the visitor all the text that has been joined.
 func (m *markup) flush() {
 	for _, f := range []*flow{&m.body, &m.deleted, &m.codes} {
-		m.settle(f, m.ask(Text{Value: f.value()}))
+		m.editRuns(f, m.editsOf(Text{Value: f.value()}))
 	}
 }
 
-// settle makes edits of a flow in its runs, and empties it. A replacement goes in
+// editRuns makes edits of a flow in its runs, and empties it. A replacement goes in
 // the run where its stretch starts, and so takes that run's style.
-func (m *markup) settle(f *flow, edits []change) {
+func (m *markup) editRuns(f *flow, edits []change) {
 	for _, p := range f.pieces {
 		var own []change
 		for len(edits) > 0 && edits[0].start < p.to {
@@ -90,8 +90,8 @@ func (m *markup) leaveShared() {
 	case m.role == editShared && i < len(m.shared) && m.shared[i].shown:
 		edits = m.shared[i].edits
 	default:
-		edits = m.ask(Text{Value: m.body.value()})
+		edits = m.editsOf(Text{Value: m.body.value()})
 	}
 	m.nextShared++
-	m.settle(&m.body, edits)
+	m.editRuns(&m.body, edits)
 }

@@ -92,7 +92,7 @@ func (m *markup) read(source string) (string, error) {
 		case xml.CharData:
 			m.text(token, start, int(d.InputOffset()))
 		case xml.Comment:
-			m.ask(Text{Value: string(token), Fixed: true})
+			m.editsOf(Text{Value: string(token), Fixed: true})
 		}
 	}
 	for len(m.open) > 0 {
@@ -135,8 +135,8 @@ const entryCost = 48
 
 func (m *markup) charge(bytes int) { m.err = cmp.Or(m.err, m.spend(bytes)) }
 
-// ask returns the visitor's edits of a text.
-func (m *markup) ask(t Text) (edits []change) {
+// editsOf returns the visitor's edits of a text.
+func (m *markup) editsOf(t Text) (edits []change) {
 	if m.role == collectShared { // the part is read again for its edits
 		return nil
 	}
@@ -213,7 +213,7 @@ func (m *markup) text(text []byte, start, end int) {
 	default:
 		t := Text{Value: string(text), Label: m.propertyName()}
 		t.Fixed = name == "f" && !strings.Contains(t.Value, `"`) // a formula can have text only in quotes
-		if edits := m.ask(t); edits != nil {
+		if edits := m.editsOf(t); edits != nil {
 			m.changes = append(m.changes, change{start, end, escape(apply(t.Value, edits))})
 		}
 	}
@@ -267,7 +267,7 @@ func (m *markup) attributes(t *tag) {
 				continue
 			}
 		}
-		edits := m.ask(text)
+		edits := m.editsOf(text)
 		for j := range edits {
 			if isURL {
 				edits[j].with = url.PathEscape(edits[j].with)

@@ -105,9 +105,10 @@ func (tb *table) endRow() {
 	tb.rows++
 }
 
-// labelled returns a cell's text with its labels. A table of two columns in a text is
-// often a form, whose first column labels its second. Where a label is in doubt it is
-// given only to a text with a digit, lest one heading be taken for another's value.
+// labelled returns a cell's text with its labels. A table of two columns in a
+// text is often a form, whose first column labels its second. A doubtful label
+// is given only to a text that has a digit, so that one heading is not taken
+// for the value of another.
 func (tb *table) labelled(value string) Text {
 	t := Text{Value: value}
 	numeric, isForm := hasDigit(value), !tb.sheet && len(tb.header) == 2
@@ -124,10 +125,10 @@ func (tb *table) labelled(value string) Text {
 // it can have the same value in an attribute, which goes if the text is edited.
 func (m *markup) textCell(tb *table, t *tag) string {
 	text := m.body.value()
-	edits := m.ask(tb.labelled(text))
-	m.settle(&m.body, edits)
+	edits := m.editsOf(tb.labelled(text))
+	m.editRuns(&m.body, edits)
 	value := cmp.Or(attribute(t.StartElement, "value"), attribute(t.StartElement, "date-value"), attribute(t.StartElement, "string-value"))
-	if edits == nil && (value == text || m.ask(tb.labelled(value)) == nil) || !m.openDocument {
+	if edits == nil && (value == text || m.editsOf(tb.labelled(value)) == nil) || !m.openDocument {
 		return text
 	}
 	t.edited, t.Attr = true, slices.DeleteFunc(t.Attr, func(a xml.Attr) bool {
@@ -152,7 +153,7 @@ func (m *markup) sheetCell(tb *table, t *tag) string {
 	case "", "n":
 		text = m.shownNumber(text, attribute(t.StartElement, "s"))
 	}
-	if edits := m.ask(tb.labelled(text)); edits != nil { // a number becomes text
+	if edits := m.editsOf(tb.labelled(text)); edits != nil { // a number becomes text
 		m.changes = append(m.changes, change{tb.stored.start, tb.stored.end, escape(apply(text, edits))})
 		others := slices.DeleteFunc(t.Attr, func(a xml.Attr) bool { return a.Name.Local == "t" })
 		t.edited, t.Attr = true, append(others, xml.Attr{Name: xml.Name{Local: "t"}, Value: "str"})
@@ -160,8 +161,9 @@ func (m *markup) sheetCell(tb *table, t *tag) string {
 	return text
 }
 
-// sharedCell shows a shared text under this cell's labels. Of all the cells that
-// have the text, the one that loses most of it decides its edits.
+// sharedCell shows a shared text under this cell's labels. Several cells can
+// share one text under different labels, and the edits that replace the most of
+// it are the ones kept.
 func (m *markup) sharedCell(tb *table) string {
 	i, err := strconv.Atoi(strings.TrimSpace(tb.stored.with))
 	if err != nil || i < 0 || i >= len(m.shared) || m.role != ordinary {
@@ -169,7 +171,7 @@ func (m *markup) sharedCell(tb *table) string {
 	}
 	s := &m.shared[i]
 	m.charge(len(s.value))
-	if edits := m.ask(tb.labelled(s.value)); covered(edits) > covered(s.edits) {
+	if edits := m.editsOf(tb.labelled(s.value)); covered(edits) > covered(s.edits) {
 		s.edits = edits
 	}
 	s.shown = true

@@ -160,8 +160,9 @@ func (c *Claim) fitsPool(size int64) bool {
 	return c.pool.used+size-c.size <= c.pool.size+c.pool.margin(size)
 }
 
-// change edits the pool, and then gives room to the waiters that can have it. Large
-// bodies keep their order, except that a share which is full holds up only its own.
+// change edits the pool, and then gives room to the waiters that now fit. Large
+// bodies are served in order, but a waiter whose share is full holds up only
+// the later waiters of that share.
 func (p *Pool) change(edit func()) {
 	p.mu.Lock()
 	defer p.mu.Unlock()

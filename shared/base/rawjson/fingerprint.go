@@ -16,8 +16,8 @@ func (v Value) Fingerprint() uint64 {
 	return c.fingerprint()
 }
 
-// MemberFingerprint returns the fingerprint of a name with that of its value. The
-// sum of these stands for an object, whatever the order of its members.
+// MemberFingerprint combines a member's name with the fingerprint of its value.
+// The sum of these stands for an object, whatever the order of its members.
 func MemberFingerprint(name string, value uint64) uint64 {
 	return JoinFingerprints(xxhash.Sum64String(name), value)
 }

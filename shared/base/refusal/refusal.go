@@ -75,9 +75,9 @@ func (e *Error) Is(target error) bool { return target == error(e.Kind) }
 // Unwrap returns the cause.
 func (e *Error) Unwrap() error { return e.Cause }
 
-// Passing reports whether the refusal comes of a condition that may pass, and
-// so is no verdict to keep for a message's retries. Some of these are final to
-// a caller, who cannot tell whether a retry is safe.
+// Passing reports whether the refusal's cause is temporary. Such a refusal must
+// not be stored as the answer to a message's retries. Some of them are not
+// marked retryable, because the caller cannot tell whether a retry is safe.
 func (e *Error) Passing() bool {
 	return e.Retryable || e.Kind == OutcomeLost || e.Kind == PIIEnforcementFailed && e.Cause != nil
 }

@@ -62,8 +62,9 @@ func (r *record) known(id string, now time.Time) Set {
 	return r.Keys.withID(id)
 }
 
-// settles reports whether a search for the key has to make do with the record.
-func (r *record) settles(id string, now time.Time) bool {
+// suffices reports whether a search for the key can do without a fetch: the
+// record is fresh and has the key, or a fetch has only just failed to find one.
+func (r *record) suffices(id string, now time.Time) bool {
 	fresh := now.Sub(r.Fetched) < defaults.KeySetCache || now.Sub(r.Renewed) < defaults.KeySetRetry
 	return now.Sub(r.Missed) < defaults.KeySetRetry || fresh && r.known(id, now) != nil
 }
@@ -89,7 +90,7 @@ func (c *Cache) current(ctx context.Context, source Source, id string, now time.
 	e.latest.CompareAndSwap(nil, new(record))
 
 	switch r := e.latest.Load(); {
-	case r.settles(id, now):
+	case r.suffices(id, now):
 		return r
 	case r.known(id, now) == nil:
 		e.refreshing.Lock()
@@ -97,7 +98,7 @@ func (c *Cache) current(ctx context.Context, source Source, id string, now time.
 		return r
 	}
 	defer e.refreshing.Unlock()
-	if r := e.latest.Load(); !r.settles(id, now) {
+	if r := e.latest.Load(); !r.suffices(id, now) {
 		e.latest.Store(c.refresh(context.WithoutCancel(ctx), source, *r, id, now)) // other calls share the result
 	}
 	return e.latest.Load()
@@ -110,14 +111,14 @@ func (c *Cache) refresh(ctx context.Context, source Source, r record, id string,
 	key := Space.Key(hex.EncodeToString(sum[:]), "")
 	var stored record
 	if item, found, _ := store.Read(ctx, c.Store, key); found && json.Unmarshal(item.Value, &stored) == nil && !stored.Fetched.Before(r.Fetched) {
-		if r = stored; r.settles(id, now) {
+		if r = stored; r.suffices(id, now) {
 			return &r
 		}
 	}
 
 	if r.known(id, now) != nil { // so that a source which hangs holds up one call, and not one in each process
 		r.Renewed = now
-		c.share(ctx, key, r, now)
+		c.save(ctx, key, r, now)
 	}
 	keys, err := c.fetch(ctx, source)
 	if err != nil {
@@ -129,11 +130,11 @@ func (c *Cache) refresh(ctx context.Context, source Source, r record, id string,
 	if keys.withID(id) == nil {
 		r.Missed = now
 	}
-	c.share(ctx, key, r, now)
+	c.save(ctx, key, r, now)
 	return &r
 }
 
-func (c *Cache) share(ctx context.Context, key store.Key, r record, now time.Time) {
+func (c *Cache) save(ctx context.Context, key store.Key, r record, now time.Time) {
 	value, _ := json.Marshal(r) // plain data
 	_ = c.Store.Do(ctx, &store.Put{Key: key, Value: value, Expires: now.Add(defaults.KeySetLifetime)})
 }

@@ -175,7 +175,7 @@ func (r *Keyring) list(ctx context.Context, purpose Purpose, now time.Time) (*ve
 	if v := r.known(purpose, now); v != nil {
 		return v, nil
 	}
-	return share(ctx, r, keyName{purpose, 0}, func(ctx context.Context) (*versions, error) {
+	return loadOnce(ctx, r, keyName{purpose, 0}, func(ctx context.Context) (*versions, error) {
 		v, err := r.read(ctx, purpose)
 		if err == nil && v.newest() == 0 {
 			return r.create(ctx, purpose)
@@ -214,7 +214,7 @@ func (r *Keyring) unwrap(ctx context.Context, purpose Purpose, v *versions, id u
 	if key, ok := r.loaded.Load(name); ok {
 		return key.(*Key), nil
 	}
-	return share(ctx, r, name, func(ctx context.Context) (*Key, error) {
+	return loadOnce(ctx, r, name, func(ctx context.Context) (*Key, error) {
 		secret, err := r.wrapper.Unwrap(ctx, string(purpose), v.all[id-1].Wrapped)
 		if err != nil {
 			return nil, err
@@ -227,8 +227,8 @@ func (r *Keyring) unwrap(ctx context.Context, purpose Purpose, v *versions, id u
 	})
 }
 
-// share runs one load for all the callers who want the same thing at once.
-func share[T any](ctx context.Context, r *Keyring, name keyName, load func(context.Context) (*T, error)) (*T, error) {
+// loadOnce runs one load for all the callers who want the same thing at once.
+func loadOnce[T any](ctx context.Context, r *Keyring, name keyName, load func(context.Context) (*T, error)) (*T, error) {
 	loaded, err, _ := r.loading.Do(fmt.Sprint(name), func() (any, error) {
 		// Others wait on this load, so one caller's leaving must not end it.
 		ctx, cancel := store.Detach(ctx)

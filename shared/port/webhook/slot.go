@@ -50,9 +50,9 @@ func Reserve(ctx context.Context, s store.Store, workspace, address string) (rel
 	return nil, ErrBusy
 }
 
-// slotsOf returns the slots that an address can use. They come in pairs, and its
-// host picks one of each pair, so a host that hangs leaves any other about half
-// of its slots.
+// slotsOf returns the slots that an address can use. A workspace's slots come
+// in pairs, and a hash of the host picks one from each pair. So when one host
+// hangs and fills its slots, any other host still has about half of its own.
 func slotsOf(address string) []string {
 	if parsed, err := url.Parse(address); err == nil {
 		address = strings.ToLower(parsed.Host)

@@ -57,12 +57,14 @@ func (p policy) attempts(ctx context.Context, err error) int {
 // slow, sending each twice would only add to the table's load.
 type pace struct{ usual atomic.Int64 }
 
-// patience returns how long a call's first attempt has to itself.
+// patience returns how long a call's first attempt may go unanswered before a
+// second is sent beside it.
 func (p *pace) patience() time.Duration {
 	return min(max(4*time.Duration(p.usual.Load()), defaults.StorePatience), defaults.LongestStall)
 }
 
-// note takes in an answer's time. One stall moves the pace no more than one slow answer does.
+// note adds an answer's time to the moving average. The time is capped, so that
+// one stall counts for no more than one slow answer.
 func (p *pace) note(took time.Duration) {
 	usual := p.usual.Load()
 	p.usual.Store(usual + (int64(min(took, p.patience()))-usual)/8)
@@ -173,7 +175,8 @@ func (t *tally) note(err error, p policy) bool {
 }
 
 // errOvertaken is the error for a write that may have landed and been replaced
-// since. A caller told of a conflict would apply its change a second time.
+// since. It is not ErrConflict, because a caller told of a conflict would apply
+// its change a second time.
 var errOvertaken = errors.New("the item changed while a write's fate was unknown")
 
 // verdict returns the request's error, once every attempt has ended.

@@ -24,7 +24,7 @@ type disk struct {
 	serving  atomic.Bool   // between opening and closing
 	stalled  atomic.Int64  // writes to files that are waiting for room
 	applying atomic.Int64  // commits that are inside Pebble, and cannot give up
-	giveUp   chan struct{} // they release each commit that waits on them
+	giveUp   chan struct{} // a stalled write sends on it to fail each commit that is waiting
 }
 
 const lookEvery = 100 * time.Millisecond

@@ -22,8 +22,9 @@ type syncer struct {
 	then    []func() // run when the next round is durable
 }
 
-// A sync costs about as much CPU as a hop, so the more commits shared one, the
-// longer the next gathers. A lone caller never waits.
+// A sync costs about as much CPU as a hop. So after each one the syncer pauses
+// to gather commits, for longer the more commits shared the last. A lone caller
+// never waits.
 const (
 	gatherPerCommit = 200 * time.Microsecond
 	longestGather   = 8 * gatherPerCommit
@@ -35,8 +36,8 @@ func startSyncer(db *pebble.DB, d *disk) *syncer {
 	return s
 }
 
-// await returns once all that has been applied is durable. If it fails, that
-// lands when the disk has room.
+// await returns once all that has been applied is durable. It fails if the disk
+// is full, and those writes then become durable when there is room.
 func (s *syncer) await() error {
 	s.mu.Lock()
 	durable := s.next
