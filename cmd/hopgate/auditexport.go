@@ -85,7 +85,7 @@ func (e auditExport) run(cmd *cobra.Command, workspace string) error {
 // that the gateway refuses for a reason of the operator's.
 func mayPass(err error) bool {
 	refused, ok := errors.AsType[*admin.Failure](err)
-	return !ok || refused.Passing()
+	return !ok || refused.Transient()
 }
 
 // start returns where the export begins.

@@ -139,13 +139,13 @@ func (p *Pipeline) recheckHeld(ctx context.Context, h *hop) error {
 // approval is denied; otherwise it stays open, for a retry to rejoin.
 func (p *Pipeline) abandon(ctx context.Context, h *hop, r *approval.Record, cause error) error {
 	switch refused := refusal.From(cause); {
-	case errors.Is(cause, errCancelled), !h.canRejoin() && (errors.Is(cause, context.Canceled) || refused.Passing()):
+	case errors.Is(cause, errCancelled), !h.canRejoin() && (errors.Is(cause, context.Canceled) || refused.Transient()):
 		return p.withdraw(ctx, r, cause)
 	case errors.Is(cause, context.Canceled) && ended(p.Shutdown.Begun):
 		return refusal.ApprovalPending.New("the gateway is shutting down, and the approval stays open")
 	case errors.Is(cause, context.Canceled):
 		return refusal.CallerGone.New("the caller left while the call was held for approval")
-	case refused.Passing():
+	case refused.Transient():
 		return refusal.ApprovalPending.New("the gateway could not go on holding the call for its approval").Because(cause)
 	default:
 		ctx, cancel := store.Detach(ctx)
@@ -215,7 +215,7 @@ func (p *Pipeline) finishApproval(ctx context.Context, h *hop, o call.Outcome) (
 	}
 	switch {
 	case outcome.PeerTask != "" && (r.Async() || h.call.Kind.Streams()): // later callers read the peer's task
-	case o.Refusal != nil && !o.Refusal.Passing():
+	case o.Refusal != nil && !o.Refusal.Transient():
 		outcome.Refusal = o.Refusal.Store()
 	case o.Refusal != nil && last.IsZero(): // that refusal invites a retry, and no retry will be sent
 		outcome.Refusal = refusal.OutcomeUnknown.New("the approved call was dispatched, and ended in %s", o.Refusal.Code).Store()

@@ -208,7 +208,7 @@ func (p *Pipeline) tellWebhooks(ctx context.Context, r *approval.Record, peerTas
 	for _, body := range calls {
 		in := p.arrive(Request{Agent: r.Hop.Target, Header: http.Header{TraceHeader: {r.Hop.TraceID}}, Body: body}, call.Handover)
 		in.approval = r
-		if response, _ := p.run(ctx, in); response.Refusal != nil && response.Refusal.Passing() && time.Now().Before(r.Until) {
+		if response, _ := p.run(ctx, in); response.Refusal != nil && response.Refusal.Transient() && time.Now().Before(r.Until) {
 			err = errors.Join(err, response.Refusal)
 		}
 	}

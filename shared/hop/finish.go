@@ -108,7 +108,7 @@ func (p *Pipeline) close(ctx context.Context, h *hop, o call.Outcome) (c closing
 // settle returns the hop's news for the ledger, if it has any.
 func (p *Pipeline) settle(ctx context.Context, h *hop, o call.Outcome) (none delegation.Settlement, _ error) {
 	c := h.call
-	if c.step != nil && o.Refusal != nil && !o.Refusal.Passing() {
+	if c.step != nil && o.Refusal != nil && !o.Refusal.Transient() {
 		_ = c.step.Enter(ctx, c.Content.Envelope(), 0) // the ledger keeps an attempt that an earlier control refused, too
 	}
 	switch {

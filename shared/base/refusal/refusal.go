@@ -75,10 +75,10 @@ func (e *Error) Is(target error) bool { return target == error(e.Kind) }
 // Unwrap returns the cause.
 func (e *Error) Unwrap() error { return e.Cause }
 
-// Passing reports whether the refusal's cause is temporary. Such a refusal must
+// Transient reports whether the refusal's cause is temporary. Such a refusal must
 // not be stored as the answer to a message's retries. Some of them are not
 // marked retryable, because the caller cannot tell whether a retry is safe.
-func (e *Error) Passing() bool {
+func (e *Error) Transient() bool {
 	return e.Retryable || e.Kind == OutcomeLost || e.Kind == PIIEnforcementFailed && e.Cause != nil
 }
 

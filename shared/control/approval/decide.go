@@ -10,12 +10,12 @@ import (
 	"github.com/hopgate/hopgate/shared/port/parcel"
 )
 
-// settle makes a change that may decide an approval. For an asynchronous one it
+// applyDecision makes a change that may decide an approval. For an asynchronous one it
 // first starts the timer that will act on the decision, so that no crash can
 // leave a decision with nobody to act on it.
-func (s *Service) settle(ctx context.Context, r *Record, apply change) (*Record, error) {
+func (s *Service) applyDecision(ctx context.Context, r *Record, apply change) (*Record, error) {
 	if r.Async() && r.undispatched() {
-		if err := s.Timers.Start(ctx, Timer, chaserID(r.ID, time.Now()), time.Now()); err != nil {
+		if err := s.Timers.Start(ctx, Timer, followUpID(r.ID, time.Now()), time.Now()); err != nil {
 			return r, err
 		}
 	}
@@ -36,11 +36,11 @@ func (s *Service) Claim(ctx context.Context, id, hop string) error {
 	return err
 }
 
-// Unclaim gives the right back, with the time it had left, when the peer surely
-// did not take the message. Wait is how long the peer asked to be left, if it did,
-// and obstacle is what kept the message from it.
-// It writes even if the hop does not have the right, so that a claim which is
-// still on its way cannot land.
+// Unclaim undoes Claim when the peer surely did not take the message. Until is
+// the approval's expiry from before the claim, wait is the peer's Retry-After
+// if it gave one, and obstacle says what went wrong. Unclaim writes even if the
+// hop has no claim, so that a claim which is still on its way cannot land
+// later.
 func (s *Service) Unclaim(ctx context.Context, id, hop string, until time.Time, wait time.Duration, obstacle string) error {
 	_, err := s.update(ctx, id, func(r *Record, now time.Time) (audit.Type, error) {
 		if r.State == Dispatching && r.Dispatcher == hop {
@@ -53,7 +53,7 @@ func (s *Service) Unclaim(ctx context.Context, id, hop string, until time.Time, 
 	return err
 }
 
-// Withdraw is Deny by the hop that has the right to dispatch, and has not used it.
+// Withdraw denies a message that its hop has claimed but not sent.
 func (s *Service) Withdraw(ctx context.Context, id string, why *refusal.Error) error {
 	_, err := s.update(ctx, id, func(r *Record, _ time.Time) (audit.Type, error) {
 		r.refuse(why)
@@ -62,7 +62,8 @@ func (s *Service) Withdraw(ctx context.Context, id string, why *refusal.Error) e
 	return err
 }
 
-// Finish records how a claimed dispatch ended, in place of "unknown" if it is late.
+// Finish records how a claimed dispatch ended. If it comes after the claim has
+// lapsed, it replaces the unknown outcome that was recorded then.
 func (s *Service) Finish(ctx context.Context, id string, outcome Outcome) error {
 	_, err := s.update(ctx, id, func(r *Record, _ time.Time) (audit.Type, error) {
 		r.State, r.Outcome, r.Task.Message = Done, outcome, parcel.Parcel{}

@@ -23,9 +23,9 @@ func (s *Service) link(ctx context.Context, r *Record, approver string) (string,
 	return s.PublicURL + LinkPath + tokenEncoding.EncodeToString(encrypted), err
 }
 
-// follow returns the approval and the approver that a token names, or
+// openLink returns the approval and the approver that a token names, or
 // [ErrNotFound]. An approver who has been removed since has no link.
-func (s *Service) follow(ctx context.Context, token string) (r *Record, approver string, err error) {
+func (s *Service) openLink(ctx context.Context, token string) (r *Record, approver string, err error) {
 	encrypted, err := tokenEncoding.DecodeString(token)
 	if err != nil || strings.ContainsAny(token, "\r\n") { // which the decoder passes over
 		return nil, "", ErrNotFound

@@ -28,7 +28,8 @@ func (r *Record) DecidedCursor() string {
 	return r.Decided.UTC().Format("20060102T150405.000") + "-" + r.ID
 }
 
-// unlist needs no transaction, since Open passes over an approval that has ended.
+// unlist takes an ended approval out of the open list. If that fails the entry
+// only lingers, and readers of the list see that the approval has ended.
 func (s *Service) unlist(ctx context.Context, r *Record) {
 	_ = s.Store.Do(ctx, &store.Delete{Key: r.listing()})
 }

@@ -69,7 +69,7 @@ func (s *Service) send(ctx context.Context, r *Record, id string) (wait time.Dur
 	}
 	subject := fmt.Sprintf("Approval needed: %s asks %s", r.Hop.Source, r.Hop.Target)
 	if r.Hop.Skill != "" {
-		subject += " for " + unusual.ReplaceAllString(r.Hop.Skill, "?")
+		subject += " for " + markupCharacters.ReplaceAllString(r.Hop.Skill, "?")
 	}
 	var otherwise string
 	if r.Default == Allow {
@@ -92,8 +92,8 @@ func (s *Service) send(ctx context.Context, r *Record, id string) (wait time.Dur
 	return result.RetryAfter, result.Err
 }
 
-// unusual matches what could make the caller's skill a link or markup in a chat or a mail.
-var unusual = regexp.MustCompile(`[^\pL\pN_ -]`)
+// markupCharacters matches what could make the caller's skill a link or markup in a chat or a mail.
+var markupCharacters = regexp.MustCompile(`[^\pL\pN_ -]`)
 
 // A notice is a webhook's body. Slack shows its text and ignores the rest.
 type notice struct {

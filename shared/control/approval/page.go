@@ -81,7 +81,7 @@ func (s *Service) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 }
 
 func (s *Service) readPage(ctx context.Context, token string) (p page, err error) {
-	if p.Record, p.Approver, err = s.follow(ctx, token); err != nil {
+	if p.Record, p.Approver, err = s.openLink(ctx, token); err != nil {
 		return page{}, err
 	}
 	if p.Preview, err = s.Preview(ctx, p.Record); err == nil {
@@ -115,9 +115,10 @@ func (p page) write(w http.ResponseWriter, status int) {
 	_, _ = body.WriteTo(w) // an approver who has left can open the link again
 }
 
-// Refresh returns the seconds after which the page loads itself again, or zero if
-// it has a form to type in or nothing more can happen. The wait grows with the time
-// since anything did, so a forgotten tab makes some thirty requests in a day.
+// Refresh returns the seconds after which the page reloads itself. It is zero
+// if the page has a form to type in, or the approval has ended. The wait grows
+// with the time since the last change, so a forgotten tab makes only about
+// thirty requests in a day.
 func (p page) Refresh() int {
 	if p.Record == nil || p.Choices.Deny || p.State.Ended() {
 		return 0

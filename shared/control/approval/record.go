@@ -119,7 +119,8 @@ var (
 
 // Each rule below changes the record and returns the event that says so.
 
-// vote counts neither an approval by one of the removed, nor those they have given.
+// vote records one person's decision. Removed names those who are no longer
+// approvers: they cannot approve, and their earlier votes stop counting.
 func (r *Record) vote(v Vote, removed []string) (audit.Type, error) {
 	switch earlier := r.voteOf(v.By); {
 	case earlier != nil && earlier.Approve == v.Approve && !slices.Contains(removed, v.By):
@@ -131,7 +132,7 @@ func (r *Record) vote(v Vote, removed []string) (audit.Type, error) {
 	case v.Approve && !r.mayApprove(v.By, removed):
 		return "", refusal.OperatorForbidden.New("only the workspace's approvers count toward a quorum; use your own link")
 	}
-	r.discount(removed)
+	r.voidVotes(removed)
 	r.Votes = append(r.Votes, v)
 	switch {
 	case !v.Approve && v.Reason != "":
@@ -151,7 +152,7 @@ func (r *Record) mayApprove(name string, removed []string) bool {
 	return r.Panel == nil || slices.Contains(r.Panel, name) && !slices.Contains(removed, name)
 }
 
-func (r *Record) discount(removed []string) {
+func (r *Record) voidVotes(removed []string) {
 	for _, name := range removed {
 		if v := r.voteOf(name); v != nil {
 			v.Void = true
@@ -220,12 +221,14 @@ func (r *Record) fallBack(now time.Time, why *refusal.Error) {
 
 func (r *Record) approve(now time.Time) { r.State, r.Until = Approved, now.Add(defaults.ApprovalClaim) }
 
-// leastWaits spaces the tries of a deferred message, whose timer a peer that keeps
-// asking for a short wait would otherwise run more often than it can.
+// leastWaits are the shortest waits between tries of a deferred message.
+// Without them, a peer that keeps asking for a short wait would use up the
+// timer's runs.
 var leastWaits = backoff.Schedule{First: time.Second, Longest: 30 * time.Minute}
 
-// postpone notes that the peer has asked for a wait. The approval lasts through
-// it, though no longer than a retry could find it.
+// postpone notes that the peer has asked for a wait. It extends the approval to
+// cover the wait, unless that would outlast the time in which a retry can find
+// it.
 func (r *Record) postpone(now time.Time, wait time.Duration) {
 	const grace = time.Minute // to come back in
 	if r.Waits++; r.Async() {

@@ -19,33 +19,33 @@ const Timer timers.Kind = "approval"
 
 // Each approval has a timer, named by its ID, that sends the notices and sleeps
 // until the deadline. A sleeping timer cannot be woken, so each attempt to
-// decide an asynchronous approval starts a chaser, which waits briefly for the
+// decide an asynchronous approval starts a follow-up timer, which waits briefly for the
 // decision to land and then acts on it.
 
-const chase = 30 * time.Second
+const followUpWait = 30 * time.Second
 
-func chaserID(id string, now time.Time) string {
-	return id + "-" + strconv.FormatInt(now.Add(chase).Unix(), 10) + "-" + rand.Text()[:8]
+func followUpID(id string, now time.Time) string {
+	return id + "-" + strconv.FormatInt(now.Add(followUpWait).Unix(), 10) + "-" + rand.Text()[:8]
 }
 
-// Step does what is due when an approval's timer fires, and returns when it is to
-// fire again. If instead it returns an approval, that is an asynchronous one which
-// has been decided, and the caller acts on it: it sends an approved message and
-// tells Tried, and it calls Close once the approval has ended.
+// Step does what is due when an approval's timer fires, and returns when it is
+// to fire again. For an asynchronous approval that has been decided, it returns
+// the approval instead. The caller then sends the message if it was approved,
+// calls Tried, and calls Close once the approval has ended.
 func (s *Service) Step(ctx context.Context, timer string) (decided *Record, again time.Time, err error) {
-	id, chaser, _ := strings.Cut(timer, "-")
+	id, followUp, _ := strings.Cut(timer, "-")
 	r, why, err := s.read(ctx, id)
-	if why != nil { // this timer acts on the denial, so it needs no chaser
+	if why != nil { // this timer acts on the denial, so it needs no follow-up timer
 		r, err = evenIfDecided(s.update(ctx, id, denial(why)))
 	}
 	switch {
 	case errors.Is(err, ErrNotFound):
 		return nil, time.Time{}, nil
 	case err != nil:
-	case r.State == Pending && chaser == "":
+	case r.State == Pending && followUp == "":
 		again, err = s.notify(ctx, r)
 	case r.State == Pending:
-		giveUp, _, _ := strings.Cut(chaser, "-")
+		giveUp, _, _ := strings.Cut(followUp, "-")
 		if unix, _ := strconv.ParseInt(giveUp, 10, 64); time.Now().Unix() < unix {
 			again = time.Now().Add(time.Second)
 		}
@@ -55,10 +55,11 @@ func (s *Service) Step(ctx context.Context, timer string) (decided *Record, agai
 	return decided, again, err
 }
 
-// Tried returns an approval after an attempt to send its message. The failure is
-// what kept any hop from claiming it; a refusal that will not pass denies it.
+// Tried returns an approval after an attempt to send its message. Failure is
+// the error, if any, that came before a hop could claim it. If that is a
+// refusal which a retry would meet again, the approval is denied.
 func (s *Service) Tried(ctx context.Context, id string, failure error) (*Record, error) {
-	if why, ok := errors.AsType[*refusal.Error](failure); ok && !why.Passing() {
+	if why, ok := errors.AsType[*refusal.Error](failure); ok && !why.Transient() {
 		return evenIfDecided(s.update(ctx, id, denial(why)))
 	} else if failure != nil {
 		_, _ = s.update(ctx, id, func(r *Record, _ time.Time) (audit.Type, error) { // it only explains the wait

@@ -15,12 +15,12 @@ import (
 // Deny stops a message that has not been dispatched, for a reason of the
 // gateway's own. It does nothing to one that has.
 func (s *Service) Deny(ctx context.Context, r *Record, why *refusal.Error) (*Record, error) {
-	return evenIfDecided(s.settle(ctx, r, denial(why)))
+	return evenIfDecided(s.applyDecision(ctx, r, denial(why)))
 }
 
 // Cancel is Deny at the caller's own wish.
 func (s *Service) Cancel(ctx context.Context, r *Record) (*Record, error) {
-	return evenIfDecided(s.settle(ctx, r, func(r *Record, _ time.Time) (audit.Type, error) { return r.cancel() }))
+	return evenIfDecided(s.applyDecision(ctx, r, func(r *Record, _ time.Time) (audit.Type, error) { return r.cancel() }))
 }
 
 func denial(why *refusal.Error) change {
@@ -68,9 +68,10 @@ func (s *Service) Warning(ctx context.Context, r *Record) (string, error) {
 	}
 }
 
-// whyStopped returns why a waiting message must not be sent, if it must not: its
-// session is killed, or the work that it belongs to is cancelled. Neither knows
-// which approvals it affects, so each look at an approval asks.
+// whyStopped returns the refusal for a waiting message whose session has been
+// killed or whose tree has been cancelled, or else nil. A kill or a
+// cancellation does not know which approvals it affects, so every read of an
+// approval checks.
 func (s *Service) whyStopped(ctx context.Context, r *Record) (why *refusal.Error, err error) {
 	probe := session.Session{Workspace: r.Workspace, ID: r.Hop.SessionID}.Probe()
 	var reads []store.Op

@@ -28,7 +28,7 @@ func (s *Service) Decide(ctx context.Context, r *Record, v Vote) (*Record, error
 	if err != nil {
 		return r, err
 	}
-	r, err = s.settle(ctx, r, func(r *Record, now time.Time) (audit.Type, error) {
+	r, err = s.applyDecision(ctx, r, func(r *Record, now time.Time) (audit.Type, error) {
 		v.At = now
 		return r.vote(v, removed)
 	})
@@ -60,7 +60,7 @@ func (s *Service) Choices(ctx context.Context, r *Record, name string) (Choices,
 		return Choices{}, nil
 	}
 	removed, err := s.removed(ctx, r, name)
-	if r.discount(removed); err != nil || r.voteOf(name) != nil {
+	if r.voidVotes(removed); err != nil || r.voteOf(name) != nil {
 		return Choices{}, err
 	}
 	return Choices{Approve: r.mayApprove(name, removed), Deny: true}, nil

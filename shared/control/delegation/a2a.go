@@ -21,7 +21,7 @@ func (t Terms) Attach(request a2a.Request, header http.Header) a2a.Request {
 	if t.Envelope.IsZero() {
 		return withoutUsage(request)
 	}
-	// A peer that echoes its message's metadata would report the caller's word as its usage.
+	// A peer that echoes its message's metadata would otherwise report the caller's figures as its own usage.
 	request = request.WithParam(rawjson.Value{}, "message", "metadata", "delegation")
 	if t.Signed != "" {
 		ofCall, ofMessage := request.Metadata()

@@ -72,9 +72,10 @@ func (s *Step) Admitted(ctx context.Context) (AdmitResponse, error) {
 	return AdmitResponse{s.Ref().Root, s.Hop, t.Envelope, t.Chain, t.Signed}, err
 }
 
-// Settle ends a hop that the same caller had admitted. A hop that passed
-// through the gateway is settled by its peer's word alone, which the peer can
-// give here once the gateway's call to it has ended or died.
+// Settle ends a hop and records its usage. A hop that travelled another way is
+// settled by the caller that had it admitted. One that passed through the
+// gateway can be settled only by its peer, and only after the gateway's own
+// call to that peer has ended or died.
 func (g *Guard) Settle(ctx context.Context, caller Caller, r SettleRequest) (response SettleResponse, out Settlement, err error) {
 	switch digest, err := hex.DecodeString(r.Artifact); {
 	case !slices.Contains([]ledger.Outcome{ledger.Completed, ledger.Failed, ledger.Cancelled, ledger.Rejected}, r.Outcome):

@@ -41,9 +41,9 @@ func (g *Guard) Cancel(ctx context.Context, root ledger.Root, identity string, w
 	if identity != ledger.Operator && identity != tree.Owner() {
 		return nil, refusal.RootNotOwned.New("only the caller that began a root can cancel it")
 	}
-	doomed, err := tree.Cancel(ctx, with...)
+	toCancel, err := tree.Cancel(ctx, with...)
 	if err != nil {
 		return nil, err
 	}
-	return g.tasksOf(ctx, root, doomed)
+	return g.tasksOf(ctx, root, toCancel)
 }

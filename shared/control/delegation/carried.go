@@ -34,8 +34,8 @@ func (g *Guard) Open(ctx context.Context, caller Caller, header http.Header, now
 	case token != "":
 		open(token)
 	default:
-		// Instrumentation passes baggage on everywhere, so a chain in it that was
-		// meant for another agent is no fault. One that has expired is.
+		// Instrumentation copies baggage into every call, so a chain in it that was
+		// meant for another agent is ignored. One that has expired is refused.
 		for _, token := range chain.InBaggage(header) {
 			if open(token); !errors.Is(c.err, refusal.ChainInvalid) {
 				break

@@ -14,8 +14,9 @@ import (
 	"github.com/hopgate/hopgate/shared/control/delegation/ledger"
 )
 
-// makeNode makes the hop's node, from its envelope and what the gateway knows. A
-// later turn's only stands in for its task's, until the tree has been read.
+// makeNode makes the hop's node, from its envelope and what the gateway knows.
+// For a later turn of a task the node is a placeholder, which is replaced by
+// the task's own once the tree has been read.
 func (s *Step) makeNode(ctx context.Context, text rawjson.Value, wait time.Duration) error {
 	c, token := &s.call, s.signed.ID
 	if secret := c.Caller.DelegatedToken; len(secret) >= 16 && strings.Contains(text.String()+c.RequestID.String(), secret) {
@@ -73,8 +74,9 @@ func (s *Step) makeNode(ctx context.Context, text rawjson.Value, wait time.Durat
 	return s.judge(cmp.Or(malformed, mismatch))
 }
 
-// identify states who delegates to whom and at what depth, and reports the
-// first thing that the caller stated otherwise.
+// identify fills in the envelope's delegator, delegate, hop number and return
+// path from what the gateway knows. It returns a refusal for the first of them
+// that the caller stated differently.
 func (s *Step) identify(e *envelope.Envelope) error {
 	organisation, name := s.call.delegate()
 	from := cmp.Or(s.FromPartner, s.Organisation)

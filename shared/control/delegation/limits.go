@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/hopgate/hopgate/shared/base/defaults"
@@ -53,16 +52,16 @@ func (s *Step) load(ctx context.Context) error {
 	if id := s.call.Continues.Hop; id != "" { // one more message for work that has its share
 		h := s.tree.Hop(id)
 		if h == nil {
-			return s.leave(refusal.RootNotFound.New("the task's tree is no longer kept"))
+			return s.leaveTree(refusal.RootNotFound.New("the task's tree is no longer kept"))
 		}
 		s.Node, s.task = new(h.Node), h.Task
 		return nil
 	}
 	switch {
 	case s.Node.Parent != "" && s.tree.Hop(s.Node.Parent) == nil:
-		return s.leave(errTreeGone())
+		return s.leaveTree(errTreeGone())
 	case s.Node.Parent == "" && s.Owner != "" && s.Owner != s.Node.Caller:
-		return s.leave(ledger.ErrNotOwned())
+		return s.leaveTree(ledger.ErrNotOwned())
 	case s.Node.Parent == "":
 		s.Owner, s.Opens = s.Node.Caller, s.Owner == "" || s.tree.First() == s.Hop
 	}
@@ -71,8 +70,8 @@ func (s *Step) load(ctx context.Context) error {
 
 func errTreeGone() error { return refusal.RootNotFound.New("the chain's tree is no longer kept") }
 
-// leave takes the hop out of a tree that it can have no part in.
-func (s *Step) leave(why error) error {
+// leaveTree takes the hop out of a tree that it can have no part in.
+func (s *Step) leaveTree(why error) error {
 	if s.Node = nil; s.ToPartner != "" {
 		return why // nothing crosses without an envelope
 	}
@@ -96,7 +95,7 @@ func (s *Step) Check(ctx context.Context, retries int) error {
 		if s.tree.Stopped(s.Node.ID) {
 			return refusal.WorkCancelled.New("the task's work has been cancelled")
 		}
-	} else if err := s.judge(s.bound(s.tree.Hop(s.Node.Parent))); err != nil {
+	} else if err := s.judge(s.inheritLimits(s.tree.Hop(s.Node.Parent))); err != nil {
 		return err
 	}
 	err := s.judge(cmp.Or(s.checkTime(s.call.Time), s.checkAuthority(), checkRetries(retries, *s.Node.Envelope.Budget.MaxRetries)))
@@ -106,8 +105,9 @@ func (s *Step) Check(ctx context.Context, retries int) error {
 	return err
 }
 
-// CheckLate is Read and Check for a hop that has waited since it began. By an
-// old reading, hops that have ended meanwhile would be taken for dead.
+// CheckLate is Read and Check for a hop that has waited since it began. It
+// reads the tree again, since in the earlier reading a hop that has ended
+// meanwhile would look dead.
 func (s *Step) CheckLate(ctx context.Context) error {
 	if s.Node == nil {
 		return nil
@@ -125,9 +125,9 @@ func (s *Step) readNow(ctx context.Context) error {
 	return nil
 }
 
-// bound completes the envelope from its parent's, or from the workspace's
+// inheritLimits completes the envelope from its parent's, or from the workspace's
 // settings at the top of a tree.
-func (s *Step) bound(parent *ledger.Hop) (err error) {
+func (s *Step) inheritLimits(parent *ledger.Hop) (err error) {
 	n, settings := s.Node, s.call.Settings
 	e, b := &n.Envelope, &n.Envelope.Budget
 	if parent != nil {
@@ -210,7 +210,7 @@ func (s *Step) Verdict(ctx context.Context, _ store.Store) error {
 	case violation != nil && !isRefusal:
 		return refusal.StoreUnavailable.New("the hop's place in its tree cannot be recorded").Because(violation)
 	case !admitted && s.judge(violation) == nil: // observe mode lets it go on outside the tree
-		return s.leave(violation)
+		return s.leaveTree(violation)
 	}
 	return s.judge(violation)
 }
@@ -225,78 +225,4 @@ func (s *Step) Deadline() (deadline time.Time, ok bool) {
 		return deadline, false
 	}
 	return s.Node.Ends, !s.Node.Ends.IsZero()
-}
-
-// Secure says whether a hop that has been held may still be dispatched. It marks
-// the hop's share as in use, or asks for one if it has none or has lost it. Any
-// share of the hop named by instead, an earlier try that will now never be
-// dispatched, goes back first. It makes round trips for a hop in a tree.
-func (s *Step) Secure(ctx context.Context, instead string) error {
-	if s.Node == nil {
-		return nil
-	}
-	if !s.Checked {
-		return refusal.Internal.New("the hop was never held to its limits")
-	}
-	if err := s.reread(ctx, ledger.KeyOf(instead)); err != nil {
-		return err
-	}
-	if s.tree.Stopped(s.Node.ID) || s.tree.Stopped(s.Node.Parent) {
-		return refusal.WorkCancelled.New("the work was cancelled while the hop was held")
-	}
-	now := time.Now()
-	if err := s.judge(s.checkTime(now)); err != nil || s.continues() {
-		return err
-	}
-	if old := s.tree.Hop(instead); old != nil && instead != s.Hop && old.Outcome == ledger.Running {
-		if err := s.release(ctx, instead, now); err != nil {
-			return err
-		}
-	}
-	s.Node.Held, s.Node.Due = false, now.Add(defaults.LongestHop).UTC()
-	kept, err := s.tree.Secure(ctx, s.Hop, s.Node.Due)
-	if kept || err != nil {
-		return err
-	}
-	if err := s.admitNow(ctx, now); err != nil || s.Node == nil {
-		return err
-	}
-	if kept, err = s.tree.Secure(ctx, s.Hop, s.Node.Due); err == nil && !kept {
-		return refusal.StoreUnavailable.New("the hop lost its place in its tree as it was given it")
-	}
-	return err
-}
-
-func (s *Step) release(ctx context.Context, hop string, now time.Time) error {
-	news := s.tree.Release(hop, now)
-	if err := s.guard.Ledger.Store.Do(ctx, news.Ops()...); err != nil {
-		return err
-	}
-	_, err := news.Finish(ctx)
-	return err
-}
-
-// admitNow asks for the hop's share in round trips of its own.
-func (s *Step) admitNow(ctx context.Context, now time.Time) (err error) {
-	if s.Node.Parent != "" && s.tree.Hop(s.Node.Parent) == nil {
-		return s.leave(errTreeGone())
-	}
-	if s.admission, err = s.tree.Admit(ctx, s.Node, s.Mode == Observe, now); err != nil {
-		return err
-	}
-	if ops := s.Ops(); len(ops) > 0 {
-		if err := s.guard.Ledger.Store.Do(ctx, ops...); err != nil {
-			return err
-		}
-	}
-	return s.Verdict(ctx, s.guard.Ledger.Store)
-}
-
-// reread reads the hop, its ancestors and any others afresh.
-func (s *Step) reread(ctx context.Context, others ...ledger.Key) error {
-	tree, err := s.guard.Ledger.Open(ctx, s.root(), slices.Concat(s.lineage(), others, []ledger.Key{ledger.KeyOf(s.Node.ID)})...)
-	if err == nil {
-		s.tree, s.loaded, s.resumed = tree, true, false
-	}
-	return err
 }

@@ -43,8 +43,9 @@ func (s *Step) Position() call.Chain {
 	return call.Chain{Depth: max(s.Depth, 1), Root: s.Chain.Caller, Authority: s.Chain.Authority}
 }
 
-// place settles the hop's depth, root caller and authority. A later turn cannot shed
-// its task's by leaving its chain out.
+// place sets the hop's depth, root caller and authority. A later turn of a task
+// has at least the task's depth, and the task's authority, even if it comes
+// without its chain.
 func (s *Step) place(ctx context.Context) (err error) {
 	c := &s.call
 	if s.Depth = len(s.Chain.Ancestry); s.incoming == "" {

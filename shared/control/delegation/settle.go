@@ -192,9 +192,9 @@ func (s Settlement) Finish(ctx context.Context) ([]Task, error) {
 	if s.news == nil {
 		return nil, nil
 	}
-	doomed, err := s.news.Finish(ctx)
+	toCancel, err := s.news.Finish(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return s.guard.tasksOf(ctx, s.root, doomed)
+	return s.guard.tasksOf(ctx, s.root, toCancel)
 }

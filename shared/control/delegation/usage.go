@@ -17,12 +17,12 @@ import (
 // UsageOf returns the usage that a reply or an event reports, in a tree or not.
 func UsageOf(news call.News) (total call.Usage) {
 	for _, account := range news.Accounts {
-		total = total.Max(figures(envelope.ParseUsage(account.Get("usage"))))
+		total = total.Max(usageFrom(envelope.ParseUsage(account.Get("usage"))))
 	}
 	return total
 }
 
-func figures(a envelope.Amounts) call.Usage {
+func usageFrom(a envelope.Amounts) call.Usage {
 	return call.Usage{Tokens: field.Or(a.Tokens, 0), Money: money.USD(field.Or(a.Money, 0))}
 }
 
@@ -50,7 +50,7 @@ type Work struct {
 }
 
 func (g *Guard) workOf(ctx context.Context, root ledger.Root, h *ledger.Hop, r SettleRequest) (Work, error) {
-	work := Work{Hop: h.ID, Payer: h.Payer, Total: figures(r.Usage), Before: figures(h.Usage)}
+	work := Work{Hop: h.ID, Payer: h.Payer, Total: usageFrom(r.Usage), Before: usageFrom(h.Usage)}
 	if h.Outside {
 		work.Agent = strings.TrimPrefix(h.Holder, outsidePrefix)
 		return work, nil

@@ -27,7 +27,8 @@ type failure struct {
 
 func (f failure) Error() string { return f.said }
 
-// Unwrap hides the cause's kind, so that nothing takes it for a refusal about the agent.
+// Unwrap returns only the cause's text. If the cause is a refusal about a peer,
+// callers must not take it for one about the agent.
 func (f failure) Unwrap() error { return errors.New(f.cause.Error()) }
 
 var jsonHeader = http.Header{"Content-Type": {"application/json"}, "Accept": {"application/json"}}

@@ -23,12 +23,12 @@ type Bedrock struct {
 
 // Only a change of configuration needs these, so a function does not compile them as it starts.
 var (
-	bedrockID      = lazily(`^(arn:aws(-[a-z-]+)?:bedrock:[a-z0-9-]{1,20}:[0-9]{12}:guardrail/)?[a-z0-9]{1,64}$`)
-	bedrockVersion = lazily(`^([1-9][0-9]{0,7}|DRAFT)$`)
-	awsRegion      = lazily(`^[a-z]+(-[a-z0-9]+)+$`)
+	bedrockID      = lazyRegexp(`^(arn:aws(-[a-z-]+)?:bedrock:[a-z0-9-]{1,20}:[0-9]{12}:guardrail/)?[a-z0-9]{1,64}$`)
+	bedrockVersion = lazyRegexp(`^([1-9][0-9]{0,7}|DRAFT)$`)
+	awsRegion      = lazyRegexp(`^[a-z]+(-[a-z0-9]+)+$`)
 )
 
-func lazily(pattern string) func() *regexp.Regexp {
+func lazyRegexp(pattern string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
 }
 

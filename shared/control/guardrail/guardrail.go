@@ -111,7 +111,7 @@ func (j Judge) checkOne(ctx context.Context, g Guardrail, text Text) *refusal.Er
 	}
 	switch v, err := j.askInPieces(ctx, g, text.Value); {
 	case v.blocks:
-		return refusal.GuardrailBlocked.New("the guardrail %s blocked %s", g.ID, what).Quoting(shown(v.reason, text.Value))
+		return refusal.GuardrailBlocked.New("the guardrail %s blocked %s", g.ID, what).Quoting(quotableReason(v.reason, text.Value))
 	case err != nil:
 		return refusal.GuardrailUnavailable.New("the guardrail %s gave no verdict on %s: %v", g.ID, what, err).
 			Because(fmt.Errorf("guardrail %s: %w", g.ID, errors.Join(err, errors.Unwrap(err))))
@@ -162,9 +162,9 @@ func runeStart(text string, i int) int {
 	return i
 }
 
-// shown returns a guardrail's reason as the end of a refusal. One that quotes the text
+// quotableReason returns a guardrail's reason as the end of a refusal. One that quotes the text
 // is left out, since refusals are stored, and a blocked reply must not get out that way.
-func shown(reason, text string) string {
+func quotableReason(reason, text string) string {
 	const longest, quotation = 200, 12
 	reason = strings.Join(strings.FieldsFunc(reason, func(r rune) bool { return unicode.IsSpace(r) || !unicode.IsPrint(r) }), " ")
 	if len(reason) > longest {

@@ -8,9 +8,10 @@ import (
 	"github.com/hopgate/hopgate/shared/base/defaults"
 )
 
-// A Window gathers a stream's text until it is judged. A stream can carry several
-// texts by turns, so each is put together apart, after the end of what the last
-// window had of it. It has no clock, and is for one goroutine.
+// A Window gathers a stream's text until it is judged. A stream can interleave
+// several texts, such as artifacts, so each is gathered separately, and begins
+// with the end of what the last window had of it. A Window has no clock, and is
+// for one goroutine.
 type Window struct {
 	size  int // at which it is full
 	fresh int // bytes that have not been judged

@@ -10,9 +10,9 @@ import (
 	"github.com/hopgate/hopgate/shared/protocol/call"
 )
 
-// maxRaces is how often a call asks for a lease that it has seen free, and finds
-// that another was quicker. It then takes one regardless, since it has never seen
-// the workspace full.
+// maxRaces is how many times a call can lose a free lease to a quicker call.
+// After that it takes one regardless, since it has never seen the workspace
+// full.
 const maxRaces = 3
 
 // A slot is one call's place among those in flight.

@@ -15,8 +15,10 @@ import (
 	"github.com/hopgate/hopgate/shared/protocol/call"
 )
 
-// ownCalls replaces those of CEL's functions that would let a message slip by.
-func ownCalls(step interpreter.InterpretableV2) (interpreter.InterpretableV2, error) {
+// strictCalls replaces those of CEL's operators that quietly give false for a
+// value of an unexpected type. That would let a message past a rule, so these
+// fail instead.
+func strictCalls(step interpreter.InterpretableV2) (interpreter.InterpretableV2, error) {
 	planned, ok := step.(interpreter.InterpretableCall)
 	if !ok {
 		return step, nil

@@ -56,7 +56,7 @@ func compileCondition(text string) (*condition, error) {
 		return nil, fmt.Errorf("must be true or false, but its type is %s; %s", ast.OutputType(), example)
 	}
 	program, err := env.Program(ast,
-		cel.CustomDecoratorV2(ownCalls),
+		cel.CustomDecoratorV2(strictCalls),
 		cel.CostTracking(sizeCosts{}),
 		cel.CostLimit(defaults.MaxConditionCost),
 		cel.OptimizeRegex(interpreter.MatchesRegexOptimization),

@@ -35,9 +35,10 @@ type answer struct {
 // errOpenSkill is the result of a condition that depends on a skill left open.
 var errOpenSkill = errors.New("the skill could be any")
 
-// holds evaluates a condition under one skill, or under a skill left open. CEL
-// passes over an error where the other side of && or || decides, so as an error
-// an open skill comes out only if it matters.
+// holds evaluates a condition under one skill or, if open is set, under an
+// unknown one. An unknown skill is given to CEL as an error value. CEL ignores
+// an error where the other side of && or || decides, so errOpenSkill comes out
+// only if the result depends on the skill.
 func (in *input) holds(c *condition, skill string, open bool) (bool, error) {
 	if a, ok := in.known[c]; ok {
 		return a.holds, a.err
@@ -135,11 +136,12 @@ func (in *input) readData() ref.Val {
 }
 
 // parts is the list of data parts. The caller chooses how many there are, so
-// neither none nor several may be a way round a rule.
+// sending none, or several, must not get a message past a rule.
 type parts struct {
 	traits.Lister
-	// With none, one empty part stands in. Otherwise exists and all would answer
-	// without ever missing the field that they ask about.
+	// If the message has no data, one empty part stands in. Otherwise exists and
+	// all would answer for the empty list, and never notice that the field they
+	// read is missing.
 	none bool
 }
 

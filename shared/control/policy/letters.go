@@ -1,6 +1,6 @@
 package policy
 
-import "unicode"
+import "github.com/hopgate/hopgate/shared/base/casefold"
 
 // letters are the sets of characters in a source, a target and a skill. A glob
 // cannot match a name that lacks one of its characters, so comparing sets
@@ -15,7 +15,7 @@ func lettersOf(source, target, skill string) letters {
 func setOf(text string) (set uint64) {
 	for _, r := range text {
 		if r != '*' && r != '?' {
-			set |= 1 << (unicode.ToLower(unicode.ToUpper(r)) % 39) // at which no digit meets a letter
+			set |= 1 << (casefold.Rune(r) % 39) // modulo 39, no digit shares a bit with an ASCII letter
 		}
 	}
 	return set

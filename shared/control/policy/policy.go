@@ -71,7 +71,7 @@ func (s *Set) Evaluate(f *call.Facts) (Decision, error) {
 		d.Action = Allow
 	}
 	if s.shadow {
-		return d.rehearsed(err), nil
+		return d.asShadow(err), nil
 	}
 	return d, err
 }
@@ -140,8 +140,8 @@ func (e *evaluation) holds(r *rule, skill string, open bool) (bool, error) {
 	return e.input.holds(r.condition, skill, open)
 }
 
-// rehearsed allows the call, and records what enforcing the decision would have done.
-func (d Decision) rehearsed(err error) Decision {
+// asShadow allows the call, and records what enforcing the decision would have done.
+func (d Decision) asShadow(err error) Decision {
 	for _, id := range d.Warnings {
 		d.Shadow = append(d.Shadow, id+":"+string(Warn))
 	}

@@ -55,17 +55,17 @@ func (e *evaluation) strictest() (Decision, error) {
 		weigh(name, true, false)
 	}
 	if skill.Any { // try one skill that no pattern matches, and one for each pattern
-		weigh(typical("*"), true, true)
+		weigh(sampleSkill("*"), true, true)
 		for _, r := range e.set.bySkill {
-			weigh(typical(r.Skill), true, true)
+			weigh(sampleSkill(r.Skill), true, true)
 		}
 	}
 	return d, err
 }
 
-// typical returns a skill that the pattern matches, and that no narrower pattern
+// sampleSkill returns a skill that the pattern matches, and that no narrower pattern
 // is likely to. Its wildcards become a character that no text may hold.
-var typical = strings.NewReplacer("*", strings.Repeat("\uffff", 32), "?", "\uffff").Replace
+var sampleSkill = strings.NewReplacer("*", strings.Repeat("\uffff", 32), "?", "\uffff").Replace
 
 func union(list, more []string) []string {
 	for _, item := range more {

@@ -18,16 +18,16 @@ import (
 	"github.com/hopgate/hopgate/shared/protocol/jsonrpc"
 )
 
-// mark begins every secret that a peer is given, so that one can be struck
-// from any text without knowing which it is.
-const mark = "hgpush_"
+// secretPrefix begins every secret that a peer is given, so that any of them
+// can be found in a text and removed.
+const secretPrefix = "hgpush_"
 
-var marked = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(mark + `\w{32,}`) })
+var secretPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(secretPrefix + `\w{32,}`) })
 
-// Conceal strikes the gateway's callbacks and tokens from a reply or a stream's
+// Conceal removes the gateway's callbacks and tokens from a reply or a stream's
 // event. A peer can quote them in answer to any call, long after it got them.
 func Conceal(reply jsonrpc.Reply) jsonrpc.Reply {
-	if !strings.Contains(reply.Body.String(), mark) {
+	if !strings.Contains(reply.Body.String(), secretPrefix) {
 		return reply
 	}
 	return jsonrpc.ReplyOf(conceal(reply.Body))
@@ -35,16 +35,16 @@ func Conceal(reply jsonrpc.Reply) jsonrpc.Reply {
 
 func conceal(v rawjson.Value) rawjson.Value {
 	text := v.String()
-	if !strings.Contains(text, mark) {
+	if !strings.Contains(text, secretPrefix) {
 		return v
 	}
 	out := v.Splice(len(text))
-	for at := marked().FindStringIndex(text); at != nil; at = marked().FindStringIndex(text) {
+	for at := secretPattern().FindStringIndex(text); at != nil; at = secretPattern().FindStringIndex(text) {
 		out.Cut(at[0], at[1]-at[0])
 		_, _ = out.WriteString("[hidden]")
 		text = text[at[1]:]
 	}
-	concealed, _ := out.Value() // a secret is plain characters of one string, since no escape ends with the mark's first letter
+	concealed, _ := out.Value() // a secret is plain characters of one string, since no escape ends with the prefix's first letter
 	return concealed
 }
 
@@ -60,10 +60,10 @@ func (s address) mac(use string) string {
 
 // path is the last segment of the callback's URL.
 func (s address) path() string {
-	return fmt.Sprintf("%s%d_%s_%s", mark, s.key.ID, s.callback, s.mac("path"))
+	return fmt.Sprintf("%s%d_%s_%s", secretPrefix, s.key.ID, s.callback, s.mac("path"))
 }
 
-func (s address) token() string { return mark + s.mac("token") }
+func (s address) token() string { return secretPrefix + s.mac("token") }
 
 func errNoCallback() error {
 	return refusal.PushCallbackUnknown.New("the callback is not the gateway's, or its configuration has ended")
@@ -72,7 +72,7 @@ func errNoCallback() error {
 // openAddress reads a path. Once the key is loaded, a forged one costs no store
 // call, unless it names a newer key.
 func (s *Service) openAddress(ctx context.Context, path string) (address, error) {
-	number, rest, _ := strings.Cut(strings.TrimPrefix(path, mark), "_")
+	number, rest, _ := strings.Cut(strings.TrimPrefix(path, secretPrefix), "_")
 	callback, _, _ := strings.Cut(rest, "_")
 	id, _ := strconv.ParseUint(number, 10, 64) // no key has the ID zero
 	key, err := s.Depot.Keyring.Key(ctx, CallbackPurpose, id)

@@ -31,9 +31,9 @@ type Backlog struct {
 // backlogIndex lists a workspace's queues that a turn has left with letters.
 func backlogIndex(workspace string) string { return QueueSpace.Partition("backlog#" + workspace) }
 
-// A listing is a queue's entry in that index. Each time that a queue fills it gets
-// a new one, so the last can be deleted with no condition, and one that a crash
-// left behind is known for what it is.
+// A listing is a queue's entry in that index. A queue gets a new one each time
+// it goes from empty to waiting. An old one can therefore be deleted with no
+// condition, and one that a crash left behind no longer matches its queue.
 type listing struct {
 	Workspace string `json:"workspace"`
 	ID        string `json:"id"` // the queue's, a hyphen, and the run in which it was listed

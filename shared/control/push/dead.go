@@ -127,7 +127,7 @@ func (s *Service) describe(ctx context.Context, found []deadLetter) (page []Dead
 		obstacles[dead.Letter.Callback] = obstacle
 		group.Go(func() error {
 			_, err := s.destination(ctx, &dead.Letter)
-			if refused, ok := errors.AsType[*refusal.Error](err); ok && !refused.Passing() {
+			if refused, ok := errors.AsType[*refusal.Error](err); ok && !refused.Transient() {
 				*obstacle, err = refused.Detail, nil
 			}
 			return err

@@ -51,7 +51,7 @@ func (s *Service) turn(ctx context.Context, q *queue) (*queue, error) {
 	if err := json.Unmarshal(item.Value, l); err != nil {
 		return nil, err
 	}
-	if q.Failures > 0 && time.Since(l.Arrived) > defaults.PushRetryFor+leaseMargin { // it waited out its day behind others
+	if q.Failures > 0 && time.Since(l.Arrived) > defaults.PushRetryFor+leaseMargin { // its time for retries ran out while it was queued behind others
 		return s.settle(ctx, *q, l, verdict{Result: webhook.Result{Err: errors.New(q.Problem)}})
 	}
 	return s.settle(ctx, *q, l, verdict{Result: s.retry(ctx, l), tried: true})
@@ -62,7 +62,7 @@ func (s *Service) retry(ctx context.Context, l *letter) webhook.Result {
 	if _, err := s.Directory.Standing(ctx, l.Workspace, l.Agent); err != nil {
 		return unsent(ctx, l, err)
 	}
-	c, err := s.addressee(ctx, l)
+	c, err := s.currentConfig(ctx, l)
 	if err != nil {
 		return unsent(ctx, l, err)
 	}
@@ -82,9 +82,10 @@ func (s *Service) reopen(ctx context.Context, l *letter, c *config) (rawjson.Val
 	return inVersion(body, l.Version, c.Version)
 }
 
-// addressee follows a replacement, so a caller can correct its URL or
-// credentials and still get what was waiting.
-func (s *Service) addressee(ctx context.Context, l *letter) (*config, error) {
+// currentConfig returns a letter's configuration, or the one that has replaced
+// it. A caller can therefore correct its URL or credentials and still get what
+// was waiting.
+func (s *Service) currentConfig(ctx context.Context, l *letter) (*config, error) {
 	if c, err := s.loadOne(ctx, l.Callback); !errors.Is(err, refusal.PushCallbackUnknown) {
 		return c, err
 	}

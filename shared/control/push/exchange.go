@@ -51,7 +51,7 @@ func (s *Service) Begin(ctx context.Context, scope Scope, request a2a.Request) (
 			err = x.checkRoom(ctx)
 		}
 		if err == nil {
-			err = x.swap(ctx)
+			err = x.swapInCallback(ctx)
 		}
 	}
 	return x, err
@@ -88,8 +88,8 @@ func (x *Exchange) readConfig() error {
 	return nil
 }
 
-// survey reads the task's roster, keeps the caller's configurations and returns the rest.
-func (x *Exchange) survey(ctx context.Context) (others []*config, err error) {
+// readRoster reads the task's roster, keeps the caller's configurations and returns the rest.
+func (x *Exchange) readRoster(ctx context.Context) (others []*config, err error) {
 	if x.shownTask() == "" {
 		return nil, nil
 	}
@@ -112,7 +112,7 @@ func (x *Exchange) survey(ctx context.Context) (others []*config, err error) {
 func (x *Exchange) names(c *config) bool { return cmp.Or(c.ID, x.task) == cmp.Or(x.id, x.task) }
 
 func (x *Exchange) checkDelete(ctx context.Context) error {
-	others, err := x.survey(ctx)
+	others, err := x.readRoster(ctx)
 	if slices.ContainsFunc(others, x.names) {
 		return errNoConfig()
 	}
@@ -122,7 +122,7 @@ func (x *Exchange) checkDelete(ctx context.Context) error {
 // checkRoom keeps a caller from displacing another's configuration of a shared
 // task, and finds the one, if any, that the call merely repeats.
 func (x *Exchange) checkRoom(ctx context.Context) error {
-	others, err := x.survey(ctx)
+	others, err := x.readRoster(ctx)
 	if err != nil {
 		return err
 	}
@@ -149,7 +149,7 @@ func (x *Exchange) checkRoom(ctx context.Context) error {
 // Only those enrolled before the peer was called count, so of two racing sets
 // neither ends the one that the peer keeps.
 func (x *Exchange) replaced() []*config {
-	return x.ownThat(func(c *config) bool {
+	return x.ownWhere(func(c *config) bool {
 		switch {
 		case c == x.given:
 			return false
@@ -162,12 +162,12 @@ func (x *Exchange) replaced() []*config {
 	})
 }
 
-func (x *Exchange) ownThat(match func(*config) bool) []*config {
+func (x *Exchange) ownWhere(match func(*config) bool) []*config {
 	return slices.DeleteFunc(slices.Clone(x.own), func(c *config) bool { return !match(c) })
 }
 
-// swap puts the callback in the caller's place.
-func (x *Exchange) swap(ctx context.Context) error {
+// swapInCallback puts the gateway's callback in place of the caller's webhook.
+func (x *Exchange) swapInCallback(ctx context.Context) error {
 	to, err := x.service.forPeer(ctx, x.scope.Settings, x.given)
 	if err != nil {
 		return err

@@ -37,7 +37,7 @@ func (x *Exchange) Hold(ctx context.Context, alias string) ([]*store.Put, error)
 func (x *Exchange) Answer(ctx context.Context) (_ jsonrpc.Reply, ops []store.Op, err error) {
 	op, v := x.Request.Op, x.Request.Version
 	if op == a2a.GetPush || op == a2a.ListPush {
-		if _, err := x.survey(ctx); err != nil {
+		if _, err := x.readRoster(ctx); err != nil {
 			return jsonrpc.Reply{}, nil, err
 		}
 	}
@@ -59,7 +59,7 @@ func (x *Exchange) Answer(ctx context.Context) (_ jsonrpc.Reply, ops []store.Op,
 		}
 		result = writeList(v, entries, rawjson.Value{})
 	default:
-		if ops = end(x.ownThat(x.names)...); v == a2a.V10 {
+		if ops = end(x.ownWhere(x.names)...); v == a2a.V10 {
 			result = rawjson.EmptyObject
 		}
 	}

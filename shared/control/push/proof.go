@@ -11,7 +11,7 @@ import (
 	"github.com/go-jose/go-jose/v4/jwt"
 
 	"github.com/hopgate/hopgate/shared/base/defaults"
-	"github.com/hopgate/hopgate/shared/protocol/card"
+	"github.com/hopgate/hopgate/shared/port/jwks"
 )
 
 func bearer(header http.Header) string {
@@ -36,7 +36,7 @@ func checkSigned(header http.Header, key any, body []byte, taskID string, now ti
 		TaskID string `json:"taskId"`
 		Digest string `json:"request_body_sha256"`
 	}
-	token, err := jwt.ParseSigned(bearer(header), card.Algorithms)
+	token, err := jwt.ParseSigned(bearer(header), jwks.Algorithms)
 	if err != nil || token.Claims(key, &claims) != nil {
 		return "Authorization does not hold a JWT signed by it"
 	}

@@ -24,7 +24,7 @@ type Fate struct {
 // says what came of the first. It can be called again, after an error or not, and
 // the letter is queued only once for each time that it has died.
 func (s *Service) Replay(ctx context.Context, workspace, id, operator string) (Fate, error) {
-	g, err := s.readGrave(ctx, workspace, id)
+	g, err := s.readDead(ctx, workspace, id)
 	if err != nil {
 		return Fate{}, err
 	}
@@ -39,27 +39,27 @@ func (s *Service) Replay(ctx context.Context, workspace, id, operator string) (F
 // One that is refused has that as its fate. Once the webhooks have taken long, the
 // rest are left to their timers.
 func (s *Service) ReplayAll(ctx context.Context, workspace string, ids []string, operator string) ([]Fate, error) {
-	graves, err := s.readGraves(ctx, workspace, ids)
+	records, err := s.readAllDead(ctx, workspace, ids)
 	if err != nil {
 		return nil, err
 	}
-	fates, queues := make([]Fate, len(graves)), map[string][]int{}
-	for i := range graves {
+	fates, queues := make([]Fate, len(records)), map[string][]int{}
+	for i := range records {
 		var queue string
-		if dead := graves[i].dead; dead != nil {
+		if dead := records[i].dead; dead != nil {
 			queue = dead.Letter.Queue
 		}
 		queues[queue] = append(queues[queue], i)
 	}
 	var group errgroup.Group
-	group.SetLimit(graveReaders)
+	group.SetLimit(deadLettersAtOnce)
 	began := time.Now()
 	for _, letters := range queues {
 		group.Go(func() (err error) {
 			for _, i := range letters {
-				fates[i], err = s.replay(ctx, graves[i], operator, time.Since(began) > stepBudget)
+				fates[i], err = s.replay(ctx, records[i], operator, time.Since(began) > stepBudget)
 				if refused, ok := errors.AsType[*refusal.Error](err); ok {
-					fates[i] = Fate{graves[i].id, Blocked, refused.Detail}
+					fates[i] = Fate{records[i].id, Blocked, refused.Detail}
 				} else if err != nil {
 					return err
 				}
@@ -70,9 +70,9 @@ func (s *Service) ReplayAll(ctx context.Context, workspace string, ids []string,
 	return fates, group.Wait()
 }
 
-func (s *Service) replay(ctx context.Context, g grave, operator string, later bool) (Fate, error) {
+func (s *Service) replay(ctx context.Context, g deadRecord, operator string, later bool) (Fate, error) {
 	if g.dead == nil {
-		return s.fateOf(ctx, g, *g.trace)
+		return s.fateOf(ctx, g, *g.tombstone)
 	}
 	l := g.dead.Letter
 	c, err := s.destination(ctx, &l)
@@ -90,7 +90,7 @@ func (s *Service) replay(ctx context.Context, g grave, operator string, later bo
 	if _, err := s.accept(ctx, e); err != nil {
 		return Fate{}, err
 	}
-	t := trace{Queue: e.letter.Queue, Number: e.number}
+	t := tombstone{Queue: e.letter.Queue, Number: e.number}
 	if err := s.replace(ctx, g, t); err != nil && !errors.Is(err, store.ErrConflict) { // it has died again, or another replay was first
 		return Fate{}, err
 	}
@@ -103,7 +103,7 @@ func (s *Service) destination(ctx context.Context, l *letter) (*config, error) {
 	if _, err := s.Directory.Standing(ctx, l.Workspace, l.Agent); err != nil {
 		return nil, err
 	}
-	c, err := s.addressee(ctx, l)
+	c, err := s.currentConfig(ctx, l)
 	if errors.Is(err, errEnded) {
 		return nil, refusal.PushConfigNotFound.New("the caller has deleted the push configuration, so the notification has nowhere to go")
 	}
@@ -112,17 +112,17 @@ func (s *Service) destination(ctx context.Context, l *letter) (*config, error) {
 
 // Fates says where dead letters stand, and those that were lately replayed or discarded.
 func (s *Service) Fates(ctx context.Context, workspace string, ids []string) ([]Fate, error) {
-	return s.eachGrave(ctx, workspace, ids, func(g grave) (Fate, error) {
+	return s.eachDead(ctx, workspace, ids, func(g deadRecord) (Fate, error) {
 		if g.dead != nil {
 			return Fate{g.id, Dead, g.dead.Problem}, nil
 		}
-		return s.fateOf(ctx, g, *g.trace)
+		return s.fateOf(ctx, g, *g.tombstone)
 	})
 }
 
-// fateOf follows a trace. A replayed letter leaves its queue and dies in one
+// fateOf finds what became of the letter that left a tombstone. A replayed letter leaves its queue and dies in one
 // transaction, so the queue is read first.
-func (s *Service) fateOf(ctx context.Context, g grave, t trace) (Fate, error) {
+func (s *Service) fateOf(ctx context.Context, g deadRecord, t tombstone) (Fate, error) {
 	if t.Discarded {
 		return Fate{ID: g.id, State: Discarded}, nil
 	}
@@ -132,12 +132,12 @@ func (s *Service) fateOf(ctx context.Context, g grave, t trace) (Fate, error) {
 	} else if q.Head <= t.Number {
 		return Fate{g.id, Retrying, q.Problem}, nil
 	}
-	switch g, err = s.readGrave(ctx, g.workspace, g.id); {
+	switch g, err = s.readDead(ctx, g.workspace, g.id); {
 	case err != nil:
 		return Fate{}, err
 	case g.dead != nil:
 		return Fate{g.id, Dead, g.dead.Problem}, nil
-	case g.trace.Discarded:
+	case g.tombstone.Discarded:
 		return Fate{ID: g.id, State: Discarded}, nil
 	}
 	return Fate{ID: g.id, State: Delivered}, nil
@@ -146,19 +146,19 @@ func (s *Service) fateOf(ctx context.Context, g grave, t trace) (Fate, error) {
 // Discard drops dead letters for good. One that has been replayed meanwhile has
 // what came of that as its fate. It can be called again.
 func (s *Service) Discard(ctx context.Context, workspace string, ids []string, operator string) ([]Fate, error) {
-	return s.eachGrave(ctx, workspace, ids, func(g grave) (Fate, error) { return s.discard(ctx, g, operator) })
+	return s.eachDead(ctx, workspace, ids, func(g deadRecord) (Fate, error) { return s.discard(ctx, g, operator) })
 }
 
-func (s *Service) discard(ctx context.Context, g grave, operator string) (_ Fate, err error) {
+func (s *Service) discard(ctx context.Context, g deadRecord, operator string) (_ Fate, err error) {
 	for g.dead != nil {
 		event := g.dead.Letter.event(audit.PushDiscarded, time.Now())
 		event.Operator = operator
-		if err := s.replace(ctx, g, trace{Discarded: true}, audit.Record(event)); !errors.Is(err, store.ErrConflict) {
+		if err := s.replace(ctx, g, tombstone{Discarded: true}, audit.Record(event)); !errors.Is(err, store.ErrConflict) {
 			return Fate{ID: g.id, State: Discarded}, err
 		}
-		if g, err = s.readGrave(ctx, g.workspace, g.id); err != nil {
+		if g, err = s.readDead(ctx, g.workspace, g.id); err != nil {
 			return Fate{}, err
 		}
 	}
-	return s.fateOf(ctx, g, *g.trace)
+	return s.fateOf(ctx, g, *g.tombstone)
 }

@@ -21,7 +21,7 @@ func (x *Exchange) Reply(ctx context.Context, reply jsonrpc.Reply) (_ jsonrpc.Re
 	var result rawjson.Value
 	switch op := x.Request.Op; {
 	case op == a2a.DeletePush: // whatever the peer says, the caller wants no more
-		ops = end(x.ownThat(x.names)...)
+		ops = end(x.ownWhere(x.names)...)
 	case op == a2a.SetPush && !reply.Error.IsZero() && len(x.Ops) > 0:
 		ops = end(x.given)
 	case !reply.Error.IsZero(): // a message can fail and still have begun a task
@@ -50,7 +50,7 @@ func (x *Exchange) Reply(ctx context.Context, reply jsonrpc.Reply) (_ jsonrpc.Re
 
 // assignedID returns the ID that the peer gives an entry, if it is fit to show.
 func assignedID(entry rawjson.Value) string {
-	if id := detail(entry).Get("id").Text(); call.IsIdentifier(id) && !strings.Contains(id, mark) {
+	if id := detail(entry).Get("id").Text(); call.IsIdentifier(id) && !strings.Contains(id, secretPrefix) {
 		return id
 	}
 	return ""

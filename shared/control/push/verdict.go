@@ -14,11 +14,13 @@ import (
 )
 
 const (
-	// maxTurns hands a long run to a new timer well before the port's limit.
+	// maxTurns is when a long run moves to a new timer, since one timer can run
+	// only about 1,000 times.
 	maxTurns = 400
-	// doubtfulTries is how often a letter is tried before an answer that may be
-	// about that letter alone is taken to be.
-	doubtfulTries = 5
+	// ambiguousTries is how often a letter is tried when the webhook's answer
+	// could be about that letter or about all of them. After that it is given up,
+	// so that those behind it get their turn.
+	ambiguousTries = 5
 )
 
 // slotWaits spaces the turns of a queue that finds no slot free.
@@ -40,7 +42,7 @@ func (q *queue) rejects(status int) bool {
 	case http.StatusUnauthorized, http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusProxyAuthRequired:
 		return false // later letters would fare no better, and the caller can correct its URL or credentials
 	case http.StatusForbidden, http.StatusConflict: // a firewall answers 403 to one body, and a webhook to a wrong token
-		return q.Tries >= doubtfulTries && q.Tail-q.Head > 1
+		return q.Tries >= ambiguousTries && q.Tail-q.Head > 1
 	}
 	return status/100 == 4
 }

@@ -61,7 +61,8 @@ func (m *Meter) Charge(now time.Time, holders ...Holder) *Charge {
 func (c *Charge) claimTotal(p period, limit int64) {
 	cl := &claim{period: p, limit: limit, count: c.meter.countOf(p)}
 
-	// The other shards need reading only once they could have closed the gap.
+	// The other shards need reading again only when enough time has passed for
+	// calls to them to have reached the cap.
 	safeSeconds := min((limit-cl.count.total())/burst-1, 60)
 	if safeSeconds > 0 && !cl.count.readAt.IsZero() {
 		cl.shard = rand.N(shards)
@@ -122,7 +123,7 @@ func (c *Charge) Verdict(ctx context.Context, s store.Store) error {
 }
 
 func (c *Charge) fits(ctx context.Context, s store.Store, cl *claim) (bool, error) {
-	if cl.setting == "per-minute" {
+	if cl.isMinute() {
 		return c.findShare(ctx, s, cl)
 	}
 	c.meter.mu.Lock()
@@ -144,7 +145,7 @@ func (c *Charge) Release(o call.Outcome) (ops []store.Op) {
 	defer c.meter.mu.Unlock()
 	kept := map[*store.Add]bool{}
 	for _, cl := range c.claims {
-		if kept[cl.added] = o.Counts(); !o.Counts() && cl.setting == "per-minute" && cl.hasShare() {
+		if kept[cl.added] = o.Counts(); !o.Counts() && cl.isMinute() && cl.hasShare() {
 			cl.count.shards[cl.shard]--
 		}
 	}

@@ -23,7 +23,8 @@ import (
 // Space holds the counts.
 const Space store.Space = "quota"
 
-// shards is how many items take a deployment's highest rate of calls between them.
+// shards is how many items a count is spread over. Together they take a
+// deployment's highest rate of calls.
 const shards = 8
 
 // Caps are limits for a UTC minute, day or month. Absent means no cap.
@@ -94,10 +95,12 @@ func (h Holder) month(setting string, now time.Time) period {
 	return period{h, setting, time.Date(year, month+1, 1, 0, 0, 0, 0, time.UTC)}
 }
 
+func (p period) isMinute() bool { return p.setting == "per-minute" }
+
 // key names a shard of the period's count.
 func (p period) key(shard int) store.Key {
 	layout := time.DateOnly
-	if p.setting == "per-minute" {
+	if p.isMinute() {
 		layout = "2006-01-02T15:04"
 	}
 	return Space.Key(p.name+"#"+p.setting+"#"+p.ends.Format(layout)+"#"+strconv.Itoa(shard), "")
@@ -118,8 +121,8 @@ type usedUpError string
 
 func (e usedUpError) Error() string { return "the cap " + string(e) + " is used up" }
 
-// Blame returns the name of the cap that a refusal comes of, such as
-// "key.per-minute", or "" if it comes of none.
+// Blame returns the name of the cap that caused a refusal, such as
+// "key.per-minute", or "" if no cap did.
 func Blame(refused *refusal.Error) string {
 	name, _ := errors.AsType[usedUpError](refused)
 	return string(name)

@@ -126,9 +126,9 @@ type Prior struct {
 
 // Resolve returns nil if the hop holds the key and may go on. Only a claim
 // that is not the first makes round trips here.
-func (c *Claim) Resolve(ctx context.Context) (prior *Prior, err error) {
+func (c *Claim) Resolve(ctx context.Context) (*Prior, error) {
 	if c == nil {
-		return prior, nil
+		return nil, nil
 	}
 	for c.bid.Conflict {
 		c.lost = true
@@ -158,7 +158,7 @@ func (c *Claim) Resolve(ctx context.Context) (prior *Prior, err error) {
 		}
 	}
 	c.Won = true
-	return prior, nil
+	return nil, nil
 }
 
 // Retries returns how many attempts under the key failed before this one. The
@@ -193,7 +193,7 @@ func (c *Claim) Finish(ctx context.Context, o call.Outcome, reply jsonrpc.Reply,
 	switch r := o.Refusal; {
 	case r == nil:
 		kept.Reply = reply.Body
-	case !r.Passing():
+	case !r.Transient():
 		kept.Refusal = r.Store()
 	case o.Delivered():
 		kept.Reply = reply.Body // if it came, and only passing it on failed

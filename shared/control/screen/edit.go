@@ -94,13 +94,13 @@ func (e *edit) applyTo(doc rawjson.Value) (rawjson.Value, error) {
 	return out.Value()
 }
 
-// memory is a writer whose errors need no check: it has none, or reports them at the end.
-type memory interface {
+// bufferWriter is a writer whose errors need no check: it has none, or reports them at the end.
+type bufferWriter interface {
 	io.Writer
 	io.StringWriter
 }
 
-func (e *edit) writeTo(out memory) {
+func (e *edit) writeTo(out bufferWriter) {
 	text := e.text
 	e.replay(out, func(kept, cut int) {
 		_, _ = out.WriteString(text[:kept])
@@ -111,7 +111,7 @@ func (e *edit) writeTo(out memory) {
 
 // replay calls pass with the bytes kept and cut before each replacement, and
 // then writes the replacement to out.
-func (e *edit) replay(out memory, pass func(kept, cut int)) {
+func (e *edit) replay(out bufferWriter, pass func(kept, cut int)) {
 	files := e.files
 	for page := range len(e.pages) + 1 {
 		log := e.log
@@ -141,7 +141,7 @@ func (e *edit) replay(out memory, pass func(kept, cut int)) {
 	}
 }
 
-func (e *edit) writeBase64(out memory) {
+func (e *edit) writeBase64(out bufferWriter) {
 	encoder := base64.NewEncoder(base64.StdEncoding, out)
 	defer encoder.Close()
 	buffered := bufio.NewWriterSize(encoder, min(e.size(), 4<<10))

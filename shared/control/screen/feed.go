@@ -24,7 +24,7 @@ func newFeed(parts iter.Seq[string]) *feed {
 // after returns the undecided tail of the last window and some of what follows,
 // and reports whether there may be more.
 func (f *feed) after(tail string) (window string, more bool) {
-	if len(tail) <= f.used && len(f.part)-f.used > longText { // no seam: scan it where it lies
+	if len(tail) <= f.used && len(f.part)-f.used > longText { // it is all in one part, so it needs no copy
 		window, f.used = f.part[f.used-len(tail):], len(f.part)
 		return window, true
 	}

@@ -4,9 +4,9 @@ import (
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
 )
 
-// pass releases as much of an event as is decided. Chunks of an artifact are
-// one text, so its tail can move to the next chunk, unless the event is known to be
-// the whole artifact.
+// pass releases the part of an event that can no longer turn out to be PII. The
+// chunks of an artifact are one text, so an undecided tail moves to the next
+// chunk, unless the event is known to be the whole artifact.
 func (st *Stream) pass(e event, whole bool) {
 	switch {
 	case e.kind == a2a.TaskEvent:
@@ -23,7 +23,7 @@ func (st *Stream) pass(e event, whole bool) {
 		st.hold(e)
 		st.releaseHeld(len(st.held), "")
 	case e.kind == a2a.ArtifactEvent:
-		if !st.diction.inPieces { // else the chunk overtakes a piece that waits for the next
+		if !st.messageStyle.inPieces { // else the chunk overtakes a piece that waits for the next
 			st.releaseHeld(len(st.held), "")
 		}
 		st.passChunk(e, whole)

@@ -7,17 +7,17 @@ import (
 	"unicode/utf8"
 )
 
-// A diction is how a stream uses its status messages. Most agents report
+// A messageStyle is how a stream uses its status messages. Most agents report
 // progress in whole ones, which must not wait. Some stream an answer through
 // them in pieces, where any last word may be half of a value.
-type diction struct {
+type messageStyle struct {
 	inPieces bool
 	last     rune // of the last message with text
 }
 
-// hear takes the next message's text, and reports whether it plainly starts
+// observe takes the next message's text, and reports whether it plainly starts
 // afresh, as "Saving" does after "Loading".
-func (d *diction) hear(text string) (afresh bool) {
+func (d *messageStyle) observe(text string) (afresh bool) {
 	first, size := utf8.DecodeRuneInString(text)
 	second, _ := utf8.DecodeRuneInString(text[size:])
 	switch {
@@ -42,14 +42,14 @@ func (st *Stream) passMessage(e event) {
 	st.hold(e)
 	switch first, _ := said.edges(); {
 	case said.text != "":
-		if afresh := st.diction.hear(jsonText.decode(said.text)); afresh && !waiting && !st.diction.inPieces {
+		if afresh := st.messageStyle.observe(jsonText.decode(said.text)); afresh && !waiting && !st.messageStyle.inPieces {
 			before = body{}
 		}
 		st.releaseDecided(before)
 	case !waiting:
 		st.releaseHeld(1, "")
-	case st.diction.inPieces && !first.IsZero() && said.n == 0: // data, such as a tool call, ends the run of pieces
-		st.diction = diction{}
+	case st.messageStyle.inPieces && !first.IsZero() && said.n == 0: // data, such as a tool call, ends the run of pieces
+		st.messageStyle = messageStyle{}
 		st.releaseDecided(before)
 	}
 }
@@ -61,7 +61,7 @@ func (st *Stream) releaseDecided(before body) {
 	probe.start(&st.rules.detector, before, text, true)
 	tail := probe.undecided().Tail
 	st.texts.longestTail = max(st.texts.longestTail, len(tail))
-	if tail == "" || !st.diction.inPieces && !probe.scanner.Suspect() {
+	if tail == "" || !st.messageStyle.inPieces && !probe.scanner.Suspect() {
 		st.releaseHeld(len(st.held), "")
 	} else if n, _ := slices.BinarySearch(ends, max(0, len(text)-len(tail))+1); n > 0 {
 		st.releaseHeld(n, text[ends[n-1]:])

@@ -5,11 +5,12 @@ import (
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
 )
 
-// An opening is an artifact's first event, when it is not marked as its last. It
-// may be the first of many chunks, or the whole artifact, and only what follows it
-// tells which. Some clients keep only the last event of an artifact, or put a line
-// break between events, so a whole one must not have its tail cut off. An opening
-// whose end could start a value therefore waits, and later events wait behind it.
+// An opening is an artifact's first event, when it is not marked as its last.
+// It may be the first of many chunks, or the whole artifact, and only the next
+// event tells which. A whole artifact must not have its tail held back for a
+// later event, because some clients keep only an artifact's last event, or put
+// a line break between events. So an opening whose end could start a value
+// waits, and later events wait behind it.
 
 // A queued event is an opening, or an event that came after one.
 type queued struct {
@@ -54,7 +55,7 @@ func (st *Stream) enqueue(e event) {
 		}
 	}
 	q.events, q.bytes = append(q.events, next), q.bytes+e.envelope.Len()
-	if st.opensInDoubt(e) {
+	if st.isUndecidedOpening(e) {
 		if q.openings == nil {
 			q.openings = map[string]*queued{}
 		}
@@ -70,8 +71,8 @@ func (st *Stream) enqueue(e event) {
 	}
 }
 
-// opensInDoubt reports whether the event is an opening that would lose its tail.
-func (st *Stream) opensInDoubt(e event) bool {
+// isUndecidedOpening reports whether the event is an opening that would lose its tail.
+func (st *Stream) isUndecidedOpening(e event) bool {
 	if e.kind != a2a.ArtifactEvent || st.rules.OnlyCounts() {
 		return false
 	}

@@ -69,7 +69,7 @@ func (w *walker) values(t document.Text, report func(pii.Span)) {
 			}
 		}
 	}
-	merge(whole, w.givenAway(t.Value, whole), false)
+	merge(whole, w.foundByLabel(t.Value, whole), false)
 }
 
 // comesFirst orders the values of two scans. Of two that start together, the longer
@@ -97,8 +97,8 @@ func (w *walker) isCleared(span pii.Span, text string, cell document.Cell) bool 
 		len(w.scanCell(text, document.Cell{Start: cell.Start, End: cell.End})) > 0
 }
 
-// givenAway returns the values that are found only because of a cell's label.
-func (w *walker) givenAway(text string, cell document.Cell) []pii.Span {
+// foundByLabel returns the values that are found only because of a cell's label.
+func (w *walker) foundByLabel(text string, cell document.Cell) []pii.Span {
 	if cell.Label == "" {
 		return nil
 	}

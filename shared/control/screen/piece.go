@@ -91,12 +91,12 @@ func (p *piece) joiningMayHide(span pii.Span) bool {
 func (p *piece) endsInAWordOf(span pii.Span) bool {
 	in := p.in
 	return in.several && span.Type == pii.Email && span.Start >= p.start && span.End > in.end &&
-		unicode.IsLetter(rune(in.slice(in.end, span.End)[0])) && introduces(in.slice(span.Start, in.end))
+		unicode.IsLetter(rune(in.slice(in.end, span.End)[0])) && precedesAddresses(in.slice(span.Start, in.end))
 }
 
-// introduces knows words that often stand before an address. Any other could be
+// precedesAddresses knows words that often stand before an address. Any other could be
 // the start of its mailbox.
-func introduces(word string) bool {
+func precedesAddresses(word string) bool {
 	words := [...]string{"to", "at", "is", "from", "for", "with", "email", "address", "contact", "hello", "thanks"}
 	return slices.ContainsFunc(words[:], func(w string) bool { return strings.EqualFold(w, word) })
 }

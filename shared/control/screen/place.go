@@ -40,7 +40,7 @@ const (
 	inResource   // a block that stands alone, or a resource's contents
 	inMedia      // a file, if its block is an image or a sound
 	inDefinition // of a tool, a prompt or a resource: scanned under no key, since it has no values
-	inSchema     // likewise, and no name in it is the protocol's
+	inSchema     // scanned as a definition is, but no name in it is the protocol's
 )
 
 // child returns the place of an object's member.

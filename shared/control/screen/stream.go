@@ -13,11 +13,11 @@ import (
 // A Stream screens the events of one reply stream. It is for one goroutine.
 type Stream struct {
 	judge
-	origin  origin
-	texts   openTexts
-	diction diction
-	queue   queue
-	told    transcript // for Passages
+	origin       origin
+	texts        openTexts
+	messageStyle messageStyle
+	queue        queue
+	transcript   transcript // for Passages
 
 	held     []event
 	heldSize size

@@ -36,10 +36,10 @@ type Passage struct {
 
 // Passages is [Result.Text] for an envelope that the stream has released.
 func (st *Stream) Passages(envelope rawjson.Value) ([]Passage, error) {
-	if st.told.root, st.told.rules = inReply, st.rules; st.restores() {
-		st.told.restored = [2]Tokens{st.scope.Issued, {st.known}}
+	if st.transcript.root, st.transcript.rules = inReply, st.rules; st.restores() {
+		st.transcript.restored = [2]Tokens{st.scope.Issued, {st.known}}
 	}
-	return st.told.read(envelope, new(origin).read(envelope).shares)
+	return st.transcript.read(envelope, new(origin).read(envelope).shares)
 }
 
 // A transcript turns screened documents into plain text.

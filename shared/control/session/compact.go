@@ -9,10 +9,10 @@ const (
 	overdueAt       = 64
 )
 
-// compactionPays reports whether to fold the item's log into its snapshot. That
+// shouldCompact reports whether to fold the item's log into its snapshot. That
 // is a write of its own, and DynamoDB bills each write by the whole item's
 // kilobytes, so it waits until the item is about to need another.
-func compactionPays(item store.Item) bool {
+func shouldCompact(item store.Item) bool {
 	const kilobyte, attributes = 1 << 10, 64
 	size := attributes + len(item.Partition) + len(item.Value)
 	for _, entry := range item.Log {

@@ -9,8 +9,8 @@ import (
 
 // Entries and states are lists of uvarints, in the order written here. Every
 // hop rewrites its session's item and DynamoDB bills by the kilobyte, so they
-// are not JSON. The first release wrote neither's last fields, and their
-// zero values have its entries judged as they were then.
+// are not JSON. The first release did not write the last fields of either.
+// They are read as zero, under which its entries are judged as they were then.
 
 // entryBytes is the size of an entry under the default limits, at most.
 const entryBytes = 38

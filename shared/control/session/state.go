@@ -114,8 +114,9 @@ func (s *state) apply(e entry) verdict {
 	return v
 }
 
-// advance moves the session's clock. Writers' clocks differ a little, so it goes
-// back only for one that was set back, which would otherwise stop it for as long.
+// advance moves the session's clock. Writers' clocks differ a little, so it
+// ignores a small step back. It follows a large one, which means that a clock
+// was set back and would otherwise stop the session's time for as long.
 func (s *state) advance(second int64) {
 	switch gap := second - s.latest; {
 	case gap > forgetAfter:
@@ -233,8 +234,9 @@ func (s *state) countAttempt(e entry, change int) int {
 	return n
 }
 
-// groupsKept is fewer where forgetting a chain can raise no more than a
-// suspicion. That leaves room for the attempts within one write unit.
+// groupsKept returns how many groups to remember. Under ByContent, forgetting
+// one can at worst raise a suspicion, so fewer are kept, which leaves room for
+// the attempts within one write unit.
 func (e entry) groupsKept() int {
 	if e.has(byContent) {
 		return e.history / 3

@@ -51,9 +51,10 @@ func (s Session) Enter(f *call.Facts, p Place, key Key) *Turn {
 	asked := key.MAC(s.Workspace, s.ID, f.Caller.Identity, f.Target, skill, strconv.FormatUint(f.Content.Fingerprint(), 16), strconv.FormatBool(p.Question != ""))
 	e := entry{kind: hopEntry, id: fingerprint(f.ID) >> 5, step: fingerprint(f.Target, skill) >> 4}
 
-	// No two hops are sent the same chain, so the calls of one chain never repeat
-	// another's: a loop shows where it is driven from. Recursion is driven from
-	// nowhere but gets a new chain each round, so there the chain is left out.
+	// Every hop gives its peer a new chain, so calls under different chains are
+	// not compared: a loop is caught at the caller that drives it. Recursion has
+	// no such caller and gets a new chain each round, so a call that recurs is
+	// compared whatever its chain.
 	if p.Chain == "" || p.Recurs {
 		e.repeat = binary.BigEndian.Uint32(asked)>>4 | 1
 	}
@@ -101,7 +102,7 @@ func (t *Turn) Verdict(ctx context.Context, in store.Store) error {
 		ctx, cancel := store.Detach(ctx)
 		defer cancel()
 		_ = in.Do(ctx, compact(item, s)) // the next hop tries again
-	} else if compactionPays(item) {
+	} else if shouldCompact(item) {
 		t.upkeep = []store.Op{compact(item, s)}
 	}
 
@@ -158,8 +159,9 @@ func (t *Turn) withdrawal() (e entry, counted bool) {
 	}
 }
 
-// fingerprint can be short, and 28 bits of it are stored in four bytes, because
-// a collision matters only in a session that is one hop short of a loop.
+// fingerprint is a short hash, of which 28 bits are stored, in four bytes. That
+// is enough, because a collision matters only in a session that is already one
+// hop short of a loop.
 func fingerprint(fields ...string) uint32 {
 	h := fnv.New64a()
 	for _, field := range fields {

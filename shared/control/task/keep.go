@@ -10,9 +10,9 @@ import (
 	"github.com/hopgate/hopgate/shared/protocol/call"
 )
 
-// A keeping makes a new context the caller's before the peer hears of it, and
+// A reservation makes a new context the caller's before the peer hears of it, and
 // keeps what a call has named with its owners for another term.
-type keeping struct {
+type reservation struct {
 	caller Caller
 	lookup Lookup
 	claim  *store.Put // nil unless the context had no owner
@@ -20,14 +20,14 @@ type keeping struct {
 
 // Keep returns the reservation of a call that has passed [Caller.Verdict].
 func (c Caller) Keep(l Lookup, by Origin, now time.Time) call.Reservation {
-	k := &keeping{caller: c, lookup: l}
+	k := &reservation{caller: c, lookup: l}
 	if l.context != nil && !l.context.Found {
 		k.claim = c.ClaimContext(l.contextID, by, now)
 	}
 	return k
 }
 
-func (k *keeping) Ops() []store.Op {
+func (k *reservation) Ops() []store.Op {
 	if k.claim == nil {
 		return nil
 	}
@@ -35,7 +35,7 @@ func (k *keeping) Ops() []store.Op {
 }
 
 // Verdict makes a round trip of its own only if another call claimed the context first.
-func (k *keeping) Verdict(ctx context.Context, s store.Store) error {
+func (k *reservation) Verdict(ctx context.Context, s store.Store) error {
 	if k.claim == nil || !k.claim.Conflict {
 		return nil
 	}
@@ -48,7 +48,7 @@ func (k *keeping) Verdict(ctx context.Context, s store.Store) error {
 }
 
 // Release renews each item whose term has run for a day.
-func (k *keeping) Release(o call.Outcome) (ops []store.Op) {
+func (k *reservation) Release(o call.Outcome) (ops []store.Op) {
 	expires := o.Time.Add(defaults.TaskOwnership)
 	for _, op := range k.lookup.Ops() {
 		if get := op.(*store.Get); get.Found && expires.Sub(get.Item.Expires) >= 24*time.Hour {

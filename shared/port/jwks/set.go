@@ -59,3 +59,9 @@ func Parse(text string) (set Set, err error) {
 }
 
 var errNotKeys = errors.New("it is not a JWKS of public keys")
+
+// Algorithms are those that an issuer or an agent can sign with. They leave out
+// "none" and the HMACs, whose secret could be a public key.
+var Algorithms = []jose.SignatureAlgorithm{
+	jose.RS256, jose.RS384, jose.RS512, jose.PS256, jose.PS384, jose.PS512, jose.ES256, jose.ES384, jose.ES512, jose.EdDSA,
+}

@@ -17,7 +17,7 @@ const (
 	Card
 	Input   // the caller's answer to a tool that has asked for input
 	Support // what else goes with tool calls: handshakes, lists and notifications
-	Listen  // for what a tool server says unasked
+	Listen  // for a tool server's notifications outside any request
 
 	// The calls that the gateway makes.
 

@@ -33,8 +33,9 @@ func (o Outcome) Delivered() bool { return o.Delivery == Delivered }
 // have it now or get it later.
 func (o Outcome) Counts() bool { return o.Delivery >= Waiting }
 
-// CanRetry reports whether the peer surely did not get the call, and could yet.
-func (o Outcome) CanRetry() bool { return !o.Delivered() && o.Refusal != nil && o.Refusal.Passing() }
+// CanRetry reports whether the peer surely did not get the call, and a retry
+// could reach it.
+func (o Outcome) CanRetry() bool { return !o.Delivered() && o.Refusal != nil && o.Refusal.Transient() }
 
 // A Reservation is a stateful control's part in one call. The pipeline sends the
 // operations of all a call's reservations in one round trip.

@@ -50,8 +50,8 @@ func IsIdentifier(s string) bool {
 	})
 }
 
-// SkillName returns a skill in the form that rules are kept in, so that no accent
-// or space slips past one.
+// SkillName returns a skill's name in the form that rules are kept in, so that
+// extra spaces or another encoding of an accent cannot get it past a rule.
 func SkillName(name string) string { return norm.NFC.String(strings.TrimSpace(name)) }
 
 // notContent are the folded names in metadata that route, identify or trace a

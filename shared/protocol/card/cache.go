@@ -34,8 +34,8 @@ func (a *Agent) key() key {
 	}
 }
 
-// asker returns a digest of how the gateway authenticates to the agent.
-func (a *Agent) asker() [32]byte {
+// authDigest returns a digest of how the gateway authenticates to the agent.
+func (a *Agent) authDigest() [32]byte {
 	return sha256.Sum256(fmt.Appendf(nil, "%q %s", a.Credential, rawjson.Marshal(a.Auth)))
 }
 
@@ -46,14 +46,14 @@ type entry struct {
 	err  error
 	at   time.Time // on the wall clock, which advances while a process is frozen
 
-	asker [32]byte // of the fetch
+	authDigest [32]byte // of the credential that the fetch used
 }
 
 // current reports whether the entry can stand in for a fetch. A failure holds
 // only for the credential that met it, since a card may be guarded.
-func (e entry) current(lifetime time.Duration, asker func() [32]byte) bool {
+func (e entry) current(lifetime time.Duration, authDigest func() [32]byte) bool {
 	if e.err != nil {
-		return time.Since(e.at) < min(lifetime, defaults.CardRetry) && e.asker == asker()
+		return time.Since(e.at) < min(lifetime, defaults.CardRetry) && e.authDigest == authDigest()
 	}
 	return time.Since(e.at) < lifetime
 }
@@ -68,7 +68,7 @@ func (e entry) size() int {
 // A flightKey tells apart fetches that could end differently.
 type flightKey struct {
 	key
-	asker [32]byte
+	authDigest [32]byte
 }
 
 // A flight is a fetch under way.
@@ -93,19 +93,19 @@ func newCache() *cache {
 
 // get returns the entry for k, fetching it if it is older than lifetime. Calls
 // at the same time share one fetch.
-func (c *cache) get(ctx context.Context, k key, lifetime time.Duration, asker func() [32]byte, fetch func(context.Context) (*Card, error)) entry {
+func (c *cache) get(ctx context.Context, k key, lifetime time.Duration, authDigest func() [32]byte, fetch func(context.Context) (*Card, error)) entry {
 	c.mu.Lock()
 	old, ok := c.entries.Get(k)
-	if ok && lifetime > 0 && old.current(lifetime, asker) {
+	if ok && lifetime > 0 && old.current(lifetime, authDigest) {
 		c.mu.Unlock()
 		return old
 	}
-	id := flightKey{k, asker()}
+	id := flightKey{k, authDigest()}
 	f := c.flights[id]
 	if f == nil {
 		f = &flight{done: make(chan struct{})}
 		c.flights[id] = f
-		go c.fly(context.WithoutCancel(ctx), id, f, old.card, fetch) // others may wait for it too
+		go c.runFetch(context.WithoutCancel(ctx), id, f, old.card, fetch) // others may wait for it too
 	}
 	c.mu.Unlock()
 
@@ -117,22 +117,23 @@ func (c *cache) get(ctx context.Context, k key, lifetime time.Duration, asker fu
 	}
 }
 
-func (c *cache) fly(ctx context.Context, id flightKey, f *flight, stale *Card, fetch func(context.Context) (*Card, error)) {
+func (c *cache) runFetch(ctx context.Context, id flightKey, f *flight, stale *Card, fetch func(context.Context) (*Card, error)) {
 	ctx, cancel := context.WithTimeout(ctx, defaults.CardTimeout)
 	defer cancel()
 	k, began := id.key, time.Now()
 	due := began.Add(defaults.CardTimeout).Round(0)
 	card, err := fetch(ctx)
-	// A credential that the peer has come to refuse loses what it was shown.
+	// After a failure the earlier card is kept, unless it was shown to a
+	// credential that the peer now refuses.
 	if err != nil && (k.credential == [32]byte{} || !errors.Is(err, errRejected)) {
 		card = stale
 	}
-	f.result = entry{card: card, err: err, at: time.Now().Round(0), asker: id.asker}
-	if f.result.at.After(due) { // a fetch that Lambda froze has failed long ago, and is not held against the agent now
+	f.result = entry{card: card, err: err, at: time.Now().Round(0), authDigest: id.authDigest}
+	if f.result.at.After(due) { // Lambda froze the fetch; dating it back keeps an old failure from being remembered as new
 		f.result.at = due
 	}
-	// An agent that is not listening yet costs little to ask again, and its
-	// first calls need its card.
+	// A connection that is refused at once is not remembered. The agent may be
+	// starting, asking again is cheap, and its first calls need its card.
 	if card == nil && errors.Is(err, refusal.PeerUnreachable) && time.Since(began) < defaults.CardQuickFailure {
 		f.result.at = time.Time{}
 	}

@@ -92,8 +92,8 @@ func (r *Resolver) lookUpFor(ctx context.Context, a *Agent, options Options, kin
 		token = options.DelegatedToken
 	}
 	k := a.key()
-	k.credential = sha256.Sum256(fmt.Appendf(nil, "%s %q %x", kind, token, a.asker()))
-	return r.extended.get(ctx, k, a.maxAge(options.Refresh), a.asker, func(ctx context.Context) (*Card, error) {
+	k.credential = sha256.Sum256(fmt.Appendf(nil, "%s %q %x", kind, token, a.authDigest()))
+	return r.extended.get(ctx, k, a.maxAge(options.Refresh), a.authDigest, func(ctx context.Context) (*Card, error) {
 		card, err := fetch(ctx, a, token)
 		if err != nil {
 			return nil, unavailable(err)
@@ -122,7 +122,7 @@ func (r *Resolver) fetchExtended(ctx context.Context, a *Agent, token string) (*
 // The HTTP statuses and JSON-RPC codes by which agents say that they have no extended card.
 var (
 	noSuchCall     = []int{http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusNotImplemented}
-	noExtendedCard = []int{-32007, refusal.Unsupported.RPC, refusal.MethodNotFound.RPC}
+	noExtendedCard = []int{a2a.CodeNoExtendedCard, refusal.Unsupported.RPC, refusal.MethodNotFound.RPC}
 )
 
 // skills returns a copy of those that the allow list lets callers see.

@@ -22,7 +22,7 @@ func (r *Resolver) Offer(ctx context.Context, a Agent, wanted, delegatedToken st
 	return offer
 }
 
-// offer also returns the age of what it has gone by, or more.
+// offer also returns an upper bound on the age of the cards that it used.
 func (r *Resolver) offer(ctx context.Context, a *Agent, delegatedToken string) (offer call.Offer, age time.Duration) {
 	public := r.lookUp(ctx, a, false)
 	age = time.Since(public.at)

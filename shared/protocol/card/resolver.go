@@ -17,17 +17,18 @@ import (
 // and its errors are refusals.
 type Resolver struct {
 	client *peer.Client
-	// Apart, so that many callers' tokens cannot push out what hops depend on.
+	// The two caches are separate, so that extended cards for many callers'
+	// tokens cannot push out the public cards that hops depend on.
 	public, extended *cache
 
-	corrections *lru.Cache[mistake, correction]
-	unproven    *lru.Cache[mistake, time.Time] // when a probe found no better interface
+	corrections *lru.Cache[wrongInterface, correction]
+	unproven    *lru.Cache[wrongInterface, time.Time] // when a probe found no better interface
 }
 
 // NewResolver returns a resolver that fetches through client.
 func NewResolver(client *peer.Client) *Resolver {
-	corrections, _ := lru.New[mistake, correction](defaults.CachedCards) // fails only below one
-	unproven, _ := lru.New[mistake, time.Time](defaults.CachedCards)
+	corrections, _ := lru.New[wrongInterface, correction](defaults.CachedCards) // fails only below one
+	unproven, _ := lru.New[wrongInterface, time.Time](defaults.CachedCards)
 	return &Resolver{client: client, public: newCache(), extended: newCache(), corrections: corrections, unproven: unproven}
 }
 
@@ -38,7 +39,7 @@ func (r *Resolver) Public(ctx context.Context, a Agent, refresh bool) (*Card, er
 }
 
 func (r *Resolver) lookUp(ctx context.Context, a *Agent, refresh bool) entry {
-	return r.public.get(ctx, a.key(), a.maxAge(refresh), a.asker, func(ctx context.Context) (*Card, error) { return r.fetchPublic(ctx, a, "") })
+	return r.public.get(ctx, a.key(), a.maxAge(refresh), a.authDigest, func(ctx context.Context) (*Card, error) { return r.fetchPublic(ctx, a, "") })
 }
 
 func (a *Agent) maxAge(refresh bool) time.Duration {
@@ -73,7 +74,7 @@ func (r *Resolver) Interface(ctx context.Context, a Agent, caller a2a.Version) (
 	if err != nil {
 		return Interface{}, err
 	}
-	if c, ok := r.corrections.Get(mistake{a.key(), declared}); ok && time.Since(c.at) < a.lifetime() {
+	if c, ok := r.corrections.Get(wrongInterface{a.key(), declared}); ok && time.Since(c.at) < a.lifetime() {
 		return c.works, nil
 	}
 	return declared, nil

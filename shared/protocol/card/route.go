@@ -91,22 +91,22 @@ func (a *Agent) route(offered []agentInterface) routes {
 	best := func(caller a2a.Version) candidate {
 		return slices.MinFunc(candidates, func(x, y candidate) int {
 			return cmp.Or(
-				last(x.nearness == elsewhere, y.nearness == elsewhere),
-				last(x.isProtobuf(), y.isProtobuf()),
+				falseFirst(x.nearness == elsewhere, y.nearness == elsewhere),
+				falseFirst(x.isProtobuf(), y.isProtobuf()),
 				cmp.Compare(x.nearness, y.nearness),
 				// An endpoint that the card does not list is most likely JSON-RPC.
-				last(x.nearness == elsewhere && x.Binding != a2a.JSONRPC, y.nearness == elsewhere && y.Binding != a2a.JSONRPC),
-				last(x.guessed, y.guessed),
-				last(x.Announced() != caller, y.Announced() != caller),
-				last((x.Version == a2a.V03) != (caller == a2a.V03), (y.Version == a2a.V03) != (caller == a2a.V03)),
+				falseFirst(x.nearness == elsewhere && x.Binding != a2a.JSONRPC, y.nearness == elsewhere && y.Binding != a2a.JSONRPC),
+				falseFirst(x.guessed, y.guessed),
+				falseFirst(x.Announced() != caller, y.Announced() != caller),
+				falseFirst((x.Version == a2a.V03) != (caller == a2a.V03), (y.Version == a2a.V03) != (caller == a2a.V03)),
 			)
 		})
 	}
 	return routes{v03: best(a2a.V03), v10: best(a2a.V10), v11: best(a2a.V11)}
 }
 
-// last orders false before true.
-func last(x, y bool) int {
+// falseFirst orders false before true.
+func falseFirst(x, y bool) int {
 	switch {
 	case x == y:
 		return 0
@@ -177,7 +177,8 @@ func bindingOf(name string) a2a.Binding {
 
 var separators = strings.NewReplacer("-", "", "_", "", "+", "", " ", "")
 
-// withSlashOf returns the endpoint with a final slash just if theirs has one.
+// withSlashOf returns the endpoint with a final slash if the card's URL has
+// one, and otherwise without.
 func withSlashOf(theirs *url.URL, endpoint string) string {
 	if pathOf(endpoint) == "/" {
 		return endpoint

@@ -15,25 +15,27 @@ import (
 	"github.com/hopgate/hopgate/shared/protocol/peer"
 )
 
-// A mistake is an interface that an agent's card declares, or that was assumed
-// for it, and that the agent does not serve.
-type mistake struct {
+// A wrongInterface is one that an agent's card declares, or that was assumed
+// for it, but that the agent does not serve.
+type wrongInterface struct {
 	key
 	declared Interface
 }
 
-// A correction is the interface to use in a mistake's place.
+// A correction is the interface to use in place of a wrong one.
 type correction struct {
 	works Interface
 	at    time.Time
 }
 
-// A Search finds the interface that an agent really serves, in the course of one
-// call, since cards are often wrong or silent about their version and address.
-// The call is sent again only after an answer that says it was not understood,
-// and only to the endpoint or to a URL that the card may lead to. An agent can
-// give such an answer after it has acted, when it passes on the failure of a call
-// of its own, so a call that must not run twice also needs a probe's proof.
+// A Search finds the interface that an agent really serves, in the course of
+// one call, since cards are often wrong or silent about their version and
+// address. The call is sent again only after an answer that says it was not
+// understood, and only to the endpoint or to a URL that the card may lead to.
+//
+// An agent that has already acted can give such an answer too, by passing on
+// the failure of a call of its own. So a call that must not run twice is sent
+// again only after a probe has shown that the interface is wrong.
 type Search struct {
 	To Interface // where to send the call next; at the end, where the answer came from
 
@@ -42,16 +44,16 @@ type Search struct {
 	Reply  jsonrpc.Reply
 	Err    error
 
-	resolver *Resolver
-	agent    *Agent
-	op       a2a.Operation
-	token    string      // the user's, for a probe
-	own      bool        // the gateway wrote the call, so no caller can be at fault
-	tried    []Interface // each met a misfit
-	opening  misfit      // the first of them
-	kept     misfit      // of the answer to give
-	keptFrom Interface
-	doubtful bool // a misfit may have been this request's own fault
+	resolver    *Resolver
+	agent       *Agent
+	op          a2a.Operation
+	token       string      // the user's, for a probe
+	own         bool        // the gateway wrote the call, so no caller can be at fault
+	tried       []Interface // each met a misfit
+	firstMisfit misfit      // the first of them
+	keptMisfit  misfit      // of the answer to give
+	keptFrom    Interface
+	doubtful    bool // a misfit may have been this request's own fault
 }
 
 // Search starts a call of op at the interface that [Resolver.Interface] gave. The
@@ -105,10 +107,10 @@ func (s *Search) Again(ctx context.Context, status int, reply jsonrpc.Reply, err
 		}
 		return false
 	}
-	if s.kept == fits || s.kept == wrongAddress && how != wrongAddress { // of several misfits, the first from the right address says most
-		s.Status, s.Reply, s.Err, s.kept, s.keptFrom = status, reply, err, how, s.To
+	if s.keptMisfit == fits || s.keptMisfit == wrongAddress && how != wrongAddress { // of several misfits, the first from the right address says most
+		s.Status, s.Reply, s.Err, s.keptMisfit, s.keptFrom = status, reply, err, how, s.To
 	}
-	s.tried, s.opening = append(s.tried, s.To), cmp.Or(s.opening, how)
+	s.tried, s.firstMisfit = append(s.tried, s.To), cmp.Or(s.firstMisfit, how)
 	next := s.next(ctx, how)
 	if repeatable := !s.op.CarriesMessage() && s.op != a2a.SetPush; repeatable {
 		s.doubtful = s.doubtful || how == malformed && !s.own
@@ -127,19 +129,20 @@ func (s *Search) mayTry(to Interface) bool {
 	return len(s.tried) < mostTries && !slices.Contains(s.tried, to)
 }
 
-// prove returns another interface if a probe, which can start no work, meets the
-// same misfit at s.To and gets further there. Otherwise it returns s.To. The misfit
-// was then the agent's own answer, and its next ones cost no probe for a while.
+// prove sends a probe, which can start no work. If the probe meets the same
+// misfit at s.To and then succeeds at another interface, prove returns that
+// one. Otherwise it returns s.To: the misfit was the agent's own answer, and
+// for a while further ones are believed without a probe.
 func (s *Search) prove(ctx context.Context, how misfit) Interface {
-	suspected := mistake{s.agent.key(), s.To}
+	suspected := wrongInterface{s.agent.key(), s.To}
 	if at, ok := s.resolver.unproven.Get(suspected); ok && time.Since(at) < defaults.CardRetry {
 		return s.To
 	}
 	probe := s.resolver.probe(ctx, s.agent, s.To, s.token)
 	switch {
-	case probe.To != s.To && probe.Err == nil && probe.opening == how:
+	case probe.To != s.To && probe.Err == nil && probe.firstMisfit == how:
 		return probe.To
-	case probe.To == s.To && (probe.Err == nil || probe.opening != fits): // and not a passing failure, or one user's token
+	case probe.To == s.To && (probe.Err == nil || probe.firstMisfit != fits): // a brief outage, or one user's bad token, proves nothing
 		s.resolver.unproven.Add(suspected, time.Now().Round(0))
 	}
 	return s.To
@@ -197,7 +200,7 @@ func (s *Search) remember(ctx context.Context) {
 	}
 	for _, caller := range [...]a2a.Version{a2a.V03, a2a.V10, a2a.V11} {
 		if declared, err := s.resolver.declared(ctx, *s.agent, caller); err == nil && (declared == s.To || slices.Contains(s.tried, declared)) {
-			s.resolver.corrections.Add(mistake{s.agent.key(), declared}, correction{s.To, time.Now().Round(0)})
+			s.resolver.corrections.Add(wrongInterface{s.agent.key(), declared}, correction{s.To, time.Now().Round(0)})
 		}
 	}
 }

@@ -63,6 +63,6 @@ type Agent struct {
 
 	Endpoint string
 	Protocol a2a.Version // empty to go by the card
-	Binding  a2a.Binding // likewise
+	Binding  a2a.Binding // empty to go by the card
 	MaxBytes int64       // of a card; zero for the default
 }

@@ -72,5 +72,5 @@ func (r *Resolver) Cached(a Agent) bool {
 	r.public.mu.Lock()
 	defer r.public.mu.Unlock()
 	e, ok := r.public.entries.Peek(a.key())
-	return ok && e.current(a.lifetime(), a.asker)
+	return ok && e.current(a.lifetime(), a.authDigest)
 }

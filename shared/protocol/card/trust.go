@@ -8,6 +8,7 @@ import (
 
 	"github.com/hopgate/hopgate/shared/base/defaults"
 	"github.com/hopgate/hopgate/shared/base/rawjson"
+	"github.com/hopgate/hopgate/shared/port/jwks"
 )
 
 // A Trust says who vouches for a card.
@@ -21,11 +22,6 @@ const (
 	Invalid    Trust = "INVALID"     // no signature matches its key
 )
 
-// Algorithms are those that an agent can sign with.
-var Algorithms = []jose.SignatureAlgorithm{
-	jose.ES256, jose.ES384, jose.ES512, jose.EdDSA, jose.RS256, jose.RS384, jose.RS512, jose.PS256, jose.PS384, jose.PS512,
-}
-
 // signed is a card's signatures, and what they can be over.
 type signed struct {
 	claimed    bool // the card has signatures, readable or not
@@ -37,7 +33,7 @@ func signaturesOf(card rawjson.Value) (s signed) {
 	for entry := range card.Get("signatures").Elements() {
 		s.claimed = true
 		compact := entry.Get("protected").Text() + ".." + entry.Get("signature").Text()
-		if signature, err := jose.ParseDetached(compact, []byte{}, Algorithms); err == nil && !isToken(signature) {
+		if signature, err := jose.ParseDetached(compact, []byte{}, jwks.Algorithms); err == nil && !isToken(signature) {
 			s.signatures = append(s.signatures, signature)
 		}
 		if len(s.signatures) == defaults.MaxCardSignatures {

@@ -116,8 +116,8 @@ func begin(ctx context.Context, r Request, largest int64) *exchange {
 	return x
 }
 
-// awaitMemory does not count its wait against the peer, which has done its part
-// and whose answer would be lost.
+// awaitMemory waits for room for the answer. The timeout is paused meanwhile,
+// since the delay is not the peer's, and timing out would lose its answer.
 func (x *exchange) awaitMemory(size, most int64) error {
 	if x.claim == nil || size <= defaults.UnweighedBytes {
 		return nil

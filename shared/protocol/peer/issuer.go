@@ -41,7 +41,7 @@ func newIssuer(key grantKey, transport *egress.Transport) *issuer {
 	if key.audience != "" {
 		i.config.EndpointParams = url.Values{"audience": {key.audience}}
 	}
-	i.client.Transport = bounded{transport}
+	i.client.Transport = issuerRoundTripper{transport}
 	return i
 }
 
@@ -99,10 +99,10 @@ func (i *issuer) discover(ctx context.Context) (tokenURL string, err error) {
 	return document.TokenEndpoint, nil
 }
 
-// bounded limits the size of an issuer's answers, and tells its outages apart.
-type bounded struct{ http.RoundTripper }
+// issuerRoundTripper limits the size of an issuer's answers, and tells its outages apart.
+type issuerRoundTripper struct{ http.RoundTripper }
 
-func (b bounded) RoundTrip(req *http.Request) (*http.Response, error) {
+func (b issuerRoundTripper) RoundTrip(req *http.Request) (*http.Response, error) {
 	res, err := b.RoundTripper.RoundTrip(req)
 	if err != nil {
 		refused := failure(req.Context(), err, theIssuer)
@@ -124,7 +124,7 @@ type issuerError string
 
 func (e issuerError) Error() string { return string(e) }
 
-// An outage is an issuerError that may pass.
+// An outage is an issuerError that a retry may get past.
 type outage string
 
 func (e outage) Error() string { return string(e) }

@@ -10,10 +10,11 @@ import (
 	"github.com/hopgate/hopgate/shared/protocol/jsonrpc"
 )
 
-// struck stands where a peer quoted its credential.
-const struck = "[credential]"
+// placeholder replaces a credential that a peer has quoted in its answer.
+const placeholder = "[credential]"
 
-// shortestSecret is the least that is not in an answer by chance.
+// shortestSecret is the length below which a secret is not looked for, since it
+// could be in an answer by chance.
 const shortestSecret = 16
 
 // A secret is what a request showed its peer, and the peer's caller must not learn.
@@ -65,7 +66,7 @@ func (s *secret) add(texts ...string) {
 	}
 }
 
-// Conceal strikes the request's credential from a reply or an event of the response.
+// Conceal removes the request's credential from a reply or an event of the response.
 func (r *Response) Conceal(reply jsonrpc.Reply) (jsonrpc.Reply, error) {
 	text, found := r.ConcealText(reply.Body.String())
 	if !found {
@@ -78,7 +79,7 @@ func (r *Response) Conceal(reply jsonrpc.Reply) (jsonrpc.Reply, error) {
 	return jsonrpc.ReplyOf(body), nil
 }
 
-// ConcealText strikes the request's credential from JSON text, and reports whether it
+// ConcealText removes the request's credential from JSON text, and reports whether it
 // was there. If it was not, nothing is copied.
 func (r *Response) ConcealText(text string) (_ string, found bool) {
 	for _, spelling := range r.secret.spellings {
@@ -89,7 +90,7 @@ func (r *Response) ConcealText(text string) (_ string, found bool) {
 		for i := 1; i < len(pieces) && r.secret.isPrefix; i++ {
 			pieces[i] = strings.TrimLeft(pieces[i], tokenCharacters)
 		}
-		text, found = strings.Join(pieces, struck), true
+		text, found = strings.Join(pieces, placeholder), true
 	}
 	return text, found
 }

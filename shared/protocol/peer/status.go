@@ -16,8 +16,8 @@ import (
 // did not act on the call.
 var ErrNotTaken = errors.New("the agent did not take the call")
 
-// A meaning is what an HTTP status says of a call. Its kind says whether a retry can help.
-type meaning struct {
+// A statusMeaning is what an HTTP status says of a call. Its kind says whether a retry can help.
+type statusMeaning struct {
 	kind  *refusal.Kind
 	taken bool   // the agent may have acted
 	note  string // what follows the status in the refusal
@@ -37,7 +37,7 @@ const (
 
 // statuses is the one table of what a peer's HTTP status means. A status that it
 // lacks means what the first of its class does, as RFC 9110 has it.
-var statuses = map[int]meaning{
+var statuses = map[int]statusMeaning{
 	http.StatusMultipleChoices: {refusal.PeerRedirect, notTaken, noRedirects},
 	http.StatusFound:           {refusal.PeerRedirect, maybeTaken, noRedirects}, // these two can point to a POST's result
 	http.StatusSeeOther:        {refusal.PeerRedirect, maybeTaken, noRedirects},

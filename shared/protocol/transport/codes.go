@@ -7,37 +7,23 @@ import (
 	"github.com/hopgate/hopgate/shared/protocol/a2a"
 )
 
-// The JSON-RPC codes of A2A's errors. 0.3 gives its other bindings no way to carry
-// one, so the functions here recover it from what servers do send.
-const (
-	codeParse          = -32700
-	codeInvalidRequest = -32600
-	codeNoMethod       = -32601
-	codeInvalidParams  = -32602
-	codeInternal       = -32603
-	codeNoTask         = -32001
-	codeNotCancelable  = -32002
-	codeNoPush         = -32003
-	codeUnsupported    = -32004
-	codeContentType    = -32005
-	codeInvalidReply   = -32006
-	codeNoExtendedCard = -32007
-)
+// 0.3 gives its other bindings no way to carry a JSON-RPC error code, so the
+// functions here recover it from what servers do send.
 
 // errorNames are the errors' names in the 0.3 specification.
 var errorNames = map[string]int64{
-	"JSONParseError":                              codeParse,
-	"InvalidRequestError":                         codeInvalidRequest,
-	"MethodNotFoundError":                         codeNoMethod,
-	"InvalidParamsError":                          codeInvalidParams,
-	"InternalError":                               codeInternal,
-	"TaskNotFoundError":                           codeNoTask,
-	"TaskNotCancelableError":                      codeNotCancelable,
-	"PushNotificationNotSupportedError":           codeNoPush,
-	"UnsupportedOperationError":                   codeUnsupported,
-	"ContentTypeNotSupportedError":                codeContentType,
-	"InvalidAgentResponseError":                   codeInvalidReply,
-	"AuthenticatedExtendedCardNotConfiguredError": codeNoExtendedCard,
+	"JSONParseError":                              a2a.CodeParse,
+	"InvalidRequestError":                         a2a.CodeInvalidRequest,
+	"MethodNotFoundError":                         a2a.CodeNoMethod,
+	"InvalidParamsError":                          a2a.CodeInvalidParams,
+	"InternalError":                               a2a.CodeInternal,
+	"TaskNotFoundError":                           a2a.CodeNoTask,
+	"TaskNotCancelableError":                      a2a.CodeNotCancelable,
+	"PushNotificationNotSupportedError":           a2a.CodeNoPush,
+	"UnsupportedOperationError":                   a2a.CodeUnsupported,
+	"ContentTypeNotSupportedError":                a2a.CodeContentType,
+	"InvalidAgentResponseError":                   a2a.CodeInvalidReply,
+	"AuthenticatedExtendedCardNotConfiguredError": a2a.CodeNoExtendedCard,
 }
 
 // namedCode returns the code of the error whose name begins text, as in
@@ -52,21 +38,21 @@ func namedCode(text string) int64 {
 func impliedCode(request a2a.Request, status int) int64 {
 	switch op := request.Op; {
 	case status == http.StatusNotFound && op == a2a.ExtendedCard:
-		return codeNoExtendedCard
+		return a2a.CodeNoExtendedCard
 	case status == http.StatusNotFound && request.TaskID() != "":
-		return codeNoTask
+		return a2a.CodeNoTask
 	case op == a2a.CancelTask && (status == http.StatusConflict || status == http.StatusPreconditionFailed):
-		return codeNotCancelable
+		return a2a.CodeNotCancelable
 	case status == http.StatusNotImplemented && op.ConfiguresPush():
-		return codeNoPush
+		return a2a.CodeNoPush
 	case status == http.StatusNotImplemented, status == http.StatusPreconditionFailed:
-		return codeUnsupported
+		return a2a.CodeUnsupported
 	case status == http.StatusBadRequest, status == http.StatusUnprocessableEntity:
-		return codeInvalidParams
+		return a2a.CodeInvalidParams
 	case status == http.StatusUnsupportedMediaType:
-		return codeContentType
+		return a2a.CodeContentType
 	case status == http.StatusInternalServerError:
-		return codeInternal
+		return a2a.CodeInternal
 	}
 	return 0
 }

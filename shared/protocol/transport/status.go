@@ -113,7 +113,7 @@ func (s *grpcStatus) reply(request a2a.Request) (jsonrpc.Reply, error) {
 	switch {
 	case rpcCode != 0:
 	case s.code == code.Code_UNIMPLEMENTED && s.says("unknown service", "unknown method", "method not found"):
-		rpcCode = codeNoMethod // from gRPC itself, in the words of its Go, C and Java libraries
+		rpcCode = a2a.CodeNoMethod // from gRPC itself, in the words of its Go, C and Java libraries
 	default:
 		rpcCode = impliedCode(request, s.http())
 	}

@@ -60,8 +60,8 @@ type Failure struct {
 
 func (f *Failure) Error() string { return f.Code + ": " + f.Message + ". " + f.Advice }
 
-// Passing reports whether the failure is the gateway's own, or one that it says a retry can mend.
-func (f *Failure) Passing() bool {
+// Transient reports whether the failure is the gateway's own, or one that it says a retry can mend.
+func (f *Failure) Transient() bool {
 	kind := refusal.From(refusal.Stored{Code: f.Code}.Err())
 	return kind.Retryable || kind.Status >= http.StatusInternalServerError
 }

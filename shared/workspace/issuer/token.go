@@ -19,11 +19,6 @@ import (
 	"github.com/hopgate/hopgate/shared/port/jwks"
 )
 
-// algorithms leaves out "none" and the HMACs, whose secret could be a public key.
-var algorithms = []jose.SignatureAlgorithm{
-	jose.RS256, jose.RS384, jose.RS512, jose.PS256, jose.PS384, jose.PS512, jose.ES256, jose.ES384, jose.ES512, jose.EdDSA,
-}
-
 // A Token is a JWT. Nothing in it is to be believed until it has been verified.
 // No error quotes any of it.
 type Token struct {
@@ -145,7 +140,7 @@ func (v *Verifier) Verify(ctx context.Context, t Token, by *Issuer, now time.Tim
 }
 
 func (v *Verifier) checkSignature(ctx context.Context, text string, by *Issuer, now time.Time) error {
-	signed, err := jose.ParseSignedCompact(text, algorithms)
+	signed, err := jose.ParseSignedCompact(text, jwks.Algorithms)
 	if err != nil {
 		return invalid("is not signed with an RSA, ECDSA or EdDSA algorithm")
 	}

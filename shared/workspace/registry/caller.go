@@ -29,11 +29,11 @@ func (r *Registry) Identify(ctx context.Context, secret string) (Caller, error) 
 		return Caller{}, refusal.Unauthenticated.New("the request has no bearer key")
 	}
 	hash := HashOf(secret)
-	if home, ok := r.homes.Load(hash); ok {
+	if home, ok := r.workspaceOf.Load(hash); ok {
 		if caller, err := r.cached(home).caller(ctx, hash); err != nil || caller.View != nil {
 			return caller, err
 		}
-		r.homes.Delete(hash)
+		r.workspaceOf.Delete(hash)
 	}
 	if !issuer.IsToken(secret) {
 		caller, err := r.identifySecret(ctx, hash)
@@ -52,7 +52,7 @@ func (r *Registry) Identify(ctx context.Context, secret string) (Caller, error) 
 	} else if unreadable != nil {
 		return caller, unreadable
 	}
-	return caller, r.errNotTaken(ctx, token)
+	return caller, r.errNotAccepted(ctx, token)
 }
 
 // identifySecret returns the zero Caller if no workspace holds the hash.
@@ -61,13 +61,13 @@ func (r *Registry) identifySecret(ctx context.Context, hash Hash) (Caller, error
 	if len(holders) != 1 { // two is possible only if two changes raced
 		return Caller{}, err
 	}
-	r.homes.Store(hash, holders[0].Workspace)
+	r.workspaceOf.Store(hash, holders[0].Workspace)
 	return holders[0], nil
 }
 
-// Recall finds a caller again, for work that outlives the moment when it was let
-// in. It asks for no secret or token, so neither a token's expiry nor a routine
-// rotation voids that work.
+// Recall finds the caller of work that was admitted earlier and is still going
+// on. It needs no secret or token, so neither a token's expiry nor a routine
+// rotation stops that work.
 func (v *View) Recall(ctx context.Context, hash Hash, subject Subject) (caller Caller, err error) {
 	if subject != (Subject{}) {
 		caller, err = v.subjectCaller(ctx, subject)

@@ -14,7 +14,8 @@ import (
 // These lookups serve work that no caller is waiting on, and so always read the
 // current version.
 
-// Standing is what [push.Service] asks of the registry.
+// Standing returns the settings under which [push.Service] handles an agent's
+// notifications, or a refusal if the agent cannot be called.
 func (r *Registry) Standing(ctx context.Context, workspace, id string) (push.Standing, error) {
 	view, agent, err := r.callable(ctx, workspace, id)
 	if err != nil {
@@ -37,8 +38,8 @@ func (r *Registry) callable(ctx context.Context, workspace, id string) (*View, A
 	return view, agent, err
 }
 
-// Retention is what the sealer asks of the registry. A chain that has no
-// workspace is kept for ever.
+// Retention returns a workspace's audit retention, for the sealer. A chain that
+// has no workspace is kept for ever.
 func (r *Registry) Retention(ctx context.Context, workspace string) (retention.Settings, error) {
 	view, err := r.refresh(ctx, workspace)
 	if view == nil || err != nil {
@@ -47,13 +48,15 @@ func (r *Registry) Retention(ctx context.Context, workspace string) (retention.S
 	return view.Audit, nil
 }
 
-// Callable is what [approval.Service] asks of the registry about an agent.
+// Callable returns nil if an agent can be called now, for [approval.Service].
 func (r *Registry) Callable(ctx context.Context, workspace, id string) error {
 	_, _, err := r.callable(ctx, workspace, id)
 	return err
 }
 
-// Approver is what [approval.Service] asks of the registry.
+// Approver returns one of a workspace's approvers, or the zero one, for
+// [approval.Service]. With secrets, it also reads a webhook that is stored as
+// one.
 func (r *Registry) Approver(ctx context.Context, workspace, id string, secrets bool) (found approval.Approver, err error) {
 	view, err := r.View(ctx, workspace)
 	if err != nil {

@@ -23,9 +23,9 @@ type Registry struct {
 	store   store.Store
 	keyring *keyring.Keyring
 
-	installing sync.Mutex
-	views      sync.Map // workspace → *View
-	homes      sync.Map // Hash or issuer.Address → workspace, for those that have been seen there
+	installing  sync.Mutex
+	views       sync.Map // workspace → *View
+	workspaceOf sync.Map // Hash or issuer.Address → workspace, for those that have been seen there
 }
 
 // New returns the registry kept in s.

@@ -29,9 +29,10 @@ func (c *Contents) Readmit(key Key) {
 	}
 }
 
-// followIssuers ends an edit of what was before. It keeps keys and revocations with
-// their issuers, whatever those are now called, and marks each revocation under every
-// ID that it applies to, so that a hop finds it on the same page as the key.
+// followIssuers runs after every edit, and is given the contents from before
+// it. If an issuer has been renamed, its keys and revocations follow it. Each
+// revocation is recorded under every issuer ID that it applies to, so that a
+// hop finds it on the same page as the key.
 func (c *Contents) followIssuers(before *Contents) {
 	c.moveKeys(before)
 	note := func(issuer, name string, at time.Time) {

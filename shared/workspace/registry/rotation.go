@@ -11,8 +11,9 @@ type Rotation struct {
 	Successor Hash      `json:"successor"` // the key's hash now
 	Until     time.Time `json:"until"`
 
-	// Routine means that no rotation has cut the secret off, as one does after a leak.
-	// What it was let in for, such as a call that waits for approval, then outlasts it.
+	// Routine is false once a rotation has cut the secret off, as one does after
+	// a leak. While it is true, work that the secret began, such as a call that
+	// waits for approval, goes on after the secret expires.
 	Routine bool `json:"routine,omitzero"`
 }
 
@@ -37,8 +38,8 @@ func (v *View) predecessor(ctx context.Context, hash Hash, r Rotation) (Caller, 
 	return caller, err
 }
 
-// LetIn returns the caller of work that was let in earlier, which the end of a
-// routine rotation's overlap does not void.
+// LetIn returns the caller as it counts for work that was admitted earlier. The
+// end of a routine rotation's overlap does not stop that work.
 func (c Caller) LetIn() Caller {
 	if c.rotation != nil && c.rotation.Routine {
 		c.rotation = nil
@@ -46,7 +47,7 @@ func (c Caller) LetIn() Caller {
 	return c
 }
 
-// earlier takes a zero a to mean never.
+// earlier returns the earlier of two times. A zero a means never.
 func earlier(a, b time.Time) time.Time {
 	if !a.IsZero() && a.Before(b) {
 		return a

@@ -31,7 +31,7 @@ func (r *Registry) tokenCaller(ctx context.Context, view *View, token issuer.Tok
 // identifyToken finds the key for a token. It returns the zero Caller, and no error,
 // if no workspace takes the token's issuer and audience.
 func (r *Registry) identifyToken(ctx context.Context, token issuer.Token) (Caller, error) {
-	view, err := r.tokenHome(ctx, token)
+	view, err := r.tokenWorkspace(ctx, token)
 	if view == nil || err != nil {
 		return Caller{}, err
 	}
@@ -45,10 +45,10 @@ func (r *Registry) identifyToken(ctx context.Context, token issuer.Token) (Calle
 	return caller, err
 }
 
-// tokenHome returns the workspace that takes a token's issuer and audience, or nil.
-func (r *Registry) tokenHome(ctx context.Context, token issuer.Token) (home *View, err error) {
+// tokenWorkspace returns the workspace that takes a token's issuer and audience, or nil.
+func (r *Registry) tokenWorkspace(ctx context.Context, token issuer.Token) (home *View, err error) {
 	for _, address := range token.Addresses {
-		view, err := r.addressHome(ctx, address)
+		view, err := r.addressWorkspace(ctx, address)
 		switch {
 		case err != nil:
 			return nil, err
@@ -61,37 +61,37 @@ func (r *Registry) tokenHome(ctx context.Context, token issuer.Token) (home *Vie
 	return home, nil
 }
 
-func (r *Registry) addressHome(ctx context.Context, address issuer.Address) (*View, error) {
-	if home, ok := r.homes.Load(address); ok {
+func (r *Registry) addressWorkspace(ctx context.Context, address issuer.Address) (*View, error) {
+	if home, ok := r.workspaceOf.Load(address); ok {
 		if view := r.cached(home); view != nil && view.issuerOf(address) != nil {
 			return view, nil
 		}
-		r.homes.Delete(address)
+		r.workspaceOf.Delete(address)
 	}
-	views, err := r.takers(ctx, address)
+	views, err := r.workspacesAccepting(ctx, address)
 	if len(views) != 1 { // two is possible only if two changes raced
 		return nil, err
 	}
-	r.homes.Store(address, views[0].Workspace)
+	r.workspaceOf.Store(address, views[0].Workspace)
 	return views[0], nil
 }
 
-func (r *Registry) takers(ctx context.Context, address issuer.Address) ([]*View, error) {
+func (r *Registry) workspacesAccepting(ctx context.Context, address issuer.Address) ([]*View, error) {
 	views, err := r.indexed(ctx, audienceIndex(address))
 	return slices.DeleteFunc(views, func(v *View) bool { return v.issuerOf(address) == nil }), err
 }
 
 // Taker returns the workspace that takes an issuer's tokens for an audience, or "".
 func (r *Registry) Taker(ctx context.Context, address issuer.Address) (string, error) {
-	views, err := r.takers(ctx, address)
+	views, err := r.workspacesAccepting(ctx, address)
 	if len(views) == 0 {
 		return "", err
 	}
 	return views[0].Workspace, nil
 }
 
-// errNotTaken says whether it is a token's issuer or its audience that nobody takes.
-func (r *Registry) errNotTaken(ctx context.Context, token issuer.Token) error {
+// errNotAccepted says whether it is a token's issuer or its audience that nobody takes.
+func (r *Registry) errNotAccepted(ctx context.Context, token issuer.Token) error {
 	_, known, err := store.Read(ctx, r.store, issuerMark(token.Addresses[0]))
 	switch {
 	case err != nil:

@@ -185,7 +185,7 @@ func (r *Registry) commit(ctx context.Context, operator string, drafts []draft) 
 		if d.base != nil {
 			move.If = store.Condition{Revision: d.base.revision}
 		}
-		ahead = append(ahead, d.groundwork()...)
+		ahead = append(ahead, d.pagesAndIndexes()...)
 		together = slices.Concat(together, []*store.Put{move}, d.markerWrites(), d.events(operator, digestOf(move.Value), maxItemised/len(drafts)))
 	}
 	if err := r.store.Do(ctx, ahead...); err != nil {
@@ -202,8 +202,8 @@ func (r *Registry) commit(ctx context.Context, operator string, drafts []draft) 
 	return nil
 }
 
-// groundwork returns the pages and index entries that the draft adds.
-func (d draft) groundwork() (ops []store.Op) {
+// pagesAndIndexes returns the pages and index entries that the draft adds.
+func (d draft) pagesAndIndexes() (ops []store.Op) {
 	workspace, pages := d.after.Workspace, maps.Clone(d.pages)
 	if d.base == nil {
 		ops = append(ops, &store.Put{Key: store.Key{Partition: workspaceIndex(), Sort: workspace}})

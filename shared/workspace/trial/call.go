@@ -132,13 +132,13 @@ func (s Supposed) Skill(resolved call.Skill) call.Skill {
 // speaks for can be a key's ID.
 func (c Call) keys(w registry.Workspace) ([]registry.Key, error) {
 	id, source := strings.TrimSpace(c.Key), strings.TrimSpace(c.Source)
-	those := func(wanted func(registry.Key) bool) []registry.Key {
+	keysWhere := func(wanted func(registry.Key) bool) []registry.Key {
 		return slices.DeleteFunc(slices.Clone(w.Keys), func(k registry.Key) bool { return !wanted(k) })
 	}
-	if keys := those(func(k registry.Key) bool { return k.Source() == source }); id == "" && len(keys) > 0 {
+	if keys := keysWhere(func(k registry.Key) bool { return k.Source() == source }); id == "" && len(keys) > 0 {
 		return keys, nil
 	}
-	keys := those(func(k registry.Key) bool { return k.ID == cmp.Or(id, source) })
+	keys := keysWhere(func(k registry.Key) bool { return k.ID == cmp.Or(id, source) })
 	if len(keys) > 0 && source != "" && source != keys[0].ID && source != keys[0].Source() {
 		return nil, field.Errorf("source", "the key %s speaks for %s", id, keys[0].Source())
 	}

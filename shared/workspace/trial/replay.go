@@ -54,8 +54,9 @@ type Replay struct {
 	offers Offers
 	users  map[string]call.User // by their recorded names
 
-	// In these sets a rule that cannot be replayed has no condition, so it
-	// decides every hop that gets as far as to need one.
+	// In these sets, a rule that cannot be replayed has had its condition
+	// removed. It then decides every hop that reaches it, which shows that the
+	// hop's outcome cannot be known.
 	sets map[unknowns]blindSet
 
 	report Report
@@ -163,7 +164,7 @@ func (r *Replay) judge(e audit.Event) (_ Outcome, rule string) {
 		return Deny, "require-skill"
 	}
 	if method := mcp.Method(e.Operation); method.Kind() == call.Send {
-		f.Skill = skillOf(naming(method, e.Skill))
+		f.Skill = skillOf(requestNaming(method, e.Skill))
 	} else if f.Kind.AsksForWork() && set.TellsSkillsApart(e.Source, e.Target) {
 		f.Skill = f.Skill.Among(r.offers(e.Target))
 	}

@@ -26,11 +26,11 @@ func (c Call) toolRequest(method mcp.Method) (none mcp.Request, _ error) {
 	case arguments.IsSet() && !arguments.IsObject():
 		return none, field.Errorf("data", "give the arguments as one object")
 	}
-	return naming(method, c.Skill).WithParam(arguments, "arguments").WithParam(c.Metadata, "_meta"), nil
+	return requestNaming(method, c.Skill).WithParam(arguments, "arguments").WithParam(c.Metadata, "_meta"), nil
 }
 
-// naming returns a request that has only the name of what it asks for, if it asks for work.
-func naming(method mcp.Method, name string) mcp.Request {
+// requestNaming returns a request that has only the name of what it asks for, if it asks for work.
+func requestNaming(method mcp.Method, name string) mcp.Request {
 	params := rawjson.EmptyObject
 	if method == mcp.ReadResource {
 		params = params.With(rawjson.String(name), "uri")

@@ -32,10 +32,10 @@ import (
 const Purpose keyring.Purpose = "chain"
 
 const (
-	format    = 2                           // format 1 ends with Hop, before its ancestry
-	roomy     = 740                         // bytes, before the tag and base64 make them 1 KB
-	nonceSize = chacha20poly1305.NonceSizeX // long enough to draw at random for every hop
-	maxBytes  = 8 << 10
+	format       = 2                           // format 1 ends with Hop, before its ancestry
+	maxWithAbove = 740                         // bytes, before the tag and base64 make them 1 KB
+	nonceSize    = chacha20poly1305.NonceSizeX // long enough to draw at random for every hop
+	maxBytes     = 8 << 10
 
 	// maxAuthorityBytes bounds the authority that a token holds. Leaving an entry out
 	// can only narrow what rules allow.
@@ -90,7 +90,7 @@ func (m *Mint) Encrypt(ctx context.Context, c Chain, workspace, agent string, ex
 	b = binary.BigEndian.AppendUint64(append(b, format), uint64(expires.Unix()))
 	b = varint.AppendBytes(b, c.Session, c.Root, c.Hop, c.Trace, c.Caller, joinAuthority(c.Authority))
 	b = varint.AppendBytes(b, c.User.Issuer, c.User.Subject, c.User.Recorded, claims)
-	if len(b)+8*len(c.Above)+linkSize*len(c.Ancestry) >= roomy {
+	if len(b)+8*len(c.Above)+linkSize*len(c.Ancestry) >= maxWithAbove {
 		c.Above = nil
 	}
 	b = append(b, byte(len(c.Above)))

@@ -3,7 +3,6 @@ package envelope
 import (
 	"errors"
 	"strconv"
-	"strings"
 
 	"github.com/hopgate/hopgate/shared/base/money"
 )
@@ -57,15 +56,12 @@ func (r Resource) Format(n int64) string {
 
 // Display is Format for a page: dollars have their cents, and tokens their digits grouped.
 func (r Resource) Display(n int64) string {
+	if r == Dollars {
+		return money.USD(n).Price()
+	}
 	text := r.Format(n)
-	if r == Tokens {
-		for i := len(strconv.FormatInt(n, 10)) - 3; i > 0; i -= 3 {
-			text = text[:i] + "," + text[i:]
-		}
-	} else if _, cents, found := strings.Cut(text, "."); !found {
-		text += ".00"
-	} else if len(cents) == 1 {
-		text += "0"
+	for i := len(strconv.FormatInt(n, 10)) - 3; i > 0; i -= 3 {
+		text = text[:i] + "," + text[i:]
 	}
 	return text
 }

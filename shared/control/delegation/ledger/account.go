@@ -48,8 +48,9 @@ type Status struct {
 	Stop       bool      `json:"stop,omitzero"`        // the root or an ancestor is cancelled
 	ParentTask string    `json:"parent_task,omitzero"` // what the hop's children call its task
 
-	// Filed is the tally that the parent's sum holds whenever the hop has no line
-	// there. It is first set when all the work beneath the hop has ended.
+	// Filed is what the hop counts for in its parent's folded sum, once it no
+	// longer has a line there. It is first set when all the work beneath the hop
+	// has ended.
 	Filed        *tally `json:"filed,omitzero"`
 	FiledVersion int64  `json:"filed_version,omitzero"`
 
@@ -89,75 +90,14 @@ func (a *account) lineOf(key Key) *line {
 	return nil
 }
 
-// A kind says what an entry does. The values are stored.
-type kind int64
-
-const (
-	admitChild  kind = iota // give the child a line, if the limits allow
-	updateChild             // copy the child's tally; a second line is its filed tally, should its line be gone
-	markChild               // the child has delegates, so only a tally read from its account may replace its line
-	foldLines               // move these lines into the sum, if they are still the same
-	missChild               // the child has a line but no node
-	swept                   // dead children have been looked for
-	openRoot                // do nothing but take the root
-
-	settleHop
-	releaseHop // the peer never got the hop
-	secureHop  // the hop was held, and is about to be dispatched
-	lapseHop   // give the hop up, if it is overdue
-	stopHop
-	fileHop // the parent may fold this tally
-)
-
-// An entry is one change to an account. Applying it twice changes nothing more
-// than the position.
-type entry struct {
-	kind kind
-	time int64
-	seen int64 // the account's count of dropped lines, when the writer read it
-
-	// For a child. Shares and checks have a bit for each resource.
-	shares  int64 // the child draws on what is left, without reserving
-	checks  int64 // refuse an update that takes the account past its budget
-	observe int64 // 1 to admit the child even past a limit
-	partner int64 // 1 if it came with a signed envelope, whose sender counts its own fan-out
-
-	lines []line
-	detail
-}
-
-// detail is what few entries have.
-type detail struct {
-	Opening    opening   `json:"opening,omitzero"`
-	Title      string    `json:"title,omitzero"`
-	Fanout     *int64    `json:"fanout,omitzero"`
-	ParentTask string    `json:"parent_task,omitzero"`
-	Result     *Result   `json:"result,omitzero"`
-	Ongoing    bool      `json:"ongoing,omitzero"` // the result comes from a call that is still open, and has no row
-	Attempt    int64     `json:"attempt,omitzero"`
-	Due        time.Time `json:"due,omitzero"`
-}
-
-// valid reports whether the entry is of a known kind, and has what that kind needs.
-func (e *entry) valid() bool {
-	switch e.kind {
-	case admitChild, updateChild, markChild, missChild, fileHop:
-		return len(e.lines) > 0
-	case settleHop:
-		return e.Result != nil
-	case foldLines, swept, openRoot, releaseHop, secureHop, lapseHop, stopHop:
-		return true
-	}
-	return false
-}
-
 // errStale is the verdict on an entry that could be a late repeat of one whose
-// line has since gone. Its writer, if it is still there, sends it again.
+// line has since been dropped. If its writer is still running, it sends the
+// entry again with a newer count of dropped lines.
 var errStale = errors.New("the account has changed too much since it was read")
 
 const (
 	recentLines = 96
-	missingFor  = int64(6 * defaults.StoreTimeout / time.Second) // after which a node that is not there never will be
+	missingFor  = int64(6 * defaults.StoreTimeout / time.Second) // after which a missing node is known not to be on its way
 )
 
 func (h *Hop) apply(e entry) {
@@ -235,7 +175,7 @@ func (h *Hop) admit(e entry) error {
 	case earlier != nil: // an earlier attempt, which has given its share back
 		earlier.tally = tally{}
 	}
-	if err := h.bars(e); err != nil {
+	if err := h.checkBarred(e); err != nil {
 		return err
 	}
 	violation := h.allow(e)
@@ -251,8 +191,8 @@ func (h *Hop) admit(e entry) error {
 	return violation
 }
 
-// bars says why a child can have no line, even in observe mode.
-func (h *Hop) bars(e entry) error {
+// checkBarred says why a child can have no line, even in observe mode.
+func (h *Hop) checkBarred(e entry) error {
 	switch {
 	case e.Opening.Owner != "" && e.Opening.Owner != h.Opening.Owner:
 		return ErrNotOwned()

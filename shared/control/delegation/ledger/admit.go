@@ -59,12 +59,12 @@ func (t *Tree) Admit(ctx context.Context, n *Node, observe bool, now time.Time) 
 	h.Attempt = attempt
 	a.entry = a.request(shares)
 
-	// A request that the reading already refuses is not sent, so a flood of them
-	// does not load the parent's account.
+	// If the account as it was read already refuses the request, the request is
+	// not sent. A flood of refused hops then does not load the parent's account.
 	trial := *parent
 	trial.lines = slices.Clone(parent.lines)
 	trial.Opening = cmp.Or(trial.Opening, a.entry.Opening)
-	a.bar(trial.bars(a.entry))
+	a.bar(trial.checkBarred(a.entry))
 	a.violate(trial.admit(a.entry))
 	a.violate(overspend)
 	return a, nil
@@ -158,7 +158,7 @@ func (a *Admission) findNames(ctx context.Context, n *Node) (err error) {
 	t := a.tree
 	a.names = nil
 	want := func(key store.Key, keeps func(*Hop) bool) {
-		holder, failure := t.holderOf(ctx, key, n.ID, a.now)
+		holder, failure := t.hopWithName(ctx, key, n.ID, a.now)
 		if err = cmp.Or(err, failure); failure == nil && (holder == nil || !keeps(holder)) {
 			put := putName(key, n.ID, a.now)
 			put.If = store.IfUnchanged(t.names[key])
@@ -273,8 +273,9 @@ func (a *Admission) confirmNames(ctx context.Context) error {
 	})
 }
 
-// reserveAbove takes a stated budget from the ancestor that really has it, when
-// the parent only shares that ancestor's. It makes a round trip for each level.
+// reserveAbove is for a hop that states a budget under a parent that states
+// none. It reserves the amount from the nearest ancestor that did state one,
+// with a round trip for each level.
 func (a *Admission) reserveAbove(ctx context.Context) error {
 	var checks int64
 	for i, asked := range a.entry.lines[0].Charge {

@@ -70,9 +70,9 @@ func (t *Tree) lookUp(ctx context.Context, key store.Key) (n name, err error) {
 	return n, nil
 }
 
-// holderOf returns the hop that has a name, or nil if it is free, is the asker's
+// hopWithName returns the hop that has a name, or nil if it is free, is the asker's
 // own, or was taken by a hop that the peer never got.
-func (t *Tree) holderOf(ctx context.Context, key store.Key, asker string, now time.Time) (*Hop, error) {
+func (t *Tree) hopWithName(ctx context.Context, key store.Key, asker string, now time.Time) (*Hop, error) {
 	n, err := t.lookUp(ctx, key)
 	if err != nil || n.Hop == "" || n.Hop == asker {
 		return nil, err
@@ -107,7 +107,7 @@ func (t *Tree) sibling(ctx context.Context, parent, id string) (*Hop, error) {
 			n, err := t.lookUp(ctx, t.taskKey(parent, id))
 			return n.Hop, err
 		},
-		func() (string, error) { return t.completedLately(ctx, parent, id) },
+		func() (string, error) { return t.findInRecentRows(ctx, parent, id) },
 	} {
 		hop, err := find()
 		if err == nil && hop != "" {
@@ -120,9 +120,9 @@ func (t *Tree) sibling(ctx context.Context, parent, id string) (*Hop, error) {
 	return nil, nil
 }
 
-// completedLately looks for a task among the latest rows. A task that completes in
+// findInRecentRows looks for a task among the latest rows. A task that completes in
 // its first reply is given no name, since it is common and seldom replaced.
-func (t *Tree) completedLately(ctx context.Context, parent, task string) (hop string, err error) {
+func (t *Tree) findInRecentRows(ctx context.Context, parent, task string) (hop string, err error) {
 	rows := t.store.Query(ctx, store.Range{Partition: RowSpace.Partition(t.name()), Descending: true, Limit: defaults.ReplacedWithinRows})
 	for row, err := range store.Decode[Row](rows) {
 		if err != nil || row.Task == task && row.ParentHop == parent && row.Outcome != Refused {

@@ -57,10 +57,11 @@ func (t *Tree) Release(id string, now time.Time) *News {
 	return n
 }
 
-// record adds an entry for the hop's account. While that account looks untouched,
-// the tally that the entry will give goes to the parent in the same round trip. It
-// has the version of the admission, so the parent ignores it if it knows more: that
-// the hop has delegates, say. Finish then sends the real one.
+// record adds an entry for the hop's account. If nothing else seems to have
+// been written to that account, the tally that will result is sent to the
+// parent in the same round trip. That copy carries the admission's version, so
+// a parent that knows more, such as that the hop has delegates, ignores it.
+// Finish then sends the real tally.
 func (n *News) record(e entry, now time.Time) {
 	t, h := n.tree, n.hop
 	n.changes, n.position = append(n.changes, t.change(h, e, now)), h.position+1
@@ -91,7 +92,7 @@ func (n *News) OpenRoot(owner, hop string, now time.Time) {
 // Finish carries the news to the ancestors whose limits it affects. It returns the
 // tasks at the hop and beneath it that are open though their work is cancelled.
 // If the process dies first, the next news of the hop or a sweep does the same.
-func (n *News) Finish(ctx context.Context) (doomed []*Hop, err error) {
+func (n *News) Finish(ctx context.Context) (toCancel []*Hop, err error) {
 	t, h := n.tree, n.hop
 	if err := t.landed(n.changes); err != nil {
 		return nil, err
@@ -112,10 +113,10 @@ func (n *News) Finish(ctx context.Context) (doomed []*Hop, err error) {
 	return t.stop(ctx, h)
 }
 
-// rollUp copies a hop's tally to its parent, and so on upwards, wherever the parent's
-// line is outdated. That is judged from a reading that can be old, so force sends
-// the hop's own tally regardless. Charges does the same for each ancestor whose
-// children's charges count against a budget further up.
+// rollUp copies a hop's tally to its parent, and so on upwards, wherever the
+// parent's line is out of date. That is judged from a reading that can itself
+// be old. With force, the hop's own tally is sent regardless. With charges, so
+// is that of each ancestor whose children spend from a budget further up.
 func (t *Tree) rollUp(ctx context.Context, h *Hop, force, charges bool) error {
 	for always := force; h.parent != nil; h, always = h.parent, charges {
 		if always || h.outdated() {
@@ -178,77 +179,3 @@ func (t *Tree) copyUp(ctx context.Context, h *Hop, checks int64) error {
 	}
 	return errStale
 }
-
-// Cancel refuses the root's new hops from now on, and returns its open tasks. The
-// given writes travel with the cancellation.
-func (t *Tree) Cancel(ctx context.Context, with ...store.Op) (doomed []*Hop, err error) {
-	cancel := t.change(t.top(), entry{kind: stopHop}, time.Now())
-	if err := t.store.Do(ctx, append(with, cancel.Append)...); err != nil {
-		return nil, err
-	}
-	if err := t.landed([]change{cancel}); err != nil {
-		return nil, err
-	}
-	defer t.Tidy(ctx)
-	return t.stop(ctx, t.top())
-}
-
-// stop writes a cancellation into the account of each open hop beneath one, and
-// returns the open tasks. A hop that is being admitted or answered meanwhile is
-// either found here, or finds the cancellation in the account that it appends to.
-func (t *Tree) stop(ctx context.Context, from *Hop) (doomed []*Hop, err error) {
-	err = t.walk(ctx, from, anyOpen, func(level []*Hop) error {
-		var changes []change
-		for _, h := range level {
-			if !h.Stop && h.Outcome.Open() {
-				changes = append(changes, t.change(h, entry{kind: stopHop}, time.Now()))
-			}
-		}
-		err := t.send(ctx, changes...)
-		for _, h := range level {
-			if h.Outcome.Open() && h.Task != "" && !h.Outside {
-				doomed = append(doomed, h)
-			}
-		}
-		return err
-	})
-	return doomed, err
-}
-
-func anyOpen(l line) bool { return l.Open > 0 }
-
-// walk visits a hop, and then each level of the descendants whose lines match.
-func (t *Tree) walk(ctx context.Context, from *Hop, match func(line) bool, visit func(level []*Hop) error) error {
-	for level := []*Hop{from}; len(level) > 0; {
-		if err := visit(level); err != nil {
-			return err
-		}
-		var err error
-		if level, err = t.fetchChildren(ctx, match, level...); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (t *Tree) fetchChildren(ctx context.Context, match func(line) bool, parents ...*Hop) (children []*Hop, err error) {
-	var keys []Key
-	for _, parent := range parents {
-		for _, l := range parent.lines {
-			if match(l) {
-				child := t.at(l.key)
-				child.parent = parent // its node, which would say so, may be missing
-				keys, children = append(keys, l.key), append(children, child)
-			}
-		}
-	}
-	for batch := range slices.Chunk(keys, fetchBatch) {
-		if err := t.fetch(ctx, batch...); err != nil {
-			return nil, err
-		}
-	}
-	return children, nil
-}
-
-// fetchBatch is how many hops are read in one call to the store.
-const fetchBatch = 250

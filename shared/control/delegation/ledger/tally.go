@@ -97,9 +97,10 @@ func (h *Hop) tallyWith(children tally) tally {
 }
 
 // reserves reports whether the hop's whole budget is set aside in its parent's.
-// Only a final report frees the rest, and none from another organisation, whose
-// own delegates are unseen. Even then it stands while descendants that share it
-// are open, since they were told that they may spend it.
+// The unused part is freed only by a final report of usage. A report from
+// another organisation does not free it, since the gateway cannot see that
+// one's delegates. It also stays reserved while descendants that share it are
+// open, since they were told that they may spend it.
 func (h *Hop) reserves(r envelope.Resource) bool {
 	if _, stated := h.stated(r); !stated || h.Outcome == Refused {
 		return false

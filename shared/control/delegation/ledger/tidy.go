@@ -11,8 +11,8 @@ import (
 	"github.com/hopgate/hopgate/shared/port/store"
 )
 
-// compactAt is the length of a log, or a multiple of it, at which the writer that
-// made it so tidies the account.
+// compactAt is how often an account is tidied: by the writer whose entry brings
+// its log to a multiple of this length.
 const compactAt = 16
 
 // Tidy folds and compacts each account whose log this request filled. A failure is
@@ -70,9 +70,9 @@ func (t *Tree) tidy(ctx context.Context, h *Hop) error {
 	return t.store.Do(ctx, compact)
 }
 
-// Sweep repairs the accounts of a hop and its ancestors, where a child has had the
-// time to die. For each account that is once in [defaults.LongestHop], or when a
-// child is due.
+// Sweep looks for children that have died, in the accounts of a hop and its
+// ancestors. It does so for each account once in [defaults.LongestHop], and
+// sooner if a child is due to have ended.
 func (t *Tree) Sweep(ctx context.Context, id string, now time.Time) error {
 	for h := t.hops[KeyOf(id)]; h != nil; h = h.parent {
 		if len(h.lines) == 0 || now.Unix() < h.sweepAt {

@@ -264,3 +264,41 @@ func (t *Tree) landed(changes []change) error {
 	}
 	return nil
 }
+
+func anyOpen(l line) bool { return l.Open > 0 }
+
+// walk visits a hop, and then each level of the descendants whose lines match.
+func (t *Tree) walk(ctx context.Context, from *Hop, match func(line) bool, visit func(level []*Hop) error) error {
+	for level := []*Hop{from}; len(level) > 0; {
+		if err := visit(level); err != nil {
+			return err
+		}
+		var err error
+		if level, err = t.fetchChildren(ctx, match, level...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *Tree) fetchChildren(ctx context.Context, match func(line) bool, parents ...*Hop) (children []*Hop, err error) {
+	var keys []Key
+	for _, parent := range parents {
+		for _, l := range parent.lines {
+			if match(l) {
+				child := t.at(l.key)
+				child.parent = parent // its node, which would say so, may be missing
+				keys, children = append(keys, l.key), append(children, child)
+			}
+		}
+	}
+	for batch := range slices.Chunk(keys, fetchBatch) {
+		if err := t.fetch(ctx, batch...); err != nil {
+			return nil, err
+		}
+	}
+	return children, nil
+}
+
+// fetchBatch is how many hops are read in one call to the store.
+const fetchBatch = 250

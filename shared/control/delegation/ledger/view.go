@@ -75,7 +75,7 @@ func (l Ledger) Tree(ctx context.Context, root Root, reader string, hops ...Key)
 	if reader == Operator || reader == t.Owner() {
 		return t, nil
 	}
-	if given, err := t.gaveWork(ctx, reader); !given {
+	if given, err := t.wasGivenWork(ctx, reader); !given {
 		return nil, cmp.Or(err, errNoRoot())
 	}
 	return t, nil
@@ -83,9 +83,9 @@ func (l Ledger) Tree(ctx context.Context, root Root, reader string, hops ...Key)
 
 func errNoRoot() error { return refusal.RootNotFound.New("there is no such root") }
 
-// gaveWork reports whether an identity was given work under the root. A holder gets
+// wasGivenWork reports whether an identity was given work under the root. A holder gets
 // its name with its first row, except for the holder of the root's first hop.
-func (t *Tree) gaveWork(ctx context.Context, identity string) (given bool, err error) {
+func (t *Tree) wasGivenWork(ctx context.Context, identity string) (given bool, err error) {
 	if n, err := t.lookUp(ctx, t.holderKey(identity)); err != nil || n.Hop != "" {
 		return err == nil, err
 	}

@@ -5,6 +5,7 @@ import (
 	"net/http"
 
 	"github.com/hopgate/hopgate/shared/base/rawjson"
+	"github.com/hopgate/hopgate/shared/protocol/a2a"
 	"github.com/hopgate/hopgate/shared/protocol/a2a/translate"
 )
 
@@ -19,26 +20,26 @@ const precondition = "FAILED_PRECONDITION"
 
 // errorKinds lists first the kind that each bare HTTP status stands for.
 var errorKinds = []errorKind{
-	{-32603, 500, ""},
-	{-32602, 400, ""},
-	{-32601, 501, ""},
-	{-32001, 404, ""},
-	{-31401, 401, ""},
-	{-31403, 403, ""},
-	{-32700, 400, ""},
-	{-32600, 400, ""},
-	{-32002, 400, precondition},
-	{-32003, 400, precondition},
-	{-32004, 400, precondition},
-	{-32005, 400, ""},
-	{-32006, 500, ""},
-	{-32007, 400, precondition},
-	{-32008, 400, precondition},
-	{-32009, 400, precondition},
-	{-32010, 409, ""},
+	{a2a.CodeInternal, 500, ""},
+	{a2a.CodeInvalidParams, 400, ""},
+	{a2a.CodeNoMethod, 501, ""},
+	{a2a.CodeNoTask, 404, ""},
+	{a2a.CodeUnauthenticated, 401, ""},
+	{a2a.CodeForbidden, 403, ""},
+	{a2a.CodeParse, 400, ""},
+	{a2a.CodeInvalidRequest, 400, ""},
+	{a2a.CodeNotCancelable, 400, precondition},
+	{a2a.CodeNoPush, 400, precondition},
+	{a2a.CodeUnsupported, 400, precondition},
+	{a2a.CodeContentType, 400, ""},
+	{a2a.CodeInvalidReply, 500, ""},
+	{a2a.CodeNoExtendedCard, 400, precondition},
+	{a2a.CodeExtensionRequired, 400, precondition},
+	{a2a.CodeVersion, 400, precondition},
+	{a2a.CodeGenerationMismatch, 409, ""},
 }
 
-var serverError = errorKind{-32000, 500, ""}
+var serverError = errorKind{a2a.CodeServer, 500, ""}
 
 var statusNames = map[int]string{
 	400: "INVALID_ARGUMENT", 401: "UNAUTHENTICATED", 403: "PERMISSION_DENIED", 404: "NOT_FOUND",

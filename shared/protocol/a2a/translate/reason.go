@@ -4,30 +4,31 @@ import (
 	"slices"
 
 	"github.com/hopgate/hopgate/shared/base/rawjson"
+	"github.com/hopgate/hopgate/shared/protocol/a2a"
 )
 
 // domain marks the error detail whose reason is one of the protocol's.
 const domain = "a2a-protocol.org"
 
 var reasons = map[int64]string{
-	-32603: "INTERNAL_ERROR",
-	-32602: "INVALID_PARAMS",
-	-32601: "METHOD_NOT_FOUND",
-	-32001: "TASK_NOT_FOUND",
-	-31401: "UNAUTHENTICATED",
-	-31403: "UNAUTHORIZED",
-	-32700: "PARSE_ERROR",
-	-32600: "INVALID_REQUEST",
-	-32002: "TASK_NOT_CANCELABLE",
-	-32003: "PUSH_NOTIFICATION_NOT_SUPPORTED",
-	-32004: "UNSUPPORTED_OPERATION",
-	-32005: "CONTENT_TYPE_NOT_SUPPORTED",
-	-32006: "INVALID_AGENT_RESPONSE",
-	-32007: "EXTENDED_AGENT_CARD_NOT_CONFIGURED",
-	-32008: "EXTENSION_SUPPORT_REQUIRED",
-	-32009: "VERSION_NOT_SUPPORTED",
-	-32010: "TASK_GENERATION_MISMATCH",
-	-32000: "SERVER_ERROR",
+	a2a.CodeInternal:           "INTERNAL_ERROR",
+	a2a.CodeInvalidParams:      "INVALID_PARAMS",
+	a2a.CodeNoMethod:           "METHOD_NOT_FOUND",
+	a2a.CodeNoTask:             "TASK_NOT_FOUND",
+	a2a.CodeUnauthenticated:    "UNAUTHENTICATED",
+	a2a.CodeForbidden:          "UNAUTHORIZED",
+	a2a.CodeParse:              "PARSE_ERROR",
+	a2a.CodeInvalidRequest:     "INVALID_REQUEST",
+	a2a.CodeNotCancelable:      "TASK_NOT_CANCELABLE",
+	a2a.CodeNoPush:             "PUSH_NOTIFICATION_NOT_SUPPORTED",
+	a2a.CodeUnsupported:        "UNSUPPORTED_OPERATION",
+	a2a.CodeContentType:        "CONTENT_TYPE_NOT_SUPPORTED",
+	a2a.CodeInvalidReply:       "INVALID_AGENT_RESPONSE",
+	a2a.CodeNoExtendedCard:     "EXTENDED_AGENT_CARD_NOT_CONFIGURED",
+	a2a.CodeExtensionRequired:  "EXTENSION_SUPPORT_REQUIRED",
+	a2a.CodeVersion:            "VERSION_NOT_SUPPORTED",
+	a2a.CodeGenerationMismatch: "TASK_GENERATION_MISMATCH",
+	a2a.CodeServer:             "SERVER_ERROR",
 }
 
 // Reason returns 1.0's name for a JSON-RPC error code, or "".
@@ -69,7 +70,7 @@ func NamedDetails(code int64, data rawjson.Value) rawjson.Value {
 // WithReason returns a JSON-RPC error for a 1.0 caller. Unlike 0.3, that version
 // names each of A2A's own errors in its data as well as by its code.
 func WithReason(failure rawjson.Value) rawjson.Value {
-	if code, _ := failure.Get("code").Int(); -32010 <= code && code <= -32001 {
+	if code, _ := failure.Get("code").Int(); a2a.CodeGenerationMismatch <= code && code <= a2a.CodeNoTask {
 		return failure.With(NamedDetails(code, failure.Get("data")), "data")
 	}
 	return failure
