@@ -29,7 +29,7 @@ func read(t *testing.T, path string) string {
 func pages(t *testing.T) map[string]string {
 	paths, _ := filepath.Glob("*/*.md")
 	texts := map[string]string{}
-	for _, path := range append(paths, "tutorial.md", "concepts.md", "../README.md", "../CONTRIBUTING.md") {
+	for _, path := range append(paths, "tutorial.md", "concepts.md", "../README.md", "../CONTRIBUTING.md", "../CHANGELOG.md") {
 		texts[path] = read(t, path)
 	}
 	return texts
