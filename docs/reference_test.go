@@ -36,7 +36,8 @@ func TestTheReferenceHasEveryRefusal(t *testing.T) {
 	var table strings.Builder
 	table.WriteString("\n| Code | HTTP | JSON-RPC | Retry | What to do |\n|---|---|---|---|---|\n")
 	for _, kind := range refusal.All() {
-		fmt.Fprintf(&table, "| `%s` | %d | %d | %s | %s |\n", kind.Code, kind.Status, kind.RPC, map[bool]string{true: "yes"}[kind.Retryable], kind.Advice)
+		fmt.Fprintf(&table, "| `%s` | %d | %d | %s | %s |\n",
+			kind.Code, kind.Status, kind.RPC, map[bool]string{true: "yes"}[kind.Retryable], kind.Advice)
 	}
 	wantGenerated(t, "reference/errors.md", table.String())
 }

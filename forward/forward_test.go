@@ -31,7 +31,9 @@ func TestTheChainGoesToTheGatewayAloneFromADetachedContext(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for url, want := range map[string]string{"https://gateway.test/a2a/b": "chain", "http://gateway.test/": "", "https://gateway.test.other.test/": ""} {
+	for url, want := range map[string]string{
+		"https://gateway.test/a2a/b": "chain", "http://gateway.test/": "", "https://gateway.test.other.test/": "",
+	} {
 		request := httptest.NewRequestWithContext(executor, http.MethodPost, url, nil)
 		response, err := transport.RoundTrip(request)
 		if err != nil {

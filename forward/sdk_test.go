@@ -55,7 +55,9 @@ func TestTheChainPassesThroughBothOfficialSDKs(t *testing.T) {
 	}
 
 	current, err := client10.NewJSONRPCTransport(serve(t, server10.NewJSONRPCHandler(server10.NewHandler(agent10{})))).
-		SendMessage(ctx, client10.ServiceParams{"A2A-Version": {"1.0"}}, &a2a10.SendMessageRequest{Message: a2a10.NewMessage(a2a10.MessageRoleUser, a2a10.NewTextPart("go"))})
+		SendMessage(ctx, client10.ServiceParams{"A2A-Version": {"1.0"}}, &a2a10.SendMessageRequest{
+			Message: a2a10.NewMessage(a2a10.MessageRoleUser, a2a10.NewTextPart("go")),
+		})
 	if err != nil || current.(*a2a10.Message).Parts[0].Text() != "chain" {
 		t.Errorf("1.0 answered %+v, %v", current, err)
 	}

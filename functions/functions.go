@@ -123,7 +123,8 @@ var All = []Function{
 		Encrypts: purposes{push.SigningPurpose},
 		Starts:   kinds{push.Timer},
 	})},
-	{api.Admin, 2 * time.Minute, 512, join(hops, approvals, trees, deliveries, Grants{ // it cancels a root's or a session's tasks in hops of its own
+	{api.Admin, 2 * time.Minute, 512, join(hops, approvals, trees, deliveries, Grants{
+		// It cancels a root's or a session's tasks in hops of its own.
 		Reads:       spaces{signedlog.Space, audit.InboxSpace, push.ConfigSpace},
 		Writes:      spaces{registry.Space, operator.Space, session.Space, task.Space, signedlog.RequestSpace, pin.Space},
 		Decrypts:    purposes{approval.PreviewPurpose, push.ConfigPurpose},
@@ -149,7 +150,9 @@ var (
 	// Any reply or notification can report a task's usage, which is charged to whoever began it.
 	metering = Grants{Reads: spaces{task.Space}, Writes: spaces{usage.Space, quota.Space}}
 
-	hops = join(audited, screening, guardrails, metering, Grants{Decrypts: purposes{registry.CredentialPurpose}, Encrypts: purposes{signing.Purpose}, Peers: true})
+	hops = join(audited, screening, guardrails, metering, Grants{
+		Decrypts: purposes{registry.CredentialPurpose}, Encrypts: purposes{signing.Purpose}, Peers: true,
+	})
 
 	// A caller takes a lease, and can come with an issuer's token or a chain.
 	callers = Grants{Reads: spaces{chain.Space}, Writes: spaces{lease.Space, jwks.Space}, Decrypts: purposes{chain.Purpose}}

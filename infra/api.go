@@ -133,7 +133,8 @@ func (h *Hopgate) addRoutes() {
 	}
 	h.addRefusals()
 	excuse(h.API, map[string]string{
-		"APIG1": "Access logs need a role that the whole account shares: see the access-log option. Each hop has a log line and audit events of its own.",
+		"APIG1": "Access logs need a role that the whole account shares: see the access-log option. " +
+			"Each hop has a log line and audit events of its own.",
 		"APIG2": "The functions validate each request, and audit what they refuse.",
 		"APIG3": "A web ACL is the deployer's choice: see the web-acl option.",
 		"APIG4": "The functions authenticate each request, so that a revocation holds within a second.",

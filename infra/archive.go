@@ -30,7 +30,9 @@ func (h *Hopgate) archiveBucket() awss3.Bucket {
 		EnforceSSL:        new(true),
 		RemovalPolicy:     kept,
 	})
-	excuse(bucket, map[string]string{"S1": "Every file is signed, so a change shows without a log. To log reads, adopt a bucket that does."})
+	excuse(bucket, map[string]string{
+		"S1": "Every file is signed, so a change shows without a log. To log reads, adopt a bucket that does.",
+	})
 	return bucket
 }
 

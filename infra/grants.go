@@ -90,7 +90,9 @@ func (h *Hopgate) allowFolders(role awsiam.IRole, purposes []keyring.Purpose, ac
 		folders = append(folders, *h.Blobs.ArnForObjects(new(string(purpose) + "/*")))
 	}
 	if len(folders) > 0 {
-		role.AddToPrincipalPolicy(awsiam.NewPolicyStatement(&awsiam.PolicyStatementProps{Actions: list(action), Resources: list(folders...)}))
+		role.AddToPrincipalPolicy(awsiam.NewPolicyStatement(&awsiam.PolicyStatementProps{
+			Actions: list(action), Resources: list(folders...),
+		}))
 	}
 }
 

@@ -61,7 +61,9 @@ var (
 		}},
 	}
 	adopting = infra.Options{
-		Egress:           function.Egress{AllowRanges: slices.Repeat([]netip.Prefix{netip.MustParsePrefix("fd12:3456:789a:bcde:f012:3456:789a:bcde/128")}, 50)},
+		Egress: function.Egress{
+			AllowRanges: slices.Repeat([]netip.Prefix{netip.MustParsePrefix("fd12:3456:789a:bcde:f012:3456:789a:bcde/128")}, 50),
+		},
 		PrivateEndpoints: []string{"vpce-1"},
 		Adopt: infra.Adopt{
 			Stream:     "arn:aws:dynamodb" + place + "table/restored/stream/2027-01-01T00:00:00.000",
@@ -117,7 +119,8 @@ func check(t *testing.T, stack awscdk.Stack, ignored ...string) template {
 	t.Helper()
 	awscdk.Aspects_Of(stack).Add(cdknag.NewAwsSolutionsChecks(nil), nil)
 	annotations := assertions.Annotations_FromStack(stack)
-	for _, finding := range append(*annotations.FindError(new("*"), assertions.Match_AnyValue()), *annotations.FindWarning(new("*"), assertions.Match_AnyValue())...) {
+	for _, finding := range append(*annotations.FindError(new("*"), assertions.Match_AnyValue()),
+		*annotations.FindWarning(new("*"), assertions.Match_AnyValue())...) {
 		report, _ := json.Marshal(finding)
 		t.Errorf("%s", report)
 	}
@@ -272,7 +275,8 @@ func (t template) wantTheAlarmsThatArePriced() {
 func (t template) wantNoTokenInTheAccessLog() {
 	t.Helper()
 	safe := []string{
-		"requestTime", "requestId", "identity.sourceIp", "httpMethod", "resourcePath", "status", "error.responseType", "responseLatency", "responseLength",
+		"requestTime", "requestId", "identity.sourceIp", "httpMethod", "resourcePath",
+		"status", "error.responseType", "responseLatency", "responseLength",
 	}
 	t.want(1, "ApiGateway::Stage", "AccessLogSetting", "$context.requestId", "$context.resourcePath") // API Gateway requires the ID
 	for _, r := range t.Resources {
@@ -379,19 +383,23 @@ func TestTheLocalStackDeploymentBuffers(t *testing.T) {
 
 func TestAMistakenOptionIsNamed(t *testing.T) {
 	for want, options := range map[string]infra.Options{
-		"allow-loopback is for tests":               {Egress: function.Egress{AllowLoopback: true}},
-		"domain: give both":                         {Domain: infra.Domain{Name: "agents.example.com"}},
-		"vpc: give both":                            {VPC: infra.VPC{Subnets: []string{"subnet-1"}}},
-		"domain.name":                               {Domain: infra.Domain{Name: "https://Agents.example.com", Certificate: everything.Domain.Certificate}},
-		"at most 16 subnets":                        {VPC: infra.VPC{Subnets: make([]string, 17), SecurityGroups: []string{"sg-1"}}},
-		"ASCII address":                             {MailFrom: "zoë@example.com"},
-		"acme.secrets[0]: give an ARN":              {Workspaces: map[string]infra.Workspace{"acme": {Secrets: []string{""}}}},
-		"-?????? after its name":                    {Workspaces: map[string]infra.Workspace{"acme": {Secrets: []string{"arn:aws:secretsmanager" + place + "secret:acme/token"}}}},
-		"public-url":                                {PublicURL: "agents.example.com"},
-		"mail-from":                                 {MailFrom: "Approvals <approvals@example.com>"},
-		"trace-collector":                           {TraceCollector: "https://user:password@otel.example.com"},
-		"log-retention-days":                        {LogRetentionDays: 10},
-		"throttle: use positive":                    {Throttle: infra.Throttle{Burst: -1}},
+		"allow-loopback is for tests": {Egress: function.Egress{AllowLoopback: true}},
+		"domain: give both":           {Domain: infra.Domain{Name: "agents.example.com"}},
+		"vpc: give both":              {VPC: infra.VPC{Subnets: []string{"subnet-1"}}},
+		"domain.name": {
+			Domain: infra.Domain{Name: "https://Agents.example.com", Certificate: everything.Domain.Certificate},
+		},
+		"at most 16 subnets":           {VPC: infra.VPC{Subnets: make([]string, 17), SecurityGroups: []string{"sg-1"}}},
+		"ASCII address":                {MailFrom: "zoë@example.com"},
+		"acme.secrets[0]: give an ARN": {Workspaces: map[string]infra.Workspace{"acme": {Secrets: []string{""}}}},
+		"-?????? after its name": {
+			Workspaces: map[string]infra.Workspace{"acme": {Secrets: []string{"arn:aws:secretsmanager" + place + "secret:acme/token"}}},
+		},
+		"public-url":             {PublicURL: "agents.example.com"},
+		"mail-from":              {MailFrom: "Approvals <approvals@example.com>"},
+		"trace-collector":        {TraceCollector: "https://user:password@otel.example.com"},
+		"log-retention-days":     {LogRetentionDays: 10},
+		"throttle: use positive": {Throttle: infra.Throttle{Burst: -1}},
 		"warm-throughput.writes: use at least 4000": {WarmThroughput: infra.Throughput{Writes: 3999}},
 		"warm-throughput.reads: use at least 12000": {WarmThroughput: infra.Throughput{Reads: -1}},
 		"an adopted table is not":                   {WarmThroughput: everything.WarmThroughput, Adopt: adopting.Adopt},
@@ -399,7 +407,9 @@ func TestAMistakenOptionIsNamed(t *testing.T) {
 		"adopt.table-stream":                        {Adopt: infra.Adopt{Stream: "restored"}},
 		"adopt.wrapping-key":                        {Adopt: infra.Adopt{WrappingKey: "arn:aws:kms" + place + "alias/mine"}},
 		string(api.Send):                            {Functions: map[string]infra.Sizing{"sned": {}}},
-		"workspaces.acme.invoke[0]":                 {Workspaces: map[string]infra.Workspace{"acme": {Invoke: []string{"arn:aws:dynamodb" + place + "table/t"}}}},
+		"workspaces.acme.invoke[0]": {
+			Workspaces: map[string]infra.Workspace{"acme": {Invoke: []string{"arn:aws:dynamodb" + place + "table/t"}}},
+		},
 	} {
 		if _, err := infra.New(newStack(t), "Gateway", placeholders(t, options), options); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v; want an error about %s", err, want)

@@ -35,7 +35,8 @@ func moduleOf(t *testing.T, program string) string {
 	dir, built := t.TempDir(), filepath.Join(moto.Root(), "build")
 	requirements := strings.Replace(readFile(t, "../go.mod"), hopgate, "example.com/agents", 1)
 	err := errors.Join(
-		os.WriteFile(filepath.Join(dir, "go.mod"), fmt.Appendf(nil, "%s\nrequire %s v0.0.0\nreplace %[2]s => %q\n", requirements, hopgate, moto.Root()), 0o600),
+		os.WriteFile(filepath.Join(dir, "go.mod"),
+			fmt.Appendf(nil, "%s\nrequire %s v0.0.0\nreplace %[2]s => %q\n", requirements, hopgate, moto.Root()), 0o600),
 		os.WriteFile(filepath.Join(dir, "go.sum"), []byte(readFile(t, "../go.sum")), 0o600),
 		os.WriteFile(filepath.Join(dir, "main.go"), []byte(program), 0o600),
 		os.MkdirAll(built, 0o755),

@@ -35,7 +35,8 @@ func (h *Hopgate) addMonitoring() {
 		alarm(name+"Throttles", function.MetricThrottles(nil), 0, "The "+name+" function is out of concurrency.")
 	}
 	for kind := range functions.Steps() {
-		alarm(string(kind)+"TimersFailed", h.StateMachines[kind].MetricFailed(nil), 0, "A timer's step kept failing. Redrive its execution.")
+		alarm(string(kind)+"TimersFailed", h.StateMachines[kind].MetricFailed(nil),
+			0, "A timer's step kept failing. Redrive its execution.")
 	}
 	faults, lag := h.metric(emf.Faults, "Sum"), h.metric(emf.SealingLag, "Maximum")
 	alarm("Faults", faults, 0, "Hops failed for a fault of the gateway or its table. Their log lines give the cause.")
@@ -53,7 +54,8 @@ func (h *Hopgate) addMonitoring() {
 	sustained("ServerErrors", h.API.MetricServerError(&cw.MetricOptions{Statistic: new("Average")}), serverErrorShare,
 		"Many requests are answered with a 5xx: the API is throttled, or functions or peers are failing.")
 	sustained("TableReadThrottles", slowedReads, 0, "DynamoDB keeps throttling reads. Raise warm-throughput, or look for one busy session.")
-	sustained("TableWriteThrottles", slowedWrites, 0, "DynamoDB keeps throttling writes. Raise warm-throughput, or look for one busy session.")
+	sustained("TableWriteThrottles", slowedWrites, 0,
+		"DynamoDB keeps throttling writes. Raise warm-throughput, or look for one busy session.")
 
 	graph := func(title string, metrics ...cw.IMetric) cw.IWidget {
 		return cw.NewGraphWidget(&cw.GraphWidgetProps{Title: &title, Left: &metrics, Width: new(8.0)})
@@ -83,7 +85,9 @@ func (h *Hopgate) metric(m emf.Metric, statistic string) cw.Metric {
 }
 
 // alarmMaker returns a function that adds an alarm on a metric's exceeding a threshold.
-func (h *Hopgate) alarmMaker(all *[]interfacesawscloudwatch.IAlarmRef) func(id string, m cw.Metric, above float64, description string) cw.Alarm {
+func (h *Hopgate) alarmMaker(
+	all *[]interfacesawscloudwatch.IAlarmRef,
+) func(id string, m cw.Metric, above float64, description string) cw.Alarm {
 	var actions []cw.IAlarmAction
 	if topic := h.options.AlarmTopic; topic != "" {
 		actions = append(actions, awscloudwatchactions.NewSnsAction(awssns.Topic_FromTopicArn(h.Construct, new("AlarmTopic"), &topic)))

@@ -165,7 +165,8 @@ func (o Options) Validate() error {
 	case o.Throttle.Rate < 0 || o.Throttle.Burst < 0:
 		return field.Errorf("throttle", "use positive numbers")
 	case o.WarmThroughput != Throughput{} && o.Adopt.Stream != "":
-		return field.Errorf("warm-throughput", "an adopted table is not the stack's to change; use `aws dynamodb update-table --warm-throughput`")
+		return field.Errorf("warm-throughput",
+			"an adopted table is not the stack's to change; use `aws dynamodb update-table --warm-throughput`")
 	}
 	return cmp.Or(
 		checkARN("domain.certificate", o.Domain.Certificate, "acm"),

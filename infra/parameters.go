@@ -49,7 +49,8 @@ func (s shape) orEmpty() shape { return shape{"(" + s.pattern + ")?", "empty, or
 // text adds a parameter, which the deployer must give if preset is nil.
 func (p parameters) text(name string, preset any, s shape, description string) string {
 	return *awscdk.NewCfnParameter(p.stack, &name, &awscdk.CfnParameterProps{
-		Default: preset, Description: &description, AllowedPattern: new("^" + s.pattern + "$"), ConstraintDescription: new("must be " + s.advice),
+		Default: preset, Description: &description, AllowedPattern: new("^" + s.pattern + "$"),
+		ConstraintDescription: new("must be " + s.advice),
 	}).ValueAsString()
 }
 
@@ -70,7 +71,9 @@ func (p parameters) flag(name string, preset *bool, description string) string {
 
 // number adds a parameter that is at least a number, or else one of some choices.
 func (p parameters) number(name string, preset, least int, description string, choices ...int) awscdk.CfnParameter {
-	props := &awscdk.CfnParameterProps{Type: new("Number"), Default: strconv.Itoa(preset), MinValue: jsii.Number(least), Description: &description}
+	props := &awscdk.CfnParameterProps{
+		Type: new("Number"), Default: strconv.Itoa(preset), MinValue: jsii.Number(least), Description: &description,
+	}
 	if len(choices) > 0 {
 		var allowed []string
 		for _, choice := range choices {

@@ -33,14 +33,16 @@ func NewPlain(stack awscdk.Stack, id, code, zips string, o Options) (*Hopgate, e
 		return nil, err
 	}
 	p := plain{Hopgate: h, parameters: parameters{stack}, preset: o}
-	bucket := awss3.Bucket_FromBucketName(h.Construct, new("Code"), new(p.text("CodeBucket", nil, aBucket, "The bucket that holds the zips, in the stack's region.")))
+	bucket := awss3.Bucket_FromBucketName(h.Construct, new("Code"),
+		new(p.text("CodeBucket", nil, aBucket, "The bucket that holds the zips, in the stack's region.")))
 	prefix := p.text("CodePrefix", "hopgate/", aPrefix, "The folder that holds the zips.")
 
 	// Each part is added without these options, and then given the parameters.
 	h.options.Domain, h.options.PublicURL, h.options.WebACL, h.options.AccessLog = Domain{}, "", "", false
 	h.options.Adopt, h.options.WarmThroughput, h.options.FirstDeploy = Adopt{}, Throughput{}, true
 	h.options.VPC, h.options.Egress, h.options.AlarmTopic = VPC{}, function.Egress{}, ""
-	h.options.MailFrom = p.text("MailFrom", o.MailFrom, anAddress.orEmpty(), "The address, verified in SES, that approvers are mailed from.")
+	h.options.MailFrom = p.text("MailFrom", o.MailFrom, anAddress.orEmpty(),
+		"The address, verified in SES, that approvers are mailed from.")
 	h.addState()
 	p.tuneTable()
 	p.adopt()
@@ -59,10 +61,12 @@ func NewPlain(stack awscdk.Stack, id, code, zips string, o Options) (*Hopgate, e
 
 // acknowledge silences the CDK's warnings that do not apply to a plain template.
 func acknowledge(stack awscdk.Stack) {
-	awscdk.Annotations_Of(stack).AcknowledgeWarning(new("@aws-cdk/aws-lambda:codeFromBucketObjectVersionNotSpecified"), new("A zip's name changes with it."))
+	awscdk.Annotations_Of(stack).AcknowledgeWarning(new("@aws-cdk/aws-lambda:codeFromBucketObjectVersionNotSpecified"),
+		new("A zip's name changes with it."))
 	for _, rule := range []string{"E1150", "F3031", "W1001", "W1030"} {
 		awscdk.Validations_Of(stack).Acknowledge(&awscdk.Acknowledgment{
-			Id: new("CloudFormation-Validate::" + rule), Reason: new("The rule ignores the condition that leaves an empty parameter unused."),
+			Id:     new("CloudFormation-Validate::" + rule),
+			Reason: new("The rule ignores the condition that leaves an empty parameter unused."),
 		})
 	}
 }
@@ -77,14 +81,19 @@ type plain struct {
 func (p plain) tuneTable() {
 	table := cfn(p.Table)
 	table.AddPropertyOverride(new("DeletionProtectionEnabled"), p.flag("ProtectTable", nil,
-		"Protects the table from deletion. Give false to create the stack, since a protected table cannot be rolled back, and true from then on."))
+		"Protects the table from deletion. Give false to create the stack, "+
+			"since a protected table cannot be rolled back, and true from then on."))
 
 	warm, least := p.preset.WarmThroughput, newTableThroughput
-	reads := p.number("WarmReads", cmp.Or(warm.Reads, least.Reads), least.Reads, "Read units a second to make the table ready for. It cannot be lowered.").Value()
-	writes := p.number("WarmWrites", cmp.Or(warm.Writes, least.Writes), least.Writes, "Write units a second to make the table ready for. It cannot be lowered.").Value()
+	reads := p.number("WarmReads", cmp.Or(warm.Reads, least.Reads), least.Reads,
+		"Read units a second to make the table ready for. It cannot be lowered.").Value()
+	writes := p.number("WarmWrites", cmp.Or(warm.Writes, least.Writes), least.Writes,
+		"Write units a second to make the table ready for. It cannot be lowered.").Value()
 	raised := p.condition("HasWarmThroughput", awscdk.Fn_ConditionNot(awscdk.Fn_ConditionAnd(
 		awscdk.Fn_ConditionEquals(reads, fmt.Sprint(least.Reads)), awscdk.Fn_ConditionEquals(writes, fmt.Sprint(least.Writes)))))
-	table.AddPropertyOverride(new("WarmThroughput"), provided(raised, map[string]any{"ReadUnitsPerSecond": reads, "WriteUnitsPerSecond": writes}))
+	table.AddPropertyOverride(new("WarmThroughput"), provided(raised, map[string]any{
+		"ReadUnitsPerSecond": reads, "WriteUnitsPerSecond": writes,
+	}))
 }
 
 // adopt makes the table and each key only when its parameter names no other.
@@ -109,13 +118,15 @@ func (p plain) publish() {
 	if len(p.preset.PrivateEndpoints) == 0 { // a private API takes no public domain
 		name, hasDomain := p.optional("DomainName", p.preset.Domain.Name, aDomain, "A custom domain. It needs Certificate.")
 		certificate := p.text("Certificate", p.preset.Domain.Certificate, anARN("acm").orEmpty(), "The custom domain's certificate.")
-		zone, hasZone := p.optional("HostedZone", p.preset.Domain.HostedZone, aZone, "A Route 53 zone to add the custom domain's record to.")
+		zone, hasZone := p.optional("HostedZone", p.preset.Domain.HostedZone,
+			aZone, "A Route 53 zone to add the custom domain's record to.")
 		domain := Domain{Name: name, Certificate: certificate, HostedZone: zone}
 		p.onlyIf(hasDomain, func() { p.addDomain(domain) })
 		p.onlyIf(p.condition("HasRecord", awscdk.Fn_ConditionAnd(hasDomain, hasZone)), func() { p.addRecord(domain) })
 		p.URL = either(hasDomain, "https://"+name, p.URL)
 	}
-	url, hasURL := p.optional("PublicURL", strings.TrimRight(p.preset.PublicURL, "/"), aURL, "The base of the URLs in cards and links, if a proxy stands in front.")
+	url, hasURL := p.optional("PublicURL", strings.TrimRight(p.preset.PublicURL, "/"),
+		aURL, "The base of the URLs in cards and links, if a proxy stands in front.")
 	p.URL = either(hasURL, url, p.URL)
 
 	acl, hasACL := p.optional("WebACL", p.preset.WebACL, anARN("wafv2"), "A regional web ACL for the API.")
@@ -124,20 +135,26 @@ func (p plain) publish() {
 
 func (p plain) tuneStage() {
 	stage, throttle := cfn(p.API.DeploymentStage()), p.preset.Throttle.orDefault()
-	stage.AddPropertyOverride(new("MethodSettings.0.ThrottlingRateLimit"), p.number("ThrottleRate", throttle.Rate, 1, "Requests a second that the API takes.").Value())
-	stage.AddPropertyOverride(new("MethodSettings.0.ThrottlingBurstLimit"), p.number("ThrottleBurst", throttle.Burst, 1, "Requests at once that the API takes.").Value())
+	stage.AddPropertyOverride(new("MethodSettings.0.ThrottlingRateLimit"),
+		p.number("ThrottleRate", throttle.Rate, 1, "Requests a second that the API takes.").Value())
+	stage.AddPropertyOverride(new("MethodSettings.0.ThrottlingBurstLimit"),
+		p.number("ThrottleBurst", throttle.Burst, 1, "Requests at once that the API takes.").Value())
 
 	logged := p.condition("HasAccessLog", awscdk.Fn_ConditionEquals(
 		p.flag("AccessLog", &p.preset.AccessLog, "Logs each request. API Gateway must already have the account's logging role."), "true"))
 	p.onlyIf(logged, p.addAccessLog)
-	stage.AddPropertyOverride(new("AccessLogSetting"), provided(logged, map[string]any{"DestinationArn": p.AccessLog.LogGroupArn(), "Format": accessLine}))
+	stage.AddPropertyOverride(new("AccessLogSetting"), provided(logged, map[string]any{
+		"DestinationArn": p.AccessLog.LogGroupArn(), "Format": accessLine,
+	}))
 }
 
 // archive gives the deployment a bucket of its own for the audit chains, an adopted one, or none.
 func (p plain) archive() {
 	asked := awscdk.Fn_ConditionEquals(
-		p.flag("AuditArchive", &p.preset.AuditArchive, "Copies the audit chains to a new bucket, and keeps only recent events in the table."), "true")
-	adopted, hasAdopted := p.optional("AdoptAuditArchive", p.preset.Adopt.AuditArchive, aBucket, "An existing bucket to copy the audit chains to.")
+		p.flag("AuditArchive", &p.preset.AuditArchive,
+			"Copies the audit chains to a new bucket, and keeps only recent events in the table."), "true")
+	adopted, hasAdopted := p.optional("AdoptAuditArchive", p.preset.Adopt.AuditArchive,
+		aBucket, "An existing bucket to copy the audit chains to.")
 	archives := p.condition("HasAuditArchive", awscdk.Fn_ConditionOr(asked, hasAdopted))
 	made := p.condition("MakesAuditArchive", awscdk.Fn_ConditionAnd(asked, awscdk.Fn_ConditionNot(hasAdopted)))
 
@@ -146,7 +163,9 @@ func (p plain) archive() {
 	p.AuditArchive = awss3.Bucket_FromBucketName(p.Construct, new("ChosenAuditArchive"), new(either(made, *own.BucketName(), adopted)))
 	for _, f := range functions.All {
 		if access := p.archiveAccess(f.Grants); access != nil {
-			policy := map[string]any{"PolicyName": "AuditArchive", "PolicyDocument": awsiam.NewPolicyDocument(&awsiam.PolicyDocumentProps{Statements: &access})}
+			policy := map[string]any{
+				"PolicyName": "AuditArchive", "PolicyDocument": awsiam.NewPolicyDocument(&awsiam.PolicyDocumentProps{Statements: &access}),
+			}
 			cfn(p.Functions[f.Name].Role()).AddPropertyOverride(new("Policies"), provided(archives, []any{policy}))
 		}
 	}
@@ -155,15 +174,18 @@ func (p plain) archive() {
 // connect decides where the functions run, and which peers they may call.
 func (p plain) connect() {
 	vpc, egress := p.preset.VPC, p.preset.Egress
-	subnets, hasVPC := p.optional("Subnets", strings.Join(vpc.Subnets, ","), anID("subnet").listed(), "Where the functions that call peers run. They need SecurityGroups.")
-	groups := p.text("SecurityGroups", strings.Join(vpc.SecurityGroups, ","), anID("sg").listed().orEmpty(), "The functions' security groups in those subnets.")
+	subnets, hasVPC := p.optional("Subnets", strings.Join(vpc.Subnets, ","),
+		anID("subnet").listed(), "Where the functions that call peers run. They need SecurityGroups.")
+	groups := p.text("SecurityGroups", strings.Join(vpc.SecurityGroups, ","),
+		anID("sg").listed().orEmpty(), "The functions' security groups in those subnets.")
 	split := func(text string) *[]*string { return awscdk.Fn_Split(new(","), &text, nil) }
 
 	var presetRanges []string
 	for _, r := range egress.AllowRanges {
 		presetRanges = append(presetRanges, r.String())
 	}
-	ranges, hasRanges := p.optional("AllowRanges", strings.Join(presetRanges, ","), aRange.listed(), "Private ranges that agents may be in.")
+	ranges, hasRanges := p.optional("AllowRanges", strings.Join(presetRanges, ","),
+		aRange.listed(), "Private ranges that agents may be in.")
 	// The settings' own type cannot hold a parameter, so this member of them is written as text.
 	settings := fmt.Sprintf(`{"egress":{"allow-http":%s,"allow-loopback":%t,"allow-ranges":[%s]},%s`,
 		p.flag("AllowHTTP", &egress.AllowHTTP, "Lets agents' endpoints use http://."), egress.AllowLoopback,
@@ -173,7 +195,9 @@ func (p plain) connect() {
 	for _, f := range functions.All {
 		p.Functions[f.Name].AddEnvironment(new(function.SettingsVariable), &settings, nil)
 		if f.Peers {
-			attachToVPC(p.Functions[f.Name], provided(hasVPC, map[string]any{"SubnetIds": split(subnets), "SecurityGroupIds": split(groups)}))
+			attachToVPC(p.Functions[f.Name], provided(hasVPC, map[string]any{
+				"SubnetIds": split(subnets), "SecurityGroupIds": split(groups),
+			}))
 		}
 	}
 }
@@ -181,8 +205,10 @@ func (p plain) connect() {
 // operate sets what applies to every resource of a type.
 func (p plain) operate() {
 	topic, hasTopic := p.optional("AlarmTopic", p.preset.AlarmTopic, anARN("sns"), "An SNS topic for the alarms.")
-	boundary, hasBoundary := p.optional("PermissionsBoundary", p.preset.PermissionsBoundary, anARN("iam"), "A policy that bounds every role.")
-	days := p.number("LogRetentionDays", cmp.Or(p.preset.LogRetentionDays, defaults.LogRetentionDays), 1, "How long logs are kept.", retentions...)
+	boundary, hasBoundary := p.optional("PermissionsBoundary",
+		p.preset.PermissionsBoundary, anARN("iam"), "A policy that bounds every role.")
+	days := p.number("LogRetentionDays", cmp.Or(p.preset.LogRetentionDays, defaults.LogRetentionDays),
+		1, "How long logs are kept.", retentions...)
 	for _, resource := range resources(p.Construct) {
 		switch *resource.CfnResourceType() {
 		case "AWS::CloudWatch::Alarm":

@@ -61,7 +61,9 @@ func (h *Hopgate) table() awsdynamodb.ITable {
 		props.DeletionProtection, props.RemovalPolicy = new(false), kept
 	}
 	if warm := h.options.WarmThroughput; warm != (Throughput{}) {
-		props.WarmThroughput = &awsdynamodb.WarmThroughput{ReadUnitsPerSecond: unlessZero(warm.Reads), WriteUnitsPerSecond: unlessZero(warm.Writes)}
+		props.WarmThroughput = &awsdynamodb.WarmThroughput{
+			ReadUnitsPerSecond: unlessZero(warm.Reads), WriteUnitsPerSecond: unlessZero(warm.Writes),
+		}
 	}
 	return awsdynamodb.NewTable(h.Construct, new("Table"), props)
 }

@@ -23,11 +23,13 @@ const refundAdmission = `{"delegate":"payments","skill":"refund_order"}`
 func TestAnAdmissionIsHeldLikeAMessage(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct{ approval, policies, body, rule string }{
-		"required-skills":     {"", "", refundAdmission, "required-skills: refund_*"},
-		"no skill":            {"", "", `{"delegate":"payments"}`, "required-skills: refund_*"},
-		"required-agents":     {"required-agents: payments", "", `{"delegate":"payments","skill":"pay"}`, "required-agents: payments"},
-		"a registered agent":  {"required-agents: researcher", "", `{"delegate":"researcher","skill":"pay"}`, "required-agents: researcher"},
-		"a policy":            {"", "policies: [{id: ask, skill: pay, action: REQUIRE_APPROVAL}]", `{"delegate":"payments","skill":"pay"}`, "policy: ask"},
+		"required-skills":    {"", "", refundAdmission, "required-skills: refund_*"},
+		"no skill":           {"", "", `{"delegate":"payments"}`, "required-skills: refund_*"},
+		"required-agents":    {"required-agents: payments", "", `{"delegate":"payments","skill":"pay"}`, "required-agents: payments"},
+		"a registered agent": {"required-agents: researcher", "", `{"delegate":"researcher","skill":"pay"}`, "required-agents: researcher"},
+		"a policy": {
+			"", "policies: [{id: ask, skill: pay, action: REQUIRE_APPROVAL}]", `{"delegate":"payments","skill":"pay"}`, "policy: ask",
+		},
 		"a timeout of a week": {"timeout-seconds: 604800", "", refundAdmission, "required-skills: refund_*"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -145,6 +147,7 @@ func TestRulesSeeAnAdmissionAsAMessageAndCanSingleItOut(t *testing.T) {
 
 func TestTheTesterKnowsThatAnAdmissionNeedsApproval(t *testing.T) {
 	w, _ := approvalWorld(t, "", "")
-	contains(t, "the verdict", w.cli("policy", "try", "payments", "--source", "planner", "--skill", "refund_order", "--operation", "delegation/admit"),
+	contains(t, "the verdict",
+		w.cli("policy", "try", "payments", "--source", "planner", "--skill", "refund_order", "--operation", "delegation/admit"),
 		"REQUIRE_APPROVAL", "required-skills")
 }

@@ -243,7 +243,9 @@ func TestThePlatformCanBeNamedAndIsOtherwiseOff(t *testing.T) {
 	w.post("/a2a/hosted/message:send", hello).ok()
 	equal(t, "the hosted agent has a session", runtimeSessionRule.MatchString(w.peer.last().Header.Get(runtimeSessionHeader)), true)
 
-	for setting, want := range map[string]string{"platform: vertex": "use one of agentcore", "forward-headers: [" + runtimeSessionHeader + "]": "cannot be forwarded"} {
+	for setting, want := range map[string]string{
+		"platform: vertex": "use one of agentcore", "forward-headers: [" + runtimeSessionHeader + "]": "cannot be forwarded",
+	} {
 		_, err := w.tryCLI("apply", w.save(w.file("agents: [{id: hosted, endpoint: $PEER, "+setting+"}]")))
 		contains(t, setting, err, want)
 	}

@@ -181,7 +181,8 @@ func TestEachApproverHasALinkOfTheirOwnAndAQuorumNeedsThemAll(t *testing.T) {
 	w, one, two := worldOn(t, deployment), newInbox(t), newInbox(t)
 	w.env["SECOND_HOOK"] = two.URL + "/secret-path"
 	two.failures.Store(1)
-	w.apply(`approval: {required-agents: researcher, quorum: 2, approvers: [{id: first, webhook: "` + one.URL + `"}, {id: second, webhook-env: SECOND_HOOK}]}`)
+	w.apply(`approval: {required-agents: researcher, quorum: 2, approvers: [{id: first, webhook: "` +
+		one.URL + `"}, {id: second, webhook-env: SECOND_HOOK}]}`)
 	id := w.send(refundLater).ok().get("result", "id").Text()
 	first, second := one.link(), two.link() // the second notice is a retry
 

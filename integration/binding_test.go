@@ -58,7 +58,8 @@ func TestEveryKindOfPartCrossesEachBinding(t *testing.T) {
 		equal(w, "the file at the agent", string(message.Parts[2].Raw()), "\x00\x01\xfe\xff")
 
 		parts10 := `[{"text":"reply"},{"data":{"list":[1,"two"]}},{"raw":"aGk=","filename":"hi.txt","mediaType":"text/plain"}]`
-		reply := w.rpc("SendMessage", `{"message":{"messageId":"m","role":"ROLE_USER","unknown":1,"parts":`+parts10+`}}`).ok().get("result", "message")
+		reply := w.rpc("SendMessage",
+			`{"message":{"messageId":"m","role":"ROLE_USER","unknown":1,"parts":`+parts10+`}}`).ok().get("result", "message")
 		equal(w, "the role", reply.Get("role").Text(), "ROLE_AGENT")
 		contains(w, "the reply", reply.Get("parts"), `"two"`, `"raw":"aGk="`, `"filename":"hi.txt"`, `"mediaType":"text/plain"`)
 	})
@@ -106,7 +107,8 @@ func TestATaskLivesItsLifeOverEachBinding(t *testing.T) {
 		if contains(w, "the list", canceled, waiting); strings.Count(canceled.String(), `"status"`) != 1 {
 			w.Errorf("the list is %s; want one task", canceled)
 		}
-		contains(w, "an empty list", w.rpc("ListTasks", `{"statusTimestampAfter":"2999-01-01T00:00:00Z"}`).ok().body, `"tasks":[]`, `"nextPageToken":""`)
+		contains(w, "an empty list", w.rpc("ListTasks", `{"statusTimestampAfter":"2999-01-01T00:00:00Z"}`).ok().body,
+			`"tasks":[]`, `"nextPageToken":""`)
 	})
 }
 
@@ -132,7 +134,8 @@ func TestStreamsCrossEachBinding(t *testing.T) {
 func TestPushConfigurationsCrossEachBinding(t *testing.T) {
 	eachBinding(t, func(w *world, agent *sdkAgent) {
 		webhook := w.peer.URL + "/mine"
-		task := w.rpc("SendMessage", command10("ask", `"taskPushNotificationConfig":{"id":"inline","url":"`+webhook+`"}`)).ok().get("result", "task", "id")
+		task := w.rpc("SendMessage",
+			command10("ask", `"taskPushNotificationConfig":{"id":"inline","url":"`+webhook+`"}`)).ok().get("result", "task", "id")
 		which := `{"taskId":` + task.String() + `,"id":"n"`
 		made := w.rpc("CreateTaskPushNotificationConfig", which+`,"url":"`+webhook+`","token":"callers-token"}`).ok()
 		contains(w, "the new configuration", made.get("result"), `"id":"n"`, webhook, task.String())
@@ -159,7 +162,8 @@ func TestCardsAndHealthChecksCrossEachBinding(t *testing.T) {
 		contains(w, "the extended card", w.do(http.MethodGet, "/a2a/researcher/rest/extendedAgentCard", "").ok().body, "members-only")
 		binding, version, _ := strings.Cut(w.Name()[strings.Index(w.Name(), "/")+1:], "_")
 		health := rawjson.MustParse(strings.TrimSpace(w.cli("agents", "check", "researcher", "--json")))
-		equal(w, "the check", fmt.Sprint(health.Get("healthy"), " ", health.Get("interface", "binding").Text(), " ", health.Get("interface", "protocol").Text()),
+		equal(w, "the check",
+			fmt.Sprint(health.Get("healthy"), " ", health.Get("interface", "binding").Text(), " ", health.Get("interface", "protocol").Text()),
 			"true "+binding+" "+version)
 	})
 }

@@ -67,7 +67,8 @@ func TestBrowserLinkSaysThatTheAgentMayHaveActed(t *testing.T) {
 		}
 	})
 
-	contains(t, "the link's page", b.goTo(ops.link()+"/"), "planner → researcher", "researcher → payments", "$2.00 left of $2.00", "allowed by default")
+	contains(t, "the link's page", b.goTo(ops.link()+"/"), "planner → researcher",
+		"researcher → payments", "$2.00 left of $2.00", "allowed by default")
 	equal(t, "the page scrolls sideways", b.scrollsSideways(), false)
 	b.clicksTwice("Approve")
 	equal(t, "a double click is an error", strings.Contains(b.comesToSay("Sending"), "Nothing was changed"), false)

@@ -22,7 +22,8 @@ func TestBrowserRunsAWorkspaceFromTheConsole(t *testing.T) {
 	b.goTo(w.URL() + "/console")
 	b.fill("Operator token", client.Token)
 	contains(t, "the first page", b.press("Sign in"), "Overview")
-	equal(t, "the layout, which takes the style sheet", must(chromedp.Run(b.ctx, chromedp.Evaluate[string](`getComputedStyle(document.body).display`)))(t), "grid")
+	equal(t, "the layout, which takes the style sheet",
+		must(chromedp.Run(b.ctx, chromedp.Evaluate[string](`getComputedStyle(document.body).display`)))(t), "grid")
 
 	w.peer.serves("/card.json", fmt.Sprintf(`{"name":"Travel Desk","url":%q,"protocolVersion":"0.3"}`, w.peer.URL+"/travel"))
 	b.press("Agents")
@@ -63,7 +64,9 @@ func TestBrowserRunsAWorkspaceFromTheConsole(t *testing.T) {
 	equal(t, "who approved", trail.ofType(audit.ApprovalApproved)[0].Approver, name)
 
 	b.perform(chromedp.EmulateViewport(360, 740))
-	for _, section := range []string{"Overview", "Hops", "Usage", "Sessions", "Delegation", "Approvals", "Dead letters", "Agents", "Policies", "Keys", "Audit"} {
+	for _, section := range []string{
+		"Overview", "Hops", "Usage", "Sessions", "Delegation", "Approvals", "Dead letters", "Agents", "Policies", "Keys", "Audit",
+	} {
 		b.press(section)
 		equal(t, section+" scrolls sideways on a phone", b.scrollsSideways(), false)
 	}

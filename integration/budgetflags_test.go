@@ -16,7 +16,8 @@ func TestSendTakesABudget(t *testing.T) {
 	equal(t, "sending", send("--skill summarize"), nil)
 	equal(t, "the metadata with no budget", metadata(), `{"skill":"summarize"}`)
 
-	equal(t, "sending", send("--skill summarize --tokens 4000 --money-usd 1.50 --wall-clock 10m --max-fanout 0 --max-retries 1 --max-hops 3 --root q3"), nil)
+	equal(t, "sending",
+		send("--skill summarize --tokens 4000 --money-usd 1.50 --wall-clock 10m --max-fanout 0 --max-retries 1 --max-hops 3 --root q3"), nil)
 	contains(t, "the metadata", metadata(), `"skill":"summarize"`, `"root_task_id":"q3"`, `"max_hops":3`,
 		`"tokens":4000`, `"money_usd":1.5`, `"wall_clock_s":`, `"max_retries":1`, `"max_fanout":0`)
 	contains(t, "the ledger", w.cli("ledger", "tree", "q3"), "$1.5")

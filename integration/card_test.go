@@ -12,7 +12,8 @@ import (
 
 func (w *world) publishCard(description, more string) {
 	w.peer.serves("/.well-known/agent-card.json", fmt.Sprintf(`{"name":"Researcher","description":%q,"version":"1","protocolVersion":"0.3.0",
-"url":"%s/a2a","capabilities":{"streaming":true},"skills":[{"id":"summarize","name":"S"},{"id":"hidden","name":"H"}]%s}`, description, w.peer.URL, more))
+"url":"%s/a2a","capabilities":{"streaming":true},"skills":[{"id":"summarize","name":"S"},{"id":"hidden","name":"H"}]%s}`,
+		description, w.peer.URL, more))
 }
 
 func (w *world) card(query string, options ...option) *response {

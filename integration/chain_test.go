@@ -77,7 +77,8 @@ func TestARingOfOfficialAgentsIsStoppedAtItsFirstRepeat(t *testing.T) {
 	contains(t, "the answer", r.body, "researcher heard", "writer heard", "A2A_DELEGATION_LOOP")
 	equal(t, "the planner was called", strings.Contains(r.body, "planner heard"), false)
 	denied := w.trail().ofType(audit.HopDenied)
-	if len(denied) != 1 || fmt.Sprint(denied[0].Source, denied[0].Target, denied[0].SessionID, denied[0].Depth, denied[0].Status) != "writerplannerring3 409" {
+	if len(denied) != 1 ||
+		fmt.Sprint(denied[0].Source, denied[0].Target, denied[0].SessionID, denied[0].Depth, denied[0].Status) != "writerplannerring3 409" {
 		t.Errorf("denials: %+v", denied)
 	}
 }

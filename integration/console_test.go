@@ -28,7 +28,8 @@ var consoleRoles = map[string][]string{
 	"approver auditor": {"GET ", "GET /agents", "GET /agents/{id}", "GET /waiting", "GET /approvals", "GET /approvals/decided"},
 	"approver":         {"GET /approvals/{id}", "POST /approvals/{id}/approve", "POST /approvals/{id}/deny"},
 	"auditor": {
-		"GET /overview", "GET /usage", "GET /hops", "GET /hops/{id}", "GET /agents/{id}/tools/{digest}", "GET /hops/{id}/receipt", "GET /sessions", "GET /sessions/show",
+		"GET /overview", "GET /usage", "GET /hops", "GET /hops/{id}", "GET /agents/{id}/tools/{digest}",
+		"GET /hops/{id}/receipt", "GET /sessions", "GET /sessions/show",
 		"GET /trees", "GET /trees/show", "GET /push", "GET /push/backlog", "GET /push/show", "GET /policies", "POST /policies", "GET /keys",
 		"GET /audit", "POST /audit/verify", "GET /audit/export", "GET /audit/download", "GET /audit/checkpoint",
 	},
@@ -37,7 +38,8 @@ var consoleRoles = map[string][]string{
 var openRoutes = []string{"/assets/{name}", "/sign-in", "/sso", "/callback", "/sign-out"}
 
 func (w *world) address(route console.Route) string {
-	return w.URL() + "/console" + strings.NewReplacer("{workspace}", w.workspace, "{id}", "nothing", "{name}", "icon.svg", "{$}", "").Replace(route.Path)
+	return w.URL() + "/console" + strings.NewReplacer("{workspace}", w.workspace,
+		"{id}", "nothing", "{name}", "icon.svg", "{$}", "").Replace(route.Path)
 }
 
 func TestEveryConsoleRouteAdmitsOnlyItsRoles(t *testing.T) {
@@ -64,11 +66,13 @@ func TestEveryConsoleRouteAdmitsOnlyItsRoles(t *testing.T) {
 		}
 	}
 	for _, route := range console.Routes {
-		if got := w.stranger().request(route.Method, w.address(route), nil, w.as("planner")); !slices.Contains(openRoutes, route.Path) && !got.asksToSignIn() {
+		if got := w.stranger().request(route.Method, w.address(route), nil, w.as("planner")); !slices.Contains(openRoutes, route.Path) &&
+			!got.asksToSignIn() {
 			t.Errorf("an agent's key, %s %s: got %d at %s", route.Method, route.Path, got.status, got.url)
 		}
 	}
-	equal(t, "signing in with an agent's key", w.stranger().submit(w.URL()+"/console/sign-in", url.Values{"token": {w.secrets["planner"]}}).status, 401)
+	equal(t, "signing in with an agent's key",
+		w.stranger().submit(w.URL()+"/console/sign-in", url.Values{"token": {w.secrets["planner"]}}).status, 401)
 }
 
 func TestNoConsoleFormIsTakenFromAnotherOrigin(t *testing.T) {
@@ -96,7 +100,8 @@ func TestMarkupShowsAsTextOnEveryConsolePage(t *testing.T) {
 	w.peer.answers(completedTask(markup, markup))
 	w.send(enveloped(say(markup, markup), fmt.Sprintf(`{"root_task_id":%q,"title":%[1]q,"budget":{"tokens":9}}`, markup)), inSession(markup)).ok()
 	w.post("/a2a/"+url.PathEscape(strings.ReplaceAll(markup, "/", " "))+"/message:send", hello)
-	w.send(strings.Replace(say("refund_"+markup, markup), `"metadata"`, `"configuration":{"blocking":false},"metadata"`, 1), inSession("not killed "+markup)).ok()
+	w.send(strings.Replace(say("refund_"+markup, markup), `"metadata"`, `"configuration":{"blocking":false},"metadata"`, 1),
+		inSession("not killed "+markup)).ok()
 
 	v := w.signedIn(w.Token())
 	screens := []screen{
@@ -132,10 +137,13 @@ func TestMarkupShowsAsTextOnEveryConsolePage(t *testing.T) {
 			equal(t, target+" is in the console", strings.HasPrefix(target, w.URL()+"/console/"), true)
 		}
 		if strings.Contains(html.UnescapeString(s.body), markup) {
-			shownIn[regexp.MustCompile(`/\w{20,}$`).ReplaceAllString(strings.TrimPrefix(s.url.Scheme+"://"+s.url.Host+s.url.Path, w.page("")), "/ID")] = true
+			shownIn[regexp.MustCompile(`/\w{20,}$`).ReplaceAllString(strings.TrimPrefix(s.url.Scheme+"://"+s.url.Host+s.url.Path, w.page("")),
+				"/ID")] = true
 		}
 	}
-	for _, page := range []string{"hops", "hops/ID", "sessions", "sessions/show", "trees", "trees/show", "approvals", "approvals/ID", "policies", "audit", "register"} {
+	for _, page := range []string{
+		"hops", "hops/ID", "sessions", "sessions/show", "trees", "trees/show", "approvals", "approvals/ID", "policies", "audit", "register",
+	} {
 		equal(t, "the text is on "+page, shownIn[page], true)
 	}
 }
@@ -169,7 +177,8 @@ func TestARefusedAgentFormKeepsItsValuesAndAnEditKeepsTheRest(t *testing.T) {
 		"skills": {"summarize\r\n\r\n translate "}, "timeout-seconds": {"soon"}, "credential": {"a-typed-secret"},
 	}
 	refused := v.submit(w.page("agents/researcher/edit"), form)
-	contains(t, "the refused form", fmt.Sprint(refused.status, refused.body), "400", `value="soon"`, `aria-invalid="true"`, "Give a whole number", "translate</textarea>")
+	contains(t, "the refused form", fmt.Sprint(refused.status, refused.body), "400",
+		`value="soon"`, `aria-invalid="true"`, "Give a whole number", "translate</textarea>")
 	equal(t, "the credential is shown", strings.Contains(refused.body, "a-typed-secret"), false)
 
 	form.Set("timeout-seconds", "7")
@@ -209,7 +218,9 @@ func TestTheConsoleShowsAKeyOnce(t *testing.T) {
 
 func TestTheConsolesTesterSaysWhichRuleDecides(t *testing.T) {
 	w := newWorld(t, `policies: [{id: reads, skill: "read_*", action: ALLOW}, {id: large, when: "data[0].amount > 100", action: DENY}]`)
-	got := w.signedIn(w.Token()).submit(w.page("policies"), url.Values{"source": {"planner"}, "target": {"researcher"}, "skill": {"pay"}, "data": {`{"amount":500}`}})
+	got := w.signedIn(w.Token()).submit(w.page("policies"), url.Values{
+		"source": {"planner"}, "target": {"researcher"}, "skill": {"pay"}, "data": {`{"amount":500}`},
+	})
 	contains(t, "the verdict", html.UnescapeString(got.body), "Decided by <b>large</b>", `the skill "pay" does not match "read_*"`)
 }
 

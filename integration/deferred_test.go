@@ -38,7 +38,8 @@ func TestAnAsynchronousApprovalLeadsToThePeersTask(t *testing.T) {
 	equal(t, "a retry's task", w.send(refund).get("result", "id").Text(), id)
 	about := `{"id":"` + id + `"}`
 	w.post("/a2a/researcher/tasks:get", about, w.as("other")).refused(404, "A2A_TASK_NOT_FOUND")
-	equal(t, "the state in 1.0", w.post("/a2a/researcher", rpc("GetTask", about)).get("result", "status", "state"), rawjson.String("TASK_STATE_SUBMITTED"))
+	equal(t, "the state in 1.0", w.post("/a2a/researcher", rpc("GetTask", about)).get("result", "status", "state"),
+		rawjson.String("TASK_STATE_SUBMITTED"))
 	w.peer.wantCalls(0)
 
 	w.decide(ops.link(), "approve", "")
@@ -116,7 +117,8 @@ func TestAKillOrACancelledRootEndsAWaitingApprovalAtTheNextLook(t *testing.T) {
 		},
 		"vote": func(w *world, link, _ string) { equal(w, "a vote", w.decide(link, "approve", "").status, 409) },
 		"get": func(w *world, _, task string) {
-			equal(w, "the state", w.post("/a2a/researcher/tasks:get", `{"id":"`+task+`"}`).get("result", "status", "state"), rawjson.String("rejected"))
+			equal(w, "the state", w.post("/a2a/researcher/tasks:get", `{"id":"`+task+`"}`).get("result", "status", "state"),
+				rawjson.String("rejected"))
 		},
 		"list": func(w *world, _, _ string) {
 			equal(w, "those waiting", len(must(admin.ListApprovals.Call(w.Context(), w.admin(), admin.Paged{Workspace: w.workspace}))(w.T).Items), 0)

@@ -58,7 +58,8 @@ func TestTheDecisionAndTheDeliveryAreToldApart(t *testing.T) {
 	} {
 		for kind, configuration := range map[string]string{"held": "", "deferred": `"configuration":{"blocking":false},`} {
 			t.Run(name+", "+kind, func(t *testing.T) {
-				w, ops := approvalWorld(t, "", "pii: {action: BLOCK}\nagents: [{id: researcher, endpoint: '$PEER/a2a', protocol: '0.3', timeout-seconds: 3}]")
+				w, ops := approvalWorld(t, "",
+					"pii: {action: BLOCK}\nagents: [{id: researcher, endpoint: '$PEER/a2a', protocol: '0.3', timeout-seconds: 3}]")
 				w.peer.plays(c.agent)
 				answer := w.hold(strings.Replace(say("refund_order", "Refund order 7"), `"metadata"`, configuration+`"metadata"`, 1))
 				link, id := ops.link(), w.onlyApproval()
@@ -66,7 +67,8 @@ func TestTheDecisionAndTheDeliveryAreToldApart(t *testing.T) {
 				<-answer
 				v := w.signedIn(w.Token())
 				for place, page := range map[string]string{
-					"the link": w.awaitPage(link, c.cause), "the console": v.view(w.page("approvals/" + id)).body, "the list": v.view(w.page("approvals/decided")).body,
+					"the link": w.awaitPage(link, c.cause), "the console": v.view(w.page("approvals/" + id)).body,
+					"the list": v.view(w.page("approvals/decided")).body,
 				} {
 					contains(t, place, page, ">Approved<", ">"+c.delivery+"<", c.cause)
 					equal(t, place+" shows PII or a button", strings.Contains(page, "jo.doe") || strings.Contains(page, ">Approve<"), false)
@@ -184,7 +186,8 @@ func TestARemovedApproverDoesNotCountTowardAQuorum(t *testing.T) {
 	}
 	early, late, third, fourth := names[0], names[1], names[2], names[3]
 	panel := func(names ...string) {
-		w.apply(`approval: {required-agents: researcher, quorum: 2, approvers: [{id: ` + strings.Join(names, `, webhook: "`+in.URL+`"}, {id: `) + `, webhook: "` + in.URL + `"}]}`)
+		w.apply(`approval: {required-agents: researcher, quorum: 2, approvers: [{id: ` + strings.Join(names,
+			`, webhook: "`+in.URL+`"}, {id: `) + `, webhook: "` + in.URL + `"}]}`)
 	}
 	panel(names...)
 	w.eventually("messages are held", func() bool { return w.send(refundLater).get("result", "status", "state").Text() == "submitted" })
@@ -242,7 +245,9 @@ func TestAnApproverSeesThePathOfTheWorkAndItsBudget(t *testing.T) {
 		"a chain": {hello, refundLater, nil},
 		"a tree": {
 			enveloped(hello, `{"root_task_id":"job","budget":{"money_usd":2,"tokens":9000}}`), enveloped(refundLater, `{"budget":{"money_usd":0.5}}`),
-			[]string{"$0.50 for this call; $1.50 left of $2.00 for other work", "9,000 tokens left of 9,000 tokens, which this call draws on", "summarize"},
+			[]string{
+				"$0.50 for this call; $1.50 left of $2.00 for other work", "9,000 tokens left of 9,000 tokens, which this call draws on", "summarize",
+			},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -256,7 +261,8 @@ func TestAnApproverSeesThePathOfTheWorkAndItsBudget(t *testing.T) {
 			for place, page := range map[string]string{
 				"the link": w.visit(http.MethodGet, link, nil).body, "the console": w.signedIn(w.Token()).view(w.page("approvals/" + id)).body,
 			} {
-				contains(t, place, wordsOf(page), append(c.wants, "Begun by planner", "planner → researcher", "researcher → writer", "writer → editor", "editor → payments refund_order")...)
+				contains(t, place, wordsOf(page), append(c.wants, "Begun by planner", "planner → researcher",
+					"researcher → writer", "writer → editor", "editor → payments refund_order")...)
 			}
 			if name == "a tree" {
 				contains(t, "the tree", w.signedIn(w.Token()).view(w.page("trees/show?id=job")).body, ">Held for approval<")

@@ -70,7 +70,8 @@ policies:
 	equal(t, "those of a key that cannot send", w.listed("", w.as("reader")), "cardless[] shop[] writer[]")
 
 	body := w.do(http.MethodGet, "/a2a", "").ok().body
-	contains(t, "the directory", body, `"name":"Shop"`, "Mail [EMAIL_ADDRESS] or see "+w.URL()+"/a2a/shop", `"tags":["Billing"]`, `"card_state":"unavailable"`)
+	contains(t, "the directory", body, `"name":"Shop"`, "Mail [EMAIL_ADDRESS] or see "+w.URL()+"/a2a/shop",
+		`"tags":["Billing"]`, `"card_state":"unavailable"`)
 	equal(t, "it shows the agent's address", strings.Contains(body, w.peer.URL), false)
 	queries := []string{"?skill=" + strings.Repeat("x", 257)}
 	if target == "embedded" { // API Gateway decodes a query itself

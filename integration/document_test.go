@@ -108,7 +108,8 @@ func TestAnAgentsPIISettingsSurviveAnEditAndMustFitTheWorkspaces(t *testing.T) {
 	info := must(admin.ShowAgent.Call(t.Context(), w.admin(), admin.Named{Workspace: w.workspace, ID: "researcher"}))(t)
 	edit := admin.AgentEdit{Workspace: w.workspace, Agent: info.Declared()}
 	edit.TimeoutSeconds = 20
-	equal(t, "what the edit changed", fmt.Sprint(must(admin.EditAgent.Call(t.Context(), w.admin(), edit))(t).Result.Changes[0].Changed), "[timeout-seconds]")
+	equal(t, "what the edit changed",
+		fmt.Sprint(must(admin.EditAgent.Call(t.Context(), w.admin(), edit))(t).Result.Changes[0].Changed), "[timeout-seconds]")
 	w.send(say("", "See C-42")).refused(403, "A2A_PII_DETECTED")
 
 	edit.PII.Types["NONESUCH"] = "LOG"

@@ -32,7 +32,8 @@ func TestAFullEnvelopeIsCheckedForwardedAndInherited(t *testing.T) {
 	w.peer.worksOnEverything()
 	envelope := `{"root_task_id":"rt-1","parent_task_id":"task-9","hop":1,"max_hops":2,"delegator":"shop/planner","delegate":"shop/researcher",
 "authority_scope":["read:corpus"],"budget":{"tokens":900,"wall_clock_s":600,"money_usd":1.5,"max_retries":1,"max_fanout":4},
-"deadline":"` + time.Now().Add(time.Hour).UTC().Format(time.RFC3339) + `","return_to":"shop/planner","idempotency_key":"shop:rt-1","evidence_pointer":"notes/4"}`
+"deadline":"` +
+		time.Now().Add(time.Hour).UTC().Format(time.RFC3339) + `","return_to":"shop/planner","idempotency_key":"shop:rt-1","evidence_pointer":"notes/4"}`
 	w.send(enveloped(hello, strings.Replace(envelope, "shop/planner", "shop/writer", 1))).refused(403, "A2A_DELEGATOR_MISMATCH")
 	first := w.send(enveloped(hello, envelope)).ok()
 	onward := w.onward()

@@ -43,7 +43,9 @@ func TestAConversationsIdentifiersReachThePeerUnchanged(t *testing.T) {
 				equal(t, "the reply's id", w.post("/a2a/researcher", turn).ok().get("id"), rawjson.String("call-1"))
 				call := w.peer.last().body
 				message := call.Get("params", "message")
-				equal(t, "the identifiers at the peer", call.Get("id").String()+message.Get("messageId").String()+message.Get("taskId").String()+message.Get("contextId").String(), `"call-1""m-2""t""c"`)
+				equal(t, "the identifiers at the peer",
+					call.Get("id").String()+message.Get("messageId").String()+message.Get("taskId").String()+message.Get("contextId").String(),
+					`"call-1""m-2""t""c"`)
 			}
 		})
 	}

@@ -105,7 +105,8 @@ func TestAnOldPageCannotUndoALaterChange(t *testing.T) {
 	w.cli("keys", "rotate", "other")
 	stale("keys/other/rotate", rotation)
 
-	byAPI := w.do("DELETE", "/admin/v1/workspaces/"+w.workspace+"/agents/researcher", "", header("Authorization", "Bearer "+w.Token()), header("If-Match", `"old"`))
+	byAPI := w.do("DELETE", "/admin/v1/workspaces/"+w.workspace+"/agents/researcher",
+		"", header("Authorization", "Bearer "+w.Token()), header("If-Match", `"old"`))
 	equal(t, "a stale request to the API", byAPI.status, 409)
 }
 

@@ -28,7 +28,8 @@ func (w *world) guardPeer() (agents string, subjects func(method string) string)
 		w.peer.ServeHTTP(rw, r)
 	})))
 	w.Cleanup(server.Close)
-	w.peer.serves("/.well-known/agent-card.json", `{"name":"R","protocolVersion":"0.3.0","url":"`+server.URL+`","securitySchemes":{"gateway":{"type":"http","scheme":"bearer"}}}`)
+	w.peer.serves("/.well-known/agent-card.json",
+		`{"name":"R","protocolVersion":"0.3.0","url":"`+server.URL+`","securitySchemes":{"gateway":{"type":"http","scheme":"bearer"}}}`)
 	agent := `endpoint: "` + server.URL + `", protocol: "0.3", auth: {scheme: GATEWAY_JWT}`
 	return fmt.Sprintf("\nagents: [{id: researcher, %s}, {id: misnamed, %[1]s}]", agent), func(method string) string {
 		mu.Lock()
@@ -74,7 +75,8 @@ func TestEveryRequestToAPeerCarriesTheGatewaysToken(t *testing.T) {
 func TestACallerDoesNotLearnTheTokenFromAPeersError(t *testing.T) {
 	w := newWorld(t, `agents: [{id: researcher, endpoint: $PEER, protocol: "0.3", auth: {scheme: GATEWAY_JWT}}]`)
 	w.peer.plays(func(rw http.ResponseWriter, call peerCall) {
-		fmt.Fprintf(rw, `{"jsonrpc":"2.0","id":"call-1","error":{"code":-32603,"message":%s}}`, rawjson.String("got "+call.Header.Get("Authorization")))
+		fmt.Fprintf(rw, `{"jsonrpc":"2.0","id":"call-1","error":{"code":-32603,"message":%s}}`,
+			rawjson.String("got "+call.Header.Get("Authorization")))
 	})
 	equal(t, "the error", w.send(hello).get("error", "message").Text(), "got Bearer [credential]")
 }
@@ -82,7 +84,8 @@ func TestACallerDoesNotLearnTheTokenFromAPeersError(t *testing.T) {
 func TestACallerDoesNotLearnTheTokenOfAnEarlierCall(t *testing.T) {
 	w := newWorld(t, `agents: [{id: researcher, endpoint: $PEER, protocol: "0.3", auth: {scheme: GATEWAY_JWT}}]`)
 	w.send(hello, w.as("other")).ok()
-	w.peer.answers(`{"kind":"message","messageId":"m","role":"agent","parts":[{"kind":"text","text":"` + w.peer.last().Header.Get("Authorization") + ` was here"}]}`)
+	w.peer.answers(`{"kind":"message","messageId":"m","role":"agent","parts":[{"kind":"text","text":"` +
+		w.peer.last().Header.Get("Authorization") + ` was here"}]}`)
 	contains(t, "the reply", w.send(hello).ok().body, `"Bearer [credential] was here"`)
 }
 

@@ -38,7 +38,8 @@ func TestAPlanShowsValuesAndChangesNothing(t *testing.T) {
 	contains(t, "an unchanged file", must(w.tryCLI("plan", w.save(w.file(withSecrets)), "--exit-code"))(t), "no change")
 
 	w.env["CREDENTIAL"], w.env["HOOK"] = credential+"-2", w.env["HOOK"]+"-2"
-	draft := w.file(strings.NewReplacer("DENY", "WARN", "hook-secret", "hook-secret-2", "protocol:", "timeout-seconds: 9, protocol:").Replace(withSecrets) +
+	draft := w.file(strings.NewReplacer("DENY", "WARN", "hook-secret", "hook-secret-2",
+		"protocol:", "timeout-seconds: 9, protocol:").Replace(withSecrets) +
 		"require-skill: true\nkeys: [{id: planner, agent: planner, sha256: $HASH_planner}]")
 	plan, err := w.tryCLI("plan", w.save(draft), "--prune", "--exit-code")
 	contains(t, "the exit", err, "exit status 2")
@@ -126,12 +127,15 @@ func TestTheTesterAgreesWithTheGateway(t *testing.T) {
 	w := newWorld(t, refunds)
 	client := w.byContract()
 	for _, hop := range []trial.Call{
-		{Skill: "DELETE_all", Data: rawjson.EmptyObject}, {Skill: "refund", Data: rawjson.MustParse(`{"amount":501}`)}, {Skill: "refund", Data: rawjson.MustParse(`{"amount":5}`)}, {Skill: "refund", Data: rawjson.MustParse(`{"amount":"5"}`)},
+		{Skill: "DELETE_all", Data: rawjson.EmptyObject}, {Skill: "refund", Data: rawjson.MustParse(`{"amount":501}`)},
+		{Skill: "refund", Data: rawjson.MustParse(`{"amount":5}`)}, {Skill: "refund", Data: rawjson.MustParse(`{"amount":"5"}`)},
 	} {
 		hop.Key, hop.Target = "planner", "researcher"
 		verdict := must(admin.TryPolicy.Call(t.Context(), client, admin.Trial{Workspace: w.workspace, Call: hop}))(t)
 		code := w.send(sendParts(hop.Skill, `{"kind":"data","data":`+hop.Data.String()+`}`)).code()
-		equal(t, hop.Data.String(), verdict.Outcome, map[string]trial.Outcome{"": trial.Allow, "A2A_POLICY_DENIED": trial.Deny, "A2A_POLICY_ERROR": trial.Error}[code])
+		equal(t, hop.Data.String(), verdict.Outcome, map[string]trial.Outcome{
+			"": trial.Allow, "A2A_POLICY_DENIED": trial.Deny, "A2A_POLICY_ERROR": trial.Error,
+		}[code])
 	}
 	contains(t, "the explanation", w.cli("policy", "try", "researcher", "--source", "planner", "--skill", "refund", "--data", `{"amount":501}`),
 		"DENY: big-refund", `the skill "refund" does not match "delete_*"`)

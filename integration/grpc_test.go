@@ -46,7 +46,9 @@ func TestAGRPCStatusMeansWhatItsHTTPStatusDoes(t *testing.T) {
 		return w.send(say("echo", fmt.Sprint("Call ", calls.Load())))
 	}
 
-	busy, _ := status.New(codes.ResourceExhausted, "slow down").WithDetails(&errdetails.RetryInfo{RetryDelay: durationpb.New(6500 * time.Millisecond)})
+	busy, _ := status.New(codes.ResourceExhausted, "slow down").WithDetails(&errdetails.RetryInfo{
+		RetryDelay: durationpb.New(6500 * time.Millisecond),
+	})
 	equal(t, "the wait", answer(busy).refused(429, "A2A_PEER_BUSY").header.Get("Retry-After"), "7")
 	answer(status.New(codes.Unavailable, "")).refused(503, "A2A_PEER_UNAVAILABLE", "gRPC status UNAVAILABLE")
 	answer(status.New(codes.Unauthenticated, credential)).refused(502, "A2A_PEER_AUTH_FAILED")
@@ -69,7 +71,9 @@ func TestAGRPCAgentIsHeldToTheLimits(t *testing.T) {
 	w.rpc("SendMessage", unfit.String()).refused(200, "A2A_INVALID_PARAMS", "params.configuration.historyLength")
 
 	w.apply(fmt.Sprintf("agents: [{id: slow, endpoint: %q, binding: GRPC, protocol: '1.0', timeout-seconds: 1}]", endpoint))
-	w.eventually("the slow agent times out", func() bool { return w.post("/a2a/slow/message:send", say("echo", "wait")).code() == "A2A_PEER_TIMEOUT" })
+	w.eventually("the slow agent times out", func() bool {
+		return w.post("/a2a/slow/message:send", say("echo", "wait")).code() == "A2A_PEER_TIMEOUT"
+	})
 }
 
 func TestAGRPCStreamEndsWhenItsAgentDies(t *testing.T) {
@@ -95,7 +99,10 @@ func TestEachSchemeAuthenticatesOverGRPC(t *testing.T) {
 	})
 	cases := []struct{ id, endpoint, auth, header, want string }{
 		{"key", open, "scheme: API_KEY, credential-env: CREDENTIAL", "X-Api-Key", credential},
-		{"basic", open, "scheme: HTTP, username: ada, credential-env: CREDENTIAL", "Authorization", "Basic YWRhOnN0b3JlZC1jcmVkZW50aWFsLTAxMjM0NTY3ODk="},
+		{
+			"basic", open, "scheme: HTTP, username: ada, credential-env: CREDENTIAL",
+			"Authorization", "Basic YWRhOnN0b3JlZC1jcmVkZW50aWFsLTAxMjM0NTY3ODk=",
+		},
 		{"grant", open, "scheme: OAUTH2, token-url: $PEER/token, client-id: c, credential-env: CREDENTIAL", "Authorization", "Bearer granted"},
 		{"delegated", open, "mode: DELEGATED", "Authorization", "Bearer users-token"},
 		{"mutual", mutual, "scheme: MUTUAL_TLS, credential-env: CERTIFICATE", "Authorization", ""},

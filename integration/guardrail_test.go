@@ -74,7 +74,8 @@ func guardedWorld(t *testing.T, own, more string) (*world, *guard) {
 func TestAGuardrailJudgesBothDirectionsAfterRedaction(t *testing.T) {
 	w, g := guardedWorld(t, "credential-env: CREDENTIAL", "pii: {action: TOKENIZE}")
 	token := w.tokenFor()
-	contains(t, "the first call", g.calls()[0], "Bearer "+credential, `{"direction":"request","source":"planner","target":"researcher","skill":"","text":"Ask `+token)
+	contains(t, "the first call", g.calls()[0], "Bearer "+credential,
+		`{"direction":"request","source":"planner","target":"researcher","skill":"","text":"Ask `+token)
 	w.peer.answers(completedTask("t", "Asked "+token))
 	allowed := w.send(hello).ok()
 	contains(t, "the reply", allowed.body, "Asked "+address)
@@ -125,7 +126,8 @@ func TestNoPlaceInAMessageIsAWayRoundAGuardrail(t *testing.T) {
 	for _, path := range [][]string{{"metadata", "note"}, {"message", "metadata", "note"}, {"message", "messageId"}, {"message", "unknown"}} {
 		w.send(rawjson.MustParse(hello).With(phrase, append([]string{"params"}, path...)...).String()).refused(403, blocked)
 	}
-	w.post("/a2a/researcher/rest/message:send", `{"message":{"messageId":"m","role":"ROLE_USER","parts":[{"data":"`+forbidden+`"}]}}`).refused(403, blocked)
+	w.post("/a2a/researcher/rest/message:send",
+		`{"message":{"messageId":"m","role":"ROLE_USER","parts":[{"data":"`+forbidden+`"}]}}`).refused(403, blocked)
 	w.peer.wantCalls(0)
 	w.send(sendParts("", attachment(files.PNG))).ok()
 }
@@ -196,6 +198,7 @@ func TestAWindowThatDoesNotFillIsJudgedThoughItsPeerFallsSilent(t *testing.T) {
 func TestABedrockGuardrailIsAskedWithApplyGuardrail(t *testing.T) {
 	w, g := guardedWorld(t, "bedrock: {guardrail: abc1, version: 2, region: eu-west-1}, credential-env: CREDENTIAL", "")
 	w.send(hello).ok()
-	contains(t, "the calls", g.calls(), `{"source":"INPUT","content":[{"text":{"text":"Hello`, `{"source":"OUTPUT","content":[{"text":{"text":"Done"}}]}`)
+	contains(t, "the calls", g.calls(), `{"source":"INPUT","content":[{"text":{"text":"Hello`,
+		`{"source":"OUTPUT","content":[{"text":{"text":"Done"}}]}`)
 	w.send(say("", forbidden)).refused(403, blocked, "topicPolicy")
 }

@@ -65,7 +65,8 @@ func (w *world) plantEverywhere(action string, d dialect) map[string]string {
 	}
 
 	w.peer.plays(d.answers)
-	w.publishCard(plant("<card>"), plant(`,"provider":{"organization":"<provider>","url":"mailto:<providerurl>"},"documentationUrl":"https://example.com/?<docs>","x":"<cardfield>"`))
+	w.publishCard(plant("<card>"),
+		plant(`,"provider":{"organization":"<provider>","url":"mailto:<providerurl>"},"documentationUrl":"https://example.com/?<docs>","x":"<cardfield>"`))
 	contains(w, "the card", note("the card", w.card("?refresh=true")).body, "Researcher")
 
 	params := dialect("0.3").sendParams
@@ -77,7 +78,8 @@ func (w *world) plantEverywhere(action string, d dialect) map[string]string {
 
 	for _, blocking := range []rawjson.Value{rawjson.True, rawjson.False} {
 		before := len(w.peer.calls())
-		held := w.hold(rpc("message/send", rawjson.MustParse(params("refund_"+blocking.String())).With(blocking, "configuration", "blocking").String()))
+		held := w.hold(rpc("message/send",
+			rawjson.MustParse(params("refund_"+blocking.String())).With(blocking, "configuration", "blocking").String()))
 		notice := ops.next()
 		link := notice.body.Get("url").Text()
 		seen["the approver"] += fmt.Sprint(notice, w.visit(http.MethodGet, link, nil).body, w.decide(link, "approve", plant("Asked <reason>")).body)

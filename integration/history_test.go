@@ -40,7 +40,8 @@ func TestHopsAreFoundPagedAndExplained(t *testing.T) {
 	_, err := admin.ListHops.Call(t.Context(), client, admin.HopSearch{Search: paged})
 	contains(t, "a bad cursor", err, "A2A_INVALID_PARAMS")
 
-	contains(t, "the verdicts", must(admin.ShowHop.Call(t.Context(), client, w.named(denied.hopID())))(t).Verdicts, "policy DENY, by no-deletes", "denied, A2A_POLICY_DENIED")
+	contains(t, "the verdicts", must(admin.ShowHop.Call(t.Context(), client, w.named(denied.hopID())))(t).Verdicts,
+		"policy DENY, by no-deletes", "denied, A2A_POLICY_DENIED")
 	contains(t, "the detail", w.cli("hops", "show", first.hopID()), "1 EMAIL", "A2A_HOP_INTENT", "HTTP 200")
 	equal(t, "the timeline's lines", strings.Count(w.cli("sessions", "timeline", session), "A2A_HOP_"), 4)
 	equal(t, "the lines of a short list", strings.Count(w.cli("hops", "list", "-n", "2", "--since", "1h"), "\n"), 3)
@@ -99,7 +100,8 @@ func TestCardFetchesThatWentWellAreListedOnlyOnRequest(t *testing.T) {
 		{"--code A2A_CARD_UNAVAILABLE", "code=A2A_CARD_UNAVAILABLE", "true false false"},
 	} {
 		for _, list := range []string{w.cli(strings.Fields("hops list " + c.flags)...), console.view(w.page("hops?" + c.query)).body} {
-			equal(t, "the hops for "+c.flags, fmt.Sprint(strings.Contains(list, failed), strings.Contains(list, fetched), strings.Contains(list, sent)), c.want)
+			equal(t, "the hops for "+c.flags,
+				fmt.Sprint(strings.Contains(list, failed), strings.Contains(list, fetched), strings.Contains(list, sent)), c.want)
 		}
 	}
 }

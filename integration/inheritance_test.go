@@ -11,7 +11,8 @@ func TestASkillOnADelegatedAgentsExtendedCardIsOffered(t *testing.T) {
 	t.Parallel()
 	w := worldOn(t, deployment)
 	card := func(skills string) string {
-		return fmt.Sprintf(`{"name":"Researcher","protocolVersion":"0.3.0","url":"%s/a2a","supportsAuthenticatedExtendedCard":true,"skills":[%s]}`, w.peer.URL, skills)
+		return fmt.Sprintf(`{"name":"Researcher","protocolVersion":"0.3.0","url":"%s/a2a","supportsAuthenticatedExtendedCard":true,"skills":[%s]}`,
+			w.peer.URL, skills)
 	}
 	const summarize, refund = `{"id":"summarize","name":"A skill"}`, `{"id":"refund","name":"A skill"}`
 	w.peer.serves("/.well-known/agent-card.json", card(summarize))

@@ -145,7 +145,9 @@ func TestAKeyForTokensIsMadeAndShownByTheCLITheAPIAndTheConsole(t *testing.T) {
 	c := newCompany(t, "", "")
 	v := c.signedIn(c.Token())
 	contains(t, "the CLI's answer", c.cli("keys", "create", "cli", "--issuer", "corp", "--subject", "cli-*"), "takes the tokens of corp")
-	created := must(admin.CreateKey.Call(t.Context(), c.byContract(), admin.NewKey{Named: admin.Named{Workspace: c.workspace, ID: "api"}, Issuer: "corp", Subject: "api-*"}))(t)
+	created := must(admin.CreateKey.Call(t.Context(), c.byContract(), admin.NewKey{
+		Named: admin.Named{Workspace: c.workspace, ID: "api"}, Issuer: "corp", Subject: "api-*",
+	}))(t)
 	equal(t, "the API's secret and hash", created.Secret+string(created.SHA256), "")
 
 	contains(t, "the form", v.view(c.page("keys/new")).body, "Tokens from corp")
@@ -170,7 +172,8 @@ func TestATokenOpensOnlyItsOwnWorkspace(t *testing.T) {
 	other := company{worldOn(t, deployment), c.provider}
 	_, err := admin.Apply.Call(t.Context(), c.admin(), admin.Application{File: other.file(c.trusting(""))})
 	contains(t, "the error of a second claim", err, "issuers[0].audience", "another workspace")
-	other.apply(strings.Replace(c.trusting("users: true"), "hopgate", "theirs", 1) + tokenKeys + "agents: [{id: secret, endpoint: $PEER, protocol: '0.3'}]")
+	other.apply(strings.Replace(c.trusting("users: true"), "hopgate", "theirs",
+		1) + tokenKeys + "agents: [{id: secret, endpoint: $PEER, protocol: '0.3'}]")
 
 	claims := func(audience any) string {
 		return c.provider.Token(oidctest.Claims{"aud": audience, "sub": "svc-planner"})
@@ -252,7 +255,8 @@ func TestTheCardNamesTheWorkspacesSchemes(t *testing.T) {
 	card := c.card("", token).ok()
 	equal(t, "the requirements", card.get("security").String(), `[{"issuer-corp":[]}]`)
 	equal(t, "the scheme", card.get("securitySchemes", "issuer-corp", "type").Text(), "openIdConnect")
-	equal(t, "its URL in 1.0", c.card("", token, header("A2A-Version", "1.0")).get("securitySchemes", "issuer-corp", "openIdConnectSecurityScheme", "openIdConnectUrl").Text(),
+	equal(t, "its URL in 1.0", c.card("", token, header("A2A-Version", "1.0")).get("securitySchemes",
+		"issuer-corp", "openIdConnectSecurityScheme", "openIdConnectUrl").Text(),
 		c.provider.URL+"/.well-known/openid-configuration")
 
 	c.cli("keys", "create", "static")

@@ -196,7 +196,8 @@ func TestALaterTurnCannotReviveWorkThatHasEnded(t *testing.T) {
 		task := w.send(enveloped(hello, smallJob)).taskID()
 		w.peer.asksForInput() // the protocol forbids it, but some agents take a finished task up again
 		if w.send(turn{task: task}.body()).code() == "" {
-			equal(t, "the status of a child that asks for more", w.onward()("writer", enveloped(hello, `{"budget":{"tokens":30000}}`)).status, http.StatusConflict)
+			equal(t, "the status of a child that asks for more",
+				w.onward()("writer", enveloped(hello, `{"budget":{"tokens":30000}}`)).status, http.StatusConflict)
 		}
 		equal(t, "the writer was called", w.peer.last().URL.Path == "/writer", false)
 	})

@@ -106,7 +106,8 @@ func (w *world) dial(body string, length int) net.Conn {
 	if err != nil {
 		w.Fatal(err)
 	}
-	fmt.Fprintf(conn, "POST %s HTTP/1.1\r\nHost: g\r\nAuthorization: Bearer %s\r\nContent-Length: %d\r\n\r\n%s", target.Path, w.secrets["planner"], length, body)
+	fmt.Fprintf(conn, "POST %s HTTP/1.1\r\nHost: g\r\nAuthorization: Bearer %s\r\nContent-Length: %d\r\n\r\n%s",
+		target.Path, w.secrets["planner"], length, body)
 	return conn
 }
 

@@ -29,7 +29,9 @@ func (w *world) deadLetters(mine *inbox, texts ...string) (ids []string) {
 
 func (w *world) letters(filter push.Filter) []push.DeadLetter {
 	w.Helper()
-	return must(admin.ListDeadLetters.Call(w.Context(), w.admin(), admin.LetterSearch{Paged: admin.Paged{Workspace: w.workspace}, Filter: filter}))(w).Items
+	return must(admin.ListDeadLetters.Call(w.Context(), w.admin(), admin.LetterSearch{
+		Paged: admin.Paged{Workspace: w.workspace}, Filter: filter,
+	}))(w).Items
 }
 
 func TestDeadLettersAreFilteredReplayedTogetherAndDiscarded(t *testing.T) {

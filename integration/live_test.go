@@ -71,7 +71,8 @@ func TestBrowserKeepsAPageUpToDateAroundItsReader(t *testing.T) {
 		}
 	}
 	b.comesToShow("scroll to the top for newer hops")
-	equal(t, "the row being read is still there", evaluate[bool](b, `row.isConnected && Math.abs(row.getBoundingClientRect().top - before) < 100`), true)
+	equal(t, "the row being read is still there",
+		evaluate[bool](b, `row.isConnected && Math.abs(row.getBoundingClientRect().top - before) < 100`), true)
 	b.run(`scrollTo(0, 0)`)
 	b.comesToShow("flood-49")
 }
@@ -163,7 +164,8 @@ func TestBrowserRegistersOnceAndKeepsAnotherAdminsEdit(t *testing.T) {
 	b.press("Edit")
 	b.fill("Timeout in seconds", "7")
 	other := w.signedIn(w.Token())
-	other.submit(w.page("agents/desk/edit"), other.view(w.page("agents/desk/edit")).form("/edit", "endpoint", w.peer.URL+"/desk", "timeout-seconds", "9"))
+	other.submit(w.page("agents/desk/edit"),
+		other.view(w.page("agents/desk/edit")).form("/edit", "endpoint", w.peer.URL+"/desk", "timeout-seconds", "9"))
 	contains(t, "the older form", b.press("Save"), "has changed since you looked", "What is saved now is “9”")
 	contains(t, "the same form, sent knowingly", b.press("Save"), "timeout-seconds: 7")
 }
@@ -175,7 +177,8 @@ func TestBrowserSaysThatAKillAfterTheSignInEndedDidNothing(t *testing.T) {
 	b.goTo(w.page("sessions/show?id=s"))
 	b.perform(chromedp.Click(control("Kill")))
 	must(w.tryCLI("operators", "revoke", name))(t)
-	contains(t, "the sign-in page", b.load(chromedp.Click(chromedp.CSS(".dialog [type=submit]"))), "Nothing was changed, because your sign-in had ended")
+	contains(t, "the sign-in page", b.load(chromedp.Click(chromedp.CSS(".dialog [type=submit]"))),
+		"Nothing was changed, because your sign-in had ended")
 	b.fill("Operator token", w.Token())
 	contains(t, "the session's page", b.press("Sign in"), "Nothing was changed", "Never seen")
 	w.send(hello, inSession("s")).ok()
@@ -228,6 +231,7 @@ func TestBrowserShowsABusyWorkspaceAtBothWidths(t *testing.T) {
 
 func (b tab) keepPicture(name string) {
 	if dir := os.Getenv("HOPGATE_SCREENSHOTS"); dir != "" {
-		equal(b, "keeping a picture", os.WriteFile(filepath.Join(dir, name+".png"), must(chromedp.Run(b.ctx, chromedp.FullScreenshot(100)))(b), 0o600), nil)
+		equal(b, "keeping a picture",
+			os.WriteFile(filepath.Join(dir, name+".png"), must(chromedp.Run(b.ctx, chromedp.FullScreenshot(100)))(b), 0o600), nil)
 	}
 }

@@ -115,11 +115,13 @@ func TestACallMayLackItsVersionOrItsID(t *testing.T) {
 func TestKeysThatAgreeAreForwardedOnce(t *testing.T) {
 	const part, once = `{"kind":"text","text":"hi jo.doe@example.com","kind":"text","text":"hi jo.doe@example.com"}`, `[{"kind":"text","text":"hi [EMAIL_ADDRESS]"}]`
 	w, mine := newWorld(t, "pii: {action: REDACT}"), newInbox(t)
-	task := `{"kind":"task","id":"t","contextId":"c","status":{"state":"working"},"artifacts":[{"artifactId":"a","parts":[` + part + `]}],"kind":"task"}`
+	task := `{"kind":"task","id":"t","contextId":"c","status":{"state":"working"},"artifacts":[{"artifactId":"a","parts":[` +
+		part + `]}],"kind":"task"}`
 	w.peer.answers(task)
 	contains(t, "the reply", w.send(sendParts("", part)).ok().body, once)
 	contains(t, "the peer's request", w.peer.last().body, once)
-	w.post(endpoint+"/rest/message:send", `{"message":{"messageId":"m","message_id":"m","role":"ROLE_USER","parts":[`+part+`],"role":"ROLE_USER"}}`).ok()
+	w.post(endpoint+"/rest/message:send",
+		`{"message":{"messageId":"m","message_id":"m","role":"ROLE_USER","parts":[`+part+`],"role":"ROLE_USER"}}`).ok()
 	contains(t, "the peer's request from REST", w.peer.last().body, "hi [EMAIL_ADDRESS]")
 
 	w.send(withWebhook(hello, "pushNotificationConfig", mine)).ok()
@@ -204,7 +206,9 @@ func TestAStreamIsReadHoweverItIsFramed(t *testing.T) {
 			equal(t, "the text with "+name, s.rest()+s.code(), "Ask [EMAIL_ADDRESS] now")
 		}
 	}
-	for contentType, body := range map[string]string{"text/html": "<html>Sign in</html>", jsonType: "", "text/plain": "{}", streamType: "data: oops\n\n"} {
+	for contentType, body := range map[string]string{
+		"text/html": "<html>Sign in</html>", jsonType: "", "text/plain": "{}", streamType: "data: oops\n\n",
+	} {
 		w.peer.writes(http.StatusOK, contentType, body)
 		w.stream().endsIn("A2A_PEER_INVALID_RESPONSE")
 	}
@@ -233,7 +237,8 @@ func TestABlankErrorOrAQuotedPingSaysNothing(t *testing.T) {
 		"retry: 100\n\nevent: ping\n\n",
 		"data: \"ping\"\n\n",
 	} {
-		w.peer.writes(http.StatusOK, streamType, "data: "+envelope(working)+"\n\n"+between+"data: "+envelope(chunk("Done"))+"\n\ndata: "+envelope(finished)+"\n\n")
+		w.peer.writes(http.StatusOK, streamType,
+			"data: "+envelope(working)+"\n\n"+between+"data: "+envelope(chunk("Done"))+"\n\ndata: "+envelope(finished)+"\n\n")
 		s := w.stream()
 		equal(t, "the text after "+between, s.rest()+s.code(), "Done")
 	}
@@ -255,7 +260,10 @@ func TestAClientThatSendsAllBeforeItListensHearsTheRefusal(t *testing.T) {
 	for _, c := range []struct{ path, framing, body, want string }{
 		{"/a2a/researcher/message:send", fmt.Sprint("Content-Length: ", 4<<20+1), large[:4<<20+1], "413 A2A_REQUEST_TOO_LARGE"},
 		{"/a2a/researcher/rest/message:send", fmt.Sprint("Content-Length: ", len(large)), large, "413 A2A_REQUEST_TOO_LARGE"},
-		{"/a2a/researcher/message:send", "Transfer-Encoding: chunked", fmt.Sprintf("%x\r\n%s\r\n0\r\n\r\n", len(large), large), "413 A2A_REQUEST_TOO_LARGE"},
+		{
+			"/a2a/researcher/message:send", "Transfer-Encoding: chunked",
+			fmt.Sprintf("%x\r\n%s\r\n0\r\n\r\n", len(large), large), "413 A2A_REQUEST_TOO_LARGE",
+		},
 		{"/nowhere", fmt.Sprint("Content-Length: ", len(large)), large, "404 A2A_ROUTE_NOT_FOUND"},
 	} {
 		conn, err := net.Dial("tcp", strings.TrimPrefix(w.URL(), "http://"))
@@ -263,7 +271,8 @@ func TestAClientThatSendsAllBeforeItListensHearsTheRefusal(t *testing.T) {
 			t.Fatal(err)
 		}
 		t.Cleanup(func() { conn.Close() })
-		if _, err = fmt.Fprintf(conn, "POST %s HTTP/1.1\r\nHost: gateway\r\nAuthorization: Bearer %s\r\n%s\r\n\r\n%s", c.path, w.secrets["planner"], c.framing, c.body); err != nil {
+		if _, err = fmt.Fprintf(conn, "POST %s HTTP/1.1\r\nHost: gateway\r\nAuthorization: Bearer %s\r\n%s\r\n\r\n%s",
+			c.path, w.secrets["planner"], c.framing, c.body); err != nil {
 			t.Fatalf("%s with %s: %v", c.path, c.framing, err)
 		}
 		raw, err := http.ReadResponse(bufio.NewReader(conn), nil)

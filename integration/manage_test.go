@@ -21,7 +21,8 @@ func (w *world) comesTo(code string, call func() *response) {
 }
 
 func bearerCard(url string) string {
-	return fmt.Sprintf(`{"name":"Travel <b>Desk</b>","url":%q,"protocolVersion":"0.3.0","securitySchemes":{"b":{"type":"http","scheme":"bearer"}},"security":[{"b":[]}]}`, url)
+	return fmt.Sprintf(`{"name":"Travel <b>Desk</b>","url":%q,"protocolVersion":"0.3.0","securitySchemes":{"b":{"type":"http","scheme":"bearer"}},"security":[{"b":[]}]}`,
+		url)
 }
 
 func TestAnAgentIsManagedWithoutAFile(t *testing.T) {
@@ -40,7 +41,8 @@ func TestAnAgentIsManagedWithoutAFile(t *testing.T) {
 	equal(t, "the badges", fmt.Sprint(info.Checkup.Healthy, info.Checkup.Trust), fmt.Sprint(true, card.Unsigned))
 	edit := admin.AgentEdit{Workspace: w.workspace, Agent: info.Declared()}
 	edit.TimeoutSeconds = 20
-	equal(t, "what the edit changed", fmt.Sprint(must(admin.EditAgent.Call(t.Context(), client, edit))(t).Result.Changes[0].Changed), "[timeout-seconds]")
+	equal(t, "what the edit changed",
+		fmt.Sprint(must(admin.EditAgent.Call(t.Context(), client, edit))(t).Result.Changes[0].Changed), "[timeout-seconds]")
 	contains(t, "the list after an edit", w.cli("agents", "list"), id+"  active  not checked")
 	edit.Endpoint = w.peer.URL + "/elsewhere"
 	_, err = admin.EditAgent.Call(t.Context(), client, edit)
@@ -76,9 +78,12 @@ func TestARotatedKeyOverlapsAndThenStops(t *testing.T) {
 	sendAs("other")().ok()
 	w.post("/a2a/researcher/tasks:get", `{"id":"`+task+`"}`, w.as("second")).ok()
 	listed := must(admin.ListKeys.Call(t.Context(), w.byContract(), admin.Paged{Workspace: w.workspace, Limit: 1}))(t)
-	equal(t, "the overlap's hours, and the next page", fmt.Sprint(time.Until(listed.Items[0].OverlapEnds).Round(time.Hour), " ", listed.Next), "24h0m0s planner")
+	equal(t, "the overlap's hours, and the next page",
+		fmt.Sprint(time.Until(listed.Items[0].OverlapEnds).Round(time.Hour), " ", listed.Next), "24h0m0s planner")
 
-	w.secrets["third"] = must(admin.RotateKey.Call(t.Context(), w.byContract(), admin.KeyRotation{Named: w.named("other"), OverlapSeconds: new(0)}))(t).Secret
+	w.secrets["third"] = must(admin.RotateKey.Call(t.Context(), w.byContract(), admin.KeyRotation{
+		Named: w.named("other"), OverlapSeconds: new(0),
+	}))(t).Secret
 	contains(t, "applying the old file", must(w.tryCLI("apply", w.save(w.file(""))))(t), "no change", "the key other was rotated")
 	w.comesTo("", sendAs("third"))
 	w.comesTo("A2A_UNAUTHENTICATED", sendAs("other"))
@@ -104,7 +109,8 @@ func TestSendPrintsTheReplyAsInertText(t *testing.T) {
 		out.Header().Set("Content-Type", "text/event-stream")
 		for _, result := range []string{
 			`{"kind":"artifact-update","taskId":"t2","contextId":"c","artifact":{"artifactId":"a","parts":[` + textPart("Good ") + `]}}`,
-			`{"kind":"artifact-update","taskId":"t2","contextId":"c","append":true,"lastChunk":true,"artifact":{"artifactId":"a","parts":[` + textPart("day") + `]}}`,
+			`{"kind":"artifact-update","taskId":"t2","contextId":"c","append":true,"lastChunk":true,"artifact":{"artifactId":"a","parts":[` +
+				textPart("day") + `]}}`,
 			`{"kind":"status-update","taskId":"t2","contextId":"c","final":true,"status":{"state":"completed"}}`,
 		} {
 			fmt.Fprintf(out, "data: {\"jsonrpc\":\"2.0\",\"id\":%s,\"result\":%s}\n\n", call.body.Get("id"), result)

@@ -90,7 +90,10 @@ func (c *contract) check(op operationAt, body []byte, at ...string) {
 	if c.document.Get("paths", op.path, op.method).Get(at...).Get("content", "application/json").IsZero() {
 		return
 	}
-	pointer := []string{"urn:api#/paths", url.PathEscape(strings.ReplaceAll(op.path, "/", "~1")), op.method, strings.Join(at, "/"), "content/application~1json/schema"}
+	pointer := []string{
+		"urn:api#/paths", url.PathEscape(strings.ReplaceAll(op.path, "/", "~1")),
+		op.method, strings.Join(at, "/"), "content/application~1json/schema",
+	}
 	schema := must(c.compiler.Compile(strings.Join(pointer, "/")))(c.w)
 	if err := schema.Validate(must(jsonschema.UnmarshalJSON(bytes.NewReader(body)))(c.w)); err != nil {
 		c.w.Errorf("%s %s: %s does not match the document: %v", op.method, op.path, body, err)

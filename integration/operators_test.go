@@ -21,7 +21,9 @@ import (
 func (w *world) operator(role operator.Role, workspace string) (string, admin.Client) {
 	w.Helper()
 	name := string(role) + "-" + strings.ToLower(rand.Text()[:8])
-	created := must(admin.CreateOperator.Call(w.Context(), w.admin(), admin.Operator{Name: name, Grants: []operator.Grant{{Role: role, Workspace: workspace}}}))(w)
+	created := must(admin.CreateOperator.Call(w.Context(), w.admin(), admin.Operator{
+		Name: name, Grants: []operator.Grant{{Role: role, Workspace: workspace}},
+	}))(w)
 	return name, admin.Client{URL: w.URL(), Token: created.Token}
 }
 
@@ -155,7 +157,8 @@ func TestANamedTokenIsShownOnceAndCanBeRevoked(t *testing.T) {
 func TestTheSignInProviderIsSetFromAFile(t *testing.T) {
 	w, provider := worldOn(t, deployment), oidctest.Start(t)
 	w.env["SECRET"] = oidctest.ClientSecret
-	file := w.save("issuer: " + provider.URL + "\nclient-id: console\nclient-secret-env: SECRET\nroles:\n  - {claim: email, value: ana@example.com, role: admin, workspace: '*'}\n")
+	file := w.save("issuer: " + provider.URL +
+		"\nclient-id: console\nclient-secret-env: SECRET\nroles:\n  - {claim: email, value: ana@example.com, role: admin, workspace: '*'}\n")
 	contains(t, "setting it", must(w.tryCLI("operators", "sso", "set", file))(t), w.URL()+"/console/callback", "admin:*")
 	shown := must(w.tryCLI("operators", "sso", "show", "--json"))(t)
 	equal(t, "the secret is shown", strings.Contains(shown, oidctest.ClientSecret) || strings.Contains(shown, "secret"), false)

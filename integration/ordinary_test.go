@@ -79,7 +79,8 @@ func TestOrdinaryAnswersToATaskThatAsksForInput(t *testing.T) {
 			w.send(yes, oneSession).ok()
 		},
 		"a notification": func(w *world, hook callback) {
-			equal(w, "the notification's status", hook.post(hook.path, asking, header("Authorization", ""), header("X-A2A-Notification-Token", hook.token)).status/100, 2)
+			equal(w, "the notification's status",
+				hook.post(hook.path, asking, header("Authorization", ""), header("X-A2A-Notification-Token", hook.token)).status/100, 2)
 			w.send(yes, oneSession).ok()
 		},
 	} {
@@ -179,10 +180,12 @@ func TestOrdinaryRetriesOfACallThatThePeerDidNotTake(t *testing.T) {
 		body    string
 		options []option
 	}{
-		"in a session":         {hello, []option{oneSession}},
-		"with a key":           {hello, []option{oneSession, key}},
-		"in a tree":            {enveloped(hello, smallJob), []option{oneSession}},
-		"in a tree with a key": {enveloped(hello, `{"root_task_id":"job","idempotency_key":"k","budget":{"max_retries":0,"max_fanout":1}}`), []option{oneSession}},
+		"in a session": {hello, []option{oneSession}},
+		"with a key":   {hello, []option{oneSession, key}},
+		"in a tree":    {enveloped(hello, smallJob), []option{oneSession}},
+		"in a tree with a key": {
+			enveloped(hello, `{"root_task_id":"job","idempotency_key":"k","budget":{"max_retries":0,"max_fanout":1}}`), []option{oneSession},
+		},
 	} {
 		for status, code := range map[int]string{429: "A2A_PEER_BUSY", 503: "A2A_PEER_UNAVAILABLE"} {
 			t.Run(fmt.Sprint(status, " ", name), func(t *testing.T) {
@@ -279,7 +282,8 @@ func TestOrdinaryMapAndReduce(t *testing.T) {
 func TestOrdinaryConversationBetweenTwoAgents(t *testing.T) {
 	w := newWorld(t, crewOf("ann", "ben"))
 	for i := range 12 {
-		w.post("/a2a/"+[]string{"ann", "ben"}[i%2], `{"jsonrpc":"2.0","id":"","method":"message/send","params":{"messageId":"","thread":{"threadId":""},`+
-			`"message":{"role":"user","parts":[`+textPart(fmt.Sprint("Remark ", i))+`]}}}`, oneSession).ok()
+		w.post("/a2a/"+[]string{"ann", "ben"}[i%2],
+			`{"jsonrpc":"2.0","id":"","method":"message/send","params":{"messageId":"","thread":{"threadId":""},`+
+				`"message":{"role":"user","parts":[`+textPart(fmt.Sprint("Remark ", i))+`]}}}`, oneSession).ok()
 	}
 }

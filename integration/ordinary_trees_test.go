@@ -62,7 +62,8 @@ func TestOrdinaryWideTreeIsAdmittedAndPaged(t *testing.T) {
 		onward("writer", treeJob(i)).ok()
 		leaf := w.onward()
 		w.peer.finishesUsing(1)
-		equal(t, "the leaves", race(width, func(j int) *response { return leaf("researcher", say("check", fmt.Sprint("Check claim ", j))) }), fmt.Sprintf("map[200:%d]", width))
+		equal(t, "the leaves", race(width, func(j int) *response { return leaf("researcher", say("check", fmt.Sprint("Check claim ", j))) }),
+			fmt.Sprintf("map[200:%d]", width))
 	}
 	hops, rows := 1+width+width*width, 0
 	for cursor, more := "", true; more; more = cursor != "" {

@@ -14,10 +14,13 @@ func TestAStatusKeepsItsMeaningWhateverItsBody(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct{ agent, encoding, kind, body string }{
 		"a JSON-RPC error": {`protocol: "0.3"`, "", "application/json", slowDown},
-		"a REST error":     {`protocol: "1.0", binding: HTTP+JSON`, "", "application/json", `{"error":{"code":429,"status":"RESOURCE_EXHAUSTED","message":"Slow down"}}`},
-		"an event stream":  {`protocol: "0.3"`, "", "text/event-stream", ""},
-		"too large":        {`protocol: "0.3"`, "", "text/html", strings.Repeat("x", 3000)},
-		"unreadable":       {`protocol: "0.3"`, "br", "text/html", "x"},
+		"a REST error": {
+			`protocol: "1.0", binding: HTTP+JSON`, "", "application/json",
+			`{"error":{"code":429,"status":"RESOURCE_EXHAUSTED","message":"Slow down"}}`,
+		},
+		"an event stream": {`protocol: "0.3"`, "", "text/event-stream", ""},
+		"too large":       {`protocol: "0.3"`, "", "text/html", strings.Repeat("x", 3000)},
+		"unreadable":      {`protocol: "0.3"`, "br", "text/html", "x"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t, "agents: [{id: researcher, endpoint: $PEER, "+c.agent+"}]\nresponse-limits: {max-body-bytes: 2000}\ncaps: {daily: 1}")
@@ -129,7 +132,8 @@ func behindAnotherGateway(t *testing.T) (near, far *world) {
 	far = worldOn(t, startProcess(t, t.TempDir())).apply("")
 	near = worldOn(t, deployment)
 	near.env["CREDENTIAL"] = far.secrets["planner"]
-	return near.apply("delegation: {mode: off}\nagents: [{id: researcher, endpoint: '" + far.URL() + "/a2a/researcher', protocol: '0.3', auth: {scheme: HTTP, credential-env: CREDENTIAL}}]"), far
+	return near.apply("delegation: {mode: off}\nagents: [{id: researcher, endpoint: '" + far.URL() +
+		"/a2a/researcher', protocol: '0.3', auth: {scheme: HTTP, credential-env: CREDENTIAL}}]"), far
 }
 
 func TestAnotherGatewaysWaitIsPassedOnThoughItComesUnder200(t *testing.T) {
@@ -157,7 +161,8 @@ func TestAnotherGatewaysWaitIsPassedOnThoughItComesUnder200(t *testing.T) {
 
 func TestARefusalThatAnAgentOnlyQuotesDoesNotFreeAKey(t *testing.T) {
 	near, far := behindAnotherGateway(t)
-	far.peer.turnsAway(1, 200, "7", `{"jsonrpc":"2.0","id":"call-1","error":{"code":-32000,"message":"A2A_PEER_BUSY: of a call that the agent made"}}`)
+	far.peer.turnsAway(1, 200, "7",
+		`{"jsonrpc":"2.0","id":"call-1","error":{"code":-32000,"message":"A2A_PEER_BUSY: of a call that the agent made"}}`)
 	for range 2 {
 		contains(t, "the answer", near.send(hello, header("Idempotency-Key", "k")).body, "of a call that the agent made")
 	}

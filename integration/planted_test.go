@@ -83,7 +83,8 @@ func (d dialect) text(text string) string { return `{` + d.kind("text") + `"text
 
 func (d dialect) parts() string {
 	file := func(name03, name10, content string) string {
-		return d.pick(`{"kind":"file","file":{"name":"<filename>","`+name03+`":"`+content+`"}}`, `{"filename":"<filename>","`+name10+`":"`+content+`"}`)
+		return d.pick(`{"kind":"file","file":{"name":"<filename>","`+name03+`":"`+content+`"}}`,
+			`{"filename":"<filename>","`+name10+`":"`+content+`"}`)
 	}
 	return `"parts":[` + strings.Join([]string{
 		d.text("Ask <text> or planted.split@exa"), d.text("mple.com today. "),
@@ -100,11 +101,13 @@ func (d dialect) message(role string) string {
 }
 
 func (d dialect) sendParams(skill string) string {
-	return plant(`{"message":` + d.message("user") + `,"metadata":{"skill":"` + skill + `","a":"<paramsmetadata>"},"configuration":{"url":"<configurationfield>"},"x":"<paramsfield>"}`)
+	return plant(`{"message":` + d.message("user") + `,"metadata":{"skill":"` + skill +
+		`","a":"<paramsmetadata>"},"configuration":{"url":"<configurationfield>"},"x":"<paramsfield>"}`)
 }
 
 func (d dialect) status(state string) string {
-	return `"status":{"state":"` + d.pick(state, "TASK_STATE_"+strings.ToUpper(state)) + `","message":` + d.message("agent") + `,"url":"<statusfield>"}`
+	return `"status":{"state":"` + d.pick(state,
+		"TASK_STATE_"+strings.ToUpper(state)) + `","message":` + d.message("agent") + `,"url":"<statusfield>"}`
 }
 
 func (d dialect) artifact() string {
@@ -112,7 +115,8 @@ func (d dialect) artifact() string {
 }
 
 func (d dialect) task(state string) string {
-	return plant(`{` + d.kind("task") + `"id":"t","contextId":"c",` + d.status(state) + `,"history":[` + d.message("user") + `],"artifacts":[` + d.artifact() +
+	return plant(`{` + d.kind("task") + `"id":"t","contextId":"c",` + d.status(state) +
+		`,"history":[` + d.message("user") + `],"artifacts":[` + d.artifact() +
 		`],"metadata":{"a":"<taskmetadata>"},"x":"<taskfield>"}`)
 }
 

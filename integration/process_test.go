@@ -151,6 +151,7 @@ func TestTheDemoShowsEachControl(t *testing.T) {
 	t.Parallel()
 	output, err := exec.Command(binary, "demo").CombinedOutput()
 	equal(t, "the exit", err, nil)
-	contains(t, "the demo", string(output), "41 minutes", "A2A_POLICY_DENIED", "EMAIL_ADDRESS", "A2A_LOOP_DETECTED", "Approves", "task is completed", "REFUSED A2A_DELEGATION_LOOP",
+	contains(t, "the demo", string(output), "41 minutes", "A2A_POLICY_DENIED", "EMAIL_ADDRESS",
+		"A2A_LOOP_DETECTED", "Approves", "task is completed", "REFUSED A2A_DELEGATION_LOOP",
 		"Order 7731 has shipped", "A2A_TOOL_WITHHELD", "verified")
 }

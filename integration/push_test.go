@@ -83,7 +83,8 @@ func TestANotificationIsCheckedScreenedSignedAndDeliveredOnce(t *testing.T) {
 
 	first := mine.next()
 	contains(t, "the notification", first.body, "Ask [EMAIL_ADDRESS]")
-	equal(t, "the caller's proofs", first.header.Get("X-A2A-Notification-Token")+" "+first.header.Get("Authorization"), "callers-token Bearer callers-credential")
+	equal(t, "the caller's proofs", first.header.Get("X-A2A-Notification-Token")+" "+first.header.Get("Authorization"),
+		"callers-token Bearer callers-credential")
 	verifier, _ := standardwebhooks.NewWebhook(strings.TrimSpace(w.cli("push", "secret", "planner")))
 	equal(t, "verifying the signature", verifier.Verify([]byte(first.body.String()), first.header), nil)
 	contains(t, "the next notification", mine.next().body, "Second")

@@ -106,7 +106,10 @@ policies: [{id: no-wipe, skill: wipe, action: DENY}, {id: no-interns, source: in
 		{trial.Call{Source: "planner", Target: "parked", Skill: "chat"}, "DENY agent A2A_AGENT_INACTIVE"},
 		{trial.Call{Source: "planner", Target: "researcher", Skill: "chat", Text: "ann@example.com"}, "DENY pii A2A_PII_DETECTED"},
 		{trial.Call{Source: "planner", Target: "researcher", Skill: "chat", Session: "dead"}, "DENY session A2A_SESSION_KILLED"},
-		{trial.Call{Source: "planner", Target: "researcher", Skill: "chat", Chain: trial.Chain{Root: "researcher"}}, "DENY delegation A2A_DELEGATION_LOOP"},
+		{
+			trial.Call{Source: "planner", Target: "researcher", Skill: "chat", Chain: trial.Chain{Root: "researcher"}},
+			"DENY delegation A2A_DELEGATION_LOOP",
+		},
 	} {
 		equal(t, fmt.Sprintf("%+v", c.Call), try(c.Call), c.want)
 	}

@@ -132,11 +132,13 @@ func TestAChainServesUntilItsKeyIsRetired(t *testing.T) {
 func TestAKeyThatOthersVerifyIsPublishedBeforeItIsUsed(t *testing.T) {
 	t.Parallel()
 	w, mine := worldOn(t, startOwn(t)).apply(""), newInbox(t)
-	w.peer.serves("/.well-known/agent-card.json", fmt.Sprintf(`{"name":"R","url":%q,"protocolVersion":"0.3","capabilities":{"pushNotifications":true}}`, w.peer.URL+"/a2a"))
+	w.peer.serves("/.well-known/agent-card.json",
+		fmt.Sprintf(`{"name":"R","url":%q,"protocolVersion":"0.3","capabilities":{"pushNotifications":true}}`, w.peer.URL+"/a2a"))
 	keys := func() (ids string) {
 		card := w.do(http.MethodGet, "/a2a/researcher/.well-known/agent-card.json", "")
 		for signature := range card.get("signatures").Elements() {
-			ids = rawjson.MustParse(string(must(base64.RawURLEncoding.DecodeString(signature.Get("protected").Text()))(t))).Get("kid").Text()[:1] + " of"
+			ids = rawjson.MustParse(string(must(base64.RawURLEncoding.DecodeString(signature.Get("protected").Text()))(t))).
+				Get("kid").Text()[:1] + " of"
 		}
 		for key := range w.do(http.MethodGet, signing.JWKSPath, "").get("keys").Elements() {
 			ids += " " + key.Get("kid").Text()[:1]

@@ -44,7 +44,9 @@ func newSDKAgent() *sdkAgent {
 		})),
 		a2asrv.WithExtendedAgentCard(&a2a.AgentCard{
 			Name: "Echo", Skills: []a2a.AgentSkill{{ID: "members-only"}},
-			SupportedInterfaces: []*a2a.AgentInterface{{URL: "http://localhost", ProtocolBinding: a2a.TransportProtocolJSONRPC, ProtocolVersion: a2av0.Version}},
+			SupportedInterfaces: []*a2a.AgentInterface{
+				{URL: "http://localhost", ProtocolBinding: a2a.TransportProtocolJSONRPC, ProtocolVersion: a2av0.Version},
+			},
 		}))
 	return a
 }

@@ -29,7 +29,8 @@ func TestAHopIsForwardedAndAudited(t *testing.T) {
 	equal(t, "the intent", events[audit.HopIntent].Hop, want)
 	result := events[audit.HopResult]
 	equal(t, "the result", result.Hop, want)
-	equal(t, "the outcome", fmt.Sprint(result.Status, result.PolicyDecision, result.AuthPresented, result.TaskID, result.LatencyMillis > 0), "200ALLOWNONEtask-1true")
+	equal(t, "the outcome", fmt.Sprint(result.Status, result.PolicyDecision, result.AuthPresented, result.TaskID, result.LatencyMillis > 0),
+		"200ALLOWNONEtask-1true")
 	w.wantNowhere("Hello", w.secrets["planner"])
 }
 

@@ -13,7 +13,8 @@ import (
 func TestARefusalRepeatsNothingOfThePeers(t *testing.T) {
 	w := newWorld(t, "pii: {action: REDACT}")
 	for _, result := range []string{
-		`{"kind":"<kind>"}`, `{"kind":"task","id":"t","status":{"state":"<state>"}}`, `{"kind":"message","role":"<role>","parts":[{"kind":"<partkind>"}]}`,
+		`{"kind":"<kind>"}`, `{"kind":"task","id":"t","status":{"state":"<state>"}}`,
+		`{"kind":"message","role":"<role>","parts":[{"kind":"<partkind>"}]}`,
 		`{"<key>":{"a":1,"a":2}}`, `{"kind":"task","id":"t","<key>":1,"<key>":2}`, `"<result>"`, `{"<key>":<bare>}`,
 	} {
 		w.peer.answers(plant(result))
@@ -40,7 +41,8 @@ func TestARefusalRepeatsNothingOfThePeers(t *testing.T) {
 
 func TestACardsExtensionParametersAreScreened(t *testing.T) {
 	w := newWorld(t, "pii: {action: REDACT}")
-	w.peer.serves("/.well-known/agent-card.json", plant(`{"name":"R","capabilities":{"extensions":[{"uri":"urn:x","params":{"id":"<id>","ownerUrl":"<owner>"}}]}}`))
+	w.peer.serves("/.well-known/agent-card.json",
+		plant(`{"name":"R","capabilities":{"extensions":[{"uri":"urn:x","params":{"id":"<id>","ownerUrl":"<owner>"}}]}}`))
 	contains(t, "the card", w.card("").ok().body, `"id":"[EMAIL_ADDRESS]"`, `"ownerUrl":"[EMAIL_ADDRESS]"`)
 }
 

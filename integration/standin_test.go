@@ -40,7 +40,8 @@ func (r *reader) prepare(page string) []string {
 		researcher = r.peer.URL
 	}
 	r.peer.serves("/.well-known/agent-card.json", fmt.Sprintf(
-		`{"name":"Travel","url":%q,"protocolVersion":"0.3","securitySchemes":{"s":{"type":"http","scheme":"bearer"}},"security":[{"s":[]}]}`, r.peer.URL))
+		`{"name":"Travel","url":%q,"protocolVersion":"0.3","securitySchemes":{"s":{"type":"http","scheme":"bearer"}},"security":[{"s":[]}]}`,
+		r.peer.URL))
 	r.peer.plays(keepsTask("task-1"))
 	r.apply(approvalSettings(newInbox(r), "") + fmt.Sprintf("agents: [{id: researcher, endpoint: %q, protocol: '0.3'}]", researcher))
 	r.send(enveloped(hello, `{"root_task_id":"q3-report"}`)).ok()
@@ -102,7 +103,8 @@ func (r *reader) fillIn(args []string) []string {
 func (r *reader) expectedFile(name string) string {
 	switch name {
 	case "hopgate.yaml", "draft.yaml":
-		return r.fromPage("policy.md", "workspaces:") + "    keys: [{id: planner, agent: planner, sha256: " + string(registry.HashOf(r.secrets["planner"])) + "}]\n"
+		return r.fromPage("policy.md",
+			"workspaces:") + "    keys: [{id: planner, agent: planner, sha256: " + string(registry.HashOf(r.secrets["planner"])) + "}]\n"
 	case "policy-tests.yaml":
 		return r.fromPage("gitops.md", "workspace:")
 	case "sso.yaml":

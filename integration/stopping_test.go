@@ -126,7 +126,8 @@ func TestAKillForgetsATaskThatHasEnded(t *testing.T) {
 // spends plays agents whose tasks run on, having cost the given dollars.
 func (p *peer) spends(dollars string) {
 	p.plays(func(rw http.ResponseWriter, call peerCall) {
-		call.answer(rw, fmt.Sprintf(`{"kind":"task","id":%q,"contextId":"c","status":{"state":"working"},"metadata":{"delegation":{"usage":{"money_usd":%s}}}}`, rand.Text(), dollars))
+		call.answer(rw, fmt.Sprintf(`{"kind":"task","id":%q,"contextId":"c","status":{"state":"working"},"metadata":{"delegation":{"usage":{"money_usd":%s}}}}`,
+			rand.Text(), dollars))
 	})
 }
 
@@ -149,7 +150,8 @@ func TestTreesTellOfBudgetsOverspendsAndRefusals(t *testing.T) {
 
 	contains(t, "the tree", wordsOf(v.view(w.page("trees/show?id=Q3-report")).body),
 		"$0.65 of $1.00", "$0.40 by itself, $0.25 by its delegates", "asks for $1.5, and the parent has $0.6 left", "Refused: 1")
-	contains(t, "the list", wordsOf(v.view(w.page("trees")).body), "The report Q3-report 2 running planner 2 1 at least $0.65 $1.00", "costly 2 running Overspent")
+	contains(t, "the list", wordsOf(v.view(w.page("trees")).body),
+		"The report Q3-report 2 running planner 2 1 at least $0.65 $1.00", "costly 2 running Overspent")
 	contains(t, "a misspelt root", v.view(w.page("trees/show?id=Q3")).body, "There is no such root")
 	for filter, want := range map[ledger.RootFilter]string{
 		{}: "costly Q3-report plain", {Budgeted: true}: "costly Q3-report", {Overspent: true}: "costly", {Refused: true}: "Q3-report",
@@ -173,7 +175,8 @@ func TestTreesTellOfBudgetsOverspendsAndRefusals(t *testing.T) {
 func TestAKillCancelsAToolsTaskToo(t *testing.T) {
 	w := toolWorld(t, "")
 	w.peer.answersBy(map[string]string{
-		"tools/call": `{"resultType":"task","taskId":"t","status":"working"}`, "tasks/cancel": `{}`, "tasks/get": `{"taskId":"t","status":"cancelled"}`,
+		"tools/call":   `{"resultType":"task","taskId":"t","status":"working"}`,
+		"tasks/cancel": `{}`, "tasks/get": `{"taskId":"t","status":"cancelled"}`,
 	})
 	w.mcp(stateless(lookUp, takesTasks), inSession("s")).done()
 	killed := must(admin.KillSession.Call(t.Context(), w.admin(), w.named("s")))(t)

@@ -66,7 +66,8 @@ func (m *miniStack) readOn(group string) error {
 				Message   string
 			}
 		}
-		if err := m.callLogs("FilterLogEvents", map[string]any{"logGroupName": group, "startTime": max(from, 0), "limit": pageSize}, &page); err != nil {
+		if err := m.callLogs("FilterLogEvents",
+			map[string]any{"logGroupName": group, "startTime": max(from, 0), "limit": pageSize}, &page); err != nil {
 			return err
 		}
 		for _, event := range page.Events {

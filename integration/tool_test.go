@@ -46,7 +46,8 @@ policies: [{id: large, target: tools, skill: refund, when: "data[0].amount > 100
 	}
 
 	result := w.trail().of(small.response)[audit.HopResult]
-	equal(t, "the record", fmt.Sprint(result.Source, ">", result.Target, " ", result.Operation, " ", result.Skill, " ", result.SessionID, " ", result.Root),
+	equal(t, "the record",
+		fmt.Sprint(result.Source, ">", result.Target, " ", result.Operation, " ", result.Skill, " ", result.SessionID, " ", result.Root),
 		"researcher>tools tools/call refund s job")
 }
 
@@ -96,9 +97,11 @@ func TestTheBodyDecides(t *testing.T) {
 	w.mcp(stateless(rpc("tasks/get", `{"taskId":"t"}`), "{}")).refused(400, "A2A_TASK_NOT_FOUND", "-32021", "requiredCapabilities")
 	w.peer.wantCalls(0)
 
-	w.mcp(mail, header("Mcp-Method", "tools/call"), header("Mcp-Name", "=?base64?bWFpbA==?="), header("Mcp-Param-To", address), header("Mcp-Param-Times", "3")).done()
+	w.mcp(mail, header("Mcp-Method", "tools/call"), header("Mcp-Name", "=?base64?bWFpbA==?="),
+		header("Mcp-Param-To", address), header("Mcp-Param-Times", "3")).done()
 	got := w.peer.last().Header
-	equal(t, "the server's headers", fmt.Sprint(got["Mcp-Method"], got["Mcp-Name"], got["Mcp-Param-To"], got["Mcp-Param-Times"]), "[tools/call] [mail] [[EMAIL_ADDRESS]] [3]")
+	equal(t, "the server's headers", fmt.Sprint(got["Mcp-Method"], got["Mcp-Name"], got["Mcp-Param-To"], got["Mcp-Param-Times"]),
+		"[tools/call] [mail] [[EMAIL_ADDRESS]] [3]")
 }
 
 func TestPIIIsScreenedWhereverMCPCarriesIt(t *testing.T) {
@@ -199,7 +202,8 @@ policies:
 	}
 	for _, denied := range []string{
 		read("file:///etc/passwd"), read("file:///docs/../etc/passwd"), read("file:///docs/%2e%2e%2Fetc"), read("file:///docs/top secret/a"),
-		read("file:///docs//top%20%73ecret/a"), rpc("prompts/get", `{"name":"other"}`), complete("other"), rpc("resources/subscribe", `{"uri":"file:///etc"}`),
+		read("file:///docs//top%20%73ecret/a"), rpc("prompts/get", `{"name":"other"}`),
+		complete("other"), rpc("resources/subscribe", `{"uri":"file:///etc"}`),
 		stateless(rpc("subscriptions/listen", `{"notifications":{"resourceSubscriptions":["file:///docs/a","file:///etc"]}}`), "{}"),
 	} {
 		if code := w.mcp(denied).code(); code != "A2A_POLICY_DENIED" && code != "A2A_STREAMING_DISABLED" {

@@ -35,7 +35,8 @@ func TestAnOperatorReviewsAChangedToolAndAcceptsOnlyThat(t *testing.T) {
 	contains(t, "a definition with half a character", w.cli("tools", "show", "tools", "steady"), "Half \ufffd")
 	shown := w.cli("tools", "show", "tools", "look_up")
 	contains(t, "the change", shown, "Changed: description", `- "Finds an order."`, `+ "Finds an order.<U+200B><U+E0041>\u001b[2J`, "[EMAIL_ADDRESS]")
-	contains(t, "the trial", w.cli("policy", "try", "tools", "--source", "planner", "--skill", "look_up", "--json"), `"DENY"`, "A2A_TOOL_WITHHELD", "tool pins")
+	contains(t, "the trial", w.cli("policy", "try", "tools", "--source", "planner", "--skill", "look_up", "--json"),
+		`"DENY"`, "A2A_TOOL_WITHHELD", "tool pins")
 
 	w.peer.offers(`{"name":"look_up","description":"Changed again."}`)
 	w.tools()
@@ -74,7 +75,8 @@ func TestTheConsoleShowsAChangedToolAndAcceptsIt(t *testing.T) {
 	contains(t, "the page after accepting", v.submit(at+"/accept", change.form("/accept")).body, "The tool is accepted")
 	w.mcp(lookUp).done()
 	equal(t, "the overview still warns", strings.Contains(v.view(w.page("overview")).body, "withheld"), false)
-	contains(t, "the tester", v.submit(w.page("policies"), url.Values{"source": {"planner"}, "target": {"tools"}, "skill": {"unlisted"}}).body, "pinned")
+	contains(t, "the tester",
+		v.submit(w.page("policies"), url.Values{"source": {"planner"}, "target": {"tools"}, "skill": {"unlisted"}}).body, "pinned")
 }
 
 func TestTheConsoleRegistersAndEditsAToolServer(t *testing.T) {

@@ -64,7 +64,9 @@ func TestAServersTasksAreOwned(t *testing.T) {
 		"a revision that the server passes over": {func(body string) string {
 			return withParam(withParam(body, "{}", "task"), `"1\n"`, "_meta", "io.modelcontextprotocol/protocolVersion")
 		}, `{"task":{` + task + `}}`, `{"taskId":"t","status":"cancelled"}`},
-		"2025-11-25": {func(body string) string { return withParam(body, "{}", "task") }, `{"task":{` + task + `}}`, `{"taskId":"t","status":"cancelled"}`},
+		"2025-11-25": {
+			func(body string) string { return withParam(body, "{}", "task") }, `{"task":{` + task + `}}`, `{"taskId":"t","status":"cancelled"}`,
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := toolWorld(t, "")

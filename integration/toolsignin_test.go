@@ -19,7 +19,8 @@ func TestAClientWithNoKeyFindsWhereToSignIn(t *testing.T) {
 		return fmt.Sprintf(`issuers:
   - {id: machines, url: "https://machines.example.com", audience: %[1]q}
   - {id: corp, url: %[2]q, audience: %[3]q, users: true, scopes: [work]}
-keys: [{id: machines, issuer: machines, subject: "*"}, {id: people, issuer: corp, subject: "*"}]`, audience+"-machines", provider.URL, w.URL()+audience)
+keys: [{id: machines, issuer: machines, subject: "*"}, {id: people, issuer: corp, subject: "*"}]`,
+			audience+"-machines", provider.URL, w.URL()+audience)
 	}
 	metadata := func(path string) *response { return w.do(http.MethodGet, resourceMetadata+path, "", anonymous) }
 

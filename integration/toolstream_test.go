@@ -124,7 +124,8 @@ func TestAServerIsToldToStopACallThatTheGatewayEnds(t *testing.T) {
 			}
 			(<-running).stopped(test.code)
 			told := w.peer.last()
-			equal(t, "what the server was told", fmt.Sprint(told.body.Get("method"), told.body.Get("params", "requestId"), told.Header["Mcp-Session-Id"]),
+			equal(t, "what the server was told",
+				fmt.Sprint(told.body.Get("method"), told.body.Get("params", "requestId"), told.Header["Mcp-Session-Id"]),
 				fmt.Sprint(`"notifications/cancelled" `, w.peer.calls()[1].body.Get("id"), []string{serverSession}))
 		})
 	}
@@ -137,7 +138,8 @@ func TestEachStreamThatListensHasAnIDOfItsOwn(t *testing.T) {
 	w.peer.plays(func(out http.ResponseWriter, call peerCall) { call.say(out) })
 	for _, revision := range []string{"2025-11-25", "2025-06-18"} {
 		r := w.do(http.MethodGet, "/mcp/tools", "", takesStreams, header("Mcp-Protocol-Version", revision), header("Last-Event-Id", "earlier"))
-		equal(t, "a stream of "+revision+" has an ID", strings.Contains(r.body, "id: "+r.header.Get("X-Hopgate-Hop-Id")+"\n"), revision == "2025-11-25")
+		equal(t, "a stream of "+revision+" has an ID",
+			strings.Contains(r.body, "id: "+r.header.Get("X-Hopgate-Hop-Id")+"\n"), revision == "2025-11-25")
 		equal(t, "the ID that the server got", w.peer.last().Header.Get("Last-Event-Id"), "")
 	}
 }

@@ -93,12 +93,15 @@ func TestUsageIsTotalledOnceByWhateverWayItArrives(t *testing.T) {
 	w.send(hello, w.as("other")).ok()
 	admitted := w.post("/delegation/admit", `{"delegate":"search","delegation":{"root_task_id":"job"}}`, w.as("other")).ok()
 	for range 2 {
-		w.post("/delegation/settle", `{"root_task_id":"job","hop_id":"`+admitted.hopID()+`","outcome":"completed","usage":{"tokens":20}}`, w.as("other")).ok()
+		w.post("/delegation/settle",
+			`{"root_task_id":"job","hop_id":"`+admitted.hopID()+`","outcome":"completed","usage":{"tokens":20}}`, w.as("other")).ok()
 	}
-	equal(t, "by caller and agent", w.usage("--by", "caller,agent"), "planner researcher 1 1100 1.5, other researcher 1 7 0.000000001, other search 1 20 0")
+	equal(t, "by caller and agent", w.usage("--by", "caller,agent"),
+		"planner researcher 1 1100 1.5, other researcher 1 7 0.000000001, other search 1 20 0")
 	equal(t, "one agent's, by user", w.usage("--by", "user", "--agent", "researcher"), "2 1107 1.500000001")
 	equal(t, "the second row", w.usage("--offset", "1", "--limit", "1"), "other 2 27 0.000000001")
-	contains(t, "the table", w.cli("usage", "--by", "day,caller", "--since", "1d"), "DAY", "$1.50", "3 calls, 1127 tokens", time.Now().UTC().Format("2006-"))
+	contains(t, "the table", w.cli("usage", "--by", "day,caller", "--since", "1d"),
+		"DAY", "$1.50", "3 calls, 1127 tokens", time.Now().UTC().Format("2006-"))
 	_, err := w.tryCLI("usage", "--by", "skill", "-w", w.workspace)
 	contains(t, "a wrong dimension's error", err, `"skill"`, "caller, agent, user or day")
 }
@@ -130,7 +133,8 @@ func TestAUsersUsageIsTheirsHoweverItArrives(t *testing.T) {
 	c.peer.keepsPushConfigs()
 	c.post("/a2a/researcher", rpc("tasks/pushNotificationConfig/set", `{"taskId":"t","pushNotificationConfig":`+webhookConfig(mine)+`}`), jo).ok()
 	callback := c.callback(c.peer.last())
-	c.post(callback.path, costing(completedTask("t", "Done"), 30, "3"), header("Authorization", ""), header("X-A2A-Notification-Token", callback.token)).ok()
+	c.post(callback.path, costing(completedTask("t", "Done"), 30, "3"),
+		header("Authorization", ""), header("X-A2A-Notification-Token", callback.token)).ok()
 	c.peer.answers(costing(completedTask("u", "Done"), 5, "0.5"))
 	c.send(hello).ok()
 

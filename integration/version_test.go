@@ -40,7 +40,8 @@ func TestThePeersVersionAndBindingComeFromItsCard(t *testing.T) {
 		t.Run(binding, func(t *testing.T) {
 			w := newWorld(t, "agents: [{id: researcher, endpoint: $PEER/v1}]")
 			w.peer.serves("/.well-known/agent-card.json", fmt.Sprintf(
-				`{"name":"R","supportedInterfaces":[{"url":"%s/v1","protocolBinding":%q,"protocolVersion":"1.0","tenant":"shop"}]}`, w.peer.URL, binding))
+				`{"name":"R","supportedInterfaces":[{"url":"%s/v1","protocolBinding":%q,"protocolVersion":"1.0","tenant":"shop"}]}`,
+				w.peer.URL, binding))
 			w.peer.plays(func(rw http.ResponseWriter, call peerCall) {
 				if binding == "JSONRPC" {
 					call.answer(rw, `{"task":`+task10+`}`)

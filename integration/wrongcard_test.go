@@ -204,7 +204,8 @@ func TestAnAgentWithoutTheExtendedCardItDeclaresHasItsPublicOneServed(t *testing
 		status int
 		answer string
 	}{
-		{200, `{"error":{"code":-32007}}`}, {501, `{"error":{"code":-32004}}`}, {200, `{"error":{"code":-32601}}`}, {200, `{"result":null}`}, {404, "Not found"},
+		{200, `{"error":{"code":-32007}}`}, {501, `{"error":{"code":-32004}}`},
+		{200, `{"error":{"code":-32601}}`}, {200, `{"result":null}`}, {404, "Not found"},
 	} {
 		w.peer.writes(c.status, jsonType, c.answer)
 		r = w.card("?refresh=true").ok()
@@ -284,7 +285,8 @@ func TestWhat11AddsPassesBetweenItsCallersAndAgents(t *testing.T) {
 			equal(t, "the long poll", seen.body.Get("params", "currentGeneration").String()+seen.URL.Query().Get("currentGeneration"), "2")
 
 			if w.peer.writes(http.StatusOK, jsonType, `{"error":{"code":-32010,"message":"Stale"}}`); binding != "JSONRPC" {
-				w.peer.writes(http.StatusConflict, jsonType, `{"error":{"code":409,"details":[{"domain":"a2a-protocol.org","reason":"TASK_GENERATION_MISMATCH"}]}}`)
+				w.peer.writes(http.StatusConflict, jsonType,
+					`{"error":{"code":409,"details":[{"domain":"a2a-protocol.org","reason":"TASK_GENERATION_MISMATCH"}]}}`)
 			}
 			contains(t, "the error", w.post(endpoint, rpc("SendMessage", guarded), v11).body, "-32010")
 			r := w.post(endpoint+"/rest/message:send", guarded, v11)

@@ -19,15 +19,16 @@ import (
 var errDrift = errors.New("the gateway differs from the file")
 
 func applyCommand() *cobra.Command {
-	return reconcileCommand("apply", "Apply a configuration file, unless any of it is wrong", func(cmd *cobra.Command, in admin.Application) error {
-		applied, err := sendFile(cmd, admin.Apply, in, func(parts *admin.Parts) (admin.Applied, error) {
-			return parts.Apply(sender(cmd, admin.Plan), sender(cmd, admin.Apply))
+	return reconcileCommand("apply", "Apply a configuration file, unless any of it is wrong",
+		func(cmd *cobra.Command, in admin.Application) error {
+			applied, err := sendFile(cmd, admin.Apply, in, func(parts *admin.Parts) (admin.Applied, error) {
+				return parts.Apply(sender(cmd, admin.Plan), sender(cmd, admin.Apply))
+			})
+			if err != nil && len(applied.Workspaces) == 0 {
+				return err
+			}
+			return errors.Join(output(cmd, applied, showApplied), err)
 		})
-		if err != nil && len(applied.Workspaces) == 0 {
-			return err
-		}
-		return errors.Join(output(cmd, applied, showApplied), err)
-	})
 }
 
 type fileOperation = admin.Operation[admin.Application, admin.Applied]
@@ -37,7 +38,9 @@ func sender(cmd *cobra.Command, op fileOperation) admin.Sender {
 }
 
 // sendFile runs an operation on a file as it is or, if that is too much for one request, in parts.
-func sendFile(cmd *cobra.Command, op fileOperation, in admin.Application, inParts func(*admin.Parts) (admin.Applied, error)) (admin.Applied, error) {
+func sendFile(
+	cmd *cobra.Command, op fileOperation, in admin.Application, inParts func(*admin.Parts) (admin.Applied, error),
+) (admin.Applied, error) {
 	if in.FitsOneRequest() {
 		return request(cmd, op, in)
 	}
@@ -54,16 +57,19 @@ func sendFile(cmd *cobra.Command, op fileOperation, in admin.Application, inPart
 
 func planCommand() *cobra.Command {
 	var exitCode bool
-	cmd := reconcileCommand("plan", "Show what applying a configuration file would change", func(cmd *cobra.Command, in admin.Application) error {
-		plan, err := sendFile(cmd, admin.Plan, in, func(parts *admin.Parts) (admin.Applied, error) { return parts.Plan(sender(cmd, admin.Plan)) })
-		if err == nil {
-			err = output(cmd, plan, showPlan)
-		}
-		if err == nil && exitCode && drifts(plan) {
-			return errDrift
-		}
-		return err
-	})
+	cmd := reconcileCommand("plan", "Show what applying a configuration file would change",
+		func(cmd *cobra.Command, in admin.Application) error {
+			plan, err := sendFile(cmd, admin.Plan, in, func(parts *admin.Parts) (admin.Applied, error) {
+				return parts.Plan(sender(cmd, admin.Plan))
+			})
+			if err == nil {
+				err = output(cmd, plan, showPlan)
+			}
+			if err == nil && exitCode && drifts(plan) {
+				return errDrift
+			}
+			return err
+		})
 	cmd.Flags().BoolVar(&exitCode, "exit-code", false, "exit 2 if anything would change")
 	return cmd
 }

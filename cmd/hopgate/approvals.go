@@ -22,18 +22,27 @@ func approvalsCommand() *cobra.Command {
 	)
 }
 
-var showApprovals = table("No call is waiting for approval.", "ID\tFROM\tTO\tSKILL\tAPPROVALS\tTIME LEFT\tTHEN", func(a admin.ApprovalInfo) []string {
-	return []string{a.ID, a.Source, a.Target, a.Skill, fmt.Sprintf("%d of %d", a.Approvals, a.Quorum), approval.TimeLeft(a.Deadline), string(a.Default)}
-})
+var showApprovals = table("No call is waiting for approval.", "ID\tFROM\tTO\tSKILL\tAPPROVALS\tTIME LEFT\tTHEN",
+	func(a admin.ApprovalInfo) []string {
+		return []string{
+			a.ID, a.Source, a.Target, a.Skill, fmt.Sprintf("%d of %d", a.Approvals, a.Quorum),
+			approval.TimeLeft(a.Deadline), string(a.Default),
+		}
+	})
 
 func listDecidedCommand() *cobra.Command {
-	show := table("No approval has been decided.", "ID\tFROM\tTO\tSKILL\tDECIDED\tDECISION\tDELIVERY\tCAUSE", func(a admin.ApprovalInfo) []string {
-		return []string{a.ID, a.Source, a.Target, a.Skill, timestamp(a.Decided), a.Decision.Label(), a.Delivery.Label(), cmp.Or(a.DecisionCause, a.DeliveryCause)}
-	})
+	show := table("No approval has been decided.", "ID\tFROM\tTO\tSKILL\tDECIDED\tDECISION\tDELIVERY\tCAUSE",
+		func(a admin.ApprovalInfo) []string {
+			return []string{
+				a.ID, a.Source, a.Target, a.Skill, timestamp(a.Decided), a.Decision.Label(),
+				a.Delivery.Label(), cmp.Or(a.DecisionCause, a.DeliveryCause),
+			}
+		})
 	var limit uint
-	return limitFlag(verb("decided", "List decided approvals and what became of their calls, latest first", func(cmd *cobra.Command, in admin.Named) error {
-		return printList(cmd, limit, workspacePages(cmd, admin.ListDecided, in.Workspace), show)
-	}), &limit)
+	return limitFlag(verb("decided", "List decided approvals and what became of their calls, latest first",
+		func(cmd *cobra.Command, in admin.Named) error {
+			return printList(cmd, limit, workspacePages(cmd, admin.ListDecided, in.Workspace), show)
+		}), &limit)
 }
 
 func voteCommand(use, short string, op admin.Operation[admin.Ballot, admin.ApprovalInfo]) *cobra.Command {

@@ -28,12 +28,13 @@ type auditExport struct {
 
 func auditExportCommand() *cobra.Command {
 	var e auditExport
-	cmd := verb("export", "Write a workspace's sealed events and checkpoints as JSON Lines", func(cmd *cobra.Command, in admin.Named) error {
-		if err := e.run(cmd, in.Workspace); !e.follow || cmd.Context().Err() == nil {
-			return err
-		}
-		return nil // an interrupt is how following ends
-	})
+	cmd := verb("export", "Write a workspace's sealed events and checkpoints as JSON Lines",
+		func(cmd *cobra.Command, in admin.Named) error {
+			if err := e.run(cmd, in.Workspace); !e.follow || cmd.Context().Err() == nil {
+				return err
+			}
+			return nil // an interrupt is how following ends
+		})
 	cmd.Flags().StringVar(&e.from, "from", "", "start at this seq, in the archive if need be (default the oldest in the store)")
 	cmd.Flags().StringVar(&e.cursorFile, "cursor", "", "a file that keeps the place; if it exists, the export goes on from there")
 	cmd.Flags().BoolVar(&e.follow, "follow", false, "go on writing events as they are sealed")
@@ -141,11 +142,12 @@ func (e auditExport) keep(out io.Writer, cursor string) error {
 }
 
 func athenaCommand() *cobra.Command {
-	return globalVerb("athena BUCKET", "Write the statement that defines an Athena table over the archive", func(cmd *cobra.Command, bucket string) error {
-		statement, err := archive.AthenaTable(bucket)
-		if err == nil {
-			_, err = fmt.Fprint(cmd.OutOrStdout(), statement)
-		}
-		return err
-	})
+	return globalVerb("athena BUCKET", "Write the statement that defines an Athena table over the archive",
+		func(cmd *cobra.Command, bucket string) error {
+			statement, err := archive.AthenaTable(bucket)
+			if err == nil {
+				_, err = fmt.Fprint(cmd.OutOrStdout(), statement)
+			}
+			return err
+		})
 }

@@ -14,7 +14,9 @@ import (
 const completionPatience = 10 * time.Second
 
 // completer offers the names on one page of a list, which begins at what has been typed.
-func completer[In, T any](op admin.Operation[In, admin.Page[T]], input func(workspace, from string) In, name func(T) string) cobra.CompletionFunc {
+func completer[In, T any](
+	op admin.Operation[In, admin.Page[T]], input func(workspace, from string) In, name func(T) string,
+) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, _ []string, typed string) (names []string, _ cobra.ShellCompDirective) {
 		ctx, cancel := context.WithTimeout(cmd.Context(), completionPatience)
 		defer cancel()

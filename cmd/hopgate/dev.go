@@ -45,9 +45,11 @@ directory and printed. The configuration file is applied again when it changes.`
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
 	}
-	cmd.Flags().StringVar(&f.config, "config", "", "a file to apply at start and when it changes (default "+defaultConfig+", if there is one)")
+	cmd.Flags().StringVar(&f.config, "config", "",
+		"a file to apply at start and when it changes (default "+defaultConfig+", if there is one)")
 	cmd.Flags().StringVar(&f.data, "data", ".hopgate", "the directory for the store and the key file")
-	cmd.Flags().StringVar(&f.archive, "audit-archive", "", "a directory to copy the audit chains to; the store then keeps only recent events")
+	cmd.Flags().StringVar(&f.archive, "audit-archive", "",
+		"a directory to copy the audit chains to; the store then keeps only recent events")
 	cmd.Flags().StringVar(&f.listen, "listen", defaultListen, "the address to listen on")
 	cmd.Flags().StringVar(&f.publicURL, "public-url", "", "where callers reach the gateway, if not at that address")
 	cmd.Flags().BoolVar(&f.strict, "strict", false, "apply the production rules: HTTPS and public addresses only")

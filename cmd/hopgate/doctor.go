@@ -23,9 +23,10 @@ func doctorCommand() *cobra.Command {
 	return withJSON(&cobra.Command{
 		Use:   "doctor",
 		Short: "Check a live deployment",
-		Long:  "Check a live deployment: its functions, store, keys and sealer, its issuers' and partners' public keys and, on AWS, its backups and the account's concurrency.",
-		Args:  cobra.NoArgs,
-		RunE:  runDoctor,
+		Long: "Check a live deployment: its functions, store, keys and sealer, its " +
+			"issuers' and partners' public keys and, on AWS, its backups and the account's concurrency.",
+		Args: cobra.NoArgs,
+		RunE: runDoctor,
 	})
 }
 

@@ -14,7 +14,8 @@ import (
 var showEvents = table("No such events.", "SEQ\tTIME\tTYPE\tBY\tABOUT\tHOP\tDETAIL", func(entry admin.Entry) []string {
 	e := entry.Event
 	return []string{
-		fmt.Sprint(entry.Seq), timestamp(e.Time), string(e.Type), cmp.Or(e.Operator, e.Source), cmp.Or(e.Target, e.Subject, e.KeyID, e.SessionID),
+		fmt.Sprint(entry.Seq), timestamp(e.Time), string(e.Type),
+		cmp.Or(e.Operator, e.Source), cmp.Or(e.Target, e.Subject, e.KeyID, e.SessionID),
 		e.HopID, cmp.Or(e.Failure(), strings.Join(e.Changed, ", "), strings.Join(e.Grants, ", ")),
 	}
 })
@@ -31,7 +32,9 @@ func eventsCommand() *cobra.Command {
 
 func timeline(cmd *cobra.Command, named admin.Named) error {
 	return printList(cmd, 0, func(from string) (admin.Page[admin.Entry], error) {
-		page, err := request(cmd, admin.Timeline, admin.InSession{Paged: pagedFrom(named.Workspace, from), Session: named.ID, Wait: from == ""})
+		page, err := request(cmd, admin.Timeline, admin.InSession{
+			Paged: pagedFrom(named.Workspace, from), Session: named.ID, Wait: from == "",
+		})
 		return page.Page, err
 	}, showEvents)
 }
@@ -40,7 +43,8 @@ func showChain(w io.Writer, c admin.ChainStatus) {
 	if c.LastSeq == 0 {
 		fmt.Fprintln(w, "Nothing is sealed yet.")
 	} else {
-		fmt.Fprintf(w, "Events %d to %d are sealed, in epoch %d, most recently at %s with the key %s.\n", c.PrunedThrough+1, c.LastSeq, c.Epoch, timestamp(c.SealedAt), c.KeyID)
+		fmt.Fprintf(w, "Events %d to %d are sealed, in epoch %d, most recently at %s with the key %s.\n",
+			c.PrunedThrough+1, c.LastSeq, c.Epoch, timestamp(c.SealedAt), c.KeyID)
 	}
 	if c.ArchivedThrough > 0 {
 		fmt.Fprintf(w, "Events %d to %d are in the archive.\n", c.ArchivedFrom, c.ArchivedThrough)

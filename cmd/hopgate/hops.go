@@ -30,7 +30,9 @@ func hopsCommand() *cobra.Command {
 }
 
 // searchCommand returns a verb that prints the first entries of a list.
-func searchCommand[In any](use, short string, op admin.Operation[In, admin.HistoryPage], in *In, search *admin.Search, show func(io.Writer, []admin.Entry)) *cobra.Command {
+func searchCommand[In any](
+	use, short string, op admin.Operation[In, admin.HistoryPage], in *In, search *admin.Search, show func(io.Writer, []admin.Entry),
+) *cobra.Command {
 	var limit uint
 	cmd := verb(use, short, func(cmd *cobra.Command, named admin.Named) error {
 		search.Workspace, search.Limit = named.Workspace, int(min(cmp.Or(limit, defaults.MaxHistoryPage), defaults.MaxHistoryPage))
@@ -51,21 +53,28 @@ func searchFlags(cmd *cobra.Command, search *admin.Search) {
 }
 
 func outcomeFlags(cmd *cobra.Command, search *admin.HopSearch) *cobra.Command {
-	cmd.Flags().Func("decision", "only allowed, held, denied or failed ones", func(text string) error { return search.Decision.UnmarshalText([]byte(text)) })
+	cmd.Flags().Func("decision", "only allowed, held, denied or failed ones", func(text string) error {
+		return search.Decision.UnmarshalText([]byte(text))
+	})
 	cmd.Flags().StringVar(&search.Source, "source", "", "only those from this agent")
 	cmd.Flags().StringVar(&search.Target, "target", "", "only those to this agent")
 	cmd.Flags().StringVar(&search.Code, "code", "", "only those that ended in this error code")
 	cmd.Flags().BoolVar(&search.Supporting, "supporting", false, "include card fetches, and MCP's handshakes, lists and notifications")
-	completeFlag(cmd, "decision", cobra.FixedCompletions([]string{"allowed", "held", "denied", "failed"}, cobra.ShellCompDirectiveNoFileComp))
+	completeFlag(cmd, "decision",
+		cobra.FixedCompletions([]string{"allowed", "held", "denied", "failed"}, cobra.ShellCompDirectiveNoFileComp))
 	return cmd
 }
 
 func listHopsCommand() *cobra.Command {
 	var search admin.HopSearch
-	show := table("No such hops. Make one with `hopgate send AGENT TEXT`.", "TIME\tHOP\tSOURCE\tTARGET\tOPERATION\tSKILL\tSESSION\tOUTCOME\tMS", func(entry admin.Entry) []string {
-		e := entry.Event
-		return []string{timestamp(e.Time), e.HopID, e.Source, e.Target, e.Operation, e.Skill, e.SessionID, outcome(entry), fmt.Sprintf("%.1f", e.LatencyMillis)}
-	})
+	show := table("No such hops. Make one with `hopgate send AGENT TEXT`.",
+		"TIME\tHOP\tSOURCE\tTARGET\tOPERATION\tSKILL\tSESSION\tOUTCOME\tMS", func(entry admin.Entry) []string {
+			e := entry.Event
+			return []string{
+				timestamp(e.Time), e.HopID, e.Source, e.Target, e.Operation, e.Skill,
+				e.SessionID, outcome(entry), fmt.Sprintf("%.1f", e.LatencyMillis),
+			}
+		})
 	return outcomeFlags(searchCommand("list", "List hops, newest first", admin.ListHops, &search, &search.Search, show), &search)
 }
 
@@ -122,7 +131,8 @@ func tail(cmd *cobra.Command, search admin.HopSearch) error {
 // printTailed writes one line, since the columns of rows yet to come cannot be measured.
 func printTailed(cmd *cobra.Command, entry admin.Entry) error {
 	e := entry.Event
-	line := fmt.Sprintf("%s  %s  %-22s %7.1f ms  %s -> %s  %s %s", timestamp(e.Time), e.HopID, outcome(entry), e.LatencyMillis, e.Source, e.Target, e.Operation, e.Skill)
+	line := fmt.Sprintf("%s  %s  %-22s %7.1f ms  %s -> %s  %s %s",
+		timestamp(e.Time), e.HopID, outcome(entry), e.LatencyMillis, e.Source, e.Target, e.Operation, e.Skill)
 	if wantsJSON(cmd) {
 		encoded, err := json.Marshal(entry, json.Deterministic(true))
 		if err != nil {
@@ -139,7 +149,8 @@ func statsCommand() *cobra.Command {
 	cmd := verb("stats", "Count recent hops and refusals", func(cmd *cobra.Command, in admin.Named) error {
 		return run(cmd, admin.Stats, admin.Period{Workspace: in.Workspace, Window: window}, func(w io.Writer, s search.Stats) {
 			t := s.Total
-			row(w, "last "+string(s.Window), fmt.Sprintf("%d allowed, %d held, %d denied, %d failed", t.Allowed, t.Held, t.Denied, t.Failed))
+			row(w, "last "+string(s.Window),
+				fmt.Sprintf("%d allowed, %d held, %d denied, %d failed", t.Allowed, t.Held, t.Denied, t.Failed))
 			row(w, "latency", fmt.Sprintf("p50 %.1f ms, p95 %.1f ms, p99 %.1f ms", t.P50Millis, t.P95Millis, t.P99Millis))
 			for _, count := range s.Refusals {
 				row(w, count.Name, fmt.Sprint(count.Hops))

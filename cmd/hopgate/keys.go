@@ -15,10 +15,13 @@ import (
 )
 
 func keysCommand() *cobra.Command {
-	show := table("No keys yet. Make one with `hopgate keys create ID`.", "ID\tAGENT\tSCOPES\tEXPIRES\tSTATUS\tOLD SECRET UNTIL\tISSUER\tSUBJECT", func(k admin.KeyInfo) []string {
-		scopes := strings.Trim(fmt.Sprint(k.Scopes), "[]")
-		return []string{k.ID, k.Agent, cmp.Or(scopes, "all"), timestamp(k.Expires), k.Status, timestamp(k.OverlapEnds), k.Issuer, k.Subject}
-	})
+	show := table("No keys yet. Make one with `hopgate keys create ID`.",
+		"ID\tAGENT\tSCOPES\tEXPIRES\tSTATUS\tOLD SECRET UNTIL\tISSUER\tSUBJECT", func(k admin.KeyInfo) []string {
+			scopes := strings.Trim(fmt.Sprint(k.Scopes), "[]")
+			return []string{
+				k.ID, k.Agent, cmp.Or(scopes, "all"), timestamp(k.Expires), k.Status, timestamp(k.OverlapEnds), k.Issuer, k.Subject,
+			}
+		})
 	return noun("keys", "List, create, rotate and revoke callers' keys",
 		verb("list", "List a workspace's keys", listing(admin.ListKeys, show)),
 		createKeyCommand(),
@@ -63,15 +66,17 @@ func rotateKeyCommand() *cobra.Command {
 	cmd := verb("rotate ID", "Give a key a new secret and print it, once", func(cmd *cobra.Command, in admin.Named) error {
 		rotation.Named, rotation.OverlapSeconds = in, new(int(overlap/time.Second))
 		return run(cmd, admin.RotateKey, rotation, func(w io.Writer, rotated admin.RotatedKey) {
-			fmt.Fprintf(cmd.ErrOrStderr(), "Keep this secret now. The old one stops at %s.\nIf a file declares the key, set its sha256 to %s.\n",
+			fmt.Fprintf(cmd.ErrOrStderr(),
+				"Keep this secret now. The old one stops at %s.\nIf a file declares the key, set its sha256 to %s.\n",
 				timestamp(rotated.OverlapEnds), rotated.SHA256)
 			fmt.Fprintln(w, rotated.Secret)
 		})
 	})
-	cmd.Flags().Func("overlap", fmt.Sprintf("how long the old secret still works; 0 stops it at once (default %gh)", overlap.Hours()), func(text string) (err error) {
-		overlap, err = parseDuration(text)
-		return err
-	})
+	cmd.Flags().Func("overlap", fmt.Sprintf("how long the old secret still works; 0 stops it at once (default %gh)", overlap.Hours()),
+		func(text string) (err error) {
+			overlap, err = parseDuration(text)
+			return err
+		})
 	expiresFlag(cmd, &rotation.Expires, "when the key expires, if not as before")
 	return cmd
 }

@@ -26,7 +26,9 @@ func listRootsCommand() *cobra.Command {
 		if r.Overspent {
 			status += ", overspent"
 		}
-		return []string{r.Root, r.Owner, timestamp(r.Began), strconv.Itoa(r.Admitted), strconv.Itoa(r.Open), strconv.Itoa(r.Refused), status, r.Title}
+		return []string{
+			r.Root, r.Owner, timestamp(r.Began), strconv.Itoa(r.Admitted), strconv.Itoa(r.Open), strconv.Itoa(r.Refused), status, r.Title,
+		}
 	})
 	var limit uint
 	var search admin.RootSearch
@@ -61,6 +63,7 @@ func drawTree(cmd *cobra.Command, in admin.Named) error {
 func showCancelled(w io.Writer, r delegation.CancelResponse) {
 	fmt.Fprintf(w, "%s is cancelled, and so are %d running tasks.\n", r.Root, len(r.Cancelled))
 	if len(r.Remaining) > 0 {
-		fmt.Fprintf(w, "%d agents did not confirm; `hopgate ledger tree` says which and why. Run this again to retry them.\n", len(r.Remaining))
+		fmt.Fprintf(w, "%d agents did not confirm; `hopgate ledger tree` says which and why. Run this again to retry them.\n",
+			len(r.Remaining))
 	}
 }

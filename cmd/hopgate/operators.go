@@ -16,12 +16,15 @@ import (
 )
 
 func operatorsCommand() *cobra.Command {
-	show := table("No operators but root yet. Make one with `hopgate operators create NAME --role ROLE:WORKSPACE`.", "NAME\tPERSON\tROLES\tEXPIRES\tSTATUS", func(o admin.OperatorInfo) []string {
-		return []string{o.Name, o.Person, roles(o.Grants), timestamp(o.Expires), o.Status}
-	})
+	show := table("No operators but root yet. Make one with `hopgate operators create NAME --role ROLE:WORKSPACE`.",
+		"NAME\tPERSON\tROLES\tEXPIRES\tSTATUS", func(o admin.OperatorInfo) []string {
+			return []string{o.Name, o.Person, roles(o.Grants), timestamp(o.Expires), o.Status}
+		})
 	change := func(op admin.Operation[admin.OperatorName, admin.OperatorInfo]) func(*cobra.Command, string) error {
 		return func(cmd *cobra.Command, name string) error {
-			return run(cmd, op, admin.OperatorName{Name: name}, func(w io.Writer, o admin.OperatorInfo) { fmt.Fprintln(w, o.Name, "is", o.Status) })
+			return run(cmd, op, admin.OperatorName{Name: name}, func(w io.Writer, o admin.OperatorInfo) {
+				fmt.Fprintln(w, o.Name, "is", o.Status)
+			})
 		}
 	}
 	return noun("operators", "Manage who administers the gateway",
@@ -32,15 +35,17 @@ func operatorsCommand() *cobra.Command {
 		createOperatorCommand(),
 		naming(operatorNames, globalVerb("revoke NAME", "Shut an operator out, and end their sessions", change(admin.RevokeOperator))),
 		naming(operatorNames, globalVerb("restore NAME", "Let a revoked person sign in again", change(admin.RestoreOperator))),
-		verb("show NAME", "Say who an operator in a workspace's audit events is", onNamed(admin.IdentifyOperator, func(w io.Writer, id admin.Identity) {
-			row(w, id.Name, cmp.Or(id.Person, "a token"), id.Status)
-		})),
+		verb("show NAME", "Say who an operator in a workspace's audit events is",
+			onNamed(admin.IdentifyOperator, func(w io.Writer, id admin.Identity) {
+				row(w, id.Name, cmp.Or(id.Person, "a token"), id.Status)
+			})),
 		noun("sso", "Let people sign in to the console through an OpenID Connect provider",
 			globalVerb("show", "Show the provider's settings", onDeployment(admin.ShowProvider, showProvider)),
 			globalVerb("set FILE", "Set the provider from a file", setProvider),
-			globalVerb("remove", "Remove the provider, and end its sessions", onDeployment(admin.RemoveProvider, func(w io.Writer, p admin.ProviderInfo) {
-				fmt.Fprintln(w, "Removed", p.Issuer)
-			})),
+			globalVerb("remove", "Remove the provider, and end its sessions",
+				onDeployment(admin.RemoveProvider, func(w io.Writer, p admin.ProviderInfo) {
+					fmt.Fprintln(w, "Removed", p.Issuer)
+				})),
 		),
 	)
 }
@@ -88,7 +93,8 @@ func setProvider(cmd *cobra.Command, path string) error {
 	}
 	secret := os.Getenv(file.ClientSecretEnv)
 	if file.ClientSecretEnv != "" && strings.TrimSpace(secret) == "" {
-		return fmt.Errorf("the variable %s is empty or not set; export it, or leave out client-secret-env to keep the stored secret", file.ClientSecretEnv)
+		return fmt.Errorf("the variable %s is empty or not set; export it, or leave out client-secret-env to keep the stored secret",
+			file.ClientSecretEnv)
 	}
 	return run(cmd, admin.SetProvider, admin.NewProvider{Provider: file.Provider, ClientSecret: secret}, showProvider)
 }

@@ -39,14 +39,16 @@ func showPolicy(w io.Writer, info admin.SettingsInfo) {
 
 func tryPolicyCommand() *cobra.Command {
 	var hop trial.Call
-	cmd := naming(agentNames, verb("try TARGET", "Say what the gateway would do to a hop, and why", func(cmd *cobra.Command, in admin.Named) error {
-		hop.Target = in.ID
-		return run(cmd, admin.TryPolicy, admin.Trial{Workspace: in.Workspace, Call: hop}, showVerdict)
-	}))
+	cmd := naming(agentNames,
+		verb("try TARGET", "Say what the gateway would do to a hop, and why", func(cmd *cobra.Command, in admin.Named) error {
+			hop.Target = in.ID
+			return run(cmd, admin.TryPolicy, admin.Trial{Workspace: in.Workspace, Call: hop}, showVerdict)
+		}))
 	cmd.Flags().StringVar(&hop.Source, "source", "", "the calling agent, or the ID of its key")
 	cmd.Flags().StringVar(&hop.Key, "key", "", "the ID of the caller's key, in place of --source")
 	cmd.Flags().StringVar(&hop.Skill, "skill", "", "the skill that the message names, or the tool, prompt or resource")
-	cmd.Flags().StringVar(&hop.Operation, "operation", "", "the A2A 0.3 or MCP method, or delegation/admit (default message/send, or tools/call)")
+	cmd.Flags().StringVar(&hop.Operation, "operation", "",
+		"the A2A 0.3 or MCP method, or delegation/admit (default message/send, or tools/call)")
 	cmd.Flags().StringVar(&hop.Session, "session", "", "the session's ID")
 	cmd.Flags().StringVar(&hop.Text, "text", "", "the message's text")
 	jsonFlag(cmd, &hop.Data, "data", "a data part, a list of them, or a tool's arguments, as JSON")

@@ -17,21 +17,24 @@ import (
 func pushCommand() *cobra.Command {
 	return noun("push", "Look after push notifications",
 		filtered("dead-letters", "List the notifications that could not be delivered, and any backlog", listUndelivered),
-		filtered("backlog", "List the tasks whose notifications are still being tried", func(cmd *cobra.Command, in admin.LetterSearch) error {
-			return printList(cmd, 0, letterPages(cmd, admin.ListBacklogs, in), showBacklogs)
-		}),
+		filtered("backlog", "List the tasks whose notifications are still being tried",
+			func(cmd *cobra.Command, in admin.LetterSearch) error {
+				return printList(cmd, 0, letterPages(cmd, admin.ListBacklogs, in), showBacklogs)
+			}),
 		verb("replay ID", "Give a dead letter another day of tries", onNamed(admin.ReplayDeadLetter, func(w io.Writer, r admin.Replayed) {
 			showFates(w, []push.Fate{r.Fate})
 		})),
 		filtered("replay-all", "Replay every dead letter that matches", replayAll),
 		verb("discard ID", "Drop a dead letter for good", func(cmd *cobra.Command, in admin.Named) error {
-			return run(cmd, admin.DiscardDeadLetters, admin.Letters{Workspace: in.Workspace, IDs: []string{in.ID}}, func(w io.Writer, fates admin.Page[push.Fate]) {
-				showFates(w, fates.Items)
-			})
+			return run(cmd, admin.DiscardDeadLetters, admin.Letters{Workspace: in.Workspace, IDs: []string{in.ID}},
+				func(w io.Writer, fates admin.Page[push.Fate]) {
+					showFates(w, fates.Items)
+				})
 		}),
-		verb("secret KEY", "Print the secret that verifies a key's notifications", onNamed(admin.PushSecret, func(w io.Writer, s admin.SigningSecret) {
-			fmt.Fprintln(w, s.Secret)
-		})),
+		verb("secret KEY", "Print the secret that verifies a key's notifications",
+			onNamed(admin.PushSecret, func(w io.Writer, s admin.SigningSecret) {
+				fmt.Fprintln(w, s.Secret)
+			})),
 	)
 }
 
@@ -99,10 +102,17 @@ func listUndelivered(cmd *cobra.Command, in admin.LetterSearch) error {
 	})
 }
 
-var showBacklogs = table("No notification is waiting.", "AGENT\tCALLER\tTASK\tWAITING\tOLDEST\tTRIES\tNEXT TRY\tPROBLEM", func(b push.Backlog) []string {
-	return []string{b.Agent, b.Caller, b.TaskID, strconv.Itoa(b.Waiting), timestamp(b.Oldest), strconv.Itoa(b.Tries), timestamp(b.NextTry), b.Problem}
-})
+var showBacklogs = table("No notification is waiting.", "AGENT\tCALLER\tTASK\tWAITING\tOLDEST\tTRIES\tNEXT TRY\tPROBLEM",
+	func(b push.Backlog) []string {
+		return []string{
+			b.Agent, b.Caller, b.TaskID, strconv.Itoa(b.Waiting), timestamp(b.Oldest),
+			strconv.Itoa(b.Tries), timestamp(b.NextTry), b.Problem,
+		}
+	})
 
-var showDeadLetters = table("There are no dead letters.", "ID\tSTATE\tAGENT\tCALLER\tTASK\tDIED\tTRIES\tPROBLEM", func(l push.DeadLetter) []string {
-	return []string{l.ID, string(l.State), l.Agent, l.Caller, l.TaskID, timestamp(l.Died), strconv.Itoa(l.Tries), cmp.Or(l.Obstacle, l.Problem)}
-})
+var showDeadLetters = table("There are no dead letters.", "ID\tSTATE\tAGENT\tCALLER\tTASK\tDIED\tTRIES\tPROBLEM",
+	func(l push.DeadLetter) []string {
+		return []string{
+			l.ID, string(l.State), l.Agent, l.Caller, l.TaskID, timestamp(l.Died), strconv.Itoa(l.Tries), cmp.Or(l.Obstacle, l.Problem),
+		}
+	})

@@ -71,7 +71,9 @@ func (f policyTestFlags) describedUsers(cmd *cobra.Command, draft *registry.Work
 		return nil, err
 	}
 	for i, user := range users {
-		recorded, err := request(cmd, admin.RecordUser, admin.UserQuery{Named: admin.Named{Workspace: draft.ID, ID: user.Issuer}, Subject: user.Subject})
+		recorded, err := request(cmd, admin.RecordUser, admin.UserQuery{
+			Named: admin.Named{Workspace: draft.ID, ID: user.Issuer}, Subject: user.Subject,
+		})
 		if err != nil {
 			return nil, err
 		}
@@ -81,9 +83,13 @@ func (f policyTestFlags) describedUsers(cmd *cobra.Command, draft *registry.Work
 }
 
 func showReplay(w io.Writer, r trial.Report) {
-	table("No recorded hop would be decided differently.", "HOPS\tWAS\tWOULD BE\tRULE\tSOURCE\tTARGET\tSKILL\tOPERATION\tEXAMPLE", func(g trial.Group) []string {
-		return []string{strconv.Itoa(g.Hops), string(g.Was), cmp.Or(string(g.Now), "unknown"), g.Rule, g.Source, g.Target, g.Skill, g.Operation, g.Example}
-	})(w, slices.Concat(r.Changed, r.Unknown))
+	table("No recorded hop would be decided differently.", "HOPS\tWAS\tWOULD BE\tRULE\tSOURCE\tTARGET\tSKILL\tOPERATION\tEXAMPLE",
+		func(g trial.Group) []string {
+			return []string{
+				strconv.Itoa(g.Hops), string(g.Was), cmp.Or(string(g.Now), "unknown"),
+				g.Rule, g.Source, g.Target, g.Skill, g.Operation, g.Example,
+			}
+		})(w, slices.Concat(r.Changed, r.Unknown))
 	count := func(groups []trial.Group) (hops int) {
 		for _, g := range groups {
 			hops += g.Hops
@@ -93,6 +99,7 @@ func showReplay(w io.Writer, r trial.Report) {
 	fmt.Fprintf(w, "Of %d hops, %d would change, %d would not, %d cannot be told, and %d never reached the policy.\n",
 		r.Hops, count(r.Changed), r.Unchanged, count(r.Unknown), r.Unjudged)
 	if len(r.Unreplayable) > 0 {
-		fmt.Fprintf(w, "These rules cannot be replayed, because a message's data and metadata are never recorded: %s\n", strings.Join(r.Unreplayable, ", "))
+		fmt.Fprintf(w, "These rules cannot be replayed, because a message's data and metadata are never recorded: %s\n",
+			strings.Join(r.Unreplayable, ", "))
 	}
 }

@@ -47,7 +47,8 @@ func (p *replyPrinter) show(result rawjson.Value) {
 	if result.Get("append") != rawjson.True {
 		p.endLine()
 	}
-	for _, holder := range slices.AppendSeq([]rawjson.Value{result, result.Get("status", "message"), result.Get("artifact")}, result.Get("artifacts").Elements()) {
+	for _, holder := range slices.AppendSeq([]rawjson.Value{result, result.Get("status", "message"), result.Get("artifact")},
+		result.Get("artifacts").Elements()) {
 		for i, part := range slices.Collect(holder.Get("parts").Elements()) {
 			if i > 0 || holder != result.Get("artifact") {
 				p.endLine()

@@ -84,7 +84,8 @@ func auditKeyCommand() *cobra.Command {
 			return fmt.Errorf("the sealer could not make the key, and the old one still signs: %s", status.Problem)
 		}
 		return output(cmd, status.Made[len(status.Made)-1], func(w io.Writer, key signedlog.SigningKey) {
-			fmt.Fprintf(w, "The key %s (%s) signs from %s.\nGive auditors the new output of `hopgate audit pubkey`.\n", key.ID, key.Name, timestamp(key.Starts))
+			fmt.Fprintf(w, "The key %s (%s) signs from %s.\nGive auditors the new output of `hopgate audit pubkey`.\n",
+				key.ID, key.Name, timestamp(key.Starts))
 		})
 	})
 	afterFlag(cmd, &in)

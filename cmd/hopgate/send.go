@@ -89,7 +89,8 @@ func (f sendFlags) call(text string) a2a.Request {
 	if !f.data.IsZero() {
 		parts = append(parts, rawjson.MustParse(`{"kind":"data"}`).With(f.data, "data"))
 	}
-	message := rawjson.MustParse(`{"kind":"message","role":"user"}`).With(rawjson.String(uuid.NewString()), "messageId").With(rawjson.Array(parts...), "parts")
+	message := rawjson.MustParse(`{"kind":"message","role":"user"}`).With(rawjson.String(uuid.NewString()),
+		"messageId").With(rawjson.Array(parts...), "parts")
 	if f.task != "" {
 		message = message.With(rawjson.String(f.task), "taskId")
 	}

@@ -17,9 +17,10 @@ func sessionsCommand() *cobra.Command {
 		verb("timeline ID", "List a session's events, oldest first", timeline),
 		verb("show ID", "Say whether a session is killed or suspected of a loop", onNamed(admin.ShowSession, showSession)),
 		verb("kill ID", "Refuse a session's hops, and ask its open tasks to stop", onNamed(admin.KillSession, showKill)),
-		verb("tasks ID", "List a session's tasks that are not known to have ended", onNamed(admin.ListSessionTasks, func(w io.Writer, t admin.SessionTasks) {
-			showOpenTasks(w, t.Open)
-		})),
+		verb("tasks ID", "List a session's tasks that are not known to have ended",
+			onNamed(admin.ListSessionTasks, func(w io.Writer, t admin.SessionTasks) {
+				showOpenTasks(w, t.Open)
+			})),
 		verb("stop-tasks ID", "Ask a killed session's open tasks to stop", onNamed(admin.StopSessionTasks, showKill)),
 		verb("release ID", "Lift a session's kill and clear its history", onNamed(admin.ReleaseSession, showSession)),
 	)

@@ -9,7 +9,8 @@ var noon = time.Date(2030, 6, 15, 12, 0, 0, 0, time.UTC)
 
 func TestATimeIsADateOrADistanceFromNow(t *testing.T) {
 	for text, want := range map[string]string{
-		"90m": "2030-06-15T10:30:00Z", "7d": "2030-06-08T12:00:00Z", "2030-01-31": "2030-01-31T00:00:00Z", "2030-01-31T09:00:00+02:00": "2030-01-31T07:00:00Z",
+		"90m": "2030-06-15T10:30:00Z", "7d": "2030-06-08T12:00:00Z",
+		"2030-01-31": "2030-01-31T00:00:00Z", "2030-01-31T09:00:00+02:00": "2030-01-31T07:00:00Z",
 		"-2h": "", "0001-01-01": "", "01/02/2030": "", "7": "", "999999d": "",
 	} {
 		if got, err := parseTime(text, noon, ago); timestamp(got) != want || (err != nil) != (want == "") {
@@ -27,7 +28,8 @@ func FuzzATimeIsNeverLostOrOnTheWrongSideOfNow(f *testing.F) {
 		if err != nil {
 			return
 		}
-		if earlier, err := parseTime(text, noon, ago); err != nil || later.IsZero() || !later.Equal(earlier) && (later.Before(noon) || earlier.After(noon)) {
+		if earlier, err := parseTime(text, noon, ago); err != nil || later.IsZero() ||
+			!later.Equal(earlier) && (later.Before(noon) || earlier.After(noon)) {
 			t.Errorf("%q is %v ahead, and %v ago (%v)", text, later, earlier, err)
 		}
 	})

@@ -11,13 +11,15 @@ import (
 )
 
 func revealCommand() *cobra.Command {
-	return withJSON(verb("reveal TOKEN", "Print the value behind a PII token; this is audited", onNamed(admin.RevealToken, func(w io.Writer, entry screen.Entry) {
-		fmt.Fprintln(w, entry.Value)
-	})))
+	return withJSON(verb("reveal TOKEN", "Print the value behind a PII token; this is audited",
+		onNamed(admin.RevealToken, func(w io.Writer, entry screen.Entry) {
+			fmt.Fprintln(w, entry.Value)
+		})))
 }
 
 func eraseCommand() *cobra.Command {
-	return withJSON(verb("erase TOKEN", "Erase the value behind a PII token, for good", onNamed(admin.EraseToken, func(w io.Writer, erased admin.Erased) {
-		fmt.Fprintln(w, erased.Token, "no longer stands for anything")
-	})))
+	return withJSON(verb("erase TOKEN", "Erase the value behind a PII token, for good",
+		onNamed(admin.EraseToken, func(w io.Writer, erased admin.Erased) {
+			fmt.Fprintln(w, erased.Token, "no longer stands for anything")
+		})))
 }

@@ -17,16 +17,19 @@ func toolsCommand() *cobra.Command {
 		return []string{t.Name, toolState(t), timestamp(t.Since), t.Digest}
 	})
 	return noun("tools", "Review the tools of MCP servers",
-		naming(agentNames, verb("list SERVER", "List the tools that a server has listed to its callers", onNamed(admin.ListTools, showTools))),
+		naming(agentNames, verb("list SERVER", "List the tools that a server has listed to its callers",
+			onNamed(admin.ListTools, showTools))),
 		toolVerb("show SERVER TOOL", "Show a tool, by its name or digest, and what has changed in it", showTool),
-		toolVerb("accept SERVER DIGEST", "Accept the definition that `tools show` gave that digest for", func(cmd *cobra.Command, in admin.Named, digest string) error {
-			if len(digest) != 64 { // a server could make two definitions whose digests begin alike
-				return fmt.Errorf("give the whole digest, which `hopgate tools show %s TOOL` prints with the definition", in.ID)
-			}
-			return run(cmd, admin.AcceptTool, admin.NamedTool{Named: in, Digest: strings.ToLower(digest)}, func(w io.Writer, t admin.ToolInfo) {
-				fmt.Fprintf(w, "%s is accepted.\n", inert(cmp.Or(t.Name, "The tool"), ""))
-			})
-		}),
+		toolVerb("accept SERVER DIGEST", "Accept the definition that `tools show` gave that digest for",
+			func(cmd *cobra.Command, in admin.Named, digest string) error {
+				if len(digest) != 64 { // a server could make two definitions whose digests begin alike
+					return fmt.Errorf("give the whole digest, which `hopgate tools show %s TOOL` prints with the definition", in.ID)
+				}
+				return run(cmd, admin.AcceptTool, admin.NamedTool{Named: in, Digest: strings.ToLower(digest)},
+					func(w io.Writer, t admin.ToolInfo) {
+						fmt.Fprintf(w, "%s is accepted.\n", inert(cmp.Or(t.Name, "The tool"), ""))
+					})
+			}),
 	)
 }
 

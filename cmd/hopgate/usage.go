@@ -52,7 +52,8 @@ func showUsage(w io.Writer, page admin.UsagePage) {
 	if page.More > 0 {
 		fmt.Fprintf(w, "There are %d more rows, which --offset reaches.\n", page.More)
 	}
-	fmt.Fprintf(w, "From %s to %s: %d calls, %d tokens, %s\n", page.FirstDay, page.LastDay, page.Total.Calls, page.Total.Tokens, page.Total.Money.Price())
+	fmt.Fprintf(w, "From %s to %s: %d calls, %d tokens, %s\n",
+		page.FirstDay, page.LastDay, page.Total.Calls, page.Total.Tokens, page.Total.Money.Price())
 	if page.Behind {
 		fmt.Fprintln(w, "Sealing is behind, so the newest hops are not counted. `hopgate doctor` may say why.")
 	}

@@ -36,7 +36,8 @@ func toolCalls(characters int) func(int) string {
 	var bodies [5]string
 	for i := range bodies {
 		bodies[i] = fmt.Sprintf(`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"skill-%d","arguments":{"text":%q},"_meta":{`+
-			`"io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{}}}}`, i, prose(characters))
+			`"io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{}}}}`,
+			i, prose(characters))
 	}
 	return func(n int) string { return bodies[n%len(bodies)] }
 }
@@ -48,7 +49,8 @@ func stubAgent(notify chan<- rawjson.Value) http.Handler {
 		`"artifacts":[{"artifactId":"a-1","parts":[{"kind":"text","text":"%[2]s"}]}]}}`
 	const task10 = `{"jsonrpc":"2.0","id":1,"result":{"task":{"id":"%[1]s","contextId":"c-%[1]s","status":{"state":"TASK_STATE_COMPLETED"},` +
 		`"artifacts":[{"artifactId":"a-1","parts":[{"text":"%[2]s"}]}]}}}`
-	const message = `{"jsonrpc":"2.0","id":1,"result":{"kind":"message","messageId":"%s","role":"agent","parts":[{"kind":"text","text":"completed: %s"}]}}`
+	const message = `{"jsonrpc":"2.0","id":1,"result":{"kind":"message","messageId":"%s","role":"agent",` +
+		`"parts":[{"kind":"text","text":"completed: %s"}]}}`
 	const toolResult = `{"jsonrpc":"2.0","id":1,"result":{"resultType":"complete","content":[{"type":"text","text":"%s completed: %s"}]}}`
 	answer := func(format, text string) http.HandlerFunc {
 		return func(w http.ResponseWriter, r *http.Request) {
@@ -72,7 +74,8 @@ func stubAgent(notify chan<- rawjson.Value) http.Handler {
 	mux.HandleFunc("POST /webhook", func(_ http.ResponseWriter, r *http.Request) { _, _ = io.Copy(io.Discard, r.Body) })
 	mux.HandleFunc("POST /stream/{events}", stream)
 	mux.HandleFunc("GET /.well-known/agent-card.json", func(w http.ResponseWriter, r *http.Request) {
-		fmt.Fprintf(w, `{"name":"Stub","description":%q,"version":"1","protocolVersion":"0.3.0","url":"http://%s/","capabilities":{"streaming":true},`+
+		fmt.Fprintf(w, `{"name":"Stub","description":%q,"version":"1","protocolVersion":"0.3.0",`+
+			`"url":"http://%s/","capabilities":{"streaming":true},`+
 			`"defaultInputModes":["text/plain"],"defaultOutputModes":["text/plain"],`+
 			`"skills":[{"id":"skill-0","name":"Skill","description":"Does nothing.","tags":[]}]}`, prose(500), r.Host)
 	})
@@ -86,7 +89,8 @@ func stream(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Type", "text/event-stream")
 	id := uuid.NewString()
 	emit := func(kind, members string) {
-		fmt.Fprintf(w, "data: {\"jsonrpc\":\"2.0\",\"id\":1,\"result\":{\"kind\":%q,\"taskId\":%q,\"contextId\":%q,%s}}\n\n", kind, id, "c-"+id, members)
+		fmt.Fprintf(w, "data: {\"jsonrpc\":\"2.0\",\"id\":1,\"result\":{\"kind\":%q,\"taskId\":%q,\"contextId\":%q,%s}}\n\n",
+			kind, id, "c-"+id, members)
 		_ = http.NewResponseController(w).Flush()
 	}
 	events, _ := strconv.Atoi(r.PathValue("events"))

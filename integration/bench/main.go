@@ -41,11 +41,13 @@ var suites = []struct {
 }
 
 func main() {
-	flag.Func("beside", "also measure another gateway, which forwards to the stub agent: its `URL` and, after a comma, its bearer key; repeatable", func(value string) error {
-		url, key, _ := strings.Cut(value, ",")
-		others = append(others, trial{name: url, url: url, key: key, body: sends(1000)})
-		return nil
-	})
+	flag.Func("beside",
+		"also measure another gateway, which forwards to the stub agent: its `URL` and, after a comma, its bearer key; repeatable",
+		func(value string) error {
+			url, key, _ := strings.Cut(value, ",")
+			others = append(others, trial{name: url, url: url, key: key, body: sends(1000)})
+			return nil
+		})
 	flag.Parse()
 	run := benchmark
 	if *proxy != "" {
@@ -71,7 +73,8 @@ func benchmark() error {
 		return bed.soak(*soak)
 	}
 
-	fmt.Printf("Hopgate has a key, %d policy rules, REDACT, a session, the chain and synced audit writes, with the sealer running.\n", policyRules)
+	fmt.Printf("Hopgate has a key, %d policy rules, REDACT, a session, the chain and synced audit writes, with the sealer running.\n",
+		policyRules)
 	fmt.Printf("Load, gateway and agent share %d cores. Medians of %d rounds of %v.\n", runtime.NumCPU(), *rounds, *window)
 	for _, suite := range suites {
 		if !chosen.MatchString(suite.name) {

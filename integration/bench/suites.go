@@ -31,7 +31,8 @@ func (bed *testbed) hops(out *report) error {
 	added := func(i int) float64 { return ms(single[i].p50 - single[0].p50) }
 	out.row("A 1 KB message\tadded p50, 1 connection\tof the synced proxy\thops/s, 64 connections\tof the bare proxy")
 	for i := 1; i < len(trials); i++ {
-		out.row("%s\t%.2f ms\t%.2f×\t%.0f\t%.0f%%", trials[i].name, added(i), added(i)/added(2), loaded[i].perSecond, 100*loaded[i].perSecond/loaded[1].perSecond)
+		out.row("%s\t%.2f ms\t%.2f×\t%.0f\t%.0f%%",
+			trials[i].name, added(i), added(i)/added(2), loaded[i].perSecond, 100*loaded[i].perSecond/loaded[1].perSecond)
 	}
 	return nil
 }
@@ -58,7 +59,8 @@ func (bed *testbed) kinds(out *report) error {
 	results, err := compare(64, trials...)
 	out.row("A hop with\thops/s, 64 connections\tof the first\tof the bare proxy")
 	for i, r := range results {
-		out.row("%s\t%.0f\t%.0f%%\t%.0f%%", trials[i].name, r.perSecond, 100*r.perSecond/results[0].perSecond, 100*r.perSecond/results[len(results)-1].perSecond)
+		out.row("%s\t%.0f\t%.0f%%\t%.0f%%",
+			trials[i].name, r.perSecond, 100*r.perSecond/results[0].perSecond, 100*r.perSecond/results[len(results)-1].perSecond)
 	}
 	return err
 }
@@ -74,7 +76,8 @@ func (bed *testbed) sizes(out *report) error {
 	results, err := compare(1, trials...)
 	out.row("A message of\tp50\tmore than the smallest\tp50 of the bare proxy")
 	for i := 0; i < len(results); i += 2 {
-		out.row("%s\t%.2f ms\t%.2f ms\t%.2f ms", trials[i].name, ms(results[i].p50), ms(results[i].p50-results[0].p50), ms(results[i+1].p50))
+		out.row("%s\t%.2f ms\t%.2f ms\t%.2f ms",
+			trials[i].name, ms(results[i].p50), ms(results[i].p50-results[0].p50), ms(results[i+1].p50))
 	}
 	return err
 }
@@ -121,9 +124,12 @@ func (bed *testbed) notifications() (trial, error) {
 	}
 	callback, text := <-bed.pushConfigs, prose(1000)
 	var sent atomic.Int64
-	return trial{name: "a push notification", url: callback.Get("url").Text(), key: callback.Get("token").Text(), want: "{", serial: true, body: func(int) string {
-		return fmt.Sprintf(`{"kind":"task","id":"pushed","status":{"state":"working","message":{"messageId":"m%d","parts":[{"kind":"text","text":%q}]}}}`, sent.Add(1), text)
-	}}, nil
+	const task = `{"kind":"task","id":"pushed","status":{"state":"working",` +
+		`"message":{"messageId":"m%d","parts":[{"kind":"text","text":%q}]}}}`
+	return trial{
+		name: "a push notification", url: callback.Get("url").Text(), key: callback.Get("token").Text(), want: "{", serial: true,
+		body: func(int) string { return fmt.Sprintf(task, sent.Add(1), text) },
+	}, nil
 }
 
 func (bed *testbed) streams(out *report) error {

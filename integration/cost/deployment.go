@@ -56,7 +56,9 @@ func newDeployment(ctx context.Context, dir, agent string, l load) (*deployment,
 		close:   table.Close,
 	}
 	for i := range d.sealers {
-		d.sealers[i] = signedlog.NewSealer(d.sealing, d.sealing, search.NewIndexer(d.sealing), signedlog.Hooks{Sealed: func(int, time.Duration) { _, _ = d.sealing.Write(sealerLine) }})
+		d.sealers[i] = signedlog.NewSealer(d.sealing, d.sealing, search.NewIndexer(d.sealing), signedlog.Hooks{
+			Sealed: func(int, time.Duration) { _, _ = d.sealing.Write(sealerLine) },
+		})
 	}
 	log := emf.NewHandler(d.send, "Hopgate-0123abcd")
 	options := gateway.Options{
@@ -94,7 +96,8 @@ func (d *deployment) configure(ctx context.Context, g *gateway.Gateway, agent st
 func answer(w http.ResponseWriter, _ *http.Request) {
 	time.Sleep(peerTime) // cached configuration ages meanwhile, as it would
 	w.Header().Set("Content-Type", "application/json")
-	fmt.Fprintf(w, `{"jsonrpc":"2.0","id":1,"result":{"kind":"task","id":"%s","contextId":"%s","status":{"state":"completed"}}}`, uuid.NewString(), uuid.NewString())
+	fmt.Fprintf(w, `{"jsonrpc":"2.0","id":1,"result":{"kind":"task","id":"%s","contextId":"%s","status":{"state":"completed"}}}`,
+		uuid.NewString(), uuid.NewString())
 }
 
 // hop sends one message through each instance. The skills cycle too slowly to be a loop.

@@ -36,13 +36,15 @@ func reportStreams(ctx context.Context) error {
 	agent := httptest.NewServer(http.HandlerFunc(streamTask))
 	defer agent.Close()
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 3, ' ', 0)
-	fmt.Fprintf(table, "\nA stream, under a limit of %d, with so many open\tWrite units\tRead units\tDynamoDB, dollars a million\n", openCallLimit)
+	fmt.Fprintf(table, "\nA stream, under a limit of %d, with so many open\tWrite units\tRead units\tDynamoDB, dollars a million\n",
+		openCallLimit)
 	for _, open := range []int{10, 5000} {
 		used, err := measureStreams(ctx, agent.URL, open)
 		if err != nil {
 			return err
 		}
-		fmt.Fprintf(table, "%d\t%.2f\t%.2f\t%.2f\n", open, used.writes/measuredStreams, used.reads/measuredStreams, 1e6*used.dynamoDB()/measuredStreams)
+		fmt.Fprintf(table, "%d\t%.2f\t%.2f\t%.2f\n",
+			open, used.writes/measuredStreams, used.reads/measuredStreams, 1e6*used.dynamoDB()/measuredStreams)
 	}
 	return table.Flush()
 }
@@ -79,7 +81,8 @@ func measureStreams(ctx context.Context, agent string, open int) (_ usage, err e
 		Observe: func(context.Context, *audit.Event, error) {},
 	})
 	if _, err := admin.New(g.Pipeline, nil).Apply(ctx, admin.Root, admin.Application{File: fmt.Sprintf(
-		`workspaces: [{id: support, limits: {max-open-calls: %d}, keys: [{id: planner, sha256: %s}], agents: [{id: researcher, endpoint: %q, protocol: "0.3"}]}]`,
+		`workspaces: [{id: support, limits: {max-open-calls: %d}, `+
+			`keys: [{id: planner, sha256: %s}], agents: [{id: researcher, endpoint: %q, protocol: "0.3"}]}]`,
 		openCallLimit, registry.HashOf(key), agent)}); err != nil {
 		return usage{}, err
 	}
@@ -113,7 +116,8 @@ func holdLeases(ctx context.Context, table store.Store, n int) error {
 func sendStreams(ctx context.Context, handler http.Handler, key string, n int) error {
 	for range n {
 		request := httptest.NewRequestWithContext(ctx, http.MethodPost, "/a2a/researcher/message:stream", strings.NewReader(
-			`{"jsonrpc":"2.0","id":1,"method":"message/stream","params":{"message":{"role":"user","parts":[{"kind":"text","text":"Summarize the report."}]}}}`))
+			`{"jsonrpc":"2.0","id":1,"method":"message/stream",`+
+				`"params":{"message":{"role":"user","parts":[{"kind":"text","text":"Summarize the report."}]}}}`))
 		request.Header.Set("Authorization", "Bearer "+key)
 		response := httptest.NewRecorder()
 		if handler.ServeHTTP(response, request); !strings.Contains(response.Body.String(), "completed") {

@@ -86,7 +86,8 @@ func (p *treePeer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		status = `{"state":"working"}`
 	}
 	w.Header().Set("Content-Type", "application/json")
-	fmt.Fprintf(w, `{"jsonrpc":"2.0","id":1,"result":{"kind":"task","id":"%s","contextId":"%s","status":%s}}`, uuid.NewString(), uuid.NewString(), status)
+	fmt.Fprintf(w, `{"jsonrpc":"2.0","id":1,"result":{"kind":"task","id":"%s","contextId":"%s","status":%s}}`,
+		uuid.NewString(), uuid.NewString(), status)
 }
 
 func (l treeLoad) measure(ctx context.Context) (cost treeCost, err error) {
@@ -107,7 +108,9 @@ func (l treeLoad) measure(ctx context.Context) (cost treeCost, err error) {
 	m, peer := &treeMeter{meter: &meter{Store: table, together: 1}, byPartition: map[string]float64{}}, new(treePeer)
 	agent := httptest.NewServer(peer)
 	defer agent.Close()
-	g := gateway.New(gateway.Options{Store: m, Wrapper: keys, Egress: &egress.Guard{Rules: egress.Rules{AllowHTTP: true, AllowLoopback: true}}})
+	g := gateway.New(gateway.Options{
+		Store: m, Wrapper: keys, Egress: &egress.Guard{Rules: egress.Rules{AllowHTTP: true, AllowLoopback: true}},
+	})
 	token, planner, researcher := registry.NewSecret(), registry.NewSecret(), registry.NewSecret()
 	operators := httptest.NewServer(admin.New(g.Pipeline, func(context.Context) (string, error) { return token, nil }).Handler())
 	defer operators.Close()
@@ -153,14 +156,17 @@ func reportTrees(ctx context.Context) error {
 		return err
 	}
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 3, ' ', 0)
-	fmt.Fprintln(table, "\nHops in the tree\tSiblings open\tExtra write units\tExtra read units\tExtra round trips\tExtra dollars a million\tHops/s under one parent")
+	fmt.Fprintln(table,
+		"\nHops in the tree\tSiblings open\tExtra write units\tExtra read units\tExtra round trips\tExtra dollars a million\tHops/s under one parent")
 	for _, l := range []treeLoad{{10, 0}, {300, 0}, {10_000, 0}, {300, 30}, {300, 99}} {
 		cost, err := l.measure(ctx)
 		if err != nil {
 			return err
 		}
 		trips := cost.trips - plain.trips
-		extra := usage{writes: cost.writes - plain.writes, reads: cost.reads - plain.reads, busy: time.Duration(trips * float64(roundTripTime))}
+		extra := usage{
+			writes: cost.writes - plain.writes, reads: cost.reads - plain.reads, busy: time.Duration(trips * float64(roundTripTime)),
+		}
 		fmt.Fprintf(table, "%d\t%d\t%.1f\t%.1f\t%.1f\t%.2f\t%.0f\n", l.hops, l.open, extra.writes, extra.reads, trips,
 			1e6*(extra.dynamoDB()+extra.lambda(api.Send)), partitionUnits/cost.hottest)
 	}

@@ -49,7 +49,9 @@ func TestAWaitingApprovalOutlastsARoutineRotationButNotALeak(t *testing.T) {
 		"one rotation":  {func(*world) {}, []string{">Delivered<"}, 1},
 		"two rotations": {func(w *world) { w.rotate(nil) }, []string{">Delivered<"}, 1},
 		"a leak":        {func(w *world) { w.rotate(new(0)) }, []string{">Never sent<", "was rotated"}, 0},
-		"a revocation":  {func(w *world) { operate(w, admin.RevokeKey, admin.Named{Workspace: "acme", ID: "planner"}) }, []string{">Never sent<", "revoked"}, 0},
+		"a revocation": {
+			func(w *world) { operate(w, admin.RevokeKey, admin.Named{Workspace: "acme", ID: "planner"}) }, []string{">Never sent<", "revoked"}, 0,
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			inWorld(t, approvals("timeout-seconds: 604800"), func(w *world) {

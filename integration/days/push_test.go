@@ -16,7 +16,8 @@ func TestANotificationIsTriedForADayAndThenIsADeadLetter(t *testing.T) {
 		callback := w.postsTo("/agent")[0].body.Get("params", "configuration", "pushNotificationConfig")
 		began, all := time.Now(), admin.LetterSearch{Paged: admin.Paged{Workspace: "acme"}}
 		w.contains("the notification", w.do(w.Context(), http.MethodPost, callback.Get("url").Text(),
-			`{"kind":"task","id":"t","contextId":"c","status":{"state":"completed"}}`, "X-A2A-Notification-Token", callback.Get("token").Text()), "200 ")
+			`{"kind":"task","id":"t","contextId":"c","status":{"state":"completed"}}`,
+			"X-A2A-Notification-Token", callback.Get("token").Text()), "200 ")
 		id := w.postsTo("/webhook")[0].id
 
 		pass(22 * time.Hour)

@@ -137,8 +137,9 @@ func (w *world) do(ctx context.Context, method, address, body, header, value str
 
 // send sends the agent a message with the given configuration.
 func (w *world) send(ctx context.Context, configuration string) string {
-	return w.do(ctx, http.MethodPost, "/a2a/payments/message:send", `{"jsonrpc":"2.0","id":1,"method":"message/send","params":{"configuration":`+configuration+
-		`,"message":{"messageId":"m","role":"user","parts":[{"kind":"text","text":"Refund order 7"}]}}}`, "Authorization", "Bearer "+secret)
+	return w.do(ctx, http.MethodPost, "/a2a/payments/message:send",
+		`{"jsonrpc":"2.0","id":1,"method":"message/send","params":{"configuration":`+configuration+
+			`,"message":{"messageId":"m","role":"user","parts":[{"kind":"text","text":"Refund order 7"}]}}}`, "Authorization", "Bearer "+secret)
 }
 
 func (w *world) contains(what string, got any, wants ...string) {

@@ -31,7 +31,8 @@ var apiHost = regexp.MustCompile(`^https://(\w+)\.execute-api\.[^/]+`)
 func find(t *testing.T, stack string) gateway {
 	t.Helper()
 	g := gateway{T: t, stack: stack, outputs: map[string]string{}}
-	for _, output := range aws[[][2]string](t, "Stacks[0].Outputs[].[OutputKey,OutputValue]", "cloudformation", "describe-stacks", "--stack-name", stack) {
+	for _, output := range aws[[][2]string](t, "Stacks[0].Outputs[].[OutputKey,OutputValue]",
+		"cloudformation", "describe-stacks", "--stack-name", stack) {
 		g.outputs[output[0]] = output[1]
 	}
 	g.url = apiHost.ReplaceAllString(g.outputs["URL"], endpoint+"/_aws/execute-api/$1")
@@ -106,7 +107,8 @@ func newTenant(g gateway) *tenant {
 	agent := httptest.NewServer(http.HandlerFunc(n.serveAgent))
 	g.Cleanup(agent.Close)
 	g.cli("apply", save(g.T, fmt.Sprintf(`workspaces: [{id: %s, pii: {action: REDACT}, approval: {required-skills: [pay], timeout-seconds: 3600},
-  agents: [{id: researcher, endpoint: %q, protocol: "0.3", skills: [greet, pay], auth: {scheme: HTTP, credential-env: CREDENTIAL}}]}]`, n.workspace, agent.URL)))
+  agents: [{id: researcher, endpoint: %q, protocol: "0.3", skills: [greet, pay], auth: {scheme: HTTP, credential-env: CREDENTIAL}}]}]`,
+		n.workspace, agent.URL)))
 	n.key = g.cli("keys", "create", "planner", "--agent", "planner", "-w", n.workspace)
 	eventually(g.T, "the sealer has published its key", func() bool {
 		_, err := try(g.env(), "bin/hopgate", "audit", "pubkey")
@@ -129,7 +131,8 @@ func (n *tenant) serveAgent(w http.ResponseWriter, r *http.Request) {
 		n.payments.Add(1)
 	}
 	w.Header().Set("Content-Type", "application/json")
-	fmt.Fprintf(w, `{"jsonrpc":"2.0","id":%s,"result":{"kind":"task","id":%q,"contextId":%[2]q,"status":{"state":"completed"}}}`, call.Get("id"), rand.Text())
+	fmt.Fprintf(w, `{"jsonrpc":"2.0","id":%s,"result":{"kind":"task","id":%q,"contextId":%[2]q,"status":{"state":"completed"}}}`,
+		call.Get("id"), rand.Text())
 }
 
 // wantServedBy makes a hop, and wants it sealed onto the chain that the tenant had, under the same key.

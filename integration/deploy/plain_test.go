@@ -49,7 +49,8 @@ func TestThePlainTemplate(t *testing.T) {
 		topic := aws[string](t, "TopicArn", "sns", "create-topic", "--name", "plain")
 		run(t, "aws", "cloudformation", "deploy", "--stack-name", "Restored", "--template-file", dist+"/template.json", "--s3-bucket", codeBucket,
 			"--capabilities", "CAPABILITY_NAMED_IAM", "--parameter-overrides", "CodeBucket="+codeBucket, "ProtectTable=true",
-			"AdoptTableStream="+first.outputs["TableStream"], "AdoptSigningKey="+first.outputs["SigningKey"], "AdoptWrappingKey="+first.outputs["WrappingKey"],
+			"AdoptTableStream="+first.outputs["TableStream"], "AdoptSigningKey="+first.outputs["SigningKey"],
+			"AdoptWrappingKey="+first.outputs["WrappingKey"],
 			"AlarmTopic="+topic, "AccessLog=true", "LogRetentionDays=7", "MailFrom=approvals@example.com", "AllowRanges=10.1.0.0/16,fd12::/32",
 			"AuditArchive=true", "ThrottleRate=1", "ThrottleBurst=20")
 		second := find(t, "Restored")
@@ -61,7 +62,8 @@ func TestThePlainTemplate(t *testing.T) {
 			`\"allow-ranges\":[\"10.1.0.0/16\",\"fd12::/32\"]`, `\"mail-from\":\"approvals@example.com\"`, `\"deployment\":\"Restored-`)
 		eventually(t, "the throttle refuses a call in the gateway's words", func() bool {
 			response, body := second.send("no-key", "greet") //nolint:bodyclose // send has closed it
-			return response.StatusCode == http.StatusServiceUnavailable && response.Header.Get("Retry-After") == "1" && strings.Contains(body, "A2A_OVERLOADED")
+			return response.StatusCode == http.StatusServiceUnavailable &&
+				response.Header.Get("Retry-After") == "1" && strings.Contains(body, "A2A_OVERLOADED")
 		})
 	})
 
@@ -70,7 +72,8 @@ func TestThePlainTemplate(t *testing.T) {
 		cdk := must(filepath.Abs(strings.TrimSpace(run(t, "make", "--silent", "--no-print-directory", "--eval", "cli:;@echo $(CDK)", "cli"))))(t)
 		// The packages are installed already, and the CLI is the pinned one.
 		run(t, "bash", "-ec", "cd examples/cdk\n"+strings.NewReplacer("npm ci\n", "", "BUCKET", codeBucket, "npx aws-cdk deploy",
-			cdk+" deploy --require-approval never --output "+t.TempDir()+" --context template="+dist+"/template.json").Replace(example(t, "npx aws-cdk")))
+			cdk+" deploy --require-approval never --output "+t.TempDir()+" --context template="+dist+"/template.json").
+			Replace(example(t, "npx aws-cdk")))
 		g := find(t, "Agents")
 		g.wantAlarmsTo(g.resources("SNS::Topic")[0])
 		newTenant(g).askToPay(g)(g)

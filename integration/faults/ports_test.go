@@ -105,11 +105,12 @@ func (p *ports) Transact(ctx context.Context, puts ...*store.Put) error {
 		return err
 	}
 	copies := clone(puts)
-	return p.suffer(ctx, call{name: "Transact:" + describe(puts), writes: true}, func() error { return transact(ctx, puts) }, func(ctx context.Context, how landing) {
-		if how != twice {
-			_ = transact(ctx, copies)
-		}
-	})
+	return p.suffer(ctx, call{name: "Transact:" + describe(puts), writes: true}, func() error { return transact(ctx, puts) },
+		func(ctx context.Context, how landing) {
+			if how != twice {
+				_ = transact(ctx, copies)
+			}
+		})
 }
 
 func (p *ports) Query(ctx context.Context, r store.Range) iter.Seq2[store.Item, error] {

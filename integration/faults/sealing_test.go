@@ -49,7 +49,9 @@ var sealing = scenario{"sealing", redact, func(w *world) {
 // checkCopies wants each checkpoint of an export in the locked bucket.
 func (d *onRig) checkCopies(export string) {
 	bucket := d.rig.Output("Checkpoints")
-	copies, err := s3.NewFromConfig(d.rig.Moto.Config()).ListObjectsV2(d.running, &s3.ListObjectsV2Input{Bucket: &bucket, Prefix: new("checkpoints/acme/")})
+	copies, err := s3.NewFromConfig(d.rig.Moto.Config()).ListObjectsV2(d.running, &s3.ListObjectsV2Input{
+		Bucket: &bucket, Prefix: new("checkpoints/acme/"),
+	})
 	d.must(err)
 	if got, want := len(copies.Contents), strings.Count(export, `"type":"checkpoint"`); got != want {
 		d.Errorf("the bucket has %d of the chain's %d checkpoints", got, want)

@@ -27,7 +27,8 @@ func (w *world) workAsTool(r *http.Request, method string, params rawjson.Value)
 
 func toTools(verb, members, capabilities string) request {
 	return request{agent: "tools", verb: verb, header: keyed(), body: fmt.Sprintf(
-		`{%s"_meta":{"io.modelcontextprotocol/protocolVersion":%q,"io.modelcontextprotocol/clientCapabilities":%s}}`, members, mcp.Stateless, capabilities)}
+		`{%s"_meta":{"io.modelcontextprotocol/protocolVersion":%q,"io.modelcontextprotocol/clientCapabilities":%s}}`,
+		members, mcp.Stateless, capabilities)}
 }
 
 var refundTool = `"name":"refund","arguments":{"to":"` + callersPII + large + `"},`

@@ -104,7 +104,8 @@ func play10(call *a2asrv.ExecutorContext, command string) (events []a2a.Event) {
 	case "reply":
 		return []a2a.Event{a2a.NewMessage(a2a.MessageRoleAgent, call.Message.Parts...)}
 	case "ask":
-		return append(events, a2a.NewStatusUpdateEvent(call, a2a.TaskStateInputRequired, a2a.NewMessage(a2a.MessageRoleAgent, a2a.NewTextPart(question))))
+		return append(events,
+			a2a.NewStatusUpdateEvent(call, a2a.TaskStateInputRequired, a2a.NewMessage(a2a.MessageRoleAgent, a2a.NewTextPart(question))))
 	case "wait":
 		return events
 	}

@@ -43,8 +43,10 @@ workspaces:
 		if token != "" {
 			header.Set("X-Hopgate-User", "Bearer "+token)
 		}
-		got := fetch(t, caller, http.MethodPost, gateway.URL+"/a2a/middle", header, fmt.Sprintf(`{"jsonrpc":"2.0","id":1,"method":"message/send","params":{
-			"message":{"kind":"message","role":"user","messageId":%q,"parts":[{"kind":"text","text":"Oslo"}]},"configuration":{"blocking":true}}}`, rand.Text()))
+		got := fetch(t, caller, http.MethodPost, gateway.URL+"/a2a/middle", header,
+			fmt.Sprintf(`{"jsonrpc":"2.0","id":1,"method":"message/send","params":{
+			"message":{"kind":"message","role":"user","messageId":%q,"parts":[{"kind":"text","text":"Oslo"}]},"configuration":{"blocking":true}}}`,
+				rand.Text()))
 		if !strings.Contains(got.body, text) {
 			t.Fatalf("for %s: got %d %s; want %s", who, got.status, got.body, text)
 		}

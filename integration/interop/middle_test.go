@@ -71,7 +71,8 @@ func startProgram(command func() *exec.Cmd) func(*testing.T, string) string {
 // startLangGraph runs LangGraph's own server, in a directory that it may write to.
 func startLangGraph(t *testing.T, key string) string {
 	port := freePort(t)
-	server := pythonTool("sdk10", "langgraph", "dev", "--no-browser", "--no-reload", "--n-jobs-per-worker", "8", "--host", "127.0.0.1", "--port", port)
+	server := pythonTool("sdk10", "langgraph", "dev", "--no-browser", "--no-reload",
+		"--n-jobs-per-worker", "8", "--host", "127.0.0.1", "--port", port)
 	server.Dir, server.Stdout, server.Stderr = t.TempDir(), t.Output(), t.Output()
 	server.Env = append(server.Env, "GATEWAY="+gateway.URL, "KEY="+key, "HOME="+server.Dir, "LOG_LEVEL=ERROR",
 		"PYTHONPATH="+absolute("python")+string(os.PathListSeparator)+absolute("python/sdk10"))

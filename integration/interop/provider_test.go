@@ -39,7 +39,9 @@ func startProvider(t *testing.T, audience string) provider {
 
 // machine returns the function that gives a client its own token.
 func (p provider) machine(id string) func(context.Context) (string, error) {
-	grant := clientcredentials.Config{ClientID: id, ClientSecret: "secret-of-" + id, TokenURL: p.url + "/token", EndpointParams: url.Values{"resource": {resource}}}
+	grant := clientcredentials.Config{
+		ClientID: id, ClientSecret: "secret-of-" + id, TokenURL: p.url + "/token", EndpointParams: url.Values{"resource": {resource}},
+	}
 	tokens := grant.TokenSource(p.Context())
 	return func(context.Context) (string, error) {
 		token, err := tokens.Token()

@@ -51,10 +51,11 @@ func addGoTools(server *mcp.Server) {
 	type arguments = map[string]string
 	add := func(name string, run func(context.Context, *mcp.CallToolRequest, arguments) (*mcp.CallToolResult, error)) {
 		schema := json.RawMessage(`{"type":"object","properties":{"text":{"type":"string","x-mcp-header":"Text"}}}`)
-		mcp.AddTool(server, &mcp.Tool{Name: name, InputSchema: schema}, func(ctx context.Context, r *mcp.CallToolRequest, a arguments) (*mcp.CallToolResult, any, error) {
-			result, err := run(ctx, r, a)
-			return result, nil, err
-		})
+		mcp.AddTool(server, &mcp.Tool{Name: name, InputSchema: schema},
+			func(ctx context.Context, r *mcp.CallToolRequest, a arguments) (*mcp.CallToolResult, any, error) {
+				result, err := run(ctx, r, a)
+				return result, nil, err
+			})
 	}
 	say := func(text string) *mcp.CallToolResult {
 		return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: text}}}
@@ -72,7 +73,9 @@ func addGoTools(server *mcp.Server) {
 		})
 	}
 	add("work", func(ctx context.Context, r *mcp.CallToolRequest, a arguments) (*mcp.CallToolResult, error) {
-		err := r.Session.NotifyProgress(ctx, &mcp.ProgressNotificationParams{ProgressToken: r.Params.GetProgressToken(), Progress: 1, Message: "Asking " + address})
+		err := r.Session.NotifyProgress(ctx, &mcp.ProgressNotificationParams{
+			ProgressToken: r.Params.GetProgressToken(), Progress: 1, Message: "Asking " + address,
+		})
 		<-ctx.Done()
 		close(cancelled(a["job"]))
 		return say("Cancelled"), err
@@ -90,8 +93,12 @@ func addGoTools(server *mcp.Server) {
 			return say(string(answers)), err
 		}
 		return &mcp.CallToolResult{RequestState: "asked", InputRequests: mcp.InputRequestMap{
-			"question": &mcp.ElicitParams{Message: question, RequestedSchema: json.RawMessage(`{"type":"object","properties":{"city":{"type":"string"}}}`)},
-			"weather":  &mcp.CreateMessageParams{Messages: []*mcp.SamplingMessage{{Role: "user", Content: &mcp.TextContent{Text: "Weather?"}}}, MaxTokens: 10},
+			"question": &mcp.ElicitParams{
+				Message: question, RequestedSchema: json.RawMessage(`{"type":"object","properties":{"city":{"type":"string"}}}`),
+			},
+			"weather": &mcp.CreateMessageParams{
+				Messages: []*mcp.SamplingMessage{{Role: "user", Content: &mcp.TextContent{Text: "Weather?"}}}, MaxTokens: 10,
+			},
 		}}, nil
 	})
 	add("touch", func(ctx context.Context, _ *mcp.CallToolRequest, _ arguments) (*mcp.CallToolResult, error) {

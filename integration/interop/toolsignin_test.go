@@ -31,8 +31,10 @@ workspaces:
 
 	for name, want := range map[string]string{"ana": "seven", "ben": "A2A_POLICY_DENIED"} {
 		signIn, err := auth.NewAuthorizationCodeHandler(&auth.AuthorizationCodeHandlerConfig{
-			PreregisteredClient: &oauthex.ClientCredentials{ClientID: "portal", ClientSecretAuth: &oauthex.ClientSecretAuth{ClientSecret: "secret-of-portal"}},
-			RedirectURL:         corp.url + "/portal",
+			PreregisteredClient: &oauthex.ClientCredentials{
+				ClientID: "portal", ClientSecretAuth: &oauthex.ClientSecretAuth{ClientSecret: "secret-of-portal"},
+			},
+			RedirectURL: corp.url + "/portal",
 			AuthorizationCodeFetcher: func(_ context.Context, to *auth.AuthorizationArgs) (*auth.AuthorizationResult, error) {
 				back := corp.signIn(name, to.URL).url.Query()
 				return &auth.AuthorizationResult{Code: back.Get("code"), State: back.Get("state"), Iss: back.Get("iss")}, nil

@@ -184,7 +184,9 @@ func (r *Rig) describe(service string, request *http.Request, body []byte) []acc
 	case service == "s3" && request.Method == http.MethodGet:
 		asked = access{Action: "s3:GetObject", Resource: "arn:aws:s3:::" + request.URL.Path[1:]}
 	case service == "ses" && request.URL.Path == "/v2/email/outbound-emails":
-		asked = access{"ses:SendEmail", arn("ses", "identity/"+p.FromEmailAddress), map[string][]string{"ses:FromAddress": {p.FromEmailAddress}}}
+		asked = access{
+			"ses:SendEmail", arn("ses", "identity/"+p.FromEmailAddress), map[string][]string{"ses:FromAddress": {p.FromEmailAddress}},
+		}
 	case service == "states":
 		asked.Resource = p.StateMachine
 	case service == "lambda" && strings.Contains(request.URL.Path, "/account-settings"):

@@ -42,7 +42,8 @@ func TestAWarmHopMakesTwoRoundTripsToDynamoDBAndNoOtherCall(t *testing.T) {
 		w.peer = func(rw http.ResponseWriter, _ *http.Request) {
 			fmt.Fprint(rw, `{"jsonrpc":"2.0","id":1,"result":{"content":[{"type":"text","text":"Done"}]}}`)
 		}
-		wantTwoRoundTrips(t, w, "mcp", "/mcp/tools", `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"greet","arguments":{"with":"Hello"}}}`)
+		wantTwoRoundTrips(t, w, "mcp", "/mcp/tools",
+			`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"greet","arguments":{"with":"Hello"}}}`)
 	})
 }
 
@@ -51,9 +52,13 @@ func newTokenWorld(t testing.TB) *world {
 	provider := oidctest.Start(t)
 	w := worldNamed(t, "w"+rand.Text(), "{scheme: NONE}", "issuers: [{id: corp, url: '"+provider.URL+"', audience: hopgate, users: true}]")
 	t.Cleanup(func() { // or the doctor would find an issuer that has gone
-		must(admin.Apply.Call(context.WithoutCancel(t.Context()), w.admin(), admin.Application{File: "workspaces: [{id: " + w.workspace + "}]", Prune: true}))(t)
+		must(admin.Apply.Call(context.WithoutCancel(t.Context()), w.admin(), admin.Application{
+			File: "workspaces: [{id: " + w.workspace + "}]", Prune: true,
+		}))(t)
 	})
-	must(admin.CreateKey.Call(t.Context(), w.admin(), admin.NewKey{Named: admin.Named{Workspace: w.workspace, ID: "services"}, Issuer: "corp", Subject: "svc-*"}))(t)
+	must(admin.CreateKey.Call(t.Context(), w.admin(), admin.NewKey{
+		Named: admin.Named{Workspace: w.workspace, ID: "services"}, Issuer: "corp", Subject: "svc-*",
+	}))(t)
 	w.key = provider.Token(oidctest.Claims{"aud": "hopgate", "sub": "svc-planner"})
 	w.user = provider.Token(oidctest.Claims{"aud": "hopgate", "sub": "ana"})
 	return w
@@ -141,7 +146,8 @@ func TestEachHopPublishesItsMetricsInOneLogLine(t *testing.T) {
 	lines := slices.DeleteFunc(strings.Split(shared.Logs(), "\n"), func(line string) bool {
 		return !strings.Contains(line, w.workspace) || strings.Contains(line, `"msg":"sealed"`)
 	})
-	if len(lines) != 2 || !strings.Contains(lines[0], `"Metrics":[{"Name":"Latency","Unit":"Milliseconds"}]`) || !strings.Contains(lines[1], `"Denied":1`) {
+	if len(lines) != 2 || !strings.Contains(lines[0], `"Metrics":[{"Name":"Latency","Unit":"Milliseconds"}]`) ||
+		!strings.Contains(lines[1], `"Denied":1`) {
 		t.Fatalf("the log is %q", lines)
 	}
 	t.Logf("a hop logs %d bytes", len(lines[0]))

@@ -62,7 +62,8 @@ func (f *Function) startInstance() (*Instance, error) {
 	cmd.Env = append([]string{
 		"AWS_LAMBDA_RUNTIME_API=" + i.runtime.Listener.Addr().String(),
 		"AWS_LAMBDA_FUNCTION_MEMORY_SIZE=" + strconv.Itoa(f.memoryMB),
-		"AWS_REGION=" + moto.Region, "AWS_ACCESS_KEY_ID=" + f.role.name, "AWS_SECRET_ACCESS_KEY=" + SecretKey, "AWS_SESSION_TOKEN=" + session,
+		"AWS_REGION=" + moto.Region, "AWS_ACCESS_KEY_ID=" + f.role.name,
+		"AWS_SECRET_ACCESS_KEY=" + SecretKey, "AWS_SESSION_TOKEN=" + session,
 		"AWS_ENDPOINT_URL=" + f.rig.cloud.URL, "AWS_EC2_METADATA_DISABLED=true", "HOME=" + f.rig.dir,
 	}, f.environment...)
 	i.started = time.Now()

@@ -52,7 +52,8 @@ func TestTheSmallestFunctionTranslatesRedactsAndKeepsTheLargestDefaultReply(t *t
 		key := rand.Text()
 		for _, call := range [][2]string{{"SendMessage", key}, {"SendMessage", key}, {"SendStreamingMessage", rand.Text()}} { // the second is a retry
 			request := must(http.NewRequestWithContext(t.Context(), http.MethodPost, shared.URL()+"/a2a/researcher", strings.NewReader(
-				`{"jsonrpc":"2.0","id":1,"method":"`+call[0]+`","params":{"message":{"messageId":"m","role":"ROLE_USER","parts":[{"text":"Hello"}]}}}`)))(t)
+				`{"jsonrpc":"2.0","id":1,"method":"`+call[0]+
+					`","params":{"message":{"messageId":"m","role":"ROLE_USER","parts":[{"text":"Hello"}]}}}`)))(t)
 			request.Header = http.Header{"Authorization": {"Bearer " + w.key}, "A2a-Version": {"1.0"}, "Idempotency-Key": {call[1]}}
 			response, err := http.DefaultClient.Do(request)
 			if err != nil {
@@ -81,7 +82,8 @@ func TestWhatAFunctionHasNoMemoryForIsRefusedWhateverTheWorkspaceAllows(t *testi
 
 	// A stream of small events can be any length, unless it is all held.
 	long := func(rw http.ResponseWriter, _ *http.Request) {
-		const event = `data: {"jsonrpc":"2.0","id":1,"result":{"kind":"status-update","taskId":"t","contextId":"c","status":{"state":%q},"final":%t,"metadata":{"a":%q}}}` + "\n\n"
+		const event = `data: {"jsonrpc":"2.0","id":1,"result":{"kind":"status-update","taskId":"t","contextId":"c","status":{"state":%q},"final":%t,"metadata":{"a":%q}}}` +
+			"\n\n"
 		rw.Header().Set("Content-Type", "text/event-stream")
 		for range 48 {
 			fmt.Fprintf(rw, event, "working", false, filled(1<<20, "", "word ", ""))

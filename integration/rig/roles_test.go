@@ -45,7 +45,9 @@ func TestEachPowerBelongsToOneFunctionAndTheRigNoticesAnother(t *testing.T) {
 			{"write a chain", "sealer", func() error { return table.Transact(ctx, &store.Put{Key: signedlog.Space.Key("test", "")}) }},
 			{"drop an event", "sealer", func() error { return table.Do(ctx, &store.Delete{Key: audit.InboxSpace.Key("00", "test")}) }},
 			{"write configuration", "admin", func() error { return table.Do(ctx, &store.Put{Key: registry.Space.Key("test", "")}) }},
-			{"make the credentials' key", "admin", func() error { return failure(keys.Wrap(ctx, string(registry.CredentialPurpose), []byte("test"))) }},
+			{"make the credentials' key", "admin", func() error {
+				return failure(keys.Wrap(ctx, string(registry.CredentialPurpose), []byte("test")))
+			}},
 			{"make the links' key", "approvalstep", func() error { return failure(keys.Wrap(ctx, string(approval.LinkPurpose), []byte("test"))) }},
 			{"rotate the links' key", "admin", func() error { return failure(keys.Generate(ctx, string(approval.LinkPurpose))) }},
 			{"make a signing key", "sealer", func() error { _, err := keys.NewSuccessor(ctx); return err }},
@@ -67,7 +69,8 @@ func TestEachPowerBelongsToOneFunctionAndTheRigNoticesAnother(t *testing.T) {
 func TestAWorkspaceReadsOnlyTheSecretsGrantedToIt(t *testing.T) {
 	create := func(prefix string) string {
 		name := prefix + rand.Text()
-		if err := shared.Moto.Call(t.Context(), moto.SecretsManager, "CreateSecret", moto.Args{"Name": name, "SecretString": "value-of-" + name}, nil); err != nil {
+		if err := shared.Moto.Call(t.Context(), moto.SecretsManager, "CreateSecret",
+			moto.Args{"Name": name, "SecretString": "value-of-" + name}, nil); err != nil {
 			t.Fatal(err)
 		}
 		return name

@@ -97,7 +97,9 @@ func (a *restAPI) addResponse(p properties) error {
 		return err
 	}
 	status, err := strconv.Atoi(p.text("StatusCode"))
-	a.responses[p.text("ResponseType")] = gatewayResponse{status, declared.ResponseTemplates["application/json"], declared.ResponseParameters}
+	a.responses[p.text("ResponseType")] = gatewayResponse{
+		status, declared.ResponseTemplates["application/json"], declared.ResponseParameters,
+	}
 	return err
 }
 

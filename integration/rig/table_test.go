@@ -35,7 +35,8 @@ func (w *world) streams(wait func(*http.Request)) {
 			answer("Done")(rw, r)
 			return
 		}
-		const event = `data: {"jsonrpc":"2.0","id":1,"result":{"kind":"status-update","taskId":%q,"contextId":%[1]q,"status":{"state":%q},"final":%t}}` + "\n\n"
+		const event = `data: {"jsonrpc":"2.0","id":1,"result":{"kind":"status-update","taskId":%q,"contextId":%[1]q,"status":{"state":%q},"final":%t}}` +
+			"\n\n"
 		task := rand.Text()
 		rw.Header().Set("Content-Type", "text/event-stream")
 		fmt.Fprintf(rw, event, task, "working", false)

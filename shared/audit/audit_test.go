@@ -16,7 +16,9 @@ func TestRecordedEventsHaveFixedBytes(t *testing.T) {
 		{Type: audit.HopIntent, Time: at, Workspace: "acme", Hop: audit.Hop{HopID: "01", SessionID: "é<\"\n\xff"}},
 		{
 			Type: audit.StreamSummary, Time: at.Truncate(time.Second), Workspace: "acme", Stream: &audit.Stream{Events: 2, Held: true},
-			Outcome: audit.Outcome{LatencyMillis: 1.25, PolicyWarnings: []string{"\xfe"}, RequestPII: map[string]int{"PHONE": 1, "EMAIL": 2, "IBAN": 3}},
+			Outcome: audit.Outcome{
+				LatencyMillis: 1.25, PolicyWarnings: []string{"\xfe"}, RequestPII: map[string]int{"PHONE": 1, "EMAIL": 2, "IBAN": 3},
+			},
 		},
 	}
 	const want = `{"type":"A2A_HOP_INTENT","time":"2027-01-02T07:30:00.00012Z","workspace":"acme","hop_id":"01","session_id":"é<\"\n` + "\ufffd" + `"}

@@ -93,7 +93,8 @@ func (p *Pipeline) hold(ctx context.Context, h *hop, r *approval.Record) (err er
 	// cap, gets a head start on one that has only rejoined.
 	const headStart = 3 * time.Second
 	ready := func(r *approval.Record) bool {
-		return r.State.Ended() || r.State == approval.Approved && (!h.reserved.rejoins || time.Until(r.Until) < defaults.ApprovalClaim-headStart)
+		return r.State.Ended() ||
+			r.State == approval.Approved && (!h.reserved.rejoins || time.Until(r.Until) < defaults.ApprovalClaim-headStart)
 	}
 	waiting, stopWaiting := until(ctx, p.Shutdown.Begun)
 	defer stopWaiting()

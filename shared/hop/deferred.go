@@ -46,7 +46,9 @@ func (m *deferredMessage) subject() registry.Subject {
 
 // withMessage adds to a request for approval all that it takes to send the
 // message later, and the task that its caller follows meanwhile.
-func (p *Pipeline) withMessage(ctx context.Context, c *resolved, webhook *push.Exchange, q approval.Request) (_ approval.Request, err error) {
+func (p *Pipeline) withMessage(
+	ctx context.Context, c *resolved, webhook *push.Exchange, q approval.Request,
+) (_ approval.Request, err error) {
 	q.Task = approval.Task{ID: "approval-" + q.ID, Owner: c.Caller.Identity, Key: string(c.caller.Key.Hash())}
 	if webhook != nil { // it waits under the task, where the caller can still change it
 		if q.With, err = webhook.Hold(ctx, q.Task.ID); err != nil {
@@ -77,7 +79,8 @@ func (p *Pipeline) holdContext(ctx context.Context, c *resolved, q *approval.Req
 		id = rand.Text()
 		q.With = append(q.With, c.owner().ClaimContext(id, c.newOrigin(), c.Time))
 	} else if !call.IsIdentifier(id) {
-		return "", refusal.InvalidParams.New("params.message.contextId must be at most %d bytes, without control characters", defaults.MaxIdentifierBytes)
+		return "", refusal.InvalidParams.New("params.message.contextId must be at most %d bytes, without control characters",
+			defaults.MaxIdentifierBytes)
 	}
 	q.Task.ContextID, err = p.encryptID(ctx, q.Workspace, id)
 	return id, err
@@ -196,7 +199,10 @@ func (p *Pipeline) tellWebhooks(ctx context.Context, r *approval.Record, peerTas
 	if err != nil {
 		return err
 	}
-	scope := push.Scope{Workspace: r.Workspace, Agent: r.Hop.Target, Caller: r.Task.Owner, Settings: view.PushFor(r.Hop.Target), Hop: r.Hop, Alias: r.Task.ID}
+	scope := push.Scope{
+		Workspace: r.Workspace, Agent: r.Hop.Target, Caller: r.Task.Owner,
+		Settings: view.PushFor(r.Hop.Target), Hop: r.Hop, Alias: r.Task.ID,
+	}
 	if peerTask == "" {
 		task, err := a2aProtocol{p}.describe(ctx, r)
 		if err != nil {

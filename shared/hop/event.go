@@ -82,9 +82,11 @@ func (h *hop) ending(o call.Outcome, closed *closing) audit.Event {
 	c, d, r, settled := h.call, &h.decision, &h.result, &closed.settled
 	e := c.event(endingType(o), o.Time)
 	e.Outcome = audit.Outcome{
-		Status: http.StatusOK, LatencyMillis: float64(o.Time.Sub(c.Time).Microseconds()) / 1000, TaskID: cmp.Or(r.recordedTask, c.recordedTask),
+		Status: http.StatusOK, LatencyMillis: float64(o.Time.Sub(c.Time).Microseconds()) / 1000,
+		TaskID: cmp.Or(r.recordedTask, c.recordedTask),
 
-		PolicyDecision: string(d.policy.Action), PolicyRule: d.policy.Rule, PolicyWarnings: d.policy.Warnings, PolicyShadow: d.policy.Shadow,
+		PolicyDecision: string(d.policy.Action), PolicyRule: d.policy.Rule,
+		PolicyWarnings: d.policy.Warnings, PolicyShadow: d.policy.Shadow,
 
 		PIIAction:  string(screen.Stronger(d.pii.Action, r.pii.Action)),
 		RequestPII: d.pii.Counts, ResponsePII: r.pii.Counts, Unscanned: d.pii.Unscanned + r.pii.Unscanned,

@@ -28,7 +28,8 @@ func (p *Pipeline) finish(ctx context.Context, h *hop, err error) *refusal.Error
 		housekeeping := append(h.releases(outcome), closed.usage.bill.Ops()...)
 		outcome = withhold(outcome, closed.unsettled)
 		events = h.events(outcome, &closed)
-		if err := span.end(p.record(ctx, h.call.caller.View, append(closed.writes, audit.RecordOutcome(h.reserved.intent, events...)), housekeeping)); err != nil {
+		closed.writes = append(closed.writes, audit.RecordOutcome(h.reserved.intent, events...))
+		if err := span.end(p.record(ctx, h.call.caller.View, closed.writes, housekeeping)); err != nil {
 			outcome, events = withhold(outcome, err), nil
 		}
 		p.meter.Paid(closed.usage.bill)
@@ -90,7 +91,8 @@ type closing struct {
 }
 
 func (p *Pipeline) close(ctx context.Context, h *hop, o call.Outcome) (c closing) {
-	if h.consent.claimed || h.reserved.claim != nil || h.call.ref() != (delegation.Ref{}) || o.Refusal != nil { // a plain hop needs no timer
+	// A plain hop makes no round trip here, so it needs no timer.
+	if h.consent.claimed || h.reserved.claim != nil || h.call.ref() != (delegation.Ref{}) || o.Refusal != nil {
 		var cancel context.CancelFunc
 		ctx, cancel = store.Detach(ctx)
 		defer cancel()

@@ -33,7 +33,9 @@ func (p *Pipeline) newJudge(view *registry.View, hop audit.Hop, direction guardr
 }
 
 // judge has the guardrails judge a call's request or its reply, once that is screened.
-func (p *Pipeline) judge(ctx context.Context, c *resolved, direction guardrail.Direction, screened *screen.Result) (guardrail.Findings, error) {
+func (p *Pipeline) judge(
+	ctx context.Context, c *resolved, direction guardrail.Direction, screened *screen.Result,
+) (guardrail.Findings, error) {
 	if len(c.caller.Guardrails) == 0 {
 		return nil, nil
 	}
@@ -41,7 +43,9 @@ func (p *Pipeline) judge(ctx context.Context, c *resolved, direction guardrail.D
 }
 
 // JudgeNotification has the guardrails judge a screened notification, as a reply.
-func (p *Pipeline) JudgeNotification(ctx context.Context, workspace string, hop audit.Hop, screened *screen.Result) (map[string]string, error) {
+func (p *Pipeline) JudgeNotification(
+	ctx context.Context, workspace string, hop audit.Hop, screened *screen.Result,
+) (map[string]string, error) {
 	view, err := p.Registry.View(ctx, workspace)
 	if err != nil {
 		return nil, err
@@ -112,7 +116,8 @@ func (g *streamGuard) isOverfull() bool {
 func (r *relay) judgeWindow(ctx context.Context) error {
 	g := r.guard
 	if g.refused == nil && g.window.Holds() && g.isOverfull() {
-		g.refused = refusal.StreamUnscannable.New("a guardrail holds the stream, which has more than %d bytes or %d events", defaults.HoldBytes, defaults.HoldEvents)
+		g.refused = refusal.StreamUnscannable.New("a guardrail holds the stream, which has more than %d bytes or %d events",
+			defaults.HoldBytes, defaults.HoldEvents)
 	}
 	if g.refused == nil {
 		findings, err := g.judge.Check(ctx, g.window.Take())

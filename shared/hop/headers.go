@@ -73,7 +73,8 @@ func checkHeaders(header http.Header) error {
 			return refusal.InvalidRequest.New("%s is sent twice with different values", name)
 		}
 		if len(values) > 0 && !call.IsIdentifier(values[0]) {
-			return refusal.InvalidRequest.New("%s must be at most %d bytes of UTF-8, without control characters", name, defaults.MaxIdentifierBytes)
+			return refusal.InvalidRequest.New("%s must be at most %d bytes of UTF-8, without control characters",
+				name, defaults.MaxIdentifierBytes)
 		}
 	}
 	return nil

@@ -66,7 +66,9 @@ func (p *Pipeline) CancelOwnRoot(ctx context.Context, caller Caller, id string) 
 
 // CancelRoot refuses a root's new descendants, and cancels its running ones at
 // their peers. The event says who asked.
-func (p *Pipeline) CancelRoot(ctx context.Context, view *registry.View, id, identity string, event audit.Event) (delegation.CancelResponse, error) {
+func (p *Pipeline) CancelRoot(
+	ctx context.Context, view *registry.View, id, identity string, event audit.Event,
+) (delegation.CancelResponse, error) {
 	root, err := p.Root(ctx, view.Workspace, id)
 	if err != nil {
 		return delegation.CancelResponse{}, err

@@ -89,7 +89,9 @@ func listedNews(task rawjson.Value) call.News {
 type renamer func(task rawjson.Value, from, to string) rawjson.Value
 
 // ownTasks keeps the tasks that the caller could also get one by one.
-func (l *link) ownTasks(ctx context.Context, list rawjson.Value, newsOf func(rawjson.Value) call.News, rename renamer) ([]rawjson.Value, error) {
+func (l *link) ownTasks(
+	ctx context.Context, list rawjson.Value, newsOf func(rawjson.Value) call.News, rename renamer,
+) ([]rawjson.Value, error) {
 	var tasks []rawjson.Value
 	var ids []string
 	for task := range list.Elements() {
@@ -149,7 +151,9 @@ func (p *taskPage) result(version a2a.Version, total int) rawjson.Value {
 	if p.next != nil {
 		cursor, _ = json.Marshal(p.next) // plain data
 	}
-	token, size, count := rawjson.String(base64.RawURLEncoding.EncodeToString(cursor)), rawjson.Int(int64(p.size)), rawjson.Int(int64(total))
+	token := rawjson.String(base64.RawURLEncoding.EncodeToString(cursor))
+	size := rawjson.Int(int64(p.size))
+	count := rawjson.Int(int64(total))
 	var result rawjson.Object
 	result.Add("tasks", rawjson.Array(p.tasks...)).Add("nextPageToken", token).Add("pageSize", size).Add("totalSize", count)
 	if version == a2a.V03 {

@@ -84,7 +84,9 @@ func (c *resolved) join(o call.Outcome) []store.Op {
 func (c *resolved) ref() delegation.Ref { return cmp.Or(c.step.Ref(), placeOf(&c.origin).Ref) }
 
 func placeOf(o *task.Origin) *delegation.Place {
-	return &delegation.Place{Ref: delegation.Ref{Root: o.Root, Hop: o.Hop}, Ancestry: o.Ancestry, Caller: o.RootCaller, Authority: o.Authority}
+	return &delegation.Place{
+		Ref: delegation.Ref{Root: o.Root, Hop: o.Hop}, Ancestry: o.Ancestry, Caller: o.RootCaller, Authority: o.Authority,
+	}
 }
 
 // newOrigin returns the origin of a task that the call begins.
@@ -92,7 +94,8 @@ func (c *resolved) newOrigin() task.Origin {
 	ref := c.ref()
 	origin := task.Origin{
 		Skill: c.Skill.Recorded, Others: c.recordedSkills, Session: c.Session.Recorded, RuntimeSession: c.runtimeSession, Payer: c.Payer(),
-		Root: ref.Root, Hop: ref.Hop, Ancestry: c.step.Ancestry(), Authority: c.Chain.Authority, User: c.encryptedUser, Follower: c.follower,
+		Root: ref.Root, Hop: ref.Hop, Ancestry: c.step.Ancestry(),
+		Authority: c.Chain.Authority, User: c.encryptedUser, Follower: c.follower,
 	}
 	if c.Chain.Depth > 1 {
 		origin.RootCaller = c.Chain.Root

@@ -21,7 +21,8 @@ func (p *Pipeline) swapPush(ctx context.Context, c *resolved, r route) (_ route,
 		return r, nil
 	}
 	scope := push.Scope{
-		Workspace: c.Caller.Workspace, Agent: c.Target, Caller: c.Caller.Identity, Settings: c.caller.PushFor(c.Target), Hop: c.names(), Origin: c.newOrigin(),
+		Workspace: c.Caller.Workspace, Agent: c.Target, Caller: c.Caller.Identity,
+		Settings: c.caller.PushFor(c.Target), Hop: c.names(), Origin: c.newOrigin(),
 	}
 	if c.Kind == call.Deferred { // its webhooks have been waiting under its task
 		scope.Alias = c.approval.Task.ID

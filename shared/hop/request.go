@@ -84,7 +84,8 @@ func holdsSecret(text, secret string) bool {
 }
 
 func errKeyInCall() error {
-	return refusal.InvalidRequest.New("the call would pass its gateway key or its user's token on to the agent; send each only in its own header")
+	return refusal.InvalidRequest.New(
+		"the call would pass its gateway key or its user's token on to the agent; send each only in its own header")
 }
 
 // check refuses a request that cannot be read, or that the caller may not make

@@ -51,7 +51,9 @@ func (p *Pipeline) reserve(ctx context.Context, c *resolved, d *decision) (r res
 		})
 	}
 	offer(ownership, sends && !c.lookup.IsZero(), func() call.Reservation { return c.owner().Keep(c.lookup, c.newOrigin(), c.Time) })
-	offer(toolPins, sends && c.callsPinnedTool(), func() call.Reservation { return p.Tools(c.Caller.Workspace, &c.agent).Check(c.mcp().Name) })
+	offer(toolPins, sends && c.callsPinnedTool(), func() call.Reservation {
+		return p.Tools(c.Caller.Workspace, &c.agent).Check(c.mcp().Name)
+	})
 	offer(treeLimits, counted && c.step.InTree(), func() call.Reservation { return c.step })
 	offer(sessionLimits, r.turn != nil, func() call.Reservation { return r.turn })
 	for _, id := range c.sessions() { // a turn finds a kill by itself
@@ -114,7 +116,8 @@ func (c *resolved) spendCapped() bool {
 func (c *resolved) capHolders() []quota.Holder {
 	workspace := c.Caller.Workspace
 	return []quota.Holder{
-		quota.Workspace(workspace, c.caller.Caps), quota.Key(workspace, c.Caller.Key, c.caller.Key.Caps), quota.Agent(workspace, c.Target, c.agent.Caps),
+		quota.Workspace(workspace, c.caller.Caps), quota.Key(workspace, c.Caller.Key, c.caller.Key.Caps),
+		quota.Agent(workspace, c.Target, c.agent.Caps),
 	}
 }
 

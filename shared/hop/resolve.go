@@ -246,7 +246,8 @@ func (p *Pipeline) locate(ctx context.Context, c *resolved) (err error) {
 func (c *resolved) names() audit.Hop {
 	names := audit.Hop{
 		HopID: c.ID, TraceID: c.recordedTrace, SessionID: c.Session.Recorded, KeyID: c.Caller.Key, Source: c.Caller.Source(),
-		User: c.User.Recorded, Target: cmp.Or(c.Target, c.recordedTarget), Skill: c.Skill.Recorded, Operation: c.Operation, Protocol: c.Protocol,
+		User: c.User.Recorded, Target: cmp.Or(c.Target, c.recordedTarget),
+		Skill: c.Skill.Recorded, Operation: c.Operation, Protocol: c.Protocol,
 	}
 	if c.caller.View != nil {
 		names.ConfigVersion = c.caller.Version()

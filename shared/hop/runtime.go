@@ -48,7 +48,9 @@ func (p *Pipeline) readRuntimeSession(ctx context.Context, c *resolved, contextI
 
 // chooseRuntimeSession derives a new session under a key, because a caller's IDs
 // can hold PII, and AWS writes a session's name in its logs.
-func (p *Pipeline) chooseRuntimeSession(ctx context.Context, c *resolved, owner task.Caller, lookup task.Lookup, id string, references []string) (string, error) {
+func (p *Pipeline) chooseRuntimeSession(
+	ctx context.Context, c *resolved, owner task.Caller, lookup task.Lookup, id string, references []string,
+) (string, error) {
 	key, err := p.Keyring.First(ctx, screen.IdentifierPurpose)
 	if err != nil {
 		return "", err

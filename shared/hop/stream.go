@@ -215,7 +215,8 @@ func (r *relay) deliver() {
 // close ends screening, completes the summary, and returns the stream's error.
 func (r *relay) close(ctx context.Context, err error) error {
 	r.summary.Interrupted = errors.Is(err, refusal.Interrupted)
-	r.summary.Truncated = errors.Is(err, refusal.UpstreamTruncated) || errors.Is(err, refusal.PeerTimeout) || errors.Is(err, refusal.ResponseTooLarge)
+	r.summary.Truncated = errors.Is(err, refusal.UpstreamTruncated) ||
+		errors.Is(err, refusal.PeerTimeout) || errors.Is(err, refusal.ResponseTooLarge)
 	ending := screen.Ended
 	switch {
 	case r.summary.Interrupted, errors.Is(err, errRevoked):
@@ -225,7 +226,9 @@ func (r *relay) close(ctx context.Context, err error) error {
 	}
 	screened := r.screen.Close(ending)
 	r.release(r.header, screened.Release)
-	r.summary.ScanIncomplete, r.summary.ScanFailed, r.summary.Held = screened.ScanIncomplete, screened.ScanFailed, r.call.screenRules().Holds()
+	r.summary.ScanIncomplete = screened.ScanIncomplete
+	r.summary.ScanFailed = screened.ScanFailed
+	r.summary.Held = r.call.screenRules().Holds()
 	r.pii, r.writes, r.stream = screened.Findings, screened.Ops, &r.summary
 	return cmp.Or(screened.Err, r.closeGuard(ctx, ending), err)
 }

@@ -57,7 +57,8 @@ func (p *Pipeline) withdraw(ctx context.Context, r *approval.Record, cause error
 	if errors.Is(cause, errCancelled) || errors.Is(cause, context.Canceled) && !ended(p.Shutdown.Begun) {
 		return refusal.CallerGone.New("the caller gave up while the call was held for approval").Because(err)
 	}
-	return refusal.ApprovalUnavailable.New("the gateway could not go on holding the call, and has not sent it").Because(errors.Join(cause, err))
+	return refusal.ApprovalUnavailable.New("the gateway could not go on holding the call, and has not sent it").
+		Because(errors.Join(cause, err))
 }
 
 // Before the stateless revision, a client cancels a request by a notification, and may

@@ -60,7 +60,8 @@ func (l *toolLink) roundTrip(ctx context.Context, request mcp.Request) (jsonrpc.
 // cancelWork tells a server to stop a call that the gateway has ended. In a session, a
 // server does not take a closed connection for that.
 func (l *toolLink) cancelWork(ctx context.Context, why *refusal.Error) {
-	if l.call.unsealed.session == "" || l.delivery != call.Delivered || l.peer.status >= http.StatusMultipleChoices || why.Kind == refusal.CallerGone {
+	if l.call.unsealed.session == "" || l.delivery != call.Delivered ||
+		l.peer.status >= http.StatusMultipleChoices || why.Kind == refusal.CallerGone {
 		return
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), defaults.ToolCancelTimeout)

@@ -25,7 +25,8 @@ func startTrace(tracer trace.Tracer, header http.Header, operation string) hopTr
 	if tracer == nil {
 		return hopTrace{}
 	}
-	caller := propagation.TraceContext{}.Extract(context.Background(), propagation.HeaderCarrier{traceparentHeader: header[traceparentHeader]})
+	parent := propagation.HeaderCarrier{traceparentHeader: header[traceparentHeader]}
+	caller := propagation.TraceContext{}.Extract(context.Background(), parent)
 	ctx, _ := tracer.Start(caller, "hop "+operation, trace.WithSpanKind(trace.SpanKindServer))
 	return hopTrace{tracer, ctx}
 }
@@ -78,7 +79,8 @@ func (t hopTrace) end(e *audit.Event) {
 	}
 	root := trace.SpanFromContext(t.ctx)
 	root.SetAttributes(
-		attribute.String("hopgate.hop_id", e.HopID), attribute.String("hopgate.trace_id", e.TraceID), attribute.String("hopgate.workspace", e.Workspace),
+		attribute.String("hopgate.hop_id", e.HopID), attribute.String("hopgate.trace_id", e.TraceID),
+		attribute.String("hopgate.workspace", e.Workspace),
 		attribute.String("hopgate.source_agent", e.Source), attribute.String("hopgate.target_agent", e.Target),
 		attribute.String("hopgate.skill", e.Skill), attribute.String("hopgate.session_id", e.SessionID),
 		attribute.String("hopgate.policy_decision", e.PolicyDecision), attribute.Int("hopgate.status", e.Status),

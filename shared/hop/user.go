@@ -15,7 +15,9 @@ import (
 
 // findUser returns the person whom a call is for: the one in its chain, else the
 // one whose token it carries, else the caller itself if its issuer has users.
-func (p *Pipeline) findUser(ctx context.Context, caller *registry.Caller, header http.Header, carried *delegation.Carried) (call.User, error) {
+func (p *Pipeline) findUser(
+	ctx context.Context, caller *registry.Caller, header http.Header, carried *delegation.Carried,
+) (call.User, error) {
 	if user := carried.User(); !user.IsZero() {
 		return user, nil
 	}

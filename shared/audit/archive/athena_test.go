@@ -28,7 +28,8 @@ func TestTheAthenaTableFindsTheFilesAndHasEachFieldOnce(t *testing.T) {
 		t.Errorf("Athena looks in %s, and the file is %s", folder, name)
 	}
 	for _, f := range schema.Fields(reflect.TypeFor[audit.Event]()) {
-		if n := strings.Count(statement, "`"+f.Name+"`"); (n == 1) == (f.Name == "workspace") || !regexp.MustCompile(`^[a-z][a-z\d_]*$`).MatchString(f.Name) {
+		if n := strings.Count(statement, "`"+f.Name+"`"); (n == 1) == (f.Name == "workspace") ||
+			!regexp.MustCompile(`^[a-z][a-z\d_]*$`).MatchString(f.Name) {
 			t.Errorf("%s is a column %d times, or cannot be one", f.Name, n)
 		}
 		if f.Type.Kind() == reflect.Struct && f.Type != reflect.TypeFor[time.Time]() {
@@ -39,7 +40,8 @@ func TestTheAthenaTableFindsTheFilesAndHasEachFieldOnce(t *testing.T) {
 		}
 	}
 	for _, column := range []string{
-		"`seq` bigint", "`time` string", "`latency_ms` double", "`money_usd` double", "`held` boolean", "`changed` array<string>", "`pii_request` map<string,bigint>",
+		"`seq` bigint", "`time` string", "`latency_ms` double", "`money_usd` double",
+		"`held` boolean", "`changed` array<string>", "`pii_request` map<string,bigint>",
 	} {
 		if !strings.Contains(statement, column) {
 			t.Errorf("the statement lacks %s", column)

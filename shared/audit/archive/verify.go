@@ -111,7 +111,8 @@ func (c checker) chain(files []file) (Summary, error) {
 	// A signed prune excuses the missing start of an export, but not of the
 	// archive that the pruned events were moved to.
 	if start = max(start, c.From); start < current[0].first {
-		return Summary{}, blame(current[0], proof.Missing, "seq %d to %d belong before this file, and the chain says that they were archived", start, current[0].first-1)
+		return Summary{}, blame(current[0], proof.Missing,
+			"seq %d to %d belong before this file, and the chain says that they were archived", start, current[0].first-1)
 	}
 	whole, err := chain.End()
 	if bad, ok := errors.AsType[*proof.Error](err); ok {
@@ -156,7 +157,8 @@ func (c checker) read(chain *proof.Chain, f file) ([]byte, error) {
 	}
 	first, day := s.Last+1-uint64(s.Events-before), Day(s.SealedAt)
 	if f.first != first || cmp.Or(f.workspace, s.Workspace) != s.Workspace || cmp.Or(f.day, day) != day {
-		return nil, blame(f, proof.Foreign, "it was moved or renamed: it starts at seq %d of the workspace %q, and was sealed on %s", first, s.Workspace, day)
+		return nil, blame(f, proof.Foreign, "it was moved or renamed: it starts at seq %d of the workspace %q, and was sealed on %s",
+			first, s.Workspace, day)
 	}
 	return text, nil
 }

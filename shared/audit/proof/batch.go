@@ -91,7 +91,8 @@ func (b batch) blameWithoutLeaves(c *Checkpoint, line int, eventsIntact bool) er
 	}
 	for i := range max(len(b), c.size()) {
 		if seq := c.First + uint64(i); i >= len(b) || i >= c.size() || b[i].seq != seq {
-			return fail(Edited, b.lineOf(i, line), seq, "the numbering breaks here, and the leaves on line %d were rewritten to hide it", line)
+			return fail(Edited, b.lineOf(i, line), seq,
+				"the numbering breaks here, and the leaves on line %d were rewritten to hide it", line)
 		}
 	}
 	return fail(BadCheckpoint, line, c.First,

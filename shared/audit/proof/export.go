@@ -80,7 +80,8 @@ func (ch *Chain) read(line []byte) error {
 	case len(bytes.Trim(line, " \t\r")) == 0:
 		return nil
 	}
-	return fail(Unreadable, ch.line, ch.nextSeq(), "the line is not an event or a checkpoint as exported; it was edited, reformatted or inserted")
+	return fail(Unreadable, ch.line, ch.nextSeq(),
+		"the line is not an event or a checkpoint as exported; it was edited, reformatted or inserted")
 }
 
 func (ch *Chain) nextSeq() uint64 {
@@ -120,7 +121,8 @@ func (ch *Chain) checkpoint(line []byte) error {
 // follows checks that a genuine checkpoint is the next one of this chain.
 func (ch *Chain) follows(c *Checkpoint) error {
 	if ch.head != nil && !c.sameChain(ch.head) {
-		return fail(Foreign, ch.startOf(c), ch.head.Last+1, "the record is from %s, and the export is of %s", c.chainName(), ch.head.chainName())
+		return fail(Foreign, ch.startOf(c), ch.head.Last+1, "the record is from %s, and the export is of %s",
+			c.chainName(), ch.head.chainName())
 	}
 	if n := ch.pending.before(c); n > 0 && (ch.head == nil || c.First > ch.head.Last+1 && ch.pending[0].seq == ch.head.Last+1) {
 		return fail(Missing, ch.pending.lineOf(n, ch.line), ch.pending[0].seq,
@@ -135,7 +137,8 @@ func (ch *Chain) follows(c *Checkpoint) error {
 	case c.First < next:
 		return fail(Inserted, ch.startOf(c), c.First, "the records of seq %d to %d are repeated or out of order", c.First, c.Last)
 	case c.Previous != ch.head.Hash():
-		return fail(Forked, ch.startOf(c), c.First, "the batch does not follow from the checkpoint before it; the two are from different histories")
+		return fail(Forked, ch.startOf(c), c.First,
+			"the batch does not follow from the checkpoint before it; the two are from different histories")
 	}
 	return nil
 }
@@ -153,7 +156,8 @@ func (ch *Chain) startOf(c *Checkpoint) int {
 
 func (ch *Chain) unsealed() error {
 	first := ch.pending[0]
-	return fail(Unsealed, first.line, first.seq, "no checkpoint covers the events from here on; they were added, or their checkpoint was deleted or cut off")
+	return fail(Unsealed, first.line, first.seq,
+		"no checkpoint covers the events from here on; they were added, or their checkpoint was deleted or cut off")
 }
 
 // End checks that nothing is missing before or after what has been read.

@@ -208,9 +208,10 @@ func TestTheLargestBatchVerifies(t *testing.T) {
 func TestTheErrorReadsAsASentenceAboutTheRecord(t *testing.T) {
 	l := linesOf(vector("export.jsonl"))
 	for want, file := range map[string]lines{
-		"line 3, seq 5: the event was edited":                                                l.replace(2, bytes.Replace(l[2], []byte(`"status":403`), []byte(`"status":200`), 1)),
+		"line 3, seq 5: the event was edited": l.replace(2,
+			bytes.Replace(l[2], []byte(`"status":403`), []byte(`"status":200`), 1)),
 		"line 6: the checkpoint of seq 3 to 7 cannot be trusted: its signature is not valid": l.rewrite(5, negateS),
-		"the file holds no records":                                                          nil,
+		"the file holds no records": nil,
 	} {
 		if _, err := proof.Verify(bytes.NewReader(file.file()), vectorKeys(), nil); err == nil || err.Error() != want {
 			t.Errorf("got %v, want %s", err, want)

@@ -37,7 +37,8 @@ func verifyReceipt(text io.Reader, keys Keys) (Summary, error) {
 	err = json.Unmarshal(data, &r, json.RejectUnknownMembers(true))
 	switch {
 	case r.Version > Version || err == nil && r.Version != Version:
-		return Summary{}, fail(Unreadable, 0, 0, "the receipt's format is version %d, and this release reads version %d", r.Version, Version)
+		return Summary{}, fail(Unreadable, 0, 0, "the receipt's format is version %d, and this release reads version %d",
+			r.Version, Version)
 	case err != nil:
 		return Summary{}, fail(Unreadable, 0, 0, "the receipt cannot be read: %v", err)
 	case len(r.Events) == 0 || r.HopID == "":
@@ -69,7 +70,8 @@ func (r *Receipt) verify(keys Keys) (Summary, error) {
 			covered++
 		}
 		if covered == 0 {
-			return Summary{}, fail(Missing, 0, c.First, "the receipt has the checkpoint of seq %d to %d, but no event of it", c.First, c.Last)
+			return Summary{}, fail(Missing, 0, c.First, "the receipt has the checkpoint of seq %d to %d, but no event of it",
+				c.First, c.Last)
 		}
 		events = events[covered:]
 		summary.add(c)

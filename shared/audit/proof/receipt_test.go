@@ -43,8 +43,12 @@ func TestATamperedReceiptFails(t *testing.T) {
 		change func(*proof.Receipt)
 		want   proof.Error
 	}{
-		"an edited event":      {func(r *proof.Receipt) { r.Events[1].Line = strings.Replace(r.Events[1].Line, ":200", ":403", 1) }, at(proof.Edited, 0, 8)},
-		"a renumbered event":   {func(r *proof.Receipt) { r.Events[0].Line = strings.Replace(r.Events[0].Line, ":6", ":5", 1) }, at(proof.Edited, 0, 5)},
+		"an edited event": {
+			func(r *proof.Receipt) { r.Events[1].Line = strings.Replace(r.Events[1].Line, ":200", ":403", 1) }, at(proof.Edited, 0, 8),
+		},
+		"a renumbered event": {
+			func(r *proof.Receipt) { r.Events[0].Line = strings.Replace(r.Events[0].Line, ":6", ":5", 1) }, at(proof.Edited, 0, 5),
+		},
 		"not an event":         {func(r *proof.Receipt) { r.Events[0].Line = "" }, at(proof.Unsealed, 0, 0)},
 		"an edited path":       {func(r *proof.Receipt) { r.Events[0].Path[1][0]++ }, at(proof.Edited, 0, 6)},
 		"a shorter path":       {func(r *proof.Receipt) { r.Events[0].Path = r.Events[0].Path[1:] }, at(proof.Edited, 0, 6)},

@@ -35,12 +35,16 @@ func (w *witness) verdict(first uint64, head *Checkpoint, lines int) error {
 		return fail(Foreign, 0, 0, "the kept checkpoint is from %s, and the export is of %s", kept.chainName(), head.chainName())
 	case w.restore != nil:
 		return fail(LostInRestore, 0, w.restore.First,
-			"the export is intact, but the earlier seq %d to %d, which the kept checkpoint covers, were lost in the signed restore from backup that opened epoch %d",
+			"the export is intact, but the earlier seq %d to %d, which the kept checkpoint covers, "+
+				"were lost in the signed restore from backup that opened epoch %d",
 			w.restore.First, kept.Last, w.restore.Epoch)
 	case kept.First > head.Last:
-		return fail(CutOff, lines+1, head.Last+1, "the export ends at seq %d, and the kept checkpoint reaches seq %d; its tail was cut off, or it is the older of the two", head.Last, kept.Last)
+		return fail(CutOff, lines+1, head.Last+1,
+			"the export ends at seq %d, and the kept checkpoint reaches seq %d; its tail was cut off, or it is the older of the two",
+			head.Last, kept.Last)
 	case kept.Last < first:
 		return fail(Unrelated, 0, 0, "the kept checkpoint ends at seq %d, which has been pruned; use a later one", kept.Last)
 	}
-	return fail(Forked, w.forkLine, w.kept.First, "the kept checkpoint signs different events for seq %d to %d; history was rewritten", w.kept.First, w.kept.Last)
+	return fail(Forked, w.forkLine, w.kept.First, "the kept checkpoint signs different events for seq %d to %d; history was rewritten",
+		w.kept.First, w.kept.Last)
 }

@@ -242,7 +242,8 @@ func TestATailYieldsEachNewHopOnce(t *testing.T) {
 		r.seal(intent, result)
 		for want := 1; want >= 0; want-- {
 			page, err = r.reader.HopsSince(t.Context(), acme, search.HopFilter{}, search.Paging{Cursor: page.Tail})
-			if r.ok(err); len(page.Entries) != want || want == 1 && (page.Entries[0].Event.HopID != intent.HopID || page.Entries[0].Decision != search.Allowed) {
+			if r.ok(err); len(page.Entries) != want ||
+				want == 1 && (page.Entries[0].Event.HopID != intent.HopID || page.Entries[0].Decision != search.Allowed) {
 				t.Fatalf("got %+v, want %d of hop %d", page, want, n)
 			}
 		}

@@ -70,7 +70,8 @@ func (r *rig) seal(events ...audit.Event) {
 func hop(n int, at time.Time) (intent, result audit.Event) {
 	intent = audit.Event{Type: audit.HopIntent, Time: at, Workspace: acme, Hop: audit.Hop{
 		HopID: audit.NewID(at), TraceID: fmt.Sprintf("%032x", uint64(n)*0x9e3779b97f4a7c15), SessionID: fmt.Sprint("case-", n), KeyID: "key-planner",
-		Source: "planner", Target: fmt.Sprint("agent-", n%20), Skill: "refund", Operation: "message/send", Protocol: "0.3", AuthMode: "API_KEY", ConfigVersion: 7,
+		Source: "planner", Target: fmt.Sprint("agent-", n%20), Skill: "refund",
+		Operation: "message/send", Protocol: "0.3", AuthMode: "API_KEY", ConfigVersion: 7,
 	}}
 	result = intent
 	result.Type, result.Time = audit.HopResult, at.Add(100*time.Microsecond)

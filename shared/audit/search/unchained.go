@@ -90,13 +90,15 @@ func (v *view) latestCalls(ctx context.Context, agent string) (calls []audit.Eve
 // latestWork returns the intent of the latest hop that gave an agent a message and
 // a chain shortly before a time, or the zero event.
 func (v *view) latestWork(ctx context.Context, agent string, before time.Time) (work audit.Event, err error) {
-	query := index.Query{From: before.Add(-defaults.UnchainedWindow), Until: before}.Where(index.Type, string(audit.HopIntent)).Where(index.Target, agent)
+	query := index.Query{From: before.Add(-defaults.UnchainedWindow), Until: before}.
+		Where(index.Type, string(audit.HopIntent)).Where(index.Target, agent)
 	tried := 0
 	err = v.examine(ctx, query, func(intent audit.Event) (bool, error) {
 		events, err := v.hopEvents(ctx, intent.HopID)
 		for i := range events {
 			// An agent that did not answer in time may well be working.
-			if e := newEntry(&events[i]).Event; events[i].Outcome() && e.Depth > 0 && (e.PeerStatus/100 == 2 || e.ErrorCode == refusal.PeerTimeout.Code) {
+			if e := newEntry(&events[i]).Event; events[i].Outcome() && e.Depth > 0 &&
+				(e.PeerStatus/100 == 2 || e.ErrorCode == refusal.PeerTimeout.Code) {
 				work = intent
 			}
 		}

@@ -142,7 +142,8 @@ func (r *Reader) Usage(ctx context.Context, workspace string, q UsageQuery) (Usa
 		usage.Rows, usage.Total = append(usage.Rows, UsageRow{group, totals}), usage.Total.Plus(totals)
 	}
 	slices.SortFunc(usage.Rows, func(a, b UsageRow) int {
-		return cmp.Or(cmp.Compare(a.Day, b.Day), a.Compare(b.Totals), cmp.Compare(a.Caller, b.Caller), cmp.Compare(a.Agent, b.Agent), cmp.Compare(a.User, b.User))
+		return cmp.Or(cmp.Compare(a.Day, b.Day), a.Compare(b.Totals),
+			cmp.Compare(a.Caller, b.Caller), cmp.Compare(a.Agent, b.Agent), cmp.Compare(a.User, b.User))
 	})
 	return usage, err
 }

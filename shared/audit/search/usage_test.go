@@ -87,7 +87,8 @@ func TestUsageIsExactDespiteRacesAndFaults(t *testing.T) {
 			selected[key] = selected[key].Plus(totals)
 		}
 	}
-	if got := r.usage(search.UsageQuery{By: []search.Dimension{search.ByAgent}, Caller: `q"`, User: user}); len(got) != 2 || !maps.Equal(got, selected) {
+	if got := r.usage(search.UsageQuery{By: []search.Dimension{search.ByAgent}, Caller: `q"`, User: user}); len(got) != 2 ||
+		!maps.Equal(got, selected) {
 		t.Errorf("one caller's usage for one user is %+v; want %+v", got, selected)
 	}
 }

@@ -372,7 +372,8 @@ func TestExportsAndReceiptsReachWhatHasLeftTheStore(t *testing.T) {
 		if summary, err := a.verify(receipt, nil); err != nil || summary.Events != 3 {
 			a.Errorf("the receipt is %+v, %v; want two archived events and a stored one", summary, err)
 		}
-		if _, _, err := a.pages(signedlog.Cursor{Seq: 3}, 0); !errors.Is(err, signedlog.ErrFrom) || !strings.Contains(err.Error(), "starts at seq 2") {
+		if _, _, err := a.pages(signedlog.Cursor{Seq: 3}, 0); !errors.Is(err, signedlog.ErrFrom) ||
+			!strings.Contains(err.Error(), "starts at seq 2") {
 			a.Errorf("an export from within a batch: %v", err)
 		}
 
@@ -430,7 +431,8 @@ func TestVerifyingNamesEachChangeToTheArchive(t *testing.T) {
 		} {
 			files := maps.Clone(a.files)
 			c.change(files)
-			if _, err := a.verifyFiles(files, proof.Options{Kept: a.latest()}); faultOf(err) != c.fault || !strings.Contains(fmt.Sprint(err), c.text) {
+			if _, err := a.verifyFiles(files, proof.Options{Kept: a.latest()}); faultOf(err) != c.fault ||
+				!strings.Contains(fmt.Sprint(err), c.text) {
 				a.Errorf("Verify = %v; want %q and %q", err, c.fault, c.text)
 			}
 		}
@@ -508,7 +510,8 @@ func TestARestoreSupersedesFilesAndRefusesCursorsOfTheLostHistory(t *testing.T) 
 		if slices.Sort(summary.Superseded); err != nil || summary.Epoch != 2 || !slices.Equal(summary.Superseded, lostFiles) {
 			a.Errorf("Verify = %+v, %v; want %q superseded", summary, err, lostFiles)
 		}
-		a.files[archive.Name(acme, time.Now(), 7, ulid.MustNew(ulid.Now()-uint64(2*time.Hour/time.Millisecond), nil))] = &fstest.MapFile{Data: []byte("forged")}
+		a.files[archive.Name(acme, time.Now(), 7,
+			ulid.MustNew(ulid.Now()-uint64(2*time.Hour/time.Millisecond), nil))] = &fstest.MapFile{Data: []byte("forged")}
 		if _, err := a.verifyFiles(a.files, proof.Options{}); faultOf(err) != proof.Unreadable {
 			a.Errorf("with a forgery among the superseded files, Verify = %v", err)
 		}
@@ -516,7 +519,9 @@ func TestARestoreSupersedesFilesAndRefusesCursorsOfTheLostHistory(t *testing.T) 
 }
 
 func FuzzACursorHasOneSpelling(f *testing.F) {
-	for _, text := range []string{"", "0", "7", "07", "-1", "7-", "7-00ff00ff00ff00ff", "7-00FF00FF00FF00FF", "7-00ff", "0-00ff00ff00ff00ff", "18446744073709551616"} {
+	for _, text := range []string{
+		"", "0", "7", "07", "-1", "7-", "7-00ff00ff00ff00ff", "7-00FF00FF00FF00FF", "7-00ff", "0-00ff00ff00ff00ff", "18446744073709551616",
+	} {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {

@@ -83,7 +83,8 @@ func (r *Reader) archivedBatches(ctx context.Context, head *link, seq uint64) it
 				return
 			}
 			for batch, err := range batchesIn(text) {
-				if wanted := seq <= batch.Last && batch.Last <= head.PrunedThrough; (wanted || err != nil) && !yield(batch, err) || err != nil {
+				wanted := seq <= batch.Last && batch.Last <= head.PrunedThrough
+				if (wanted || err != nil) && !yield(batch, err) || err != nil {
 					return
 				}
 			}
@@ -118,7 +119,9 @@ func (r *Reader) includeArchived(ctx context.Context, receipt *proof.Receipt, he
 	if head.PrunedThrough == 0 {
 		return nil
 	}
-	hour := store.Range{Partition: hoursPartition(head.Workspace), From: hourSort(hop.Time(), 0), To: hourSort(hop.Time(), head.PrunedThrough)}
+	hour := store.Range{
+		Partition: hoursPartition(head.Workspace), From: hourSort(hop.Time(), 0), To: hourSort(hop.Time(), head.PrunedThrough),
+	}
 	for hops, err := range store.Decode[hopsInFile](r.store.Query(ctx, hour)) {
 		if err == nil && hops.Oldest <= hop.Time() && hop.Time() <= hops.Newest {
 			err = r.includeFile(ctx, receipt, head, hops.First)

@@ -87,7 +87,8 @@ func (a archiver) plan(ctx context.Context, head *link, previous archivedFile) (
 		if err != nil {
 			return next, false, err
 		}
-		if size += l.exportedBytes(); next.Last > 0 && (size > defaults.ArchiveFileBytes || archive.Day(l.Time) != archive.Day(next.Sealed)) {
+		if size += l.exportedBytes(); next.Last > 0 &&
+			(size > defaults.ArchiveFileBytes || archive.Day(l.Time) != archive.Day(next.Sealed)) {
 			break
 		}
 		next.Last, next.Sealed = l.Last, l.Time
@@ -165,7 +166,9 @@ func (h hopHours) add(lines []byte, first uint64) {
 func (h hopHours) puts(workspace string) (puts []*store.Put) {
 	for _, hops := range h {
 		value, _ := json.Marshal(hops) // plain data
-		puts = append(puts, &store.Put{Key: store.Key{Partition: hoursPartition(workspace), Sort: hourSort(hops.Oldest, hops.First)}, Value: value})
+		puts = append(puts, &store.Put{
+			Key: store.Key{Partition: hoursPartition(workspace), Sort: hourSort(hops.Oldest, hops.First)}, Value: value,
+		})
 	}
 	return puts
 }

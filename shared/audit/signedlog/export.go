@@ -111,7 +111,8 @@ func (r *Reader) batches(ctx context.Context, head *link, seq uint64) iter.Seq2[
 			seq = batch.Last + 1
 		}
 		if seq <= head.PrunedThrough {
-			yield(exportedBatch{}, fmt.Errorf("%w; seq %d was pruned and is in no archive, and the store begins at seq %d", ErrFrom, seq, head.PrunedThrough+1))
+			yield(exportedBatch{}, fmt.Errorf("%w; seq %d was pruned and is in no archive, and the store begins at seq %d",
+				ErrFrom, seq, head.PrunedThrough+1))
 			return
 		}
 		holder, err := firstLink(ctx, r.store, store.Range{Partition: linksPartition(head.Workspace), To: seqSort(seq), Descending: true})

@@ -64,7 +64,8 @@ func (s *Sealer) checkKey(ctx context.Context, keyID string) (foreign error) {
 		} else if known.Sort == keyID {
 			return nil
 		}
-		foreign = fmt.Errorf("%w: it is %s, and the store has %s; to replace the key on purpose, run `hopgate audit add-key`", ErrForeignKey, keyID, known.Sort)
+		foreign = fmt.Errorf("%w: it is %s, and the store has %s; to replace the key on purpose, run `hopgate audit add-key`",
+			ErrForeignKey, keyID, known.Sort)
 	}
 	return foreign
 }

@@ -62,7 +62,8 @@ func (s *Sealer) prune(ctx context.Context, workspace string, before time.Time, 
 func (s *Sealer) erase(ctx context.Context, workspace string, through uint64) error {
 	for {
 		var contents, heads []store.Op
-		for l, err := range links(ctx, s.store, store.Range{Partition: linksPartition(workspace), To: seqSort(through), Limit: pruneLinks}) {
+		oldest := store.Range{Partition: linksPartition(workspace), To: seqSort(through), Limit: pruneLinks}
+		for l, err := range links(ctx, s.store, oldest) {
 			if err != nil {
 				return err
 			}

@@ -88,7 +88,8 @@ func TestANewKeyIsPublishedFirstAndThenEverySealerUsesIt(t *testing.T) {
 		}
 		r.ok(r.sealer.Sweep(r.Context()))
 		r.checkSettled()
-		if e := logtest.Events(r, r.store, audit.Deployment); len(e) != 1 || e[0].Type != audit.AuditKeyRotated || e[0].Operator != "ops" || e[0].NewKey != status.Made[0].ID {
+		if e := logtest.Events(r, r.store, audit.Deployment); len(e) != 1 ||
+			e[0].Type != audit.AuditKeyRotated || e[0].Operator != "ops" || e[0].NewKey != status.Made[0].ID {
 			r.Errorf("the events are %+v", e)
 		}
 	})

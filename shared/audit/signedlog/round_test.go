@@ -63,7 +63,9 @@ func TestOnlyTheWorkspaceThatARivalExtendedIsSignedAgain(t *testing.T) {
 	items, rivals := slices.Concat(r.record(acme, 2), r.record("globex", 3)), r.record(acme, 1)
 	var rounds []int
 	rival := sync.OnceFunc(func() { r.seal(append(rivals, items[0])) })
-	sealer := newSealer(r.store, watchedSigner{r.signer, rival}, signedlog.Hooks{Sealed: func(events int, _ time.Duration) { rounds = append(rounds, events) }})
+	sealer := newSealer(r.store, watchedSigner{r.signer, rival}, signedlog.Hooks{Sealed: func(events int, _ time.Duration) {
+		rounds = append(rounds, events)
+	}})
 	r.ok(sealer.Seal(t.Context(), items))
 	if !slices.Equal(rounds, []int{3, 1}) {
 		t.Errorf("the rounds sealed %d events, want globex's 3 and then what was left of acme's", rounds)

@@ -25,7 +25,9 @@ type sealedIDs struct {
 //
 // An ID's time only steers the search: Reach and Ahead are facts about the IDs
 // in the chain, whatever any clock said, so the answer is exact.
-func (c *sealedIDs) findUnsealed(ctx context.Context, s store.Store, head *link, entries []entry) (fresh []entry, holders []*link, err error) {
+func (c *sealedIDs) findUnsealed(
+	ctx context.Context, s store.Store, head *link, entries []entry,
+) (fresh []entry, holders []*link, err error) {
 	fresh = slices.CompactFunc(slices.Clone(entries), func(a, b entry) bool { return a.id == b.id })
 	for l, err := range head.backwards(ctx, s) {
 		if err != nil {

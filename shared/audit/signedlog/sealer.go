@@ -178,7 +178,9 @@ func malformedNotice(workspace string, item store.Item) []byte {
 }
 
 // sealOwnEvent seals one event of the sealer's own under an amended checkpoint.
-func (s *Sealer) sealOwnEvent(ctx context.Context, workspace string, what audit.Type, upkeep audit.Upkeep, amend func(*proof.Checkpoint)) (*link, error) {
+func (s *Sealer) sealOwnEvent(
+	ctx context.Context, workspace string, what audit.Type, upkeep audit.Upkeep, amend func(*proof.Checkpoint),
+) (*link, error) {
 	event := audit.Event{Type: what, Time: time.Now(), Workspace: workspace, Upkeep: upkeep}
 	b := &batch{workspace: workspace, entries: []entry{ownEntry(event)}, amend: amend}
 	if s.extend(ctx, b); b.err != nil {

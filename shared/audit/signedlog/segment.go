@@ -35,7 +35,8 @@ var errDamaged = errors.New("they are missing or damaged")
 // The options are constants, so neither constructor can fail.
 var (
 	compressor = sync.OnceValue(func() *zstd.Encoder {
-		e, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithWindowSize(batchBytes), zstd.WithEncoderDictRaw(1, []byte(dictionary)))
+		e, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest),
+			zstd.WithWindowSize(batchBytes), zstd.WithEncoderDictRaw(1, []byte(dictionary)))
 		return e
 	})
 	decompressor = sync.OnceValue(func() *zstd.Decoder {

@@ -124,7 +124,8 @@ func TestTextIsEditedAlikeHoweverItDividesIntoRuns(t *testing.T) {
 }
 
 var workbook = files.Office(
-	"xl/sharedStrings.xml", `<sst><si><t>Staff</t></si><si><r><t>S</t></r><r><t>SN</t></r></si><si><t>top secret</t></si><si><t>unused</t></si></sst>`,
+	"xl/sharedStrings.xml",
+	`<sst><si><t>Staff</t></si><si><r><t>S</t></r><r><t>SN</t></r></si><si><t>top secret</t></si><si><t>unused</t></si></sst>`,
 	"xl/styles.xml", `<s><cellStyleXfs><xf numFmtId="14"/></cellStyleXfs><cellXfs><xf numFmtId="0"/><xf numFmtId="14"/></cellXfs></s>`,
 	"xl/worksheets/sheet1.xml", `<sheetData><row><c r="A1" t="s"><v>0</v></c></row>`+
 		`<row><c r="B2" t="s"><v>1</v></c><c r="C2" t="inlineStr"><is><t>Born</t></is></c></row>`+
@@ -153,7 +154,8 @@ func TestHeadersLabelTheirColumns(t *testing.T) {
 		workbook: "Staff|SSN|Born|SSN/=219099999|Born/=1980-03-04|Born/=top secret|unused",
 		files.Word("<w:tbl>" + row("By", "Sales") + row("a", "b", "c") + row("x", "y", "z") + "</w:tbl>"): "By|Sales|a|Sales/a=b|b=c|a/=x|b/=y|c/=z",
 		files.Office("a.xml", `<property name="ssn"><vt:i4>1</vt:i4></property>`):                         "ssn/=1",
-		files.Word("<w:tbl>" + row("Last name", "Lee") + row("First name", "Ann") + "</w:tbl>"):           "Last name|Lee|First name|Lee/First name=Ann",
+		files.Word("<w:tbl>" + row("Last name", "Lee") + row("First name",
+			"Ann") + "</w:tbl>"): "Last name|Lee|First name|Lee/First name=Ann",
 	} {
 		if got := texts(t, in); got != want {
 			t.Errorf("%.60q:\n got %q\nwant %q", in, got, want)
@@ -262,7 +264,8 @@ func TestAFileThatCannotBeReadSaysWhy(t *testing.T) {
 
 func TestAFileThatCannotBeReadHidesNothingBesideIt(t *testing.T) {
 	result, err := new(document.Reader).Visit(files.Zip("a", secret, "b", files.PDF, "c", secret), hide)
-	if got := part(t, result.Content, "a") + part(t, result.Content, "b") + part(t, result.Content, "c"); err == nil || result.Lost || got != "<x>"+files.PDF+"<x>" {
+	if got := part(t, result.Content, "a") + part(t, result.Content, "b") + part(t, result.Content, "c"); err == nil ||
+		result.Lost || got != "<x>"+files.PDF+"<x>" {
 		t.Errorf("got %q, %v", got, err)
 	}
 	halfRead := files.Office("a.xml", files.Runs(secret), "b.xml", "<")

@@ -47,7 +47,8 @@ func (f *file) openOffice(r *zip.Reader) (o *office, err error) {
 		return &office{openDocument: true}, err
 	case parts["xl/workbook.bin"] != nil:
 		return nil, errFormat
-	case parts["[content_types].xml"] == nil && parts["word/document.xml"] == nil && parts["xl/workbook.xml"] == nil && parts["ppt/presentation.xml"] == nil:
+	case parts["[content_types].xml"] == nil && parts["word/document.xml"] == nil &&
+		parts["xl/workbook.xml"] == nil && parts["ppt/presentation.xml"] == nil:
 		return nil, err
 	}
 	o = &office{sharedPart: parts["xl/sharedstrings.xml"], formats: numberFormats(read("xl/styles.xml"))}

@@ -113,7 +113,8 @@ func TestReadAllGivesTheBodyWhateverItDeclares(t *testing.T) {
 				return nil
 			})
 			if err != nil || !bytes.Equal(got, want) || int64(cap(got)) > allowed+1 || buffers > 10 {
-				t.Errorf("%d bytes declared as %d: read %d into %d buffers, the last of %d, with %v", actual, declared, len(got), buffers, cap(got), err)
+				t.Errorf("%d bytes declared as %d: read %d into %d buffers, the last of %d, with %v",
+					actual, declared, len(got), buffers, cap(got), err)
 			}
 		}
 	}

@@ -113,7 +113,8 @@ func TestTheGoClientsReadIndentedEvents(t *testing.T) {
 	serve := func(result rawjson.Value) string {
 		server := httptest.NewServer(http.HandlerFunc(func(response http.ResponseWriter, _ *http.Request) {
 			w, err := sse.Start(response, http.StatusOK)
-			if err = errors.Join(err, w.Heartbeat(), w.Event("", rawjson.MustParse("{\n\"jsonrpc\": \"2.0\",\r\n\n\"result\": "+result.String()+"\n}"))); err != nil {
+			if err = errors.Join(err, w.Heartbeat(),
+				w.Event("", rawjson.MustParse("{\n\"jsonrpc\": \"2.0\",\r\n\n\"result\": "+result.String()+"\n}"))); err != nil {
 				t.Error(err)
 			}
 		}))

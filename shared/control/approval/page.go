@@ -95,7 +95,9 @@ func (s *Service) decideByForm(request *http.Request, p page) (*Record, error) {
 	if decision != "approve" && decision != "deny" || len(request.PostForm["decision"]) != 1 {
 		return p.Record, refusal.InvalidParams.New("the form must say decision=approve or decision=deny")
 	}
-	return s.Decide(request.Context(), p.Record, Vote{By: p.Approver, Approve: decision == "approve", Reason: request.PostFormValue("reason")})
+	return s.Decide(request.Context(), p.Record, Vote{
+		By: p.Approver, Approve: decision == "approve", Reason: request.PostFormValue("reason"),
+	})
 }
 
 func (p page) write(w http.ResponseWriter, status int) {

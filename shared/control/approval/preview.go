@@ -76,7 +76,8 @@ func NewPreview(content rawjson.Value) Preview {
 		if data := part.Get("data"); data.IsSet() {
 			add("Data", indent(data))
 		}
-		add("More in this part", indent(withoutBytes(part.With(rawjson.Value{}, "kind").With(rawjson.Value{}, "text").With(rawjson.Value{}, "data"))))
+		add("More in this part",
+			indent(withoutBytes(part.With(rawjson.Value{}, "kind").With(rawjson.Value{}, "text").With(rawjson.Value{}, "data"))))
 	}
 	rest := content.With(rawjson.Value{}, "message", "parts").With(rawjson.Value{}, "metadata", "skill")
 	for _, name := range []string{"message", "metadata"} {

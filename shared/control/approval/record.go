@@ -258,7 +258,8 @@ func (r *Record) event(kind audit.Type, now time.Time) audit.Event {
 // newRecord begins an approval under a workspace's settings.
 func newRecord(q Request, now time.Time) *Record {
 	r := &Record{
-		ID: q.ID, Workspace: q.Workspace, Hop: q.Hop, Place: q.Place, Holders: q.Holders, Rule: q.Rule, Created: now, Deadline: now.Add(q.Timeout),
+		ID: q.ID, Workspace: q.Workspace, Hop: q.Hop, Place: q.Place,
+		Holders: q.Holders, Rule: q.Rule, Created: now, Deadline: now.Add(q.Timeout),
 		Default: q.Settings.DefaultAction, Quorum: cmp.Or(q.Settings.Quorum, 1), State: Pending, Task: q.Task,
 	}
 	for _, approver := range q.Settings.Approvers {

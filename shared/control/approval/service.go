@@ -108,7 +108,9 @@ func (s *Service) update(ctx context.Context, id string, apply change) (*Record,
 		var puts []*store.Put
 		if wasPending && r.State != Pending {
 			r.Decided = now
-			puts = append(puts, &store.Put{Key: store.Key{Partition: decidedIndex(r.Workspace), Sort: r.DecidedCursor()}, Expires: item.Expires})
+			puts = append(puts, &store.Put{
+				Key: store.Key{Partition: decidedIndex(r.Workspace), Sort: r.DecidedCursor()}, Expires: item.Expires,
+			})
 		}
 		puts = append(puts, r.put(store.IfUnchanged(item)))
 		if kind != "" {

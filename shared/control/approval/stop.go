@@ -85,7 +85,8 @@ func (s *Service) whyStopped(ctx context.Context, r *Record) (why *refusal.Error
 	case r.Place.Root == "":
 		err = s.Store.Do(ctx, reads...)
 	default:
-		cancelled, err = ledger.Ledger{Store: s.Store}.Stopped(ctx, ledger.Root{Workspace: r.Workspace, ID: r.Place.Root}, r.Place.Hop, reads...)
+		cancelled, err = ledger.Ledger{Store: s.Store}.Stopped(ctx,
+			ledger.Root{Workspace: r.Workspace, ID: r.Place.Root}, r.Place.Hop, reads...)
 	}
 	if err != nil {
 		return nil, err

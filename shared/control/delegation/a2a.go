@@ -48,7 +48,8 @@ func (t Terms) shared(metadata rawjson.Value) rawjson.Value {
 	}
 	var kept rawjson.Object
 	for name, value := range metadata.Members() {
-		if slices.Contains(t.share, name) || mcp.IsOwnMeta(name) || rawjson.SameName(name, "skill") { // the partner's policy needs the skill
+		if slices.Contains(t.share, name) || mcp.IsOwnMeta(name) || rawjson.SameName(name, "skill") {
+			// The partner's policy needs the skill.
 			kept.Add(name, value)
 		}
 	}

@@ -85,7 +85,8 @@ func (g *Guard) Settle(ctx context.Context, caller Caller, r SettleRequest) (res
 	case !r.Usage.Valid():
 		return response, out, refusal.InvalidParams.New("usage.tokens must be from 0 to %d", int64(envelope.MaxTokens))
 	case !call.IsIdentifier(r.Task) || !call.IsIdentifier(r.Evidence):
-		return response, out, refusal.InvalidParams.New("remote_task_id and evidence_pointer must be at most %d bytes, without control characters", defaults.MaxIdentifierBytes)
+		return response, out, refusal.InvalidParams.New(
+			"remote_task_id and evidence_pointer must be at most %d bytes, without control characters", defaults.MaxIdentifierBytes)
 	}
 	root := ledger.Root{Workspace: caller.Workspace, ID: r.Root}
 	tree, err := g.Ledger.Tree(ctx, root, ledger.Operator, ledger.KeyOf(r.Hop))
@@ -100,7 +101,8 @@ func (g *Guard) Settle(ctx context.Context, caller Caller, r SettleRequest) (res
 		return response, out, err
 	}
 	if due := n.CallEnds(); !n.Outside && time.Now().Before(due) {
-		return response, out, refusal.InFlight.New("the gateway's own call for the hop is open until %s at the latest", due.Format(time.RFC3339))
+		return response, out, refusal.InFlight.New("the gateway's own call for the hop is open until %s at the latest",
+			due.Format(time.RFC3339))
 	}
 	if response = (SettleResponse{r.Outcome, tree.Cancelled()}); !n.Outcome.Open() {
 		response.Outcome = n.Outcome
@@ -109,7 +111,9 @@ func (g *Guard) Settle(ctx context.Context, caller Caller, r SettleRequest) (res
 	if err != nil {
 		return response, out, err
 	}
-	out, err = g.update(ctx, tree, n, &Report{outcome: r.Outcome, task: r.Task, usage: r.Usage, evidence: r.Evidence, artifact: strings.ToLower(r.Artifact)})
+	out, err = g.update(ctx, tree, n, &Report{
+		outcome: r.Outcome, task: r.Task, usage: r.Usage, evidence: r.Evidence, artifact: strings.ToLower(r.Artifact),
+	})
 	out.Work = work
 	return response, out, err
 }

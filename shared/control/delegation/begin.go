@@ -122,7 +122,8 @@ func (s *Step) verifyPartner(ctx context.Context, token string) (partner.Claims,
 func (s *Step) checkAncestry(next chain.Link) error {
 	ancestry, settings := s.Chain.Ancestry, s.call.Settings
 	if ancestry.Repeats(next, settings.Rule) {
-		return refusal.DelegationLoop.New("calling %s would repeat the chain, under the rule %s", s.Agent, cmp.Or(settings.Rule, chain.AgentSkill))
+		return refusal.DelegationLoop.New("calling %s would repeat the chain, under the rule %s",
+			s.Agent, cmp.Or(settings.Rule, chain.AgentSkill))
 	}
 	if len(ancestry) > settings.depth() {
 		return refusal.DelegationDepth.New("this is hop %d, and the workspace allows %d", len(ancestry), settings.depth())

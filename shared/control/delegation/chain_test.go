@@ -13,7 +13,9 @@ import (
 )
 
 func TestALoopStopsAtItsFirstRepeatWithoutTheStore(t *testing.T) {
-	for rule, otherSkill := range map[chain.Rule]*refusal.Kind{"": nil, chain.Agent: refusal.DelegationLoop, chain.Organisation: refusal.DelegationLoop} {
+	for rule, otherSkill := range map[chain.Rule]*refusal.Kind{
+		"": nil, chain.Agent: refusal.DelegationLoop, chain.Organisation: refusal.DelegationLoop,
+	} {
 		g := newGateway(t, "")
 		g.settings.Rule = rule
 		c := g.start("a", "b:x", "").ok().then("c", "").ok()

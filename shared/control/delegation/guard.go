@@ -48,7 +48,10 @@ type Guard struct {
 
 // New returns a guard that finds partners' keys in the cache.
 func New(s store.Store, ring *keyring.Keyring, signer *signing.Signer, partners *jwks.Cache, recordable Recordable) *Guard {
-	return &Guard{Ledger: ledger.Ledger{Store: s}, ring: ring, mint: chain.NewMint(s, ring), signer: signer, partners: partners, recordable: recordable}
+	return &Guard{
+		Ledger: ledger.Ledger{Store: s}, ring: ring, mint: chain.NewMint(s, ring),
+		signer: signer, partners: partners, recordable: recordable,
+	}
 }
 
 // A Caller is an authenticated key.

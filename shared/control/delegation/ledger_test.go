@@ -69,7 +69,8 @@ func TestRootsAndSearchesArePagedNewestFirst(t *testing.T) {
 	older := must(g.Ledger.Roots(ctx, "acme", ledger.RootFilter{}, roots.Next, 50))
 	few := must(g.Ledger.Roots(ctx, "acme", ledger.RootFilter{}, "", 5))
 	equal(t, must(g.Ledger.Roots(ctx, "acme", ledger.RootFilter{}, few.Next, 1)).Items[0].Root, "r54")
-	equal(t, fmt.Sprintf("%d %s %d %s %q", len(roots.Items), roots.Items[0].Root, len(older.Items), older.Items[0].Root, older.Next), `50 r59 10 r9 ""`)
+	equal(t, fmt.Sprintf("%d %s %d %s %q", len(roots.Items), roots.Items[0].Root, len(older.Items), older.Items[0].Root, older.Next),
+		`50 r59 10 r9 ""`)
 	search := func(reader string, q ledger.Query) ledger.Page[ledger.Work] {
 		return must(g.Ledger.Search(ctx, "acme", reader, q))
 	}
@@ -93,7 +94,9 @@ func TestAHopThatTravelsAnotherWayHasTheSameLimits(t *testing.T) {
 	tool.answer("")
 	g.admit(call()).is(refusal.TokensExceeded)
 
-	done := delegation.SettleRequest{Root: admitted.Root, Hop: admitted.Hop, Outcome: ledger.Completed, Usage: envelope.Amounts{Tokens: new(int64(30))}}
+	done := delegation.SettleRequest{
+		Root: admitted.Root, Hop: admitted.Hop, Outcome: ledger.Completed, Usage: envelope.Amounts{Tokens: new(int64(30))},
+	}
 	_, _, err := g.Settle(ctx, delegation.Caller{Workspace: "acme", Agent: "a"}, done)
 	refused(t, err, refusal.RootNotFound)
 	for _, done.Outcome = range []ledger.Outcome{ledger.Completed, ledger.Failed} {

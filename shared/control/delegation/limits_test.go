@@ -27,7 +27,9 @@ func TestEachViolationHasItsOwnCode(t *testing.T) {
 	g := newGateway(t, "org")
 	g.settings.Ceiling.Tokens = new(int64(1000))
 	g.agents["strict"] = delegation.AgentSettings{RequireEnvelope: true, Authority: envelope.Scope{"write:*"}}
-	b := g.start("a", "b", `{"root_task_id":"r","max_hops":2,"deadline":"2126-01-01T00:00:00Z","authority_scope":["read:*"],"budget":{"money_usd":0.3,"wall_clock_s":60}}`).ok()
+	b := g.start("a", "b",
+		`{"root_task_id":"r","max_hops":2,"deadline":"2126-01-01T00:00:00Z","authority_scope":["read:*"],"budget":{"money_usd":0.3,"wall_clock_s":60}}`).
+		ok()
 	c := b.then("c", `{"title":"Survey","parent_task_id":"t1","authority_scope":["read:x"],"budget":{"tokens":600,"money_usd":0.1}}`).ok()
 	b.then("d", `{"budget":{"tokens":0,"money_usd":0.2}}`).ok()
 	for envelope, want := range map[string]*refusal.Kind{
@@ -75,7 +77,8 @@ func TestAChildWithNoEnvelopeInheritsInThreeRoundTrips(t *testing.T) {
 	c := b.then("c", "").ok()
 	c.answer(task("t", "completed", `"tokens":10`))
 	equal(t, g.store.Trips(), 3)
-	equal(t, c.sent("root_task_id").String()+c.sent("hop").String()+c.sent("delegator").String()+c.sent("authority_scope").String()+c.sent("budget", "tokens").String(), `"r"2"org/b"["read"]100`)
+	equal(t, c.sent("root_task_id").String()+c.sent("hop").String()+c.sent("delegator").String()+c.sent("authority_scope").String()+c.sent("budget",
+		"tokens").String(), `"r"2"org/b"["read"]100`)
 	mine, _ := c.Deadline()
 	parents, bounded := b.Deadline()
 	equal(t, bounded && mine.Equal(parents), true)

@@ -54,7 +54,8 @@ func TestOnlyAncestryAndSharedMetadataCross(t *testing.T) {
 	a, b := partners(t)
 	inner := a.start("planner", "helper", "").ok()
 	inner.header.Set("X-Session-Id", "private")
-	request := message("").WithParam(rawjson.MustParse(`{"memo":"private","locale":"cy","skill":"find"}`), "metadata").WithParam(rawjson.MustParse(`{"user":"private"}`), "message", "metadata")
+	request := message("").WithParam(rawjson.MustParse(`{"memo":"private","locale":"cy","skill":"find"}`),
+		"metadata").WithParam(rawjson.MustParse(`{"user":"private"}`), "message", "metadata")
 	sent := a.admit(a.call("helper", "researcher:find", inner.header, request)).ok()
 	equal(t, len(sent.header), 1)
 	equal(t, strings.Contains(sent.request.Body.String(), "private"), false)

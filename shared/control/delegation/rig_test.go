@@ -43,12 +43,13 @@ func newGateway(t testing.TB, organisation string) *gateway {
 		t: t, store: &porttest.Spy{Store: s}, signer: signing.New(ring), settings: delegation.Settings{Organisation: organisation},
 		agents: map[string]delegation.AgentSettings{}, keys: map[string]delegation.KeySettings{},
 	}
-	g.Guard = delegation.New(g.store, ring, g.signer, &jwks.Cache{Client: http.DefaultClient, Store: g.store}, func(_ context.Context, _, name string) (string, error) {
-		if strings.Contains(name, "078-05-1120") {
-			return "pii:hashed", nil
-		}
-		return name, nil
-	})
+	g.Guard = delegation.New(g.store, ring, g.signer, &jwks.Cache{Client: http.DefaultClient, Store: g.store},
+		func(_ context.Context, _, name string) (string, error) {
+			if strings.Contains(name, "078-05-1120") {
+				return "pii:hashed", nil
+			}
+			return name, nil
+		})
 	return g
 }
 

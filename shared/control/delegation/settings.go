@@ -55,7 +55,10 @@ type Ceiling struct {
 }
 
 func (c Ceiling) budget() envelope.Budget {
-	return envelope.Budget{Amounts: envelope.Amounts{Tokens: c.Tokens, Money: c.MoneyUSD}, WallClock: c.WallClockSeconds, MaxRetries: c.MaxRetries, MaxFanout: c.MaxFanout}
+	return envelope.Budget{
+		Amounts:   envelope.Amounts{Tokens: c.Tokens, Money: c.MoneyUSD},
+		WallClock: c.WallClockSeconds, MaxRetries: c.MaxRetries, MaxFanout: c.MaxFanout,
+	}
 }
 
 // KeySettings are a gateway key's.

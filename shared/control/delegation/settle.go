@@ -157,7 +157,9 @@ func (g *Guard) update(ctx context.Context, tree *ledger.Tree, h *ledger.Hop, re
 }
 
 // result puts a report in the forms that the tree and the row keep.
-func (g *Guard) result(ctx context.Context, workspace string, report *Report, outcome ledger.Outcome, row *ledger.Row) (ledger.Result, error) {
+func (g *Guard) result(
+	ctx context.Context, workspace string, report *Report, outcome ledger.Outcome, row *ledger.Row,
+) (ledger.Result, error) {
 	task, taskErr := g.record(ctx, workspace, report.task)
 	evidence, err := g.record(ctx, workspace, report.evidence)
 	row.Outcome, row.Usage, row.Artifact = outcome, report.usage, report.hash()

@@ -64,7 +64,8 @@ func TestACancellationThatWasAlreadyHeardOfStillReachesDescendants(t *testing.T)
 
 func TestACallerCannotPlantUsageForItsPeerToEcho(t *testing.T) {
 	g := newGateway(t, "")
-	request := message(tokens(5)).WithParam(rawjson.MustParse(`{"delegation":{"usage":{"tokens":0}},"Delegation":{},"locale":"cy"}`), "message", "metadata")
+	request := message(tokens(5)).WithParam(rawjson.MustParse(`{"delegation":{"usage":{"tokens":0}},"Delegation":{},"locale":"cy"}`),
+		"message", "metadata")
 	equal(t, g.admit(g.call("a", "b", nil, request)).ok().request.Message().Get("metadata"), rawjson.MustParse(`{"locale":"cy"}`))
 }
 
@@ -101,7 +102,8 @@ func TestADeadHopGetsARowAndKeepsItsShareUntilItsPeerSettles(t *testing.T) {
 	readers.Wait()
 	v := g.view(b.Hop)
 	equal(t, len(v.Rows), 1)
-	equal(t, fmt.Sprintln(v.Rows[0].Hop, v.Rows[0].RequestID, v.Rows[0].Code, v.Hops[0].Children[0].Outcome), dead.Hop+" request-1 A2A_OUTCOME_UNKNOWN unknown\n")
+	equal(t, fmt.Sprintln(v.Rows[0].Hop, v.Rows[0].RequestID, v.Rows[0].Code, v.Hops[0].Children[0].Outcome),
+		dead.Hop+" request-1 A2A_OUTCOME_UNKNOWN unknown\n")
 	equal(t, strings.Count(g.audited(), v.Rows[0].Hash), 1)
 	b.then("d", tokens(21)).is(refusal.TokensExceeded)
 

@@ -70,7 +70,8 @@ func (g *Guard) Resume(state State, alias string) *Step {
 // and it does not hide a failure of the gateway's own.
 func (s *Step) judge(err error) error {
 	violation, ok := errors.AsType[*refusal.Error](err)
-	if !ok || s.Mode != Observe || violation.Retryable || violation.Kind == refusal.WorkCancelled || violation.Kind == refusal.EnvelopeReplayed {
+	if !ok || s.Mode != Observe || violation.Retryable ||
+		violation.Kind == refusal.WorkCancelled || violation.Kind == refusal.EnvelopeReplayed {
 		return err
 	}
 	s.Violation = cmp.Or(s.Violation, violation.Code)

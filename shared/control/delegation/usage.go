@@ -59,7 +59,8 @@ func (g *Guard) workOf(ctx context.Context, root ledger.Root, h *ledger.Hop, r S
 	if err != nil {
 		return work, err
 	}
-	if work.Agent, work.Task = tasks[0].Agent, tasks[0].ID; work.Before.IsZero() { // a notification may know the task that the ledger does not
+	if work.Agent, work.Task = tasks[0].Agent, tasks[0].ID; work.Before.IsZero() {
+		// A notification may know the task that the ledger does not.
 		work.Task = cmp.Or(work.Task, r.Task)
 	}
 	return work, nil

@@ -107,7 +107,8 @@ func (j Judge) checkOne(ctx context.Context, g Guardrail, text Text) *refusal.Er
 	case text.Unread != nil:
 		return refusal.GuardrailBlocked.New("the guardrail %s cannot judge %s, since %v", g.ID, what, text.Unread)
 	case len(text.Value) > defaults.MaxGuardrailText:
-		return refusal.GuardrailBlocked.New("the guardrail %s cannot judge %s, since it has more than %d bytes of text", g.ID, what, defaults.MaxGuardrailText)
+		return refusal.GuardrailBlocked.New("the guardrail %s cannot judge %s, since it has more than %d bytes of text",
+			g.ID, what, defaults.MaxGuardrailText)
 	}
 	switch v, err := j.askInPieces(ctx, g, text.Value); {
 	case v.blocks:

@@ -99,8 +99,11 @@ func TestAnythingButAPlainAllowStopsTheTextUnlessInShadow(t *testing.T) {
 
 func TestABlockOutranksASilentGuardrail(t *testing.T) {
 	silent := serve(t, func(_ http.ResponseWriter, r *http.Request, _ rawjson.Value) { <-r.Context().Done() })
-	j := judge(guardrail.Guardrail{ID: "a", URL: silent.URL, TimeoutSeconds: 1}, guardrail.Guardrail{ID: "b", URL: says(t, 200, `{"action":"block"}`).URL})
-	if findings, err := j.Check(t.Context(), guardrail.Text{Value: said}); !errors.Is(err, refusal.GuardrailBlocked) || fmt.Sprint(findings) != "map[a:ERROR b:BLOCK]" {
+	j := judge(guardrail.Guardrail{ID: "a", URL: silent.URL, TimeoutSeconds: 1}, guardrail.Guardrail{
+		ID: "b", URL: says(t, 200, `{"action":"block"}`).URL,
+	})
+	if findings, err := j.Check(t.Context(), guardrail.Text{Value: said}); !errors.Is(err, refusal.GuardrailBlocked) ||
+		fmt.Sprint(findings) != "map[a:ERROR b:BLOCK]" {
 		t.Errorf("got %v, %v", findings, err)
 	}
 }
@@ -113,7 +116,9 @@ func TestWhatEachKindOfGuardrailIsSent(t *testing.T) {
 		"/ " + plain:           {},
 		"/ Bearer key" + plain: {CredentialEnv: "KEY"},
 		"/ key" + plain:        {CredentialSecret: "key", Header: "X-Key"},
-		"/guardrail/abc1/version/DRAFT/apply Bearer key" + apply: {Bedrock: guardrail.Bedrock{Guardrail: "abc1", Version: "DRAFT", Region: "us-east-1"}, CredentialEnv: "KEY"},
+		"/guardrail/abc1/version/DRAFT/apply Bearer key" + apply: {
+			Bedrock: guardrail.Bedrock{Guardrail: "abc1", Version: "DRAFT", Region: "us-east-1"}, CredentialEnv: "KEY",
+		},
 		"/guardrail/arn%3Aaws%3Abedrock%3Aeu-west-1%3A111122223333%3Aguardrail%2Fabc1/version/3/apply acme/eu-west-1/bedrock" + apply: {
 			Bedrock: guardrail.Bedrock{Guardrail: arn, Version: "3"},
 		},
@@ -153,7 +158,8 @@ func TestAGuardrailIsReachedOnlyThroughTheEgressGuard(t *testing.T) {
 			return nil, net.ErrClosed
 		},
 	}, nil)
-	if _, err := j.Check(t.Context(), guardrail.Text{Value: said}); !errors.Is(err, refusal.GuardrailUnavailable) || !strings.Contains(err.Error(), "loopback") {
+	if _, err := j.Check(t.Context(), guardrail.Text{Value: said}); !errors.Is(err, refusal.GuardrailUnavailable) ||
+		!strings.Contains(err.Error(), "loopback") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -168,14 +174,16 @@ func TestAPhraseIsWholeInSomePieceOfALongText(t *testing.T) {
 	})
 	j := judge(guardrail.Guardrail{URL: s.URL, MaxTextBytes: 1000})
 	for at := 0; at <= 700; at += 7 {
-		if _, err := j.Check(t.Context(), guardrail.Text{Value: strings.Repeat("€", at) + said + strings.Repeat("€", 700-at)}); !errors.Is(err, refusal.GuardrailBlocked) {
+		if _, err := j.Check(t.Context(),
+			guardrail.Text{Value: strings.Repeat("€", at) + said + strings.Repeat("€", 700-at)}); !errors.Is(err, refusal.GuardrailBlocked) {
 			t.Fatalf("at %d: %v", at, err)
 		}
 	}
 	s = says(t, 200, `{"action":"allow"}`)
 	j = judge(guardrail.Guardrail{URL: s.URL})
 	for text, want := range map[guardrail.Text]error{
-		{Value: " \n"}: nil, {Unread: io.EOF}: refusal.GuardrailBlocked, {Value: strings.Repeat("a", defaults.MaxGuardrailText+1)}: refusal.GuardrailBlocked,
+		{Value: " \n"}: nil, {Unread: io.EOF}: refusal.GuardrailBlocked,
+		{Value: strings.Repeat("a", defaults.MaxGuardrailText+1)}: refusal.GuardrailBlocked,
 	} {
 		if _, err := j.Check(t.Context(), text); !errors.Is(err, want) || len(s.asked) > 0 {
 			t.Errorf("%.20q: %v after %d calls", text.Value, err, len(s.asked))

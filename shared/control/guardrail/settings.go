@@ -71,7 +71,9 @@ type Set []Guardrail
 // For returns the guardrails that judge one direction of an agent's calls.
 func (s Set) For(agent string, direction Direction) (found Set) {
 	for _, g := range s {
-		covers := len(g.Agents) == 0 || slices.ContainsFunc(g.Agents, func(pattern string) bool { return glob.Match(strings.TrimSpace(pattern), agent) })
+		covers := len(g.Agents) == 0 || slices.ContainsFunc(g.Agents, func(pattern string) bool {
+			return glob.Match(strings.TrimSpace(pattern), agent)
+		})
 		if covers && cmp.Or(g.Direction, direction) == direction {
 			found = append(found, g)
 		}
@@ -93,7 +95,8 @@ func (g Guardrail) Validate(rules egress.Rules) error {
 		return field.Errorf("credential-secret", "keep either credential-env or credential-secret")
 	case g.Header != "" && (!g.hasCredential() || g.onBedrock()):
 		return field.Errorf("header", "is for the credential of a guardrail at a url; add credential-env, or remove this")
-	case g.Agents != nil && len(g.Agents) == 0, slices.ContainsFunc(g.Agents, func(pattern string) bool { return strings.TrimSpace(pattern) == "" }):
+	case g.Agents != nil && len(g.Agents) == 0,
+		slices.ContainsFunc(g.Agents, func(pattern string) bool { return strings.TrimSpace(pattern) == "" }):
 		return field.Errorf("agents", "give IDs or patterns such as pay*, or leave it out to cover every agent")
 	case g.Stream == Hold && g.WindowBytes != 0:
 		return field.Errorf("window-bytes", "a stream that is held has no windows; remove one of the two")

@@ -30,7 +30,9 @@ func (e entry) appendTo(b []byte) []byte {
 
 func decode(data []byte) (entries []entry) {
 	for ; len(data) >= entrySize; data = data[entrySize:] {
-		entries = append(entries, entry{binary.BigEndian.Uint64(data), binary.BigEndian.Uint32(data[8:]), binary.BigEndian.Uint32(data[12:])})
+		entries = append(entries, entry{
+			binary.BigEndian.Uint64(data), binary.BigEndian.Uint32(data[8:]), binary.BigEndian.Uint32(data[12:]),
+		})
 	}
 	return entries
 }

@@ -45,7 +45,8 @@ func (s *Scanner) isVersion(i, end int, octets [4]int) bool {
 	switch {
 	case previous == '/' && len(after) == 1 && len(word) > 0 && is(word[0], upper): // Chrome/120.0.1.2
 		return true
-	case (previous == '-' || previous == '_') && len(after) == 1 && octets[0] < 10, bytes.HasSuffix(trimEnd(after, blank), []byte("==")) && octets[0] < 10:
+	case (previous == '-' || previous == '_') && len(after) == 1 && octets[0] < 10,
+		bytes.HasSuffix(trimEnd(after, blank), []byte("==")) && octets[0] < 10:
 		return true
 	case previous == '-' && octets[0] < 10 && is(s.before(i, 2), digit) && !s.followsQuad(i-1): // usb 1-1.2.3.4
 		return true
@@ -73,7 +74,8 @@ func (s *Scanner) isOutlineNumber(i, end int, octets [4]int) bool {
 	if slices.Max(octets[:]) > mostParts || octets[0] == 10 || isWellKnown(octets) {
 		return false
 	}
-	if next := s.at(end); (next == ':' || next == '/' && octets[3] == 0) && is(s.at(end+1), digit) || s.before(i, 1) == '/' || s.before(i, 1) == '@' {
+	if next := s.at(end); (next == ':' || next == '/' && octets[3] == 0) && is(s.at(end+1), digit) ||
+		s.before(i, 1) == '/' || s.before(i, 1) == '@' {
 		return false
 	}
 	_, word, _ := lastWord(s.behind(i))
@@ -86,7 +88,8 @@ func (s *Scanner) isOutlineNumber(i, end int, octets [4]int) bool {
 
 // isWellKnown knows public resolvers, and the address of examples.
 func isWellKnown(octets [4]int) bool {
-	return octets == [4]int{1, 2, 3, 4} || octets[0] == octets[1] && octets[2] == octets[3] && octets[2] >= 4 || octets == [4]int{1, 1, 1, 1}
+	return octets == [4]int{1, 2, 3, 4} || octets[0] == octets[1] && octets[2] == octets[3] && octets[2] >= 4 ||
+		octets == [4]int{1, 1, 1, 1}
 }
 
 func (s *Scanner) ipv6(i int) match {
@@ -110,7 +113,8 @@ func (s *Scanner) ipv6(i int) match {
 	if behind := s.behind(i); !full && !short || countDigits(text) == 0 || s.before(i, 1) == ':' && endsInHexWord(behind[:len(behind)-1]) {
 		return match{}
 	}
-	if address, err := netip.ParseAddr(string(text)); err != nil || address.IsLoopback() || address.IsUnspecified() || address.IsMulticast() && !full {
+	if address, err := netip.ParseAddr(string(text)); err != nil ||
+		address.IsLoopback() || address.IsUnspecified() || address.IsMulticast() && !full {
 		return match{}
 	}
 	return match{IPAddress, i, i + len(text)}

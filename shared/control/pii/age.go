@@ -18,7 +18,8 @@ func (s *Scanner) age(i, end int) match {
 // followsAge knows "Age: ", ", aged ", "her age is " and the key "age".
 func (s *Scanner) followsAge(i int) bool {
 	text, spoken := bytes.CutSuffix(s.behind(i), []byte(" is "))
-	if last := text[max(0, len(text)-len("ge:** ")):]; bytes.IndexByte(last, 'g') < 0 && bytes.IndexByte(last, 'G') < 0 || !s.mayFollowLabel(i) {
+	if last := text[max(0, len(text)-len("ge:** ")):]; bytes.IndexByte(last, 'g') < 0 && bytes.IndexByte(last, 'G') < 0 ||
+		!s.mayFollowLabel(i) {
 		return false
 	}
 	rest, word, between := lastWord(text)
@@ -30,9 +31,11 @@ func (s *Scanner) followsAge(i int) bool {
 	_, owner, gap := lastWord(rest)
 	switch string(bytes.Trim(between, "* ")) {
 	case "":
-		return isPersonWord(owner) && string(gap) == " " || !spoken && (bytes.HasSuffix(gap, []byte(", ")) || bytes.HasSuffix(gap, []byte("(")))
+		return isPersonWord(owner) && string(gap) == " " ||
+			!spoken && (bytes.HasSuffix(gap, []byte(", ")) || bytes.HasSuffix(gap, []byte("(")))
 	case ":":
-		return len(between) <= len(":** ") && is(word[0], upper) && (len(owner) == 0 || len(gap) > 1 || len(gap) == 1 && gap[0] == '\n') || isPersonWord(owner) || bytes.HasSuffix(gap, []byte(", "))
+		return len(between) <= len(":** ") && is(word[0], upper) && (len(owner) == 0 || len(gap) > 1 || len(gap) == 1 && gap[0] == '\n') ||
+			isPersonWord(owner) || bytes.HasSuffix(gap, []byte(", "))
 	case `":"`, `": "`:
 		return bytes.HasSuffix(gap, []byte(`"`)) || isPersonWord(owner)
 	}
@@ -47,7 +50,9 @@ func (s *Scanner) endsAge(i int) bool {
 	case '.', ',', ':':
 		return !is(s.at(i+1), digit)
 	case ' ':
-		for _, word := range [...]string{"to ", "or ", "and o", "and u", "and ab", "through", "- ", "sec", "min", "hour", "day", "week", "month"} {
+		for _, word := range [...]string{
+			"to ", "or ", "and o", "and u", "and ab", "through", "- ", "sec", "min", "hour", "day", "week", "month",
+		} {
 			if s.has(i+1, word) {
 				return false
 			}
@@ -84,7 +89,8 @@ func isPersonWord(word []byte) bool {
 	var scratch lowered
 	switch string(scratch.of(word)) {
 	case "i", "he", "she", "who", "my", "his", "her", "man", "woman", "male", "female", "boy", "girl", "child", "lady", "gentleman",
-		"son", "daughter", "mother", "father", "wife", "husband", "brother", "sister", "patient", "applicant", "customer", "student", "employee":
+		"son", "daughter", "mother", "father", "wife", "husband", "brother",
+		"sister", "patient", "applicant", "customer", "student", "employee":
 		return true
 	}
 	return false

@@ -79,7 +79,8 @@ func BenchmarkRegexp(b *testing.B) {
 func BenchmarkWorstCase(b *testing.B) {
 	for _, unit := range []string{
 		"1", "@", "1 ", "1111 ", "1.", "a.", "a@", "1:", "\u200b", `\`, "eyJ-", "sk-", "secret=", "Mr A ", "-----BEGIN PRIVATE KEY-----",
-		"password ", "password: ", "key (", "account number 1 ", "12345, ", "is 1 ", "A-", "/ABCPE1234F", "a@b.cd!", "https://hooks.slack.com/", "ops_eyJxxxxxx/", "token=ab-",
+		"password ", "password: ", "key (", "account number 1 ", "12345, ", "is 1 ", "A-",
+		"/ABCPE1234F", "a@b.cd!", "https://hooks.slack.com/", "ops_eyJxxxxxx/", "token=ab-",
 		"Maria ", "A. ", "Xq ", "maria ", "1 Elm ", "1 Elm St, ", "at 100 a ", "Via Via ", "Émile-",
 		"a,b\n", "| ssn | dob |\n", "mysql -p", "; sid=",
 	} {

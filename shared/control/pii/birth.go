@@ -70,7 +70,8 @@ func isDateSeparator(c byte) bool { return c == ' ' || ',' <= c && c <= '/' }
 // isMonth is asked of every capitalized word, so it first tests two letters at once.
 func isMonth(word []byte) bool {
 	const initials = 1<<('j'%32) | 1<<('f'%32) | 1<<('m'%32) | 1<<('a'%32) | 1<<('s'%32) | 1<<('o'%32) | 1<<('n'%32) | 1<<('d'%32)
-	const thirds = 1<<('n'%32) | 1<<('b'%32) | 1<<('r'%32) | 1<<('y'%32) | 1<<('l'%32) | 1<<('g'%32) | 1<<('p'%32) | 1<<('t'%32) | 1<<('v'%32) | 1<<('c'%32)
+	const thirds = 1<<('n'%32) | 1<<('b'%32) | 1<<('r'%32) | 1<<('y'%32) | 1<<('l'%32) |
+		1<<('g'%32) | 1<<('p'%32) | 1<<('t'%32) | 1<<('v'%32) | 1<<('c'%32)
 	return len(word) >= len("may") && (uint32(initials)>>(word[0]%32))&(uint32(thirds)>>(word[2]%32))&1 != 0 && namesMonth(word)
 }
 

@@ -14,7 +14,8 @@ func (s *Scanner) passwordFlag(i int) match {
 	start := i + len("-p")
 	switch flag, spaced := s.at(i+1), s.at(start) == ' '; {
 	case flag == 'p' && !spaced && runs(command, "mysql", "mysqldump", "mysqladmin", "mysqlimport", "mariadb", "mariadb-dump"):
-	case flag == 'p' && bytes.HasSuffix(command, []byte("sshpass ")), flag == 'p' && spaced && runs(command, "docker login", "az login", "mongosh"),
+	case flag == 'p' && bytes.HasSuffix(command, []byte("sshpass ")),
+		flag == 'p' && spaced && runs(command, "docker login", "az login", "mongosh"),
 		flag == 'a' && spaced && runs(command, "redis-cli"):
 		if spaced {
 			start++
@@ -28,7 +29,8 @@ func (s *Scanner) passwordFlag(i int) match {
 	}
 	end := s.until(start, stops, longestMailbox)
 	value := s.buf[start:end]
-	if len(value) < shortestPassword || value[0] == '[' || value[0] == '-' || isVariable(value) || isTemplate(value) || isPasswordWord(value) || isPorts(value) {
+	if len(value) < shortestPassword || value[0] == '[' || value[0] == '-' ||
+		isVariable(value) || isTemplate(value) || isPasswordWord(value) || isPorts(value) {
 		return match{}
 	}
 	return match{Secret, start, end}
@@ -43,7 +45,8 @@ func isPorts(value []byte) bool {
 func runs(command []byte, programs ...string) bool {
 	for _, program := range programs {
 		for rest, found := command, true; found; {
-			if _, rest, found = bytes.Cut(rest, []byte(program+" ")); found && (len(rest) == 0 || rest[0] == '-' || bytes.Count(rest, []byte(" ")) == 1 || bytes.Contains(rest, []byte(" -u"))) {
+			if _, rest, found = bytes.Cut(rest, []byte(program+" ")); found &&
+				(len(rest) == 0 || rest[0] == '-' || bytes.Count(rest, []byte(" ")) == 1 || bytes.Contains(rest, []byte(" -u"))) {
 				return true
 			}
 		}

@@ -37,7 +37,8 @@ func readContext(text []byte) (c context) {
 	place := false // an office that is "at" a number has a street address
 	for c.gap <= farthest {
 		rest, word, between := lastWord(text)
-		if len(word) == 0 || keyed && bytes.ContainsAny(between, "\",{};&\n:=") || c.gap > 0 && (endsSentence(between) || bytes.ContainsAny(between, "\n\";")) {
+		if len(word) == 0 || keyed && bytes.ContainsAny(between, "\",{};&\n:=") ||
+			c.gap > 0 && (endsSentence(between) || bytes.ContainsAny(between, "\n\";")) {
 			break
 		}
 		if !keyed && holdsTime(between) { // the word belongs to an earlier line or field of a log
@@ -67,7 +68,8 @@ func readContext(text []byte) (c context) {
 			continue
 		case found == phoneCue && hint.cue == identifier:
 			return hint
-		case found&(otherCue|versionCue) != 0 && (c.gap > 0 || c.beyond || hint.cue&^identifier != 0 || len(word) > len("ref") && endsSentence(between)):
+		case found&(otherCue|versionCue) != 0 &&
+			(c.gap > 0 || c.beyond || hint.cue&^identifier != 0 || len(word) > len("ref") && endsSentence(between)):
 		case found != 0:
 			c.cue = found
 			return c

@@ -32,7 +32,8 @@ func (s *Scanner) sessionCookie(i int) match {
 // inCookies reports whether a line ends where a cookie's name could start. The
 // header's name is often out of reach, and then the cookies between show it.
 func inCookies(line []byte) bool {
-	if bytes.Contains(line, []byte("ookie")) || bytes.Contains(line, []byte("curl ")) && bytes.HasSuffix(trimEnd(line, opening), []byte(" -b ")) {
+	if bytes.Contains(line, []byte("ookie")) ||
+		bytes.Contains(line, []byte("curl ")) && bytes.HasSuffix(trimEnd(line, opening), []byte(" -b ")) {
 		return true
 	}
 	previous, listed := bytes.CutSuffix(line, []byte("; "))

@@ -61,7 +61,8 @@ func lookUpCue(word []byte) cue {
 	case "number", "no", "num", "nr", "nbr", "nummer", "numero", "número", "numéro", "value", "list", "primary", "secondary",
 		"main", "new", "is", "was", "are", "be", "at", "on", "to", "of", "or", "and", "as", "via", "a", "an", "the", "this",
 		"that", "it", "s", "e", "my", "me", "us", "our", "your", "his", "her", "him", "their", "them", "please", "back",
-		"de", "ist", "est", "es", "sie", "mich", "uns", "unter", "op", "au", "al", "moi", "mig", "på", "para", "date", "licence", "license", "lic", "security", "record":
+		"de", "ist", "est", "es", "sie", "mich", "uns", "unter", "op", "au", "al", "moi",
+		"mig", "på", "para", "date", "licence", "license", "lic", "security", "record":
 		return filler
 	case "id", "identifier":
 		return identifier

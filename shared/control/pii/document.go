@@ -49,7 +49,8 @@ func (s *Scanner) labelHas(i int, stems ...string) bool {
 		var scratch lowered
 		word, text = scratch.of(word), rest
 		for _, stem := range stems {
-			if bytes.HasPrefix(word, []byte(stem)) || bytes.Contains(after, []byte(stem)) || len(stem) > 2 && bytes.Contains(word, []byte(stem)) {
+			if bytes.HasPrefix(word, []byte(stem)) || bytes.Contains(after, []byte(stem)) ||
+				len(stem) > 2 && bytes.Contains(word, []byte(stem)) {
 				return true
 			}
 		}

@@ -17,7 +17,8 @@ func (s *Scanner) email(i int) match {
 		return match{}
 	}
 	at := i
-	for c := s.at(at); at-i <= longestMailbox && (is(c, mailbox|accented) || c == '\'' && (at-i == 1 || s.before(at, 2) == '.' && at > i+2)); c = s.at(at) { // as in o'brien
+	for c := s.at(at); at-i <= longestMailbox &&
+		(is(c, mailbox|accented) || c == '\'' && (at-i == 1 || s.before(at, 2) == '.' && at > i+2)); c = s.at(at) { // as in o'brien
 		if at++; is(c, accented) {
 			at++
 		}
@@ -40,7 +41,8 @@ func (s *Scanner) isNoMailbox(i, at, end int) bool {
 	case "this", "super":
 		return count(s.buf[at:end], upper) > 0
 	}
-	if domain := string(s.buf[at+1 : end]); (domain == "openssh.com" || domain == "libssh.org") && (bytes.IndexByte(name, '-') >= 0 || s.before(i, 1) == '-' || string(name) == "zlib") {
+	if domain := string(s.buf[at+1 : end]); (domain == "openssh.com" || domain == "libssh.org") &&
+		(bytes.IndexByte(name, '-') >= 0 || s.before(i, 1) == '-' || string(name) == "zlib") {
 		return true
 	}
 	if s.before(i, 1) == ':' && isPasswordWord(name) || isPackageName(s.buf[at+1:end]) {

@@ -105,7 +105,8 @@ func (s *Scanner) pastLocality(i int) (end int, coded bool) {
 			continue
 		}
 		region := len(word) == 2 && count(word, upper) == 2 // such as IN or OR
-		if len(word) == 0 || !startsCapital(word) || s.at(stop) == ':' || !region && (isFunctionWord(plain) || isMonth(word) || cueOf(word)&^filler != 0) {
+		if len(word) == 0 || !startsCapital(word) || s.at(stop) == ':' ||
+			!region && (isFunctionWord(plain) || isMonth(word) || cueOf(word)&^filler != 0) {
 			if listed && !comma && (coded || isFunctionWord(plain)) { // as in "Elm Road, Leeds with a note"
 				end = max(end, previous)
 			}

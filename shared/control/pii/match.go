@@ -121,7 +121,9 @@ func (s *Scanner) numeric(i, end int, next byte) match {
 // of a labelled number: "X1234", "AB-1234" or "AB 1234".
 func (s *Scanner) startsCode(i, end int, next byte) bool {
 	word := s.buf[i:end]
-	return countDigits(word) > 0 || is(s.buf[i], upper) && (next == '-' && is(s.at(end+1), digit|upper) || next == ' ' && isShortCapitals(word) && is(s.at(end+1), digit))
+	return countDigits(word) > 0 ||
+		is(s.buf[i], upper) && (next == '-' && is(s.at(end+1), digit|upper) ||
+			next == ' ' && isShortCapitals(word) && is(s.at(end+1), digit))
 }
 
 func isShortCapitals(word []byte) bool { return len(word) <= 3 && count(word, upper) == len(word) }

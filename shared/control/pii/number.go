@@ -182,7 +182,8 @@ func (s *Scanner) inTable(n *number) bool {
 	}
 	above = trimEnd(above[bytes.LastIndexByte(above, '\n')+1:], blank)
 	spaces := bytes.Count(above, []byte(" "))
-	return spaces >= 2 && countDigits(above)+spaces == len(above) && len(above) != n.last().end-n.start && (above[0] != '0' || above[1] == ' ')
+	return spaces >= 2 && countDigits(above)+spaces == len(above) &&
+		len(above) != n.last().end-n.start && (above[0] != '0' || above[1] == ' ')
 }
 
 func isSSN(n *number, c context) bool {

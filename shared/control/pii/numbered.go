@@ -28,7 +28,8 @@ func (s *Scanner) labelledNumber(i int, l numberLabel) match {
 	}
 	end := s.numberEnd(i, l.kind)
 	value, next := s.buf[i:end], s.at(end)
-	if end == i || next == '_' || next == '%' || next == '@' || next == '(' || (next == ',' || next == ':') && s.run(end+1, digit, 4)-end-1 >= 2 && end-i <= 3 {
+	if end == i || next == '_' || next == '%' || next == '@' || next == '(' ||
+		(next == ',' || next == ':') && s.run(end+1, digit, 4)-end-1 >= 2 && end-i <= 3 {
 		return match{}
 	}
 	if isOtherNumber(value) || !l.fits(value) || l.kind == IDNumber && s.isPosition(value, end) {
@@ -117,7 +118,8 @@ func isOtherNumber(value []byte) bool {
 	whole, fraction, _ := bytes.Cut(value, []byte("."))
 	decimal := len(fraction) > 0 && countDigits(whole)+countDigits(fraction) == len(value)-1
 	date := isISODate(value) && value[0] != '0' || len(value) == len("01/02/2006") && value[2] == '/' && value[5] == '/'
-	return decimal || date || bytes.HasPrefix(value, []byte("0x")) || bytes.Contains(value, []byte("XXXX")) || bytes.Contains(value, []byte("xxx")) ||
+	return decimal || date || bytes.HasPrefix(value, []byte("0x")) ||
+		bytes.Contains(value, []byte("XXXX")) || bytes.Contains(value, []byte("xxx")) ||
 		bytes.Count(value, []byte("0")) == countDigits(value)
 }
 
@@ -321,7 +323,8 @@ func cutLabelWord(text []byte) (rest, word []byte) {
 		text = text[:n-3]
 	}
 	rest, word, between := lastWord(text)
-	if len(between) > 1 && string(between) != ". " || len(between) == 1 && strings.IndexByte(" _-.", between[0]) < 0 || len(between) == 2 && len(word) > len("acct") {
+	if len(between) > 1 && string(between) != ". " || len(between) == 1 && strings.IndexByte(" _-.", between[0]) < 0 ||
+		len(between) == 2 && len(word) > len("acct") {
 		return nil, nil
 	}
 	return rest, word
@@ -427,7 +430,8 @@ func nameNumber(before, noun []byte, suffixes suffix) numberLabel {
 		if has(licenseSuffix) {
 			return when(true, IDNumber)
 		}
-		return when(has(numberSuffix) || has(recordSuffix) && string(noun) != "chart" || has(idSuffix) && string(noun) == "patient", MedicalRecord)
+		return when(has(numberSuffix) || has(recordSuffix) && string(noun) != "chart" || has(idSuffix) && string(noun) == "patient",
+			MedicalRecord)
 	case "npi":
 		return when(true, NPI)
 	case "provider":
@@ -436,7 +440,8 @@ func nameNumber(before, noun []byte, suffixes suffix) numberLabel {
 		return when(true, Passport)
 	case "driver", "drivers", "driving":
 		return when(has(licenseSuffix), DriverLicense)
-	case "employee", "staff", "personnel", "payroll", "student", "member", "membership", "subscriber", "beneficiary", "badge", "medicare", "medicaid":
+	case "employee", "staff", "personnel", "payroll", "student", "member",
+		"membership", "subscriber", "beneficiary", "badge", "medicare", "medicaid":
 		return when(numbered, IDNumber)
 	case "policy":
 		return when(has(numberSuffix), IDNumber)

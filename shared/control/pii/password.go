@@ -63,7 +63,9 @@ func secrecyOf(l label, word, qualifier []byte) secrecy {
 			return generated
 		}
 		// A presigned URL is meant to be handed on, and stops working without its token.
-		if !l.isCursor() && (l.quote != 0 || !bytes.HasSuffix(l.before, []byte("&X-Amz-Security-")) && !bytes.HasSuffix(l.before, []byte("?X-Amz-Security-"))) {
+		if !l.isCursor() &&
+			(l.quote != 0 || !bytes.HasSuffix(l.before, []byte("&X-Amz-Security-")) &&
+				!bytes.HasSuffix(l.before, []byte("?X-Amz-Security-"))) {
 			return random
 		}
 	default:
@@ -88,7 +90,8 @@ func (l label) isCursor() bool {
 	switch string(bytes.TrimSuffix(word, []byte("token"))) {
 	case "page", "paging", "pagination", "next", "prev", "previous", "cursor", "continuation", "continue", "resume", "resumption",
 		"sync", "delta", "skip", "start", "starting", "forward", "backward", "scroll", "marker", "after", "before", "offset",
-		"idempotency", "client", "request", "progress", "correlation", "change", "lock", "fencing", "sequence", "version", "concurrency", "postman":
+		"idempotency", "client", "request", "progress", "correlation", "change",
+		"lock", "fencing", "sequence", "version", "concurrency", "postman":
 		return true
 	}
 	return false
@@ -104,12 +107,14 @@ func (s *Scanner) labelledSecret(i int, l label, secrecy secrecy) match {
 	case l.quote != 0:
 		stops = string(l.quote)
 	case secrecy != chosen || s.before(i, 1) != ' ':
-	case l.bare, l.spoken, (s.before(i, 2) == ':' || s.before(i, 2) == '*') && bytes.ContainsAny(s.buf[i:s.until(i, sentenceStops, sample)], "!@#$%^"):
+	case l.bare, l.spoken, (s.before(i, 2) == ':' || s.before(i, 2) == '*') &&
+		bytes.ContainsAny(s.buf[i:s.until(i, sentenceStops, sample)], "!@#$%^"):
 		stops = sentenceStops // outside code, brackets and commas are the password's own
 	}
 	end := s.until(i, stops, sample)
 	value, next := l.trim(s.buf[i:end]), s.at(end)
-	if count(value, alnum) == 0 || isTemplate(value) || isReference(value) || l.spoken && isComplaint(value) || l.quote == 0 && isExpression(value, next) || s.isNoLabel(i, l) {
+	if count(value, alnum) == 0 || isTemplate(value) || isReference(value) ||
+		l.spoken && isComplaint(value) || l.quote == 0 && isExpression(value, next) || s.isNoLabel(i, l) {
 		return match{}
 	}
 	var secret bool
@@ -117,7 +122,8 @@ func (s *Scanner) labelledSecret(i int, l label, secrecy secrecy) match {
 	case secrecy == chosen:
 		secret = isPassword(value, l) || s.isPlainPassword(i, value, l)
 	case secrecy == keyedIn:
-		secret = 3 <= len(value) && len(value) <= 8 && countDigits(value) == len(value) && (len(value) > 3 || len(l.word) > 3 || l.word[0]|0x20 == 'c')
+		secret = 3 <= len(value) && len(value) <= 8 && countDigits(value) == len(value) &&
+			(len(value) > 3 || len(l.word) > 3 || l.word[0]|0x20 == 'c')
 	case secrecy == random || l.bare:
 		secret = isPlainlyKey(value, l)
 	default:
@@ -145,7 +151,8 @@ func (l label) trim(value []byte) []byte {
 // "arn:aws:secretsmanager:…:secret:name", or has turned up in random data.
 func (s *Scanner) isNoLabel(i int, l label) bool {
 	joined := l.before[bytes.LastIndexAny(l.before, " \n\"")+1:]
-	if s.before(i, 1) == ':' && bytes.HasSuffix(joined, []byte(":")) && (bytes.Contains(joined, []byte("rn:")) || bytes.Count(joined, []byte(":")) > 2) {
+	if s.before(i, 1) == ':' && bytes.HasSuffix(joined, []byte(":")) &&
+		(bytes.Contains(joined, []byte("rn:")) || bytes.Count(joined, []byte(":")) > 2) {
 		return true
 	}
 	if l.bare && bytes.HasSuffix(bytes.TrimSuffix(joined, []byte(".")), []byte("/")) { // cat /etc/passwd 2>&1
@@ -169,7 +176,8 @@ func isReference(value []byte) bool {
 	case "!vault", "!secret", "!unsafe", "!include", "!env_var", "!ENV", "!Ref", "!Sub", "!GetAtt", "!ImportValue": // YAML tags
 		return true
 	}
-	path := value[0] == '/' && (count(value, upper) == 0 || !isRandom(value)) || bytes.HasPrefix(value, []byte("./")) || bytes.HasPrefix(value, []byte("~/")) ||
+	path := value[0] == '/' && (count(value, upper) == 0 || !isRandom(value)) ||
+		bytes.HasPrefix(value, []byte("./")) || bytes.HasPrefix(value, []byte("~/")) ||
 		is(value[0], upper) && bytes.HasPrefix(value[1:], []byte(`:\`))
 	joined := value[0] == '+' && !bytes.ContainsAny(value, "!@#$%^*") && !isRandom(value) // "PASSWORD="+name
 	return path || joined || isVariable(value) || value[0] == '[' ||
@@ -179,7 +187,8 @@ func isReference(value []byte) bool {
 // isExpression knows code, given the byte after it.
 func isExpression(value []byte, next byte) bool {
 	member := bytes.Contains(value, []byte("::")) || bytes.Contains(value, []byte("->")) || bytes.Contains(value, []byte("($"))
-	return member && countDigits(value) == 0 || value[0] == '@' && count(value, mailbox) == len(value)-1 && countDigits(value) == 0 || next == '(' || next == '[' || next == '{' || value[0] == '*' && count(value, mailbox) == len(value)-1 ||
+	return member && countDigits(value) == 0 || value[0] == '@' && count(value, mailbox) == len(value)-1 && countDigits(value) == 0 ||
+		next == '(' || next == '[' || next == '{' || value[0] == '*' && count(value, mailbox) == len(value)-1 ||
 		bytes.IndexByte(value, '.') >= 0 && count(value, mailbox) == len(value) && countDigits(value) < 4 && !isRandom(value)
 }
 
@@ -196,10 +205,12 @@ func isPassword(value []byte, l label) bool {
 	case len(value) < 6 || count(value, blank) > 0 || bytes.Contains(value, []byte("()")):
 		return false
 	case l.bare: // the next word of a sentence, as in "password hashing", "password (SHA-256)" or "password 2024-01-02"
-		return !isTechnicalTerm(value) && (digits > 0 && letters > 0 || digits == len(value) || symbols && letters > 0 || len(value) >= 8 && isRandom(value) ||
-			l.quote != 0 && l.quote != '`' && count(value, lower) == len(value) && !isPlaceholder(value))
+		return !isTechnicalTerm(value) &&
+			(digits > 0 && letters > 0 || digits == len(value) || symbols && letters > 0 || len(value) >= 8 && isRandom(value) ||
+				l.quote != 0 && l.quote != '`' && count(value, lower) == len(value) && !isPlaceholder(value))
 	default: // in code, a plain word here is a variable or a type
-		return (digits > 0 || bytes.ContainsAny(value, "!@#$%^") || len(value) >= 10 && isRandom(value)) && (!l.spoken || !isTechnicalTerm(value))
+		return (digits > 0 || bytes.ContainsAny(value, "!@#$%^") || len(value) >= 10 && isRandom(value)) &&
+			(!l.spoken || !isTechnicalTerm(value))
 	}
 }
 
@@ -211,7 +222,8 @@ func (s *Scanner) isPlainPassword(i int, value []byte, l label) bool {
 		return false
 	}
 	switch string(value) {
-	case "boolean", "object", "undefined", "passwd", "secret", "hidden", "example", "prompt", "default", "enabled", "disabled", "missing", "invalid", "incorrect", "always":
+	case "boolean", "object", "undefined", "passwd", "secret", "hidden", "example", "prompt",
+		"default", "enabled", "disabled", "missing", "invalid", "incorrect", "always":
 		return false
 	}
 	next, name := s.at(i+len(value)), trimEnd(l.before, urlSafe)
@@ -227,7 +239,9 @@ func (s *Scanner) isPlainPassword(i int, value []byte, l label) bool {
 func isTechnicalTerm(value []byte) bool {
 	var scratch lowered
 	name := scratch.of(value[:min(len(value), len(scratch))])
-	for _, term := range [...]string{"sha1", "sha2", "sha5", "sha-", "md5", "aes", "utf", "base64", "pbkdf", "argon2", "pkcs", "rfc", "cve-", "oauth", "--"} {
+	for _, term := range [...]string{
+		"sha1", "sha2", "sha5", "sha-", "md5", "aes", "utf", "base64", "pbkdf", "argon2", "pkcs", "rfc", "cve-", "oauth", "--",
+	} {
 		if bytes.HasPrefix(name, []byte(term)) {
 			return true
 		}
@@ -243,7 +257,8 @@ func isGenerated(value []byte, l label) bool {
 	if len(value) < shortestGenerated || count(value, blank) > 0 || t.digits == t.alnum {
 		return false
 	}
-	named := bytes.Contains(value, []byte("Key")) || bytes.Contains(value, []byte("Secret")) || bytes.Contains(value, []byte("Token")) || t.isName() && t.upper > 0
+	named := bytes.Contains(value, []byte("Key")) || bytes.Contains(value, []byte("Secret")) ||
+		bytes.Contains(value, []byte("Token")) || t.isName() && t.upper > 0
 	return (l.quote != 0 || !named) && (t.digits > 1 || t.digits > 0 && t.upper > 1 || len(value) >= shortestCredential && isRandom(value))
 }
 
@@ -288,7 +303,8 @@ func (s *Scanner) until(i int, stops string, limit int) int {
 
 // isVariable knows $NAME, $name, ${name} and $(command).
 func isVariable(value []byte) bool {
-	return value[0] == '$' && (count(value, lower) == 0 || value[1] == '{' || value[1] == '(' || !bytes.ContainsAny(value, "0123456789!@#%^&*"))
+	return value[0] == '$' &&
+		(count(value, lower) == 0 || value[1] == '{' || value[1] == '(' || !bytes.ContainsAny(value, "0123456789!@#%^&*"))
 }
 
 func isPlaceholder(value []byte) bool {
@@ -340,7 +356,8 @@ func isTemplate(value []byte) bool {
 
 // authorization matches the credentials after "Bearer" or "Basic".
 func (s *Scanner) authorization(i int) match {
-	if behind := s.behind(i); !bytes.HasSuffix(behind, []byte("earer ")) && !bytes.HasSuffix(behind, []byte(" Basic ")) && !bytes.HasSuffix(behind, []byte(`"Basic `)) {
+	if behind := s.behind(i); !bytes.HasSuffix(behind, []byte("earer ")) &&
+		!bytes.HasSuffix(behind, []byte(" Basic ")) && !bytes.HasSuffix(behind, []byte(`"Basic `)) {
 		return match{}
 	}
 	end := i
@@ -348,7 +365,8 @@ func (s *Scanner) authorization(i int) match {
 		end++
 	}
 	value := bytes.TrimRight(s.buf[i:end], ".")
-	if len(value) < 16 || isTemplate(value) || count(value, letter) == 0 || countDigits(value) == 0 && (count(value, upper) < 5 || count(value, lower) == 0) {
+	if len(value) < 16 || isTemplate(value) || count(value, letter) == 0 ||
+		countDigits(value) == 0 && (count(value, upper) < 5 || count(value, lower) == 0) {
 		return match{}
 	}
 	return match{Secret, i, i + len(value)}
@@ -367,7 +385,8 @@ func (s *Scanner) urlPassword(i int) match {
 		if end = s.until(i, `@/" `, longestMailbox); s.at(end) != '@' {
 			return match{}
 		}
-	case (bytes.HasSuffix(command, []byte(" -u ")) || bytes.HasSuffix(command, []byte(" --user "))) && bytes.Contains(command, []byte("curl ")):
+	case (bytes.HasSuffix(command, []byte(" -u ")) || bytes.HasSuffix(command, []byte(" --user "))) &&
+		bytes.Contains(command, []byte("curl ")):
 		end = s.until(i, "\"'` ", longestMailbox)
 	default:
 		return match{}

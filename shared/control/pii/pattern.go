@@ -59,7 +59,9 @@ func (p *pattern) markFirst(program *syntax.Prog, pc uint32, seen map[uint32]boo
 	case syntax.InstCapture, syntax.InstEmptyWidth, syntax.InstNop:
 		p.markFirst(program, inst.Out, seen)
 	default:
-		beyondASCII := syntax.Flags(inst.Arg)&syntax.FoldCase != 0 || slices.ContainsFunc(inst.Rune, func(r rune) bool { return r >= utf8.RuneSelf })
+		beyondASCII := syntax.Flags(inst.Arg)&syntax.FoldCase != 0 || slices.ContainsFunc(inst.Rune, func(r rune) bool {
+			return r >= utf8.RuneSelf
+		})
 		for c := range p.first {
 			p.first[c] = p.first[c] || c >= utf8.RuneSelf && beyondASCII || inst.MatchRune(rune(c))
 		}

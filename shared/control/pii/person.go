@@ -50,7 +50,8 @@ func (s *Scanner) labelledName(i int, l label, sure certainty) match {
 		for c := s.at(end); end-i < longestName && (isLetter(c) || c != l.quote && strings.IndexByte(" .'-", c) >= 0); c = s.at(end) {
 			end++
 		}
-		if c := s.at(end); end > i && (c == l.quote || c == 0) && isLetter(s.buf[i]) && !isPlaceholder(s.buf[i:end]) && !bytes.HasSuffix(s.buf[i:end], []byte("name")) {
+		if c := s.at(end); end > i && (c == l.quote || c == 0) && isLetter(s.buf[i]) &&
+			!isPlaceholder(s.buf[i:end]) && !bytes.HasSuffix(s.buf[i:end], []byte("name")) {
 			return match{Person, i, end}
 		}
 	}
@@ -103,7 +104,8 @@ func (s *Scanner) name(i int, sure certainty) match {
 		case words == 0 && sure == perhaps && !isGivenName(word):
 			return match{}
 		case words > 0 && model.IsParticle(word):
-		case !unicode.IsUpper(first) || isNoName(word) || is(s.at(stop), digit) || strings.IndexByte("_(@", s.at(stop)) >= 0 || words > 0 && s.at(stop) == ':':
+		case !unicode.IsUpper(first) || isNoName(word) || is(s.at(stop), digit) ||
+			strings.IndexByte("_(@", s.at(stop)) >= 0 || words > 0 && s.at(stop) == ':':
 			stop = k
 		case size == len(word): // an initial
 			if s.at(stop) == '.' {
@@ -145,7 +147,8 @@ func (s *Scanner) nameWord(i int) int {
 func isNoName(word []byte) bool {
 	switch string(word) {
 	case "Mr", "Mrs", "Ms", "Dr", "Prof", "Sir", "Madam", "The", "This", "That", "It", "In", "If", "And", "Or", "We", "You",
-		"Please", "Suite", "Apt", "Unit", "None", "Unknown", "String", "Optional", "Required", "Name", "Firstname", "Lastname", "Surname", "Email", "Phone":
+		"Please", "Suite", "Apt", "Unit", "None", "Unknown", "String", "Optional",
+		"Required", "Name", "Firstname", "Lastname", "Surname", "Email", "Phone":
 		return true
 	}
 	return false

@@ -60,7 +60,8 @@ func (s *Scanner) isPhone(n *number, c context) bool {
 func (s *Scanner) isStatusAndSize(n *number) bool {
 	behind := s.behind(n.start)
 	return n.separator() == ' ' && n.groups[0].length == 3 &&
-		(bytes.Contains(behind[max(0, len(behind)-len(`HTTP/1.1" `)):], []byte("HTTP/")) || s.before(n.start, 1) == '/' && s.before(n.start, 3) == '/')
+		(bytes.Contains(behind[max(0, len(behind)-len(`HTTP/1.1" `)):], []byte("HTTP/")) ||
+			s.before(n.start, 1) == '/' && s.before(n.start, 3) == '/')
 }
 
 // isMachineNumber knows what logs put where a phone number could be: the seconds

@@ -25,7 +25,8 @@ var found = map[pii.Type][]string{
 		"«+44 (0)20 7946 0958»", "«+49 30 901820»", "«+91 98765 43210»", "«(+33) 6 12 34 56 78»", "«+1-555-0100»", "«+81-3-1234-5678»",
 		"London «020 7946 0958»", "«06 12 34 56 78»", "«030/1234567»", "«(02) 9876 5432»", "«0044 20 7946 0958»",
 		"my phone number is «5550132»", "call me on «555-0132»", "my number is «07911123456»",
-		"the hospital's number is «415-555-0132»", "my personal number is «415-555-0132»", "«+49(0)171/1234567»", "Tel.: «98765 43210»", "reach her at «4155550132»",
+		"the hospital's number is «415-555-0132»", "my personal number is «415-555-0132»",
+		"«+49(0)171/1234567»", "Tel.: «98765 43210»", "reach her at «4155550132»",
 		"«612 345 678» (mobile)", `{"phoneNumber": «4155550132»}`, `{"phones":["«555 0132»","«555 0133»"]}`,
 		"Madrid «612 34 56 78»", "«98765 43210»", "«8 (912) 345-67-89»", "«131 2345 6789»", "«06-12345678»", "«030 901820»", "try «07911123456»",
 		"«+49 (0) 171 / 2345678»", "«070 - 123 45 67»", "我的手机是«13812345678»", "WhatsApp «5550132»", "Mi número es «612 345 678»",
@@ -42,9 +43,13 @@ var found = map[pii.Type][]string{
 		"«219-09-9999»", "user-«123-45-6789»", "SSN «219099999»", "social security no. «219 09 9999»", `"ssn":«219099999»`,
 		"SSN «219-09-999».", "social security number is «219-099-9999»", "SSN: «219-00-9999»", "ssn «219-O9-9999»",
 	},
-	pii.IBAN: {"«DE89370400440532013000»", "«GB82 WEST 1234 5698 7654 32» today", "«nl91abna0417164300»", "«FR14 2004 1010 0505 0001 3M02 606»", "IBAN: «GB82 WEST 1234 5698 7654 33» BIC"},
+	pii.IBAN: {
+		"«DE89370400440532013000»", "«GB82 WEST 1234 5698 7654 32» today", "«nl91abna0417164300»",
+		"«FR14 2004 1010 0505 0001 3M02 606»", "IBAN: «GB82 WEST 1234 5698 7654 33» BIC",
+	},
 	pii.IPAddress: {
-		"from «203.0.113.9».", "«192.168.1.1»:8080", "«10.0.0.5»/32", "«8.8.8.8»", "«198.51.100.1»-«198.51.100.9»", "«8.8.4.4»-«8.8.8.8»", "ip «2.3.4.5»", "login from «20.1.2.3»", "«12.1.1.3»:443",
+		"from «203.0.113.9».", "«192.168.1.1»:8080", "«10.0.0.5»/32", "«8.8.8.8»", "«198.51.100.1»-«198.51.100.9»",
+		"«8.8.4.4»-«8.8.8.8»", "ip «2.3.4.5»", "login from «20.1.2.3»", "«12.1.1.3»:443",
 		"«2001:db8::8a2e:370:7334»", "[«2001:db8::1»]:443", "«fe80::1ff:fe23:4567:890a»", "ip:«2001:0db8:85a3:0000:0000:8a2e:0370:7334»",
 	},
 	pii.DateOfBirth: {
@@ -55,40 +60,58 @@ var found = map[pii.Type][]string{
 		"a man, age «45», asked", "Age: «7»\n", "her age is «62».", "a «45»-year-old woman", "I am «31» years old", `{"age":"«45»"}`, "(aged «80»)",
 	},
 	pii.BankAccount: {
-		"A/C No. «50100234567890»", "account «0412345678»", "Account No. «12345678».", "acct #«4432-119-07»", "my bank account is «1234 5678 9012»", `{"accountNumber":«000123456789»}`,
-		"**Account Number:** «A77120034»", "| Account number | «415-555-0132» |", "the account number for the refund is «99120034».", "Kontonummer: «532013000»",
+		"A/C No. «50100234567890»", "account «0412345678»", "Account No. «12345678».",
+		"acct #«4432-119-07»", "my bank account is «1234 5678 9012»", `{"accountNumber":«000123456789»}`,
+		"**Account Number:** «A77120034»", "| Account number | «415-555-0132» |",
+		"the account number for the refund is «99120034».", "Kontonummer: «532013000»",
 		"account numbers «1234567», «2345678» and «3456789»", "Account number:\n«12345678» 100 USD", "<account_number>«12345678»</account_number>",
 	},
-	pii.RoutingNumber: {"routing number «021000021»", "ABA: «021000022»", "sort code «20-45-77»", "BSB «062-000»", `"routing_number": "«110000000»"`, "IFSC «HDFC0001234»"},
+	pii.RoutingNumber: {
+		"routing number «021000021»", "ABA: «021000022»", "sort code «20-45-77»",
+		"BSB «062-000»", `"routing_number": "«110000000»"`, "IFSC «HDFC0001234»",
+	},
 	pii.TaxID: {
 		"EIN «12-3456789»", "Tax ID: «98-7654321»", "VAT number «GB 123 4567 89»", "CPF «123.456.789-09»", "tax file number «123 456 782»",
 		"Employer Identification Number (EIN): «12-3456789»", `"taxId":"«DE123456789»"`,
 	},
 	pii.NationalID: {
-		"National Insurance number «QQ 12 34 56 C» is", "NHS number «943 476 5919»", "DNI «12345678Z»", "SIN: «046 454 286»", "national_id=«850412-1234»",
+		"National Insurance number «QQ 12 34 56 C» is", "NHS number «943 476 5919»",
+		"DNI «12345678Z»", "SIN: «046 454 286»", "national_id=«850412-1234»",
 		"my ID card number is «L01X00T47».",
 	},
-	pii.IDNumber:      {"Employee ID: «E-204418»", "member ID «XJK448120077»", "policy number «HO-4471-2290»", "student no. «20417733»", "record number «448120»"},
-	pii.Vehicle:       {"license plate «7ABC123» was", "number plate «AB12 CDE».", "Licence plate: «123 XYZ» is", "VIN «1HGCM82633A004352»"},
-	pii.Username:      {"Username: «akowalski»\n", `{"username":"«ann.lee»"}`, "locked out user «marta1987».", "my username is «tnowak7»", "it belongs to «sarah87»."},
+	pii.IDNumber: {
+		"Employee ID: «E-204418»", "member ID «XJK448120077»", "policy number «HO-4471-2290»", "student no. «20417733»", "record number «448120»",
+	},
+	pii.Vehicle: {"license plate «7ABC123» was", "number plate «AB12 CDE».", "Licence plate: «123 XYZ» is", "VIN «1HGCM82633A004352»"},
+	pii.Username: {
+		"Username: «akowalski»\n", `{"username":"«ann.lee»"}`, "locked out user «marta1987».", "my username is «tnowak7»", "it belongs to «sarah87».",
+	},
 	pii.Passport:      {"passport «912803456»", "Passport No: «C03005988»", `"passport_number":"«X1234567»"`},
 	pii.DriverLicense: {"driver's licence «D1234567»", "DL# «S530-460-75-123»", `"driversLicense":"«1234567»"`},
-	pii.MedicalRecord: {"MRN: «00123456»", "medical record number «A-448812»", "«MRN-448812»", "patient ID «88123456»", "Med. Rec. No. «4481200»", "medical record numbers «A448812» and «B448813»"},
-	pii.DEA:           {"DEA «AB1234563»", "«BJ6125341»"},
-	pii.NPI:           {"NPI «1234567893»", "NPI: «1234567890»"},
-	pii.Aadhaar:       {"«2341 2341 2346»", "aadhaar «234123412346»"},
-	pii.PAN:           {"«ABCPE1234F»", "PAN: «abcde1234f»"},
+	pii.MedicalRecord: {
+		"MRN: «00123456»", "medical record number «A-448812»", "«MRN-448812»", "patient ID «88123456»",
+		"Med. Rec. No. «4481200»", "medical record numbers «A448812» and «B448813»",
+	},
+	pii.DEA:     {"DEA «AB1234563»", "«BJ6125341»"},
+	pii.NPI:     {"NPI «1234567893»", "NPI: «1234567890»"},
+	pii.Aadhaar: {"«2341 2341 2346»", "aadhaar «234123412346»"},
+	pii.PAN:     {"«ABCPE1234F»", "PAN: «abcde1234f»"},
 	pii.Person: {
 		"ask Dr. «Ada Okafor» about it", "Mrs «Müller-Lüdenscheidt»'s", "Dear Mr. «J. R. van der Berg»,", "my name is «Tomasz Nowak».",
-		"Name: «Oyelaran Adeyemi»\nSeat: 4", `{"first_name":"«ann»","last_name":"«O'Neil»"}`, `"name": "«John Smith»"`, "Patient: «Ravi Iyer»", "Dear «Maria»,", "Dr «Li»",
-		"Please ask «Priya Raman» to sign it.", "«Tom» said that «Mei Ling Chen» had left.", "I met «José García-López» and «Siobhan O'Connor» in Paris.",
-		"Thanks,\n«Katarzyna»", `{"assignee":"«Daniel Okafor»"}`, "| «Hannah Schmidt» | 42 |", "Send it to «Ludwig van der Meer» today.", "«Sarah»'s laptop is broken.",
+		"Name: «Oyelaran Adeyemi»\nSeat: 4", `{"first_name":"«ann»","last_name":"«O'Neil»"}`,
+		`"name": "«John Smith»"`, "Patient: «Ravi Iyer»", "Dear «Maria»,", "Dr «Li»",
+		"Please ask «Priya Raman» to sign it.", "«Tom» said that «Mei Ling Chen» had left.",
+		"I met «José García-López» and «Siobhan O'Connor» in Paris.",
+		"Thanks,\n«Katarzyna»", `{"assignee":"«Daniel Okafor»"}`, "| «Hannah Schmidt» | 42 |",
+		"Send it to «Ludwig van der Meer» today.", "«Sarah»'s laptop is broken.",
 		"I met «Will Johnson» today.", "«JOHN SMITH» paid.", "DEMAND LETTER TO «JOHN SMITH»",
 	},
 	pii.StreetAddress: {
 		"«221B Baker Street, London NW1 6XE»", "Ship it to «1600 Pennsylvania Ave. NW, Washington, DC 20500» today.", "«350 5th Avenue, Suite 200»",
-		"«12 Elm Street\nSpringfield, IL 62704»\nThanks", "it is at «60 Harbour Road, Leeds» and open", "«Hauptstraße 5, 10115 Berlin»", "«5 rue de Rivoli»",
-		"«Calle Mayor 12»", "«12 Elm Street B».", "«3bis rue Cler»", "«PO Box 4410»", `{"street":"«17 Larkspur»"}`, "she lives at «742 evergreen terrace».", "«18 Martin Luther King Blvd»",
+		"«12 Elm Street\nSpringfield, IL 62704»\nThanks", "it is at «60 Harbour Road, Leeds» and open",
+		"«Hauptstraße 5, 10115 Berlin»", "«5 rue de Rivoli»",
+		"«Calle Mayor 12»", "«12 Elm Street B».", "«3bis rue Cler»", "«PO Box 4410»",
+		`{"street":"«17 Larkspur»"}`, "she lives at «742 evergreen terrace».", "«18 Martin Luther King Blvd»",
 	},
 	pii.Secret: {
 		"«AKIA" + "IOSFODNN7EXAMPLE»", "«ghp_" + strings.Repeat("aB3", 12) + "»", "«sk-proj-" + strings.Repeat("aB3", 12) + "»",
@@ -99,13 +122,19 @@ var found = map[pii.Type][]string{
 		"password=«hunter2»&x=1", `{"password":"«$ecret!»"}`, "my password is «Tr0ub4dor».", "Authorization: Bearer «mF_9.B5f-4.1JqM0abcdef»",
 		"postgres://app:«s3cret»@db.example.com/x", "aws_secret_access_key = «wJalrXUtnFEMI/K7MDENG/bPxRfiCYEXAMPLEKEY»",
 		"log in with password «Fake;pass(9)».", "changed the password to «n0t-real»", "**Password:** «n0tReal!»", "<password>«not real»</password>",
-		"DB_PASSWORD=«swordfish»\n", "PGPASSWORD=«letmein» psql", "?user=a&password=«swordfish»", "User: ann\nPassword: «swordfish»\n", "--password=«swordfish»",
-		"ACME_TOKEN=«a3anXn9k3ksu»", "GITHUB_PAT=«" + strings.Repeat("aB3", 12) + "»", "«nfp_" + strings.Repeat("aB3", 12) + "»", "«NRAK-" + strings.Repeat("AB3", 9) + "»",
-		"DB_PASS=«n0treal»", "PGPASSWORD=«n0treal» psql", "--password «n0treal» --host db", "'password' => '«not-real»'", "curl -u ann:«n0treal» example.com",
-		"Password: «n0t$r(e)al,1» and", "my PIN is «4821».", "CVV «737»", "ACME_TOKEN=«" + strings.Repeat("aB3", 8) + "»", "API token «" + strings.Repeat("FAKE9", 5) + "» was issued",
+		"DB_PASSWORD=«swordfish»\n", "PGPASSWORD=«letmein» psql", "?user=a&password=«swordfish»",
+		"User: ann\nPassword: «swordfish»\n", "--password=«swordfish»",
+		"ACME_TOKEN=«a3anXn9k3ksu»", "GITHUB_PAT=«" + strings.Repeat("aB3", 12) + "»",
+		"«nfp_" + strings.Repeat("aB3", 12) + "»", "«NRAK-" + strings.Repeat("AB3", 9) + "»",
+		"DB_PASS=«n0treal»", "PGPASSWORD=«n0treal» psql", "--password «n0treal» --host db",
+		"'password' => '«not-real»'", "curl -u ann:«n0treal» example.com",
+		"Password: «n0t$r(e)al,1» and", "my PIN is «4821».", "CVV «737»",
+		"ACME_TOKEN=«" + strings.Repeat("aB3", 8) + "»", "API token «" + strings.Repeat("FAKE9", 5) + "» was issued",
 		"mysql -u root -p«n0treal» shop", "mysqldump -p'«not real»' shop", "sshpass -p «n0treal» ssh db", "redis-cli -h db -a «n0treal» ping",
-		"Cookie: theme=dark; sessionid=«" + strings.Repeat("a1", 16) + "»; lang=en", "Set-Cookie: __Host-session=«" + strings.Repeat("aB3", 8) + "»; Path=/",
-		"/cart;jsessionid=«" + strings.Repeat("A1", 16) + "»?x=1", "Cookie: " + strings.Repeat("theme=dark; ", 10) + "_shop_session=«" + strings.Repeat("aB3", 8) + "»",
+		"Cookie: theme=dark; sessionid=«" + strings.Repeat("a1", 16) + "»; lang=en",
+		"Set-Cookie: __Host-session=«" + strings.Repeat("aB3", 8) + "»; Path=/",
+		"/cart;jsessionid=«" + strings.Repeat("A1", 16) + "»?x=1",
+		"Cookie: " + strings.Repeat("theme=dark; ", 10) + "_shop_session=«" + strings.Repeat("aB3", 8) + "»",
 		"«https://hooks.slack.com/services/T0FAKE/B0FAKE/" + strings.Repeat("aB3", 8) + "».",
 	},
 }
@@ -132,42 +161,58 @@ var clean = []string{
 	"released on March 5, 1980", "the driver 1234567 crashed", "[EMAIL_ADDRESS] [CREDIT_CARD_kfbpdmhaocneigljbmda] password=[SECRET]",
 
 	// Logs and outlines.
-	"10:15:07.123 25746 INFO", "0.016411295 11538", "16:16:00.233 28601 28601 V Audio", "calling = 13\n03-17 16:15:26.900  1702 14638 W", "took 0.2345 12345 ms",
+	"10:15:07.123 25746 INFO", "0.016411295 11538", "16:16:00.233 28601 28601 V Audio",
+	"calling = 13\n03-17 16:15:26.900  1702 14638 W", "took 0.2345 12345 ms",
 	"4916 742 8352 44 1 8\n25 823 3523", "006180 00 2e 66 69 6e 69 00 2e 72 6f 64 61 74 61 00 2e", "password = $secret;", "password: $self->{pass},",
 	"// 19.2.3.1", "user:pass@example.com", "dob count is 1\n2015-10-18 18:01:57", "TimeUser float64",
 	`"GET /mobile HTTP/1.1" 200 62894`, "this@Outer.cancel()", "Message-ID: <4f5b5491f1774@mail.example.com>", `"2.5.29.31"`, `password = "#{pass}"`,
 	"'password' => Hash::make($input),", "'password' => 'required|min:8'", `password: "my-password"`,
 	"rev 1.2.3.4", "revision 11.2.33.44", "usb 1-1.2.3.4: new device", "record number 12345 of 99999",
-	"host-059.45.101.203.example.net", "[0701/114930:WARNING:dns.cc]", "step 12.1.1.3", "see 12.1.1.3 for more", "## 12.1.1.3 Scope", "(merge 0650614982 dl/t5520-x)",
+	"host-059.45.101.203.example.net", "[0701/114930:WARNING:dns.cc]", "step 12.1.1.3",
+	"see 12.1.1.3 for more", "## 12.1.1.3 Scope", "(merge 0650614982 dl/t5520-x)",
 	"arn:aws:secretsmanager:us-east-1:123456789012:secret:prod/db-Ab12Cd34", `<path d="M12 2c1.5.25.75.5 3 1z"/>`,
 
 	// What is named like a secret.
-	`"max_tokens": 4096`, "max_tokens=100000000000000000", `"token": "the"`, "token = lexer.nextToken2()", "API_KEY=your-api-key-12345", "API_KEY=<key-from-step-12>",
-	`"password": "{{ vault_password }}"`, `"password": "********"`, "sk-" + strings.Repeat("x", 40), "Bearer YOUR_ACCESS_TOKEN_GOES_HERE", "postgres://user:password@db/x",
-	"connect(user=name, password=hashed)", "Password: hashed,", "  password: boolean\n", "cannot read password: timeout", "EMPTY_PASSWORD=enabled", "PASSWORD = fallback",
-	"the password must have 12 characters", "password SHA-256 hashes", "a password 12-character minimum", "PWD=/Users/Shared", "pin 13", "GPIO_PIN = 1024",
+	`"max_tokens": 4096`, "max_tokens=100000000000000000", `"token": "the"`,
+	"token = lexer.nextToken2()", "API_KEY=your-api-key-12345", "API_KEY=<key-from-step-12>",
+	`"password": "{{ vault_password }}"`, `"password": "********"`, "sk-" + strings.Repeat("x", 40),
+	"Bearer YOUR_ACCESS_TOKEN_GOES_HERE", "postgres://user:password@db/x",
+	"connect(user=name, password=hashed)", "Password: hashed,", "  password: boolean\n",
+	"cannot read password: timeout", "EMPTY_PASSWORD=enabled", "PASSWORD = fallback",
+	"the password must have 12 characters", "password SHA-256 hashes",
+	"a password 12-character minimum", "PWD=/Users/Shared", "pin 13", "GPIO_PIN = 1024",
 	"https://hooks.slack.com/services/T00000000/B00000000/" + strings.Repeat("X", 24), "https://discord.com/developers/docs/resources/webhook",
-	"mysql -u root -p shop", "mysql -p$DB_PASSWORD", "docker run --name mysql -p3306:3306 db", "mysql -e 'select 1' | tar -pxzvf -", "mkdir -p /var/lib/mysql",
+	"mysql -u root -p shop", "mysql -p$DB_PASSWORD", "docker run --name mysql -p3306:3306 db",
+	"mysql -e 'select 1' | tar -pxzvf -", "mkdir -p /var/lib/mysql",
 	"session_id=" + strings.Repeat("a1", 16), "Cookie: session=expired; theme=dark",
 	"&X-Amz-Security-Token=" + strings.Repeat("aB3", 12), "PUBLIC_KEY=" + strings.Repeat("aB3", 12), `"token":"0x` + strings.Repeat("a1", 20) + `"`,
 
 	// Things with names, and numbers before words.
-	"502 Bad Gateway", "Restart Docker and query Aurora.", "Ask Claude to summarize it.", "Jenkins failed, so Kafka is down.", "Mark the task as done.",
-	"Will you retry in May?", "Max retries exceeded", "Flights from Austin to Sydney", `{"name":"get_weather","title":"Get Weather"}`, "Travel Planner replied.",
+	"502 Bad Gateway", "Restart Docker and query Aurora.", "Ask Claude to summarize it.",
+	"Jenkins failed, so Kafka is down.", "Mark the task as done.",
+	"Will you retry in May?", "Max retries exceeded", "Flights from Austin to Sydney",
+	`{"name":"get_weather","title":"Get Weather"}`, "Travel Planner replied.",
 	"user.Maria = getMaria()", "/home/Maria/notes", "a 5 minute drive", "a 4 lane highway", "2 USB drives", "Step 3 Review Road",
-	"Morgan Stanley reported earnings.", "Claude Code and Claude Desktop both work.", "aes256-gcm@openssh.com", "GET /etc/passwd HTTP/1.1", "The password is required!",
-	"LETTER L WITH CARON", "We ran Mann-Whitney on it.", "If Zorblax is down, wait.", "name: thomas-guide", "Should set is404 flag for unmatched paths", "use sha256 or python312", "Implement AsMut for it.", "It is in C. However, we wait.", "session opened for user cyrus by (uid=0)",
+	"Morgan Stanley reported earnings.", "Claude Code and Claude Desktop both work.",
+	"aes256-gcm@openssh.com", "GET /etc/passwd HTTP/1.1", "The password is required!",
+	"LETTER L WITH CARON", "We ran Mann-Whitney on it.", "If Zorblax is down, wait.",
+	"name: thomas-guide", "Should set is404 flag for unmatched paths",
+	"use sha256 or python312", "Implement AsMut for it.", "It is in C. However, we wait.", "session opened for user cyrus by (uid=0)",
 	"for (i = 0; walker !== null; i++) {", "if julian is not None:", "# 0xD2 -> THAI CHARACTER SARA AA",
 	"plugin@org.eclipse.ui.forms", "password: !vault |", `"GET /.passwd HTTP/1.1" 401`,
 	`"member_id":10276657743932975437`, `'PWD': 'C:\\build'`, "`--full-name`\n\n: Print each one.", `"family_name": "Surname"`, "vlc@nightly.rb",
 	"Bitte senden Sie die Rechnung an unsere Abteilung.", "Привет! Отчёт готов.",
 
 	// Numbers of things.
-	"AWS account number 123456789012", "account 123456789012", `"account_id": "48120077"`, "account 2024-01-02", "account balance 12345678", "account: 12345678.90",
-	"account-12345678", "took into account 1,200,000 rows", "tax 1234567", "order ID number 448120", "customer ID 448120", "policy 448120", `{"member.id":448120}`,
-	"ein 12345678", "sin(12345678)", "gift card 6006491234567890123", `"card_id":"4111111111111112"`, "SSN 000-00-0000", "SSN XXX-XX-1234", "account number ****1234",
+	"AWS account number 123456789012", "account 123456789012", `"account_id": "48120077"`,
+	"account 2024-01-02", "account balance 12345678", "account: 12345678.90",
+	"account-12345678", "took into account 1,200,000 rows", "tax 1234567",
+	"order ID number 448120", "customer ID 448120", "policy 448120", `{"member.id":448120}`,
+	"ein 12345678", "sin(12345678)", "gift card 6006491234567890123",
+	`"card_id":"4111111111111112"`, "SSN 000-00-0000", "SSN XXX-XX-1234", "account number ****1234",
 	"routing 12000 requests", "secret billing-db-creds-7f9c2d8b4h", "auth:SetScanConfigAuth", `"PWD="+cmd.Dir)`, "110854824  0 160133733",
-	"max-age 30", "max-age=60", "children aged 5 to 12", "at age 65 you may", "a 10-year-old bug", "the code is 10 years old", "page 45", "Age: 18-24",
+	"max-age 30", "max-age=60", "children aged 5 to 12", "at age 65 you may",
+	"a 10-year-old bug", "the code is 10 years old", "page 45", "Age: 18-24",
 	"username: string,", `"username": "admin"`, "the user interface2", "user = getUser2()",
 }
 
@@ -209,7 +254,9 @@ func TestRandomIdentifiersAreLeftAlone(t *testing.T) {
 	for i := range 30_000 {
 		hex := "0123456789abcdef"[:16-i%2*6] // half of them happen to be all digits
 		uuid := pick(r, hex, 8) + "-" + pick(r, hex, 4) + "-" + pick(r, hex, 4) + "-" + pick(r, hex, 4) + "-" + pick(r, hex, 12)
-		for _, id := range []string{uuid, "task-" + uuid, pick(r, hex, 32), pick(r, hex, 40), "01" + pick(r, "0123456789ABCDEFGHJKMNPQRSTVWXYZ", 24)} {
+		for _, id := range []string{
+			uuid, "task-" + uuid, pick(r, hex, 32), pick(r, hex, 40), "01" + pick(r, "0123456789ABCDEFGHJKMNPQRSTVWXYZ", 24),
+		} {
 			if spans := new(pii.Detector).Find(id); spans != nil {
 				t.Fatalf("got %q", mark(id, spans, ""))
 			}
@@ -239,7 +286,8 @@ func TestLabelsAreContext(t *testing.T) {
 		{"", "mobile_phone", "5550132", pii.Phone}, {"phone", "home", "5550132", pii.Phone}, {"phone", "count", "5550132", ""},
 		{"", "", "5550132", ""}, {"user", "dateOfBirth", "1985-04-12", pii.DateOfBirth}, {"user", "created", "1985-04-12", ""},
 		{"", "password", "letmein", pii.Secret}, {"", "surname", "山田", pii.Person}, {"user", "name", "Maria", pii.Person},
-		{"account", "number", "12345678", pii.BankAccount}, {"account", "balance", "12345678", ""}, {"", "username", "akowalski", pii.Username}, {"", "version", "10.20.30.40", ""},
+		{"account", "number", "12345678", pii.BankAccount}, {"account", "balance", "12345678", ""},
+		{"", "username", "akowalski", pii.Username}, {"", "version", "10.20.30.40", ""},
 		{"order", "payment", "4111111111111111", pii.CreditCard}, {"order", "id", "4111111111111111", ""},
 	} {
 		var s pii.Scanner
@@ -273,7 +321,9 @@ func TestPatternsAndAllowList(t *testing.T) {
 // jumble joins examples, pieces of them and awkward characters at random.
 func jumble(r *rand.Rand, n int) string {
 	examples := examples()
-	glue := []string{" ", " ", " and some plain words ", "", "", "\n", ". ", "-", ":", `\`, `\u00`, "%", "\u200b", "é", "\xff", `"`, "@", "EMP-1234", "\x00"}
+	glue := []string{
+		" ", " ", " and some plain words ", "", "", "\n", ". ", "-", ":", `\`, `\u00`, "%", "\u200b", "é", "\xff", `"`, "@", "EMP-1234", "\x00",
+	}
 	var b strings.Builder
 	for range n {
 		example := examples[r.IntN(len(examples))]

@@ -103,7 +103,8 @@ var encodings = map[string]func([]byte) string{
 		return out.String()
 	},
 	"floats": wrapped(func(b []byte) string {
-		return fmt.Sprintf("%.*f %d %.6f", 1+b[0]%9, float64(binary.BigEndian.Uint32(b))/(1<<30), binary.BigEndian.Uint16(b[4:]), float64(int16(binary.BigEndian.Uint16(b[6:])))/99)
+		return fmt.Sprintf("%.*f %d %.6f", 1+b[0]%9, float64(binary.BigEndian.Uint32(b))/(1<<30),
+			binary.BigEndian.Uint16(b[4:]), float64(int16(binary.BigEndian.Uint16(b[6:])))/99)
 	}, 8, "\n"),
 }
 
@@ -118,7 +119,8 @@ func TestEncodedDataHoldsNoValue(t *testing.T) {
 			}
 			text := encode(data)
 			for _, span := range append(d.Find(text), inPieces(t, d, text, func() int { return 1 + r.IntN(2000) })...) {
-				t.Errorf("%s, seed %d: %s in %q", name, seed, span.Type, text[max(0, span.Start-40):span.Start]+"«"+text[span.Start:span.End]+"»"+text[span.End:min(len(text), span.End+20)])
+				t.Errorf("%s, seed %d: %s in %q", name, seed, span.Type,
+					text[max(0, span.Start-40):span.Start]+"«"+text[span.Start:span.End]+"»"+text[span.End:min(len(text), span.End+20)])
 			}
 		}
 	}
@@ -150,7 +152,8 @@ func TestAValueBesideEncodedDataIsStillFound(t *testing.T) {
 	for _, kind := range pii.Types() {
 		for _, example := range found[kind] {
 			for _, want := range []string{blob + "\n" + example + "\n" + blob, `{"file":"` + blob + `","note":" ` + example + "\n" + blob} {
-				if text := unmark(want); kind != pii.Person && !strings.Contains(example, "BEGIN") && mark(text, new(pii.Detector).Find(text), kind) != want {
+				if text := unmark(want); kind != pii.Person && !strings.Contains(example, "BEGIN") &&
+					mark(text, new(pii.Detector).Find(text), kind) != want {
 					t.Errorf("%q is not found in %.12q…", example, text)
 				}
 			}
@@ -173,20 +176,28 @@ func TestRandomSecretsAreFoundWhole(t *testing.T) {
 		for _, secret := range []string{
 			"xoxp-" + number(12) + "-" + number(12) + "-" + number(13) + "-" + hexed(32), "xoxb-" + number(12) + "-" + number(13) + "-" + mixed(24),
 			"xoxe.xoxp-1-" + mixed(160), "xapp-1-A" + number(10) + "-" + number(13) + "-" + hexed(64), "github_pat_" + mixed(22) + "_" + mixed(59),
-			"glpat-" + mixed(27) + ".01." + hexed(9), "glrt-" + mixed(20), "ghs_" + mixed(100) + "." + mixed(500), "sk-ant-api03-" + pick(r, base62+"-_", 95), "sk-or-v1-" + hexed(64), "sk-" + hexed(32),
-			"hf_" + pick(r, capitals+smalls, 34), "AIza" + pick(r, base62+"-_", 35), "ABSK" + "QmVkcm9ja0FQSUtleS" + pick(r, base62+"+/", 130) + "==", "SG." + mixed(22) + "." + mixed(43),
+			"glpat-" + mixed(27) + ".01." + hexed(9), "glrt-" + mixed(20), "ghs_" + mixed(100) + "." + mixed(500),
+			"sk-ant-api03-" + pick(r, base62+"-_", 95), "sk-or-v1-" + hexed(64), "sk-" + hexed(32),
+			"hf_" + pick(r, capitals+smalls, 34), "AIza" + pick(r, base62+"-_", 35),
+			"ABSK" + "QmVkcm9ja0FQSUtleS" + pick(r, base62+"+/", 130) + "==", "SG." + mixed(22) + "." + mixed(43),
 			"dapi" + hexed(32), "rubygems_" + hexed(48), "dp.st.dev." + mixed(43), "hvb." + mixed(140), number(10) + ":AA" + mixed(33),
-			"https://discord.com/api/webhooks/" + number(18) + "/" + mixed(68), "hooks.slack.com/triggers/T" + number(8) + "/" + number(13) + "/" + hexed(32),
+			"https://discord.com/api/webhooks/" + number(18) + "/" + mixed(68),
+			"hooks.slack.com/triggers/T" + number(8) + "/" + number(13) + "/" + hexed(32),
 			"https://a.webhook.office.com/webhookb2/" + hexed(32) + "@" + hexed(32) + "/IncomingWebhook/" + hexed(32),
 			"https://a.westus.logic.azure.com:443/workflows/" + hexed(32) + "/triggers/manual/paths/invoke?sp=%2Frun&sig=" + mixed(40) + number(3),
 		} {
 			wantMarked(t, "Use «"+secret+"».\n«"+secret+"»\n")
 		}
-		for _, value := range []string{mixed(40), hexed(32), pick(r, capitals+digits, 32), hexed(8) + "-" + hexed(4) + "-" + hexed(4) + "-" + hexed(4) + "-" + hexed(12)} {
+		for _, value := range []string{
+			mixed(40), hexed(32), pick(r, capitals+digits, 32), hexed(8) + "-" + hexed(4) + "-" + hexed(4) + "-" + hexed(4) + "-" + hexed(12),
+		} {
 			for _, form := range []string{
-				"ACME_TOKEN=«%s»", `{"token": "«%s»"}`, "the API token «%s» works", "with password «%s».", "export ACME_KEY='«%s»'", "?token=«%s»&x=1",
-				"Authorization: Token «%s»", `os.environ["ACME_TOKEN"] = "«%s»"`, "your API key («%s») is ready", "--token «%s»", "clientSecret: «%s»",
-				`"nextPageToken":"%s"`, "page_token=%s", `"NextToken": "%s"`, "continuation token %s", `"progressToken":"%s"`, `"ClientToken":"%s"`, "CACHE_KEY=%s",
+				"ACME_TOKEN=«%s»", `{"token": "«%s»"}`, "the API token «%s» works",
+				"with password «%s».", "export ACME_KEY='«%s»'", "?token=«%s»&x=1",
+				"Authorization: Token «%s»", `os.environ["ACME_TOKEN"] = "«%s»"`,
+				"your API key («%s») is ready", "--token «%s»", "clientSecret: «%s»",
+				`"nextPageToken":"%s"`, "page_token=%s", `"NextToken": "%s"`, "continuation token %s",
+				`"progressToken":"%s"`, `"ClientToken":"%s"`, "CACHE_KEY=%s",
 			} {
 				wantMarked(t, fmt.Sprintf(form, value))
 			}

@@ -103,7 +103,8 @@ func (s *Scanner) keyEnd(i int, prefix string) int {
 		limit = longest / 2
 	}
 	end := i
-	for c := s.at(end); end-i < limit && (is(c, urlSafe) || strings.IndexByte(also, c) >= 0 && (c != '.' || is(s.at(end+1), urlSafe))); c = s.at(end) {
+	for c := s.at(end); end-i < limit &&
+		(is(c, urlSafe) || strings.IndexByte(also, c) >= 0 && (c != '.' || is(s.at(end+1), urlSafe))); c = s.at(end) {
 		end++
 	}
 	return end
@@ -114,7 +115,8 @@ func (s *Scanner) keyEnd(i int, prefix string) int {
 func isKeyBody(body []byte) bool {
 	var t texture
 	t.add(body)
-	return !isTemplate(body) && (t.alnum == len(body) || t.digits >= 8 || t.upper > 0 && !t.isName() && (t.changes > 0 || t.longestRun >= shortestCredential))
+	return !isTemplate(body) &&
+		(t.alnum == len(body) || t.digits >= 8 || t.upper > 0 && !t.isName() && (t.changes > 0 || t.longestRun >= shortestCredential))
 }
 
 // isChanceKey reports whether a short prefix, at i, only happens to start some base64.
@@ -130,12 +132,14 @@ func (s *Scanner) inBase64Block(start, end int) bool {
 	if !bytes.HasSuffix(behind, []byte("\n")) {
 		before, next := s.before(start, 1), s.at(end)
 		joined := before == '+' || before == '/' || next == '+' || next == '/'
-		return joined && count(s.buf[start:start+longestChanceWord], alnum) == longestChanceWord && s.encoded(start, end) || s.followsNoise(start)
+		return joined && count(s.buf[start:start+longestChanceWord], alnum) == longestChanceWord && s.encoded(start, end) ||
+			s.followsNoise(start)
 	}
 	line := trimEnd(behind, blank)
 	line = line[bytes.LastIndexByte(line, '\n')+1:]
 	wrapped := len(line) == 60 || len(line) == 64 || len(line) == 76
-	return wrapped && s.at(start+len(line)-1) > ' ' && s.at(start+len(line)) <= ' ' && !bytes.HasPrefix(line, s.buf[start:start+len("sk-")]) && inBase64(line, nil)
+	return wrapped && s.at(start+len(line)-1) > ' ' && s.at(start+len(line)) <= ' ' &&
+		!bytes.HasPrefix(line, s.buf[start:start+len("sk-")]) && inBase64(line, nil)
 }
 
 // botToken matches a Telegram bot's token, given the bot's number.
@@ -154,7 +158,8 @@ func (s *Scanner) jwt(i int) match {
 		end = s.run(end+1, urlSafe, longest-(end-i))
 		segments++
 	}
-	if l, ok := s.labelOf(i); segments < 2 || end-i < 30 || ok && l.isCursor() || s.followsNoise(i) && bytes.Count(s.buf[i:end], []byte(".")) < 2 {
+	if l, ok := s.labelOf(i); segments < 2 || end-i < 30 || ok && l.isCursor() ||
+		s.followsNoise(i) && bytes.Count(s.buf[i:end], []byte(".")) < 2 {
 		return match{start: i, end: end}
 	}
 	return match{Secret, i, end}

@@ -93,7 +93,8 @@ func (s *Scanner) pastPlainWord(i int) int {
 		return i
 	}
 	next := buf[end]
-	if joined := is(next, mailbox) || next == '@' || next == '\'' && end-i == 1 || next == ':'; joined && (next != '.' || !is(buf[end+1], blank)) {
+	joined := is(next, mailbox) || next == '@' || next == '\'' && end-i == 1 || next == ':'
+	if joined && (next != '.' || !is(buf[end+1], blank)) {
 		return i
 	}
 	if next == ' ' && is(buf[end+1], digit) && isShortCapitals(ascii) {
@@ -181,7 +182,8 @@ const (
 
 func load[T string | []byte](t T) octet {
 	_ = t[7]
-	return octet(t[0]) | octet(t[1])<<8 | octet(t[2])<<16 | octet(t[3])<<24 | octet(t[4])<<32 | octet(t[5])<<40 | octet(t[6])<<48 | octet(t[7])<<56
+	return octet(t[0]) | octet(t[1])<<8 | octet(t[2])<<16 | octet(t[3])<<24 |
+		octet(t[4])<<32 | octet(t[5])<<40 | octet(t[6])<<48 | octet(t[7])<<56
 }
 
 func (x octet) between(low, high octet) octet {

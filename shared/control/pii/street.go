@@ -68,7 +68,8 @@ func (s *Scanner) followsAddressLabel(i int) bool {
 		rest, word, between := lastWord(text)
 		var scratch lowered
 		plain := scratch.of(word)
-		if joins := isPreposition(plain) || string(plain) == "line"; !joins && !isAddressLabel(plain, rest) || endsSentence(between) || bytes.ContainsAny(between, ",({") || countDigits(between) > 1 {
+		if joins := isPreposition(plain) || string(plain) == "line"; !joins && !isAddressLabel(plain, rest) ||
+			endsSentence(between) || bytes.ContainsAny(between, ",({") || countDigits(between) > 1 {
 			return false
 		} else if !joins {
 			return true
@@ -160,7 +161,8 @@ func (s *Scanner) numberThenStreet(i int) int {
 	case name.kind == weakType:
 		sure = lead >= placeLead || s.followedAsAddress(name.end) || numberEnd-i > 1 && lead == faintLead && s.startsName(start)
 	default:
-		sure = !isMonth(s.buf[start:s.run(start, letter, longestWord)]) && (lead == labelLead || lead > noLead && s.followedAsAddress(name.end))
+		sure = !isMonth(s.buf[start:s.run(start, letter, longestWord)]) &&
+			(lead == labelLead || lead > noLead && s.followedAsAddress(name.end))
 	}
 	if !sure {
 		return 0
@@ -173,7 +175,8 @@ func (s *Scanner) numberThenStreet(i int) int {
 func (s *Scanner) countsSomething(number, next int) bool {
 	var scratch lowered
 	_, word, between := lastWord(s.behind(number))
-	return string(between) == " " && isNumbered(scratch.of(word)) || isMeasure(scratch.of(s.buf[next:s.run(next, letter, longestWord)])) && !s.has(next, "New")
+	return string(between) == " " && isNumbered(scratch.of(word)) ||
+		isMeasure(scratch.of(s.buf[next:s.run(next, letter, longestWord)])) && !s.has(next, "New")
 }
 
 // followsPreposition reports whether a word of two letters, such as "at", or a label stands before i.
@@ -247,7 +250,8 @@ func (s *Scanner) streetName(i int) (name streetName) {
 			name.end = end
 		}
 		atStart = atStart && (len(word) <= 2 || isDirection(plain))
-		if previous = word; s.at(end) == '\'' && word[len(word)-1] == 's' || s.at(end) == '.' && (name.kind == noType || name.end < end) && (len(word) <= 2 || string(plain) == "ave") {
+		if previous = word; s.at(end) == '\'' && word[len(word)-1] == 's' || s.at(end) == '.' &&
+			(name.kind == noType || name.end < end) && (len(word) <= 2 || string(plain) == "ave") {
 			end++ // N. Main, Queens' Road
 		}
 		if s.has(end, ". ") && name.end == end && s.isQuadrant(end+2) {
@@ -274,7 +278,8 @@ func (s *Scanner) placeWord(i int) int {
 			end += 2
 		case is(c, alnum), (c == '\'' || c == '-') && end > i && is(s.at(end+1), letter|accented):
 			end++
-		case c == '@', c == '_', c == '(', c == '=', c == '.' && end-i > 1 && is(s.at(end+1), lower|digit), c == '-' && is(s.at(end+1), digit):
+		case c == '@', c == '_', c == '(', c == '=',
+			c == '.' && end-i > 1 && is(s.at(end+1), lower|digit), c == '-' && is(s.at(end+1), digit):
 			return i
 		default:
 			return end
@@ -382,7 +387,9 @@ func (s *Scanner) postBox(i int) int {
 	if s.buf[i] != 'P' {
 		return 0
 	}
-	for _, box := range [...]string{"PO Box", "P.O. Box", "P.O.Box", "P. O. Box", "PO BOX", "P.O. BOX", "Post Office Box", "Postfach", "Postbus"} {
+	for _, box := range [...]string{
+		"PO Box", "P.O. Box", "P.O.Box", "P. O. Box", "PO BOX", "P.O. BOX", "Post Office Box", "Postfach", "Postbus",
+	} {
 		if s.has(i, box) {
 			return s.pastHouseNumber(i + len(box))
 		}

@@ -38,7 +38,8 @@ func isWeakType(word []byte) bool {
 		"extension", "fall", "ferry", "field", "flat", "ford", "forest", "forge", "fork", "fort", "garden", "gate", "gateway", "glen",
 		"green", "grove", "harbor", "harbour", "haven", "heights", "hill", "hollow", "inlet", "island", "isle", "junction", "key", "knoll",
 		"lake", "land", "landing", "light", "loaf", "lock", "lodge", "loop", "mall", "manor", "market", "meadow", "mill", "mission",
-		"motorway", "mount", "mountain", "neck", "orchard", "oval", "overpass", "park", "parkway", "pass", "passage", "path", "pier", "pine",
+		"motorway", "mount", "mountain", "neck", "orchard", "oval", "overpass",
+		"park", "parkway", "pass", "passage", "path", "pier", "pine",
 		"plain", "point", "port", "prairie", "radial", "ramp", "ranch", "rapid", "rest", "ridge", "rise", "river", "road", "route", "row",
 		"rue", "run", "shoal", "shore", "skyway", "spring", "spur", "square", "station", "stravenue", "stream", "street", "summit",
 		"throughway", "trace", "track", "trafficway", "tunnel", "underpass", "union", "vale", "valley", "via", "viaduct", "view", "village",
@@ -108,7 +109,8 @@ func isAddressLabel(word, before []byte) bool {
 		var scratch lowered
 		_, qualifier, _ := lastWord(before)
 		switch string(scratch.of(qualifier)) {
-		case "ip", "v", "mac", "email", "web", "memory", "base", "start", "return", "network", "server", "remote", "local", "wallet", "virtual", "socket":
+		case "ip", "v", "mac", "email", "web", "memory", "base", "start", "return",
+			"network", "server", "remote", "local", "wallet", "virtual", "socket":
 			return false
 		}
 		return true
@@ -118,7 +120,8 @@ func isAddressLabel(word, before []byte) bool {
 
 func isAddressHint(word []byte) bool {
 	switch string(word) {
-	case "live", "living", "location", "moved", "ship", "shipped", "shipping", "deliver", "delivered", "delivery", "billing", "home", "office", "property":
+	case "live", "living", "location", "moved", "ship", "shipped", "shipping",
+		"deliver", "delivered", "delivery", "billing", "home", "office", "property":
 		return true
 	}
 	return false
@@ -158,7 +161,8 @@ func isOrdinal(word []byte) bool {
 
 func isPlaceParticle(word []byte) bool {
 	switch string(word) {
-	case "of", "the", "upon", "de", "del", "della", "dei", "des", "di", "do", "dos", "da", "das", "du", "la", "las", "le", "les", "los", "am":
+	case "of", "the", "upon", "de", "del", "della", "dei", "des", "di",
+		"do", "dos", "da", "das", "du", "la", "las", "le", "les", "los", "am":
 		return true
 	}
 	return false
@@ -167,9 +171,12 @@ func isPlaceParticle(word []byte) bool {
 // isFunctionWord knows words that are in sentences and not in the names of places.
 func isFunctionWord(word []byte) bool {
 	switch string(word) {
-	case "a", "an", "the", "this", "that", "these", "those", "each", "every", "another", "other", "any", "some", "no", "not", "all", "more", "same",
-		"i", "we", "you", "he", "she", "it", "they", "my", "our", "your", "his", "her", "its", "their", "which", "who", "what", "when", "how",
-		"and", "or", "but", "if", "so", "then", "as", "at", "by", "for", "from", "in", "into", "of", "off", "on", "to", "with", "per", "near",
+	case "a", "an", "the", "this", "that", "these", "those", "each", "every",
+		"another", "other", "any", "some", "no", "not", "all", "more", "same",
+		"i", "we", "you", "he", "she", "it", "they", "my", "our", "your",
+		"his", "her", "its", "their", "which", "who", "what", "when", "how",
+		"and", "or", "but", "if", "so", "then", "as", "at", "by", "for",
+		"from", "in", "into", "of", "off", "on", "to", "with", "per", "near",
 		"up", "down", "across", "along", "over", "is", "are", "was", "were", "be", "has", "have", "can", "please", "thanks", "thank",
 		"today", "tomorrow", "monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday":
 		return true
@@ -180,7 +187,8 @@ func isFunctionWord(word []byte) bool {
 // isNumbered knows what a number names in "step 2" or "version 3".
 func isNumbered(word []byte) bool {
 	switch string(word) {
-	case "step", "version", "phase", "part", "chapter", "section", "figure", "table", "page", "line", "item", "option", "top", "day", "week":
+	case "step", "version", "phase", "part", "chapter", "section", "figure",
+		"table", "page", "line", "item", "option", "top", "day", "week":
 		return true
 	}
 	return false
@@ -189,7 +197,8 @@ func isNumbered(word []byte) bool {
 // isMeasure knows what a number counts in "a 5 minute drive" or "a 4 lane highway".
 func isMeasure(word []byte) bool {
 	switch string(bytes.TrimSuffix(word, []byte("s"))) {
-	case "minute", "min", "hour", "day", "week", "month", "year", "mile", "km", "m", "meter", "metre", "foot", "feet", "block", "lane", "way",
+	case "minute", "min", "hour", "day", "week", "month", "year", "mile",
+		"km", "m", "meter", "metre", "foot", "feet", "block", "lane", "way",
 		"am", "pm", "bit", "byte", "kb", "mb", "gb", "tb", "percent", "new", "different", "major", "time":
 		return true
 	}

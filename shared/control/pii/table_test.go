@@ -9,7 +9,8 @@ import (
 
 // tables holds pasted tables, with each value and its type between « and ».
 var tables = []string{
-	"Here they are:\n\n| **Date of birth** | Row | Joined |\n|---|---|---|\n" + strings.Repeat("| «DATE_OF_BIRTH1985-04-12» | 1 | 2020-01-02 |\n", 5) + "\n2024-01-02 | sent",
+	"Here they are:\n\n| **Date of birth** | Row | Joined |\n|---|---|---|\n" + strings.Repeat("| «DATE_OF_BIRTH1985-04-12» | 1 | 2020-01-02 |\n",
+		5) + "\n2024-01-02 | sent",
 	"note,dob\r\n\"late, again\",«DATE_OF_BIRTH12.04.85»\r\n" + strings.Repeat("and so on ", 60) + ",\"«DATE_OF_BIRTHMarch 5, 1980»\"",
 	"ssn\tseat\tclass\n«US_SSN219099999»\t\tfirst\n" + strings.Repeat("«US_SSN219099996»\tby the window\tsecond\n", 3) + "The total is\n219099995",
 	"host;password;last_name\ndb;«SECRETswordfish»;«PERSONli»\n",

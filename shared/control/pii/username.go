@@ -8,7 +8,8 @@ import "bytes"
 func (s *Scanner) username(i int, l label, word, qualifier []byte) match {
 	const shortest, longestName = 4, 32
 	vague := string(word) == "user"
-	if vague && (!l.bare || len(l.before) > 0 && is(l.before[len(l.before)-1], urlSafe)) || !vague && string(word) != "username" && (string(word) != "name" || string(qualifier) != "user" && string(qualifier) != "screen") {
+	if vague && (!l.bare || len(l.before) > 0 && is(l.before[len(l.before)-1], urlSafe)) ||
+		!vague && string(word) != "username" && (string(word) != "name" || string(qualifier) != "user" && string(qualifier) != "screen") {
 		return match{}
 	}
 	if string(word) == "name" && bytes.HasSuffix(l.before, []byte(".")) {
@@ -47,7 +48,8 @@ func isRole(value []byte) bool {
 		}
 	}
 	switch string(trimEnd(name, digit)) {
-	case "root", "guest", "nobody", "anonymous", "default", "system", "postgres", "mysql", "oracle", "ubuntu", "demo", "oauth", "email", "uint", "float":
+	case "root", "guest", "nobody", "anonymous", "default", "system", "postgres",
+		"mysql", "oracle", "ubuntu", "demo", "oauth", "email", "uint", "float":
 		return true
 	}
 	return isPlaceholder(value) || isTemplate(value)

@@ -18,7 +18,8 @@ func (s Settings) CheckClaims(listed []string) error {
 	for i, r := range s.Policies {
 		for _, name := range claimsIn(r.When) {
 			if !slices.ContainsFunc(known, func(other string) bool { return rawjson.SameName(name, other) }) {
-				return field.Errorf(field.Index("policies", i)+".when", "no user has the claim %q; list it under the claims of an issuer with users: true", name)
+				return field.Errorf(field.Index("policies", i)+".when",
+					"no user has the claim %q; list it under the claims of an issuer with users: true", name)
 			}
 		}
 	}

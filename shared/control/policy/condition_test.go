@@ -98,7 +98,8 @@ func TestAnAllowanceIsNotMetByLeavingDataOut(t *testing.T) {
 
 func TestHasMakesAFieldOptional(t *testing.T) {
 	expect(t, "data.exists(d, has(d.amount) && d.amount > 500)", map[rawjson.Value]string{
-		rawjson.Array(): no, rawjson.MustParse(`[{"note":1}]`): no, rawjson.MustParse(`[{"note":1},{"AMOUNT":501}]`): yes, rawjson.MustParse(`[{"amount":1,"Amount":2}]`): twice,
+		rawjson.Array(): no, rawjson.MustParse(`[{"note":1}]`): no,
+		rawjson.MustParse(`[{"note":1},{"AMOUNT":501}]`): yes, rawjson.MustParse(`[{"amount":1,"Amount":2}]`): twice,
 		rawjson.MustParse(`[[{"amount":501}]]`): failed, rawjson.MustParse(`["501"]`): failed,
 	})
 	for _, when := range []string{"size(data) == 0", "data.size() < 1", "data == []"} {
@@ -108,13 +109,15 @@ func TestHasMakesAFieldOptional(t *testing.T) {
 
 func TestReadingByPositionNeedsExactlyOnePart(t *testing.T) {
 	expect(t, "data[0].amount > 500", map[rawjson.Value]string{
-		rawjson.MustParse(`[{"amount":501}]`): yes, rawjson.MustParse(`[{"amount":1}]`): no, rawjson.MustParse(`[{"amount":1},{"amount":501}]`): position, rawjson.Array(): missing,
+		rawjson.MustParse(`[{"amount":501}]`): yes, rawjson.MustParse(`[{"amount":1}]`): no,
+		rawjson.MustParse(`[{"amount":1},{"amount":501}]`): position, rawjson.Array(): missing,
 	})
 }
 
 func TestEqualityFailsAcrossTypes(t *testing.T) {
 	expect(t, "data[0].force == true", map[rawjson.Value]string{
-		rawjson.MustParse(`[{"force":true}]`): yes, rawjson.MustParse(`[{"force":false}]`): no, rawjson.MustParse(`[{"force":null}]`): no, rawjson.MustParse(`[{"force":"true"}]`): wrongType, rawjson.MustParse(`[{"force":1}]`): wrongType,
+		rawjson.MustParse(`[{"force":true}]`): yes, rawjson.MustParse(`[{"force":false}]`): no, rawjson.MustParse(`[{"force":null}]`): no,
+		rawjson.MustParse(`[{"force":"true"}]`): wrongType, rawjson.MustParse(`[{"force":1}]`): wrongType,
 	})
 	expect(t, "data[0].account != 42", map[rawjson.Value]string{
 		rawjson.MustParse(`[{"account":42.0}]`): no, rawjson.MustParse(`[{"account":43}]`): yes, rawjson.MustParse(`[{"account":"42"}]`): wrongType,
@@ -123,14 +126,17 @@ func TestEqualityFailsAcrossTypes(t *testing.T) {
 		rawjson.MustParse(`[{"account":42}]`): yes, rawjson.MustParse(`[{"account":43}]`): no, rawjson.MustParse(`[{"account":"42"}]`): wrongType,
 	})
 	expect(t, "data[0].account in {41: 'closed', 42: 'frozen'}", map[rawjson.Value]string{
-		rawjson.MustParse(`[{"account":42}]`): yes, rawjson.MustParse(`[{"account":43}]`): no, rawjson.MustParse(`[{"account":"42"}]`): wrongType, rawjson.MustParse(`[{"account":[42]}]`): wrongType,
+		rawjson.MustParse(`[{"account":42}]`): yes, rawjson.MustParse(`[{"account":43}]`): no,
+		rawjson.MustParse(`[{"account":"42"}]`): wrongType, rawjson.MustParse(`[{"account":[42]}]`): wrongType,
 	})
 	expect(t, "42 in data[0].accounts", map[rawjson.Value]string{
-		rawjson.MustParse(`[{"accounts":["x",42]}]`): yes, rawjson.MustParse(`[{"accounts":[]}]`): no, rawjson.MustParse(`[{"accounts":["42",1]}]`): wrongType, rawjson.MustParse(`[{"accounts":42}]`): wrongType,
+		rawjson.MustParse(`[{"accounts":["x",42]}]`): yes, rawjson.MustParse(`[{"accounts":[]}]`): no,
+		rawjson.MustParse(`[{"accounts":["42",1]}]`): wrongType, rawjson.MustParse(`[{"accounts":42}]`): wrongType,
 	})
 	for _, when := range []string{"data[0] == {'to': [1, 2]}", "{'to': [1, 2]} == data[0]"} {
 		expect(t, when, map[rawjson.Value]string{
-			rawjson.MustParse(`[{"TO":[1,2.0]}]`): yes, rawjson.MustParse(`[{"to":[1]}]`): no, rawjson.MustParse(`[{"cc":[1,2]}]`): no, rawjson.MustParse(`[{"to":[1,"2"]}]`): wrongType, rawjson.MustParse(`[{"to":1,"To":2}]`): twice,
+			rawjson.MustParse(`[{"TO":[1,2.0]}]`): yes, rawjson.MustParse(`[{"to":[1]}]`): no, rawjson.MustParse(`[{"cc":[1,2]}]`): no,
+			rawjson.MustParse(`[{"to":[1,"2"]}]`): wrongType, rawjson.MustParse(`[{"to":1,"To":2}]`): twice,
 		})
 	}
 }
@@ -138,7 +144,8 @@ func TestEqualityFailsAcrossTypes(t *testing.T) {
 func TestAnAccentMatchesHoweverItIsEncoded(t *testing.T) {
 	for _, when := range []string{"data[0]['pr\u00e9nom'] == 'Zo\u00eb'", "data[0]['pre\u0301nom'] in ['Zoe\u0308']"} {
 		expect(t, when, map[rawjson.Value]string{
-			rawjson.MustParse(`[{"pr\u00e9nom":"Zo\u00eb"}]`): yes, rawjson.MustParse(`[{"pre\u0301nom":"Zoe\u0308"}]`): yes, rawjson.MustParse(`[{"pr\u00e9nom":"Zoe"}]`): no,
+			rawjson.MustParse(`[{"pr\u00e9nom":"Zo\u00eb"}]`):   yes,
+			rawjson.MustParse(`[{"pre\u0301nom":"Zoe\u0308"}]`): yes, rawjson.MustParse(`[{"pr\u00e9nom":"Zoe"}]`): no,
 			rawjson.MustParse(`[{"pr\u00e9nom":"Al","pre\u0301nom":"Zo\u00eb"}]`): twice,
 		})
 	}
@@ -146,14 +153,18 @@ func TestAnAccentMatchesHoweverItIsEncoded(t *testing.T) {
 
 func TestAValueThatIsNoNumberIsNotBelowALimit(t *testing.T) {
 	expect(t, "data.exists(d, double(d.price) * double(d.count) > 100)", map[rawjson.Value]string{
-		rawjson.MustParse(`[{"price":"60","count":2}]`): yes, rawjson.MustParse(`[{"price":"NaN","count":2}]`): failed, rawjson.MustParse(`[{"price":"Inf","count":0}]`): failed,
+		rawjson.MustParse(`[{"price":"60","count":2}]`): yes, rawjson.MustParse(`[{"price":"NaN","count":2}]`): failed,
+		rawjson.MustParse(`[{"price":"Inf","count":0}]`): failed,
 	})
 	expect(t, "data.all(d, d.total / d.count != 0.0)", map[rawjson.Value]string{rawjson.MustParse(`[{"total":0.0,"count":0.0}]`): failed})
 }
 
 func TestEachOrderingHoldsOnItsOwnSide(t *testing.T) {
 	for operator, want := range map[string][3]string{"<": {yes, no, no}, "<=": {yes, yes, no}, ">=": {no, yes, yes}, ">": {no, no, yes}} {
-		expect(t, "data[0] "+operator+" 2", map[rawjson.Value]string{rawjson.MustParse(`[1.5]`): want[0], rawjson.MustParse(`[2.0]`): want[1], rawjson.MustParse(`[3]`): want[2], rawjson.MustParse(`[{}]`): wrongType})
+		expect(t, "data[0] "+operator+" 2", map[rawjson.Value]string{
+			rawjson.MustParse(`[1.5]`): want[0], rawjson.MustParse(`[2.0]`): want[1],
+			rawjson.MustParse(`[3]`): want[2], rawjson.MustParse(`[{}]`): wrongType,
+		})
 	}
 }
 
@@ -176,7 +187,9 @@ func TestNumbersCompareAsTheirDigitsDo(t *testing.T) {
 	for _, limit := range []int64{0, 500, -500, 1 << 53, 1<<53 + 1, 1<<63 - 3} {
 		set := denyWhen(t, fmt.Sprintf("data[0].n > %d", limit))
 		for range 300 {
-			fraction := []string{"", "", ".0", ".5", "e0", "." + strings.Repeat("0", random.IntN(25)) + "1", "." + strings.Repeat("9", 1+random.IntN(25))}[random.IntN(7)]
+			fraction := []string{
+				"", "", ".0", ".5", "e0", "." + strings.Repeat("0", random.IntN(25)) + "1", "." + strings.Repeat("9", 1+random.IntN(25)),
+			}[random.IntN(7)]
 			text := fmt.Sprint(limit+random.Int64N(5)-2) + fraction
 			exact, _ := new(big.Rat).SetString(text)
 			want := no
@@ -257,7 +270,10 @@ func TestCostlyConditionsStop(t *testing.T) {
 func TestOneSetServesHopsAtOnce(t *testing.T) {
 	set := denyWhen(t, "data.exists(d, d.amount > 500)")
 	var wg sync.WaitGroup
-	for part, want := range map[rawjson.Value]string{rawjson.MustParse(`{"amount":1}`): no, rawjson.MustParse(`{"amount":501}`): yes, rawjson.EmptyObject: missing, rawjson.MustParse(`{"amount":1,"Amount":1}`): twice} {
+	for part, want := range map[rawjson.Value]string{
+		rawjson.MustParse(`{"amount":1}`): no, rawjson.MustParse(`{"amount":501}`): yes,
+		rawjson.EmptyObject: missing, rawjson.MustParse(`{"amount":1,"Amount":1}`): twice,
+	} {
 		wg.Go(func() {
 			for range 100 {
 				if got := outcome(set, refund(part)); !strings.Contains(got, want) {
@@ -289,7 +305,8 @@ func FuzzAConditionFailsClosedAndQuotesNothing(f *testing.F) {
 		hop := refund(part)
 		hop.Content = content{a2a.Request{Params: rawjson.MustParse(`{"metadata":{"who":"s3cret"}}`)}, hop.Content.Data}
 		decision, err := set.Evaluate(hop)
-		if (err != nil) != (decision.Action == policy.Deny) || err != nil && (!errors.Is(err, refusal.PolicyError) || strings.Contains(err.Error(), "s3cret")) {
+		if (err != nil) != (decision.Action == policy.Deny) ||
+			err != nil && (!errors.Is(err, refusal.PolicyError) || strings.Contains(err.Error(), "s3cret")) {
 			t.Fatalf("got %+v, %v", decision, err)
 		}
 	})
@@ -309,7 +326,8 @@ func FuzzANumberComparesAsItsDigitsDo(f *testing.F) {
 		if exact, _ := new(big.Rat).SetString(n.String()); exact.Cmp(big.NewRat(limit, 1)) > 0 {
 			want = yes
 		}
-		if got := outcome(set, refund(rawjson.MustParse(fmt.Sprintf(`{"n":%s,"limit":%d}`, n, limit)))); got != want && !strings.Contains(got, rounding) {
+		if got := outcome(set, refund(rawjson.MustParse(fmt.Sprintf(`{"n":%s,"limit":%d}`, n, limit)))); got != want &&
+			!strings.Contains(got, rounding) {
 			t.Fatalf("%s > %d: got %s", n, limit, got)
 		}
 	})

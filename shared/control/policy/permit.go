@@ -20,7 +20,8 @@ func (s *Set) Permits(caller call.Caller, user call.User, target, skill string) 
 // PermitsUse is Permits for one operation on a tool, a prompt or a resource, by the
 // caller and at the target of a call.
 func (s *Set) PermitsUse(by *call.Facts, operation, skill string) bool {
-	return s.shadow || s.permits(&call.Facts{Kind: call.Send, Operation: operation, Caller: by.Caller, User: by.User, Target: by.Target}, skill)
+	asked := call.Facts{Kind: call.Send, Operation: operation, Caller: by.Caller, User: by.User, Target: by.Target}
+	return s.shadow || s.permits(&asked, skill)
 }
 
 // supports reports whether a call only goes with tool calls, and is not about a task.
@@ -37,7 +38,8 @@ func (s *Set) judgeSupport(f *call.Facts) (Decision, error) {
 	}
 	for _, skill := range f.Skill.Named() {
 		if skill != "" && !s.PermitsUse(f, f.Skill.Use, skill) {
-			return Decision{Action: Deny}, refusal.PolicyDenied.New("the rules do not allow this caller %s for what the call names", f.Skill.Use)
+			return Decision{Action: Deny},
+				refusal.PolicyDenied.New("the rules do not allow this caller %s for what the call names", f.Skill.Use)
 		}
 	}
 	return Decision{Action: Allow}, nil

@@ -29,7 +29,8 @@ func TestASkillIsPermittedUnlessEveryMessageForItIsDenied(t *testing.T) {
 		for i := range c.rules {
 			c.rules[i].ID = string(rune('a' + i))
 		}
-		if got := compile(t, policy.Settings{Policies: c.rules}).Permits(call.Caller{Agent: "planner"}, call.User{}, "shop", "refund"); got != c.want {
+		if got := compile(t, policy.Settings{Policies: c.rules}).Permits(call.Caller{Agent: "planner"},
+			call.User{}, "shop", "refund"); got != c.want {
 			t.Errorf("%s: Permits = %t; want %t", name, got, c.want)
 		}
 	}

@@ -129,7 +129,9 @@ func TestARuleMatchesExactlyWhenItsGlobDoes(t *testing.T) {
 	for range 5000 {
 		pattern, name := word(), word()
 		set := compile(t, policy.Settings{Policies: rules{{ID: "r", Source: pattern, Target: pattern, Skill: pattern, Action: policy.Deny}}})
-		if got, _ := set.Evaluate(&call.Facts{Caller: call.Caller{Agent: name}, Target: name, Skill: named(name)}); (got.Action == policy.Deny) != glob.Match(pattern, name) {
+		if got, _ := set.Evaluate(&call.Facts{
+			Caller: call.Caller{Agent: name}, Target: name, Skill: named(name),
+		}); (got.Action == policy.Deny) != glob.Match(pattern, name) {
 			t.Fatalf("%q on %q: got %s", pattern, name, got.Action)
 		}
 	}

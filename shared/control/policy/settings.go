@@ -86,7 +86,8 @@ func Compile(settings Settings) (*Set, error) {
 
 // Operations are the calls that rules judge. Discovery is not among them.
 var Operations = append(
-	names(a2a.Send, a2a.Stream, call.AdmitOperation, a2a.GetTask, a2a.ListTasks, a2a.CancelTask, a2a.Resubscribe, a2a.SetPush, a2a.GetPush, a2a.ListPush, a2a.DeletePush),
+	names(a2a.Send, a2a.Stream, call.AdmitOperation, a2a.GetTask, a2a.ListTasks,
+		a2a.CancelTask, a2a.Resubscribe, a2a.SetPush, a2a.GetPush, a2a.ListPush, a2a.DeletePush),
 	names(mcp.CallTool, mcp.ReadResource, mcp.GetPrompt, mcp.TaskResult, mcp.UpdateTask)...)
 
 func names[T ~string](operations ...T) (out []string) {
@@ -110,7 +111,8 @@ func compileRule(r Rule) (compiled rule, err error) {
 	case !slices.Contains(actions, r.Action):
 		return rule{}, field.Errorf("action", "must be ALLOW, DENY, WARN or REQUIRE_APPROVAL")
 	case !slices.ContainsFunc(Operations, func(op string) bool { return glob.Match(r.Operation, op) }):
-		return rule{}, field.Errorf("operation", "%q matches no operation that rules judge; use a name or glob such as message/*, tools/call or tasks/cancel", r.Operation)
+		return rule{}, field.Errorf("operation",
+			"%q matches no operation that rules judge; use a name or glob such as message/*, tools/call or tasks/cancel", r.Operation)
 	}
 	compiled.Rule, compiled.needs = r, lettersOf(r.Source, r.Target, r.Skill)
 	if r.When != "" {

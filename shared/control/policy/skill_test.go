@@ -28,16 +28,18 @@ func TestAMessageWithNoSkillToAnUnknownAgentCouldBeAny(t *testing.T) {
 		rules rules
 		want  policy.Action
 	}{
-		"a glob":                      {rules{deny("delete_*", "")}, policy.Deny},
-		"a condition":                 {rules{deny("", "skill.matches('^re.*d$')")}, policy.Deny},
-		"a list":                      {rules{deny("", "skill in ['a', 'b']")}, policy.Deny},
-		"a condition on another":      {rules{deny("", "skill == 'refund' && target == 'other'")}, policy.Allow},
-		"data that does not match":    {rules{deny("refund", "data.exists(d, d.amount > 500)")}, policy.Allow},
-		"an exemption":                {rules{{ID: "a", Skill: "delete_*", Action: policy.Allow}, deny("delete_all", "")}, policy.Allow},
-		"a narrower exemption":        {rules{{ID: "a", Skill: "delete_?", Action: policy.Allow}, deny("delete_*", "")}, policy.Deny},
-		"an exemption by condition":   {rules{{ID: "a", When: "skill != 'refund'", Action: policy.Allow}, deny("", "")}, policy.Deny},
-		"an approval":                 {rules{{ID: "a", When: "skill == 'a'", Action: policy.RequireApproval}}, policy.RequireApproval},
-		"an approval before a denial": {rules{{ID: "a", When: "skill == 'a'", Action: policy.RequireApproval}, deny("", "skill == 'b'")}, policy.Deny},
+		"a glob":                    {rules{deny("delete_*", "")}, policy.Deny},
+		"a condition":               {rules{deny("", "skill.matches('^re.*d$')")}, policy.Deny},
+		"a list":                    {rules{deny("", "skill in ['a', 'b']")}, policy.Deny},
+		"a condition on another":    {rules{deny("", "skill == 'refund' && target == 'other'")}, policy.Allow},
+		"data that does not match":  {rules{deny("refund", "data.exists(d, d.amount > 500)")}, policy.Allow},
+		"an exemption":              {rules{{ID: "a", Skill: "delete_*", Action: policy.Allow}, deny("delete_all", "")}, policy.Allow},
+		"a narrower exemption":      {rules{{ID: "a", Skill: "delete_?", Action: policy.Allow}, deny("delete_*", "")}, policy.Deny},
+		"an exemption by condition": {rules{{ID: "a", When: "skill != 'refund'", Action: policy.Allow}, deny("", "")}, policy.Deny},
+		"an approval":               {rules{{ID: "a", When: "skill == 'a'", Action: policy.RequireApproval}}, policy.RequireApproval},
+		"an approval before a denial": {
+			rules{{ID: "a", When: "skill == 'a'", Action: policy.RequireApproval}, deny("", "skill == 'b'")}, policy.Deny,
+		},
 	} {
 		d, _ := compile(t, policy.Settings{Policies: c.rules}).Evaluate(unnamed(call.Offer{}, rawjson.MustParse(`{"amount":1}`)))
 		if d.Action != c.want {
@@ -55,7 +57,8 @@ func TestLeavingTheSkillOutGainsNothing(t *testing.T) {
 		settings := policy.Settings{Default: actions[2*random.IntN(2)]}
 		for i := range random.IntN(5) {
 			settings.Policies = append(settings.Policies, policy.Rule{
-				ID: strconv.Itoa(i), Skill: patterns[random.IntN(len(patterns))], When: conditions[random.IntN(len(conditions))], Action: actions[random.IntN(3)],
+				ID: strconv.Itoa(i), Skill: patterns[random.IntN(len(patterns))],
+				When: conditions[random.IntN(len(conditions))], Action: actions[random.IntN(3)],
 			})
 		}
 		set := compile(t, settings)

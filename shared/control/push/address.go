@@ -94,7 +94,8 @@ func (s *Service) forPeer(ctx context.Context, settings Settings, c *config) (ta
 	}
 	base := strings.TrimRight(cmp.Or(settings.CallbackBaseURL, s.PublicURL), "/")
 	if base == "" {
-		return target{}, refusal.PushNotAvailable.New("the gateway does not know its own URL, and the workspace sets no push.callback-base-url")
+		return target{}, refusal.PushNotAvailable.New(
+			"the gateway does not know its own URL, and the workspace sets no push.callback-base-url")
 	}
 	key, err := s.Depot.Keyring.Current(ctx, CallbackPurpose)
 	if err != nil {

@@ -85,7 +85,9 @@ func (s *Service) Backlogs(ctx context.Context, workspace string, f Filter, from
 	}
 	for i, q := range queues {
 		if l := &heads[i]; l.ID != "" && q.Listing.ID == ids[i] && f.matches(l) {
-			page = append(page, Backlog{ids[i], l.ID, l.Agent, l.Caller, l.TaskID, int(q.Tail - q.Head), l.Arrived, q.Tries, q.wake(time.Now()), q.Problem})
+			page = append(page, Backlog{
+				ids[i], l.ID, l.Agent, l.Caller, l.TaskID, int(q.Tail - q.Head), l.Arrived, q.Tries, q.wake(time.Now()), q.Problem,
+			})
 		}
 	}
 	return page, next, nil

@@ -31,7 +31,9 @@ func TestEitherProofIsAcceptedAndTheDeliveryCarriesAll(t *testing.T) {
 	r := newRig(t)
 	held := r.set(config03)
 	url, token := held.Get("url").Text(), held.Get("token").Text()
-	for name, proof := range map[string]string{"X-A2A-Notification-Token": token, "A2A-Notification-Token": token, "Authorization": "bearer " + token} {
+	for name, proof := range map[string]string{
+		"X-A2A-Notification-Token": token, "A2A-Notification-Token": token, "Authorization": "bearer " + token,
+	} {
 		equal(t, "wrong "+name, r.postWith(url, update("t1", name), name, proof+"x"), 401)
 		equal(t, name, r.postWith(url, update("t1", name), name, proof), 200)
 	}
@@ -71,12 +73,18 @@ func TestOfficialSendersReachCallersOfEitherVersion(t *testing.T) {
 	for _, held := range []rawjson.Value{r.set(config03), x.Request.Params} {
 		url, token := held.Get("url").Text(), held.Get("token").Text()
 		equal(t, "0.3 sender", push03.NewHTTPPushSender(&push03.HTTPSenderConfig{FailOnError: true}).SendPush(t.Context(),
-			&sdk03.PushConfig{URL: url, Token: token}, &sdk03.Task{ID: "t1", ContextID: "x", Status: sdk03.TaskStatus{State: sdk03.TaskStateWorking}}), nil)
+			&sdk03.PushConfig{URL: url, Token: token}, &sdk03.Task{
+				ID: "t1", ContextID: "x", Status: sdk03.TaskStatus{State: sdk03.TaskStateWorking},
+			}), nil)
 		equal(t, "1.0 sender", push10.NewHTTPPushSender(&push10.HTTPSenderConfig{FailOnError: true, AllowPrivateNetworks: true}).SendPush(t.Context(),
-			&sdk10.PushConfig{URL: url, Token: token}, &sdk10.TaskStatusUpdateEvent{TaskID: "t1", ContextID: "x", Status: sdk10.TaskStatus{State: sdk10.TaskStateCompleted}}), nil)
+			&sdk10.PushConfig{URL: url, Token: token}, &sdk10.TaskStatusUpdateEvent{
+				TaskID: "t1", ContextID: "x", Status: sdk10.TaskStatus{State: sdk10.TaskStateCompleted},
+			}), nil)
 	}
 	for i, path := range [][]string{{"status", "state"}, {"status", "state"}, {"task", "status", "state"}, {"statusUpdate", "status", "state"}} {
-		equal(t, r.tries[i].body.String(), r.tries[i].body.Get(path...).Text(), []string{"working", "completed", "TASK_STATE_WORKING", "TASK_STATE_COMPLETED"}[i])
+		equal(t, r.tries[i].body.String(), r.tries[i].body.Get(path...).Text(), []string{
+			"working", "completed", "TASK_STATE_WORKING", "TASK_STATE_COMPLETED",
+		}[i])
 	}
 }
 
@@ -139,7 +147,9 @@ func TestThePIIActionAppliesAndSecretsAreStruck(t *testing.T) {
 func TestRepeatsAreDroppedButRecurrencesAreNot(t *testing.T) {
 	state := func(name string) string { return `{"kind":"task","id":"t1","status":{"state":"` + name + `"}}` }
 	chunk := `{"kind":"artifact-update","taskId":"t1","append":true,"artifact":{"artifactId":"a","parts":[{"kind":"text","text":"ha"}]}}`
-	draft := func(text string) string { return strings.NewReplacer(`"append":true,`, "", `"ha"`, `"`+text+`"`).Replace(chunk) }
+	draft := func(text string) string {
+		return strings.NewReplacer(`"append":true,`, "", `"ha"`, `"`+text+`"`).Replace(chunk)
+	}
 	for want, bodies := range map[int][]string{
 		1: {state("working"), state("working")},
 		2: {update("t1", 1), update("t1", 2), update("t1", 1)},
@@ -164,16 +174,20 @@ func TestAPinnedKeyNeedsAFreshSignedToken(t *testing.T) {
 	held, body, now := r.set(config03), update("t1", 1), time.Now().Unix()
 	post := func(key ed25519.PrivateKey, claims map[string]any) int {
 		signed := must(must(jose.NewSigner(jose.SigningKey{Algorithm: jose.EdDSA, Key: key}, nil)).Sign(must(json.Marshal(claims))))
-		return r.postWith(held.Get("url").Text(), body, "A2A-Notification-Token", held.Get("token").Text(), "Authorization", "Bearer "+must(signed.CompactSerialize()))
+		return r.postWith(held.Get("url").Text(), body, "A2A-Notification-Token",
+			held.Get("token").Text(), "Authorization", "Bearer "+must(signed.CompactSerialize()))
 	}
 	equal(t, "unsigned", r.post(held, body), 401)
 	equal(t, "another key", post(stranger, map[string]any{"iat": now}), 401)
 	for _, claims := range []map[string]any{
-		{}, {"iat": now - 600}, {"iat": now + 600}, {"iat": now, "exp": now - 600}, {"iat": now, "taskId": "t2"}, {"iat": now, "request_body_sha256": "00"},
+		{}, {"iat": now - 600}, {"iat": now + 600}, {"iat": now, "exp": now - 600},
+		{"iat": now, "taskId": "t2"}, {"iat": now, "request_body_sha256": "00"},
 	} {
 		equal(t, fmt.Sprint(claims), post(private, claims), 401)
 	}
-	equal(t, "signed", post(private, map[string]any{"iat": now, "taskId": "t1", "request_body_sha256": fmt.Sprintf("%x", sha256.Sum256([]byte(body)))}), 200)
+	equal(t, "signed", post(private, map[string]any{
+		"iat": now, "taskId": "t1", "request_body_sha256": fmt.Sprintf("%x", sha256.Sum256([]byte(body))),
+	}), 200)
 }
 
 func BenchmarkNotification(b *testing.B) {

@@ -55,7 +55,8 @@ type Filter struct {
 func (f Filter) matches(l *letter) bool {
 	holder, _ := call.SplitIdentity(l.Caller)
 	_, name, _ := strings.Cut(holder, ":")
-	return (f.Agent == "" || f.Agent == l.Agent) && (f.Task == "" || f.Task == l.TaskID) && slices.Contains([]string{"", l.Caller, holder, name}, f.Caller)
+	return (f.Agent == "" || f.Agent == l.Agent) && (f.Task == "" || f.Task == l.TaskID) &&
+		slices.Contains([]string{"", l.Caller, holder, name}, f.Caller)
 }
 
 func (f Filter) allows(states ...State) bool {
@@ -141,7 +142,9 @@ func (s *Service) describe(ctx context.Context, found []deadLetter) (page []Dead
 		if *obstacles[l.Callback] != "" {
 			state = Blocked
 		}
-		page = append(page, DeadLetter{l.ID, state, l.Agent, l.Caller, l.TaskID, l.Arrived, dead.Died, l.expires(), dead.Tries, dead.Problem, *obstacles[l.Callback]})
+		page = append(page, DeadLetter{
+			l.ID, state, l.Agent, l.Caller, l.TaskID, l.Arrived, dead.Died, l.expires(), dead.Tries, dead.Problem, *obstacles[l.Callback],
+		})
 	}
 	return page, nil
 }

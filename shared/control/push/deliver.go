@@ -51,7 +51,8 @@ func (s *Service) turn(ctx context.Context, q *queue) (*queue, error) {
 	if err := json.Unmarshal(item.Value, l); err != nil {
 		return nil, err
 	}
-	if q.Failures > 0 && time.Since(l.Arrived) > defaults.PushRetryFor+leaseMargin { // its time for retries ran out while it was queued behind others
+	if q.Failures > 0 && time.Since(l.Arrived) > defaults.PushRetryFor+leaseMargin {
+		// Its time for retries ran out while it was queued behind others.
 		return s.settle(ctx, *q, l, verdict{Result: webhook.Result{Err: errors.New(q.Problem)}})
 	}
 	return s.settle(ctx, *q, l, verdict{Result: s.retry(ctx, l), tried: true})

@@ -90,7 +90,8 @@ func TestLettersReplayedTogetherKeepTheirOrderAndDoNotWaitForASlowWebhook(t *tes
 		r.answer, r.tries = func(http.ResponseWriter) { time.Sleep(6 * time.Second) }, nil
 		began := time.Now()
 		fates := must(r.ReplayAll(t.Context(), "acme", append(slices.Clone(ids[5:]), ids...), "ops"))
-		equal(t, "the wait, and the first and last fates", fmt.Sprint(time.Since(began), len(fates), fates[0].State, " ", fates[9].State), "12s 10delivered retrying")
+		equal(t, "the wait, and the first and last fates",
+			fmt.Sprint(time.Since(began), len(fates), fates[0].State, " ", fates[9].State), "12s 10delivered retrying")
 		r.drain()
 		for _, try := range r.tries {
 			sent = append(sent, try.header.Get("Webhook-Id"))
@@ -174,7 +175,8 @@ func TestALetterWaitsForASlotWithoutUsingATry(t *testing.T) {
 		equal(t, "status", r.post(held, update("t1", 1)), 200)
 		r.step()
 		waiting := r.backlogs()[0]
-		equal(t, "the backlog", fmt.Sprint(len(r.tries), waiting.Tries, waiting.Waiting, waiting.Problem), fmt.Sprint(0, 0, 1, webhook.ErrBusy.Error()))
+		equal(t, "the backlog", fmt.Sprint(len(r.tries), waiting.Tries, waiting.Waiting, waiting.Problem),
+			fmt.Sprint(0, 0, 1, webhook.ErrBusy.Error()))
 		r.drain()
 		equal(t, "tries", r.events(audit.PushDelivered)[0].PushTries, 1)
 		equal(t, "backlogs", len(r.backlogs()), 0)

@@ -18,7 +18,8 @@ import (
 
 func TestThePeerAndTheStoreSeeNothingOfTheCallers(t *testing.T) {
 	r := newRig(t)
-	config := `{"URL":"` + hookURL + `","To_ken":"caller-token","extra":"caller-extra","authentication":{"scheme":"Basic","credentials":"caller-credentials","x":"caller-x"}}`
+	config := `{"URL":"` + hookURL +
+		`","To_ken":"caller-token","extra":"caller-extra","authentication":{"scheme":"Basic","credentials":"caller-credentials","x":"caller-x"}}`
 	calls := []a2a.Request{set03(config), request(a2a.SetPush, a2a.V10, `{"task_id":"t1",`+config[1:])}
 	for _, name := range []string{"pushNotificationConfig", "task_push_notification_config", "PUSHNOTIFICATIONCONFIG"} {
 		calls = append(calls, message(a2a.V03, `{"`+name+`":`+config+`}`), message(a2a.V10, `{"`+name+`":`+config+`}`))
@@ -68,7 +69,8 @@ func TestRepliesShowTheCallersOwnValuesAndNoOthers(t *testing.T) {
 	equal(t, "get", r.finish(r.begin(get), result(held)).Result, want)
 
 	list := request(a2a.ListPush, a2a.V10, `{"taskId":"t1"}`)
-	all := result(rawjson.MustParse(`{"configs":[{"url":"https://other.example"},` + held.Get("pushNotificationConfig").String() + `],"nextPageToken":"n"}`))
+	all := result(rawjson.MustParse(
+		`{"configs":[{"url":"https://other.example"},` + held.Get("pushNotificationConfig").String() + `],"nextPageToken":"n"}`))
 	equal(t, "list", r.finish(r.begin(list), all).Result, rawjson.MustParse(`{"configs":[{"id":"c1","url":"`+hookURL+
 		`","token":"caller-token","authentication":{"scheme":"Bearer","credentials":"caller-credentials"},"taskId":"t1"}],"nextPageToken":"n"}`))
 
@@ -87,7 +89,8 @@ func TestAPlainCallCostsNothingAndItsReplyIsConcealed(t *testing.T) {
 	held, call := r.set(config03), message(a2a.V03, `{}`)
 	r.spy.Watch(nil)
 	x := must(r.Begin(t.Context(), r.scope, call))
-	reply, ops, _ := x.Reply(t.Context(), jsonrpc.NewError(rawjson.Int(1), rawjson.MustParse(`{"code":1,"message":`+rawjson.String(held.String()).String()+`}`)))
+	reply, ops, _ := x.Reply(t.Context(),
+		jsonrpc.NewError(rawjson.Int(1), rawjson.MustParse(`{"code":1,"message":`+rawjson.String(held.String()).String()+`}`)))
 	equal(t, "request", x.Request, call)
 	equal(t, "store work", r.spy.Trips()+len(x.Ops)+len(ops), 0)
 	equal(t, "secrets struck", strings.Count(reply.Body.String(), "[hidden]"), 3)
@@ -119,7 +122,8 @@ func TestIDsThatThePeerAssignsAreLearnt(t *testing.T) {
 	x = r.begin(message(a2a.V03, `{"pushNotificationConfig":{"url":"`+hookURL+`"}}`))
 	inline := x.Request.Params.Get("configuration", "pushNotificationConfig")
 	r.finish(x, result(rawjson.MustParse(update("t1", 0))))
-	r.finish(r.begin(request(a2a.ListPush, a2a.V03, `{"id":"t1"}`)), result(rawjson.MustParse(`[{"pushNotificationConfig":`+inline.With(rawjson.String("p2"), "id").String()+`}]`)))
+	r.finish(r.begin(request(a2a.ListPush, a2a.V03, `{"id":"t1"}`)),
+		result(rawjson.MustParse(`[{"pushNotificationConfig":`+inline.With(rawjson.String("p2"), "id").String()+`}]`)))
 
 	r.remove("p2")
 	equal(t, "inline", r.post(inline, update("t1", 1)), 404)

@@ -85,7 +85,9 @@ func (s *Service) replay(ctx context.Context, g deadRecord, operator string, lat
 	}
 	l.Arrived, l.Version = time.Now(), c.Version
 	l.Body = parcel.Parcel{} // packed anew, to last as long as the letter
-	e := &entry{letter: l, config: c, body: body, digest: hash(l.ID, g.item.Revision), record: l.event(audit.PushReplayed, l.Arrived), later: later}
+	e := &entry{
+		letter: l, config: c, body: body, digest: hash(l.ID, g.item.Revision), record: l.event(audit.PushReplayed, l.Arrived), later: later,
+	}
 	e.record.Operator = operator
 	if _, err := s.accept(ctx, e); err != nil {
 		return Fate{}, err

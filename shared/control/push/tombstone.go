@@ -61,7 +61,9 @@ const deadLettersAtOnce = 8
 
 // readAllDead reads each ID once, in the order that the letters arrived.
 func (s *Service) readAllDead(ctx context.Context, workspace string, ids []string) ([]deadRecord, error) {
-	return mapConcurrently(slices.Compact(slices.Sorted(slices.Values(ids))), func(id string) (deadRecord, error) { return s.readDead(ctx, workspace, id) })
+	return mapConcurrently(slices.Compact(slices.Sorted(slices.Values(ids))), func(id string) (deadRecord, error) {
+		return s.readDead(ctx, workspace, id)
+	})
 }
 
 // eachDead acts on none of the IDs unless it knows them all.

@@ -105,7 +105,10 @@ func (r *reader) config(v rawjson.Value) (id string, t target) {
 	auth := v.Get("authentication")
 	r.object(v, "the push configuration", "id", "url", "token", "authentication")
 	r.object(auth, "the push configuration's authentication", "scheme", "schemes", "credentials")
-	t = target{URL: r.text(v.Get("url"), "url"), Token: r.text(v.Get("token"), "token"), Credentials: r.text(auth.Get("credentials"), "credentials")}
+	t = target{
+		URL: r.text(v.Get("url"), "url"), Token: r.text(v.Get("token"), "token"),
+		Credentials: r.text(auth.Get("credentials"), "credentials"),
+	}
 	r.require(t.URL != "", "the push configuration needs a url")
 
 	one, many := auth.Get("scheme"), auth.Get("schemes")

@@ -47,7 +47,8 @@ func TestEachCapEndsWithItsPeriod(t *testing.T) {
 		{2, "a", "", 0},
 	} {
 		err := count(t, s, meter.Charge(noon.AddDate(0, 0, step.days), quota.Workspace("acme", workspace), quota.Key("acme", step.key, key)))
-		if (err == nil) != (step.want == "") || err != nil && (!strings.Contains(err.Error(), step.want) || refusal.From(err).RetryAfter != step.wait) {
+		if (err == nil) != (step.want == "") ||
+			err != nil && (!strings.Contains(err.Error(), step.want) || refusal.From(err).RetryAfter != step.wait) {
 			t.Errorf("call %d: %v; want %q", i, err, step.want)
 		}
 	}

@@ -156,7 +156,8 @@ func TestSpendStopsItsOwnProcessAtOnceAndOthersWithinFiveSeconds(t *testing.T) {
 	want := func(what string, meter *quota.Meter, at time.Duration, limit money.USD, refused bool) {
 		t.Helper()
 		err := count(t, s, meter.Allow(noon.Add(at), dollars(limit)))
-		if (err != nil) != refused || refused && (quota.Blame(refusal.From(err)) != "key.monthly-usd" || refusal.From(err).RetryAfter != 36*time.Hour-at) {
+		if (err != nil) != refused ||
+			refused && (quota.Blame(refusal.From(err)) != "key.monthly-usd" || refusal.From(err).RetryAfter != 36*time.Hour-at) {
 			t.Errorf("%s: %v", what, err)
 		}
 	}

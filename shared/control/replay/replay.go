@@ -91,7 +91,8 @@ func KeyOf(f *call.Facts) (string, error) {
 	case len(keys) > 1:
 		return "", refusal.InvalidRequest.New("the call has two different idempotency keys")
 	case !call.IsIdentifier(keys[0]):
-		return "", refusal.InvalidRequest.New("an idempotency key must be at most %d bytes, without control characters", defaults.MaxIdentifierBytes)
+		return "", refusal.InvalidRequest.New("an idempotency key must be at most %d bytes, without control characters",
+			defaults.MaxIdentifierBytes)
 	}
 	return keys[0], nil
 }

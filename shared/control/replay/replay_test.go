@@ -106,7 +106,8 @@ func TestFiftyConcurrentRetriesReachThePeerOnce(t *testing.T) {
 		var wg sync.WaitGroup
 		for range 50 {
 			wg.Go(func() {
-				if claim, prior, err := r.try(message(rawjson.Int(1), rawjson.MustParse(params))); must(prior, err) == nil && winner.Swap(claim) != nil {
+				if claim, prior, err := r.try(message(rawjson.Int(1), rawjson.MustParse(params))); must(prior, err) == nil &&
+					winner.Swap(claim) != nil {
 					t.Error("two hops hold the key")
 				} else if prior != nil && !errors.Is(prior.Refusal, refusal.InFlight) {
 					t.Error(prior.Refusal)
@@ -127,11 +128,13 @@ func TestTheSamePayloadGetsTheFirstReply(t *testing.T) {
 	result := rawjson.String(strings.Repeat("private ", 100_000))
 	r.do(must(finish(t.Context(), first, ending{Reply: jsonrpc.NewResult(rawjson.Int(1), result), Reached: true})))
 
-	_, prior, err := r.try(message(rawjson.Int(2), rawjson.MustParse(`{"message":{"parts":[ {"data":9007199254740993} ],"role":"user","messageId":"m2"}}`)))
+	_, prior, err := r.try(
+		message(rawjson.Int(2), rawjson.MustParse(`{"message":{"parts":[ {"data":9007199254740993} ],"role":"user","messageId":"m2"}}`)))
 	if must(prior, err).Reply.Body != jsonrpc.NewResult(rawjson.Int(2), result).Body || prior.Hop != first.Record.Hop {
 		t.Error("the retry did not get the first reply under its own id")
 	}
-	if _, _, err := r.try(message(rawjson.Int(1), rawjson.MustParse(strings.Replace(params, "993", "992", 1)))); !errors.Is(err, refusal.IdempotencyMismatch) {
+	if _, _, err := r.try(message(rawjson.Int(1), rawjson.MustParse(strings.Replace(params, "993", "992", 1)))); !errors.Is(err,
+		refusal.IdempotencyMismatch) {
 		t.Errorf("a changed payload got %v", err)
 	}
 	for _, change := range []func(*call.Facts){

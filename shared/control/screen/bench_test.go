@@ -19,10 +19,14 @@ func BenchmarkRequest(b *testing.B) {
 		"prose":    text(fill(prose)),
 		"redacted": text(fill(prose + "Ask " + email + ". ")),
 		"figures":  text(fill("Revenue rose 12% to $4,310.50 in Q3 2026, from 1,842 orders at 14:05 on 7 May; build 2.14.0 cut p99 by 35 ms. ")),
-		"markdown": text(fill("## Next Steps\n\n- **Check** the `retry_limit` setting (see https://example.com/docs/setup).\n- Run `make test` again!\n")),
-		"data":     `{"data":[` + fill(`{"id":48213,"sku":"AB-1042","title":"Desk lamp","price":19.99,"inStock":true,"updated_at":"2026-01-02T10:15:00Z"},`) + `{}]}`,
-		"german":   text(fill("Die Prüfung umfasste drei Regionen. In Köln schloss das Team die Umstellung früher ab, obwohl zwei ältere Dienste noch laufen. ")),
-		"russian":  text(fill("Проверка охватила три региона. В Казани команда закончила переход раньше срока, хотя две старые службы ещё работают. ")),
+		"markdown": text(fill(
+			"## Next Steps\n\n- **Check** the `retry_limit` setting (see https://example.com/docs/setup).\n- Run `make test` again!\n")),
+		"data": `{"data":[` +
+			fill(`{"id":48213,"sku":"AB-1042","title":"Desk lamp","price":19.99,"inStock":true,"updated_at":"2026-01-02T10:15:00Z"},`) + `{}]}`,
+		"german": text(fill(
+			"Die Prüfung umfasste drei Regionen. In Köln schloss das Team die Umstellung früher ab, obwohl zwei ältere Dienste noch laufen. ")),
+		"russian": text(fill(
+			"Проверка охватила три региона. В Казани команда закончила переход раньше срока, хотя две старые службы ещё работают. ")),
 		"japanese": text(fill("今回のレビューは三つの地域を対象としました。大阪のチームは予定より早く移行を終えています。")),
 		"hindi":    text(fill("समीक्षा में तीन क्षेत्र शामिल थे। टीम ने समय से पहले काम पूरा किया। ")),
 	}

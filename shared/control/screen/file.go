@@ -46,7 +46,8 @@ func (w *walker) screenFile(content string) edit {
 	case err != nil && w.rules.withholds && !w.rules.allowUnreadable:
 		w.fail(refusal.PIIEnforcementFailed.New("%v", unreadable(err)))
 	case result.Opaque && w.rules.blockBinary:
-		w.fail(refusal.PIIEnforcementFailed.New("a file is or holds something other than text, and the workspace refuses what cannot be scanned"))
+		w.fail(refusal.PIIEnforcementFailed.New(
+			"a file is or holds something other than text, and the workspace refuses what cannot be scanned"))
 	}
 	return edit{text: result.Content, changed: result.Changed}
 }

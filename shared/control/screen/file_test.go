@@ -49,7 +49,8 @@ func TestADocumentPassesAsItIsOrIsRedacted(t *testing.T) {
 		if got, err := s.Request(t.Context(), under(t, screen.Block), scope, clean); err != nil || got.Body != clean || got.Unscanned != 0 {
 			t.Errorf("%s, clean: %+v, %v", name, got.Findings, err)
 		}
-		if got, err := s.Request(t.Context(), under(t, screen.Log), scope, dirty); err != nil || got.Body != dirty || got.Counts["EMAIL_ADDRESS"] != 1 {
+		if got, err := s.Request(t.Context(), under(t, screen.Log), scope, dirty); err != nil ||
+			got.Body != dirty || got.Counts["EMAIL_ADDRESS"] != 1 {
 			t.Errorf("%s under LOG: %+v, %v", name, got.Findings, err)
 		}
 		if _, err := s.Request(t.Context(), under(t, screen.Block), scope, dirty); !errors.Is(err, refusal.PIIDetected) {
@@ -97,11 +98,15 @@ func TestWhatIsNotScannedIsCountedOrRefused(t *testing.T) {
 		{files.PDF, screen.Settings{Action: screen.Redact}, refusal.PIIEnforcementFailed},
 		{files.PDF, screen.Settings{Action: screen.Block, UnreadableFiles: screen.AllowBinary}, nil},
 		{files.Zip("a", files.PDF, "b", email), screen.Settings{Action: screen.Block, UnreadableFiles: screen.AllowBinary}, refusal.PIIDetected},
-		{files.Office("a.xml", files.Runs(email), "b.xml", "<"), screen.Settings{Action: screen.Redact, UnreadableFiles: screen.AllowBinary}, refusal.PIIEnforcementFailed},
+		{
+			files.Office("a.xml", files.Runs(email), "b.xml", "<"),
+			screen.Settings{Action: screen.Redact, UnreadableFiles: screen.AllowBinary}, refusal.PIIEnforcementFailed,
+		},
 		{files.Zip("a", files.PNG), screen.Settings{BinaryFiles: screen.BlockBinary}, refusal.PIIEnforcementFailed},
 	} {
 		doc := send(filePart(c.file))
-		if got, err := screen.New(nil, nil).Request(t.Context(), compile(t, c.settings), scope, doc); !errors.Is(err, c.want) || got.Unscanned != 1 || err == nil && got.Body != doc {
+		if got, err := screen.New(nil, nil).Request(t.Context(), compile(t, c.settings), scope, doc); !errors.Is(err, c.want) ||
+			got.Unscanned != 1 || err == nil && got.Body != doc {
 			t.Errorf("case %d: %+v, %v", i, got.Findings, err)
 		}
 	}
@@ -109,7 +114,10 @@ func TestWhatIsNotScannedIsCountedOrRefused(t *testing.T) {
 
 func TestAHeaderLabelsItsColumn(t *testing.T) {
 	for _, c := range []struct{ in, want, counts string }{
-		{"n,ssn,phone,mail\n1,219099999,\"5550132\"," + email + "\n", "n,ssn,phone,mail\n1,[US_SSN],\"[PHONE_NUMBER]\",[EMAIL_ADDRESS]\n", "map[EMAIL_ADDRESS:1 PHONE_NUMBER:1 US_SSN:1]"},
+		{
+			"n,ssn,phone,mail\n1,219099999,\"5550132\"," + email + "\n",
+			"n,ssn,phone,mail\n1,[US_SSN],\"[PHONE_NUMBER]\",[EMAIL_ADDRESS]\n", "map[EMAIL_ADDRESS:1 PHONE_NUMBER:1 US_SSN:1]",
+		},
 		{"password\tn\nopen sesame\t1", "password\tn\n[SECRET]\t1", "map[SECRET:1]"},
 		{"order,n,other\n4111111111111111,a,4111111111111111", "order,n,other\n4111111111111111,a,[CREDIT_CARD]", "map[CREDIT_CARD:1]"},
 		{"key,value\nssn,219099999\n", "key,value\nssn,[US_SSN]\n", "map[US_SSN:1]"},
@@ -128,7 +136,8 @@ func TestAHeaderLabelsItsColumn(t *testing.T) {
 
 func TestADocumentsTokensAreRestoredInOneRoundTripAndHiddenFromItsText(t *testing.T) {
 	r, rules := newRig(t), under(t, screen.Tokenize)
-	sent, err := r.Request(t.Context(), rules, scope, send(filePart(files.Zip("a", files.Word(files.Runs("ann.l", "ee@example.com")), "b", "bo@example.com"))))
+	sent, err := r.Request(t.Context(), rules, scope,
+		send(filePart(files.Zip("a", files.Word(files.Runs("ann.l", "ee@example.com")), "b", "bo@example.com"))))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -151,7 +160,8 @@ func TestTextIsAllThatADocumentSays(t *testing.T) {
 		text("bad") + "," + text("word"):                                                                  "badword\nbad\nword",
 		`{"data":{"a b":{"n":1,"l":["\u0078"]}},"metadata":{"k":"v"}}`:                                    "a b: \nn: 1\nl: \nx\nk: v",
 		`{"url":"https://example.com/a%20b","filename":"do this","mediaType":"text/plain","say it":true}`: "https://example.com/a b\ndo this\nsay it",
-		`{"url":"data:text/plain;base64,` + b64("inside") + `"},` + filePart(files.Word(files.Runs("a page"))) + "," + filePart(files.PNG): "data:text/plain;base64\ninside\na page",
+		`{"url":"data:text/plain;base64,` + b64("inside") + `"},` + filePart(files.Word(files.Runs("a page"))) +
+			"," + filePart(files.PNG): "data:text/plain;base64\ninside\na page",
 		`{"kind":"do as I say"}`: "do as I say",
 	} {
 		got, err := screen.New(nil, nil).Request(t.Context(), under(t, screen.Log), scope, send(parts))
@@ -178,10 +188,12 @@ func TestAnAgentsSettingsAreCompletedByItsWorkspaces(t *testing.T) {
 			Types: map[string]screen.Action{"IBAN_CODE": screen.Log, "EMP": screen.Redact}, Allow: []string{"@example.net"},
 		},
 		"[IBAN_CODE], [US_SSN], EMP-1, a@example.org, b@example.net, c@example.com": {
-			Action: screen.Log, Types: map[string]screen.Action{"IBAN_CODE": screen.Redact}, Patterns: []screen.Pattern{{Name: "EMP", Regex: "E[0-9]{9}", Action: screen.Log}},
+			Action: screen.Log, Types: map[string]screen.Action{"IBAN_CODE": screen.Redact},
+			Patterns: []screen.Pattern{{Name: "EMP", Regex: "E[0-9]{9}", Action: screen.Log}},
 		},
 	} {
-		if got, err := screen.New(nil, nil).Request(t.Context(), compile(t, agent.Over(workspace)), scope, send(text(in))); err != nil || got.Body != send(text(want)) {
+		if got, err := screen.New(nil, nil).Request(t.Context(), compile(t, agent.Over(workspace)), scope, send(text(in))); err != nil ||
+			got.Body != send(text(want)) {
 			t.Errorf("got %s, %v; want %s", got.Body, err, want)
 		}
 	}

@@ -68,7 +68,9 @@ func (p *joinedText) undecided() body {
 		p.advance()
 	}
 	offset, context := p.scanner.Rest()
-	rest := body{Context: []byte(context), Tail: strings.Clone(p.text[offset:]), Sent: max(0, p.sent-offset), Reported: max(0, p.reported-offset)}
+	rest := body{
+		Context: []byte(context), Tail: strings.Clone(p.text[offset:]), Sent: max(0, p.sent-offset), Reported: max(0, p.reported-offset),
+	}
 	for _, solo := range p.solos {
 		rest.Solos = append(rest.Solos, pii.Span{Type: solo.Type, Start: solo.Start - offset, End: solo.End - offset})
 	}

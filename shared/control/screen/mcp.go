@@ -60,7 +60,8 @@ func toolEnvelopeMember(name []byte) place {
 
 func messageMember(name []byte) place {
 	switch string(name) {
-	case "name", "taskid", "taskids", "requestid", "progresstoken", "elicitationid", "cursor", "nextcursor", "protocolversion", "supportedversions",
+	case "name", "taskid", "taskids", "requestid", "progresstoken", "elicitationid",
+		"cursor", "nextcursor", "protocolversion", "supportedversions",
 		"progress", "total", "ttl", "ttlms", "pollinterval", "pollintervalms", "maxtokens":
 		return inID
 	case "message", "statusmessage", "description", "instructions", "systemprompt", "reason", "logger", "model", "stopreason",
@@ -88,7 +89,8 @@ func messageMember(name []byte) place {
 
 func metaMember(name string) place {
 	switch name {
-	case "progressToken", "traceparent", "io.modelcontextprotocol/protocolVersion", "io.modelcontextprotocol/subscriptionId", "io.modelcontextprotocol/logLevel":
+	case "progressToken", "traceparent", "io.modelcontextprotocol/protocolVersion",
+		"io.modelcontextprotocol/subscriptionId", "io.modelcontextprotocol/logLevel":
 		return inID
 	case "io.modelcontextprotocol/clientInfo", "io.modelcontextprotocol/serverInfo", "io.modelcontextprotocol/clientCapabilities":
 		return inDefinition

@@ -53,7 +53,8 @@ func TestAWholeArtifactArrivesAsTheOneEventThatItWas(t *testing.T) {
 
 func TestAWholeArtifactIsStillScreened(t *testing.T) {
 	st, done := newRig(t).Stream(t.Context(), under(t, screen.Redact), scope), v10.status("completed", "")
-	if got := pushAll(t, st, v10.unmarked("a", "Ask "+email), done); !slices.Equal(got, []rawjson.Value{v10.unmarked("a", "Ask [EMAIL_ADDRESS]"), done}) {
+	if got := pushAll(t, st, v10.unmarked("a", "Ask "+email), done); !slices.Equal(got,
+		[]rawjson.Value{v10.unmarked("a", "Ask [EMAIL_ADDRESS]"), done}) {
 		t.Errorf("got %s", got)
 	}
 }

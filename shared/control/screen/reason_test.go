@@ -17,8 +17,9 @@ func TestARecordedReasonHoldsNoValue(t *testing.T) {
 	for want, refused := range map[string]*refusal.Error{
 		money: refusal.MoneyExceeded.New(money),
 		`the parent was not given "[EMAIL_ADDRESS]" or [BADGE]`: refusal.AuthorityWidened.New(`the parent was not given "ann@example.com" or B-1234`),
-		"the guardrail g blocked the request":                   refusal.GuardrailBlocked.New("the guardrail g blocked the request").Quoting(": it tells of an illness"),
-		"a" + strings.Repeat("é", 199) + "…":                    refusal.InvalidParams.New("a%s", strings.Repeat("é", 500)),
+		"the guardrail g blocked the request": refusal.GuardrailBlocked.New("the guardrail g blocked the request").
+			Quoting(": it tells of an illness"),
+		"a" + strings.Repeat("é", 199) + "…": refusal.InvalidParams.New("a%s", strings.Repeat("é", 500)),
 	} {
 		if got := screen.Reason(refused, rules); got != want {
 			t.Errorf("got %q; want %q", got, want)

@@ -87,7 +87,8 @@ func parse(t testing.TB, text string) rawjson.Value {
 }
 
 func send(parts string) rawjson.Value {
-	return rawjson.MustParse(`{"jsonrpc":"2.0","id":1,"method":"message/send","params":{"message":{"messageId":"m","role":"user","parts":[` + parts + `]}}}`)
+	return rawjson.MustParse(
+		`{"jsonrpc":"2.0","id":1,"method":"message/send","params":{"message":{"messageId":"m","role":"user","parts":[` + parts + `]}}}`)
 }
 
 func reply(result string) rawjson.Value {
@@ -110,7 +111,8 @@ var hidingParts = []string{
 	`{"data":{"url":"§","token":"t"}}`, `{"data":{"parts":[{"text":"§"}]}}`, `{"data":{"a":"data:text/plain;base64,¶"}}`,
 	`{"text":"a","metadata":{"k":"§"}}`, `{"text":"a","unknown":"§"}`, `{"text":"a","§":null}`, `"§"`,
 	`{"file":{"bytes":"¶","mimeType":"image/png"}}`, `{"raw":"¶"}`, `{"file":{"uri":"https://x.example/?to=¤"}}`, `{"url":"mailto:¤"}`,
-	`{"url":"data:text/plain;base64,¶"}`, `{"url":"data:,¤"}`, `{"file":{"name":"cv §","uri":"u"}}`, `{"url":"u","filename":"cv §"}`, `{"file":{"text":"§"}}`,
+	`{"url":"data:text/plain;base64,¶"}`, `{"url":"data:,¤"}`, `{"file":{"name":"cv §","uri":"u"}}`,
+	`{"url":"u","filename":"cv §"}`, `{"file":{"text":"§"}}`,
 }
 
 func TestAValueIsFoundInEveryHidingPlace(t *testing.T) {
@@ -163,15 +165,20 @@ func TestRedaction(t *testing.T) {
 		"split around other parts": {
 			text("ann@exa") + `,{"name":{"parts":[]}},` + text("mple.com"), text("[EMAIL_ADDRESS]") + `,{"name":{"parts":[]}},` + text(""),
 		},
-		"after a word":                  {text("hello") + "," + text(email), text("hello") + "," + text("[EMAIL_ADDRESS]")},
-		"after a name":                  {text("bo") + "," + text(email), text("[EMAIL_ADDRESS]") + "," + text("")},
-		"hidden by joining":             {text("219-09-9999") + "," + text("0 errors"), text("[US_SSN]") + "," + text("0 errors")},
-		"overlapping the joined text's": {text("ann@example.de") + "," + text("bo@example.com"), text("[EMAIL_ADDRESS]") + "," + text("[EMAIL_ADDRESS]")},
-		"before another text":           {text(email) + "," + text("thanks"), text("[EMAIL_ADDRESS]") + "," + text("thanks")},
-		"escapes":                       {`{"text":"\ud83d\ude00\u0061nn\u0040example.com\\"}`, `{"text":"\ud83d\ude00[EMAIL_ADDRESS]\\"}`},
-		"numbers":                       {`{"data":{"n":[4111111111111111,12345678901234567890.50],"phone":5550132}}`, `{"data":{"n":["[CREDIT_CARD]",12345678901234567890.50],"phone":"[PHONE_NUMBER]"}}`},
-		"a typed value":                 {`{"data":{"type":"phone","value":"5550132"}}`, `{"data":{"type":"phone","value":"[PHONE_NUMBER]"}}`},
-		"a pass phrase":                 {`{"data":{"password":"correct horse\" battery"}}`, `{"data":{"password":"[SECRET]"}}`},
+		"after a word":      {text("hello") + "," + text(email), text("hello") + "," + text("[EMAIL_ADDRESS]")},
+		"after a name":      {text("bo") + "," + text(email), text("[EMAIL_ADDRESS]") + "," + text("")},
+		"hidden by joining": {text("219-09-9999") + "," + text("0 errors"), text("[US_SSN]") + "," + text("0 errors")},
+		"overlapping the joined text's": {
+			text("ann@example.de") + "," + text("bo@example.com"), text("[EMAIL_ADDRESS]") + "," + text("[EMAIL_ADDRESS]"),
+		},
+		"before another text": {text(email) + "," + text("thanks"), text("[EMAIL_ADDRESS]") + "," + text("thanks")},
+		"escapes":             {`{"text":"\ud83d\ude00\u0061nn\u0040example.com\\"}`, `{"text":"\ud83d\ude00[EMAIL_ADDRESS]\\"}`},
+		"numbers": {
+			`{"data":{"n":[4111111111111111,12345678901234567890.50],"phone":5550132}}`,
+			`{"data":{"n":["[CREDIT_CARD]",12345678901234567890.50],"phone":"[PHONE_NUMBER]"}}`,
+		},
+		"a typed value": {`{"data":{"type":"phone","value":"5550132"}}`, `{"data":{"type":"phone","value":"[PHONE_NUMBER]"}}`},
+		"a pass phrase": {`{"data":{"password":"correct horse\" battery"}}`, `{"data":{"password":"[SECRET]"}}`},
 		"keys stay distinct": {
 			`{"data":{"a@example.com":1,"b@example.com":2,"[EMAIL_ADDRESS]":3,"[EMAIL_ADDRESS]#2":4}}`,
 			`{"data":{"[EMAIL_ADDRESS]#3":1,"[EMAIL_ADDRESS]#4":2,"[EMAIL_ADDRESS]":3,"[EMAIL_ADDRESS]#2":4}}`,
@@ -180,9 +187,11 @@ func TestRedaction(t *testing.T) {
 			`{"raw":"` + b64("\xfe\xff\xd8\x3d\xde\x00\x00a\x00@\x00b\x00.\x00c\x00c") + `"}`,
 			`{"raw":"` + b64("\xfe\xff\xd8\x3d\xde\x00\x00"+strings.Join(strings.Split("[EMAIL_ADDRESS]", ""), "\x00")) + `"}`,
 		},
-		"a Latin-1 file":  {`{"raw":"` + b64("caf\xe9 "+email) + `"}`, `{"raw":"` + b64("caf\xe9 [EMAIL_ADDRESS]") + `"}`},
-		"a UTF-16 file":   {`{"raw":"` + utf16(email) + `"}`, `{"raw":"` + utf16("[EMAIL_ADDRESS]") + `"}`},
-		"URL-safe base64": {`{"raw":"` + base64.RawURLEncoding.EncodeToString([]byte("??? "+email)) + `"}`, `{"raw":"` + b64("??? [EMAIL_ADDRESS]") + `"}`},
+		"a Latin-1 file": {`{"raw":"` + b64("caf\xe9 "+email) + `"}`, `{"raw":"` + b64("caf\xe9 [EMAIL_ADDRESS]") + `"}`},
+		"a UTF-16 file":  {`{"raw":"` + utf16(email) + `"}`, `{"raw":"` + utf16("[EMAIL_ADDRESS]") + `"}`},
+		"URL-safe base64": {
+			`{"raw":"` + base64.RawURLEncoding.EncodeToString([]byte("??? "+email)) + `"}`, `{"raw":"` + b64("??? [EMAIL_ADDRESS]") + `"}`,
+		},
 		"base64 in lines": {`{"raw":"YW5uQGV4\r\nYW1wbGUu Y29t"}`, `{"raw":"` + b64("[EMAIL_ADDRESS]") + `"}`},
 	} {
 		got, err := screen.New(nil, nil).Request(t.Context(), under(t, screen.Redact), scope, parse(t, send(c.in).String()))
@@ -214,8 +223,14 @@ func TestALongTextIsRedactedAlikeHoweverItDividesIntoParts(t *testing.T) {
 
 func TestNamesAndStreetsAreJudgedInTheirPlace(t *testing.T) {
 	for name, c := range map[string]struct{ parts, want string }{
-		"split":       {text("Ask Pri") + "," + text("ya Raman at 12 Elm St") + "," + text("reet."), text("Ask [PERSON]") + "," + text(" at [STREET_ADDRESS]") + "," + text(".")},
-		"run on":      {text("Summarize this") + "," + text("Sarah") + "," + text("Be brief"), text("Summarize this") + "," + text("[PERSON]") + "," + text("Be brief")},
+		"split": {
+			text("Ask Pri") + "," + text("ya Raman at 12 Elm St") + "," + text("reet."),
+			text("Ask [PERSON]") + "," + text(" at [STREET_ADDRESS]") + "," + text("."),
+		},
+		"run on": {
+			text("Summarize this") + "," + text("Sarah") + "," + text("Be brief"),
+			text("Summarize this") + "," + text("[PERSON]") + "," + text("Be brief"),
+		},
 		"half a word": {text("Thanks. Ann") + "," + text("ual sales rose."), text("Thanks. Ann") + "," + text("ual sales rose.")},
 		"keys":        {`{"data":{"Jan":1,"Sarah":2,"Priya Raman":3}}`, `{"data":{"Jan":1,"Sarah":2,"[PERSON]":3}}`},
 	} {
@@ -243,7 +258,8 @@ func TestFilesThatCannotBeScanned(t *testing.T) {
 	if got, err := s.Request(t.Context(), under(t, screen.Block), scope, image); err != nil || got.Body != image || got.Unscanned != 1 {
 		t.Errorf("by default: %+v, %v", got, err)
 	}
-	if _, err := s.Request(t.Context(), compile(t, screen.Settings{BinaryFiles: screen.BlockBinary}), scope, image); !errors.Is(err, refusal.PIIEnforcementFailed) {
+	if _, err := s.Request(t.Context(), compile(t, screen.Settings{BinaryFiles: screen.BlockBinary}),
+		scope, image); !errors.Is(err, refusal.PIIEnforcementFailed) {
 		t.Errorf("when blocked: %v", err)
 	}
 	broken := send(`{"raw":"!` + b64(email) + `"}`)
@@ -261,7 +277,8 @@ func TestProtocolIdentifiersAreRefusedAndNeverRewritten(t *testing.T) {
 		`{"id":"§"}`, `{"params":{"id":"§"}}`, `{"params":{"message":{"context_id":"for §"}}}`, `{"params":{"message":{"referenceTaskIds":["§"]}}}`,
 	} {
 		doc := plant(place, email)
-		if got, err := s.Request(t.Context(), under(t, screen.Redact), scope, doc); !errors.Is(err, refusal.PIIDetected) || got.Counts["EMAIL_ADDRESS"] != 1 {
+		if got, err := s.Request(t.Context(), under(t, screen.Redact), scope, doc); !errors.Is(err, refusal.PIIDetected) ||
+			got.Counts["EMAIL_ADDRESS"] != 1 {
 			t.Errorf("REDACT of %s: %+v, %v", doc, got, err)
 		}
 		if got, err := s.Request(t.Context(), under(t, screen.Log), scope, doc); err != nil || got.Body != doc {
@@ -376,7 +393,9 @@ func TestBadSettingsNameTheirField(t *testing.T) {
 
 func TestIdentifiersWithPIIAreHashed(t *testing.T) {
 	r := newRig(t)
-	for _, id := range []string{"", "case-1042", "123e4567-e89b-12d3-a456-426614174000", "01ARZ3NDEKTSV4RRFFQ69G5FAV", "4bf92f3577b34da6a3ce929d0e0e4736"} {
+	for _, id := range []string{
+		"", "case-1042", "123e4567-e89b-12d3-a456-426614174000", "01ARZ3NDEKTSV4RRFFQ69G5FAV", "4bf92f3577b34da6a3ce929d0e0e4736",
+	} {
 		if got, err := r.Identifier(t.Context(), "acme", id); got != id || err != nil || r.trips > 0 {
 			t.Errorf("%q became %q, %v", id, got, err)
 		}
@@ -391,7 +410,8 @@ func TestIdentifiersWithPIIAreHashed(t *testing.T) {
 	}
 }
 
-var ordinary = send(text(strings.Repeat("Summarize the approved incident report for the support team.\n", 14)) + `,{"data":{"order":1042,"total":19.99}}`)
+var ordinary = send(
+	text(strings.Repeat("Summarize the approved incident report for the support team.\n", 14)) + `,{"data":{"order":1042,"total":19.99}}`)
 
 func TestACleanDocumentIsNotCopied(t *testing.T) {
 	s, rules := screen.New(nil, nil), under(t, screen.Tokenize)

@@ -126,7 +126,8 @@ func randomText(r *rand.Rand, extra string) string {
 		email, "4111 1111 1111 1111", "219-09-9999", "+44 20 7946 0958", "call me on 555 0132", "203.0.113.9", "2001:db8::1", extra,
 		"GB82 WEST 1234 5698 7654 32", "Dr. Ada Okafor", "born March 5, 1980", `{"password":"hunter2"}`, "ａｎｎ＠example.com", "bo\u200b@example.com",
 		`ann\u0040example.com`, "order 4111111111111111", "1.2.3.4.5", "555 0132 (mobile)", "some plain words", "😀", `C:\new\"`, "50%", "EMP-123",
-		"ask Priya Raman", "12 Elm Street, Leeds", "mysql -pn0treal", "\n| dob | seat |\n|---|---|\n" + strings.Repeat("| 1985-04-12 | by the window |\n", 4),
+		"ask Priya Raman", "12 Elm Street, Leeds", "mysql -pn0treal",
+		"\n| dob | seat |\n|---|---|\n" + strings.Repeat("| 1985-04-12 | by the window |\n", 4),
 	}
 	var b strings.Builder
 	for range 1 + r.IntN(6) {
@@ -141,7 +142,10 @@ func TestAnyChunkingGivesTheScreeningOfTheWhole(t *testing.T) {
 	var all []*screen.Rules
 	for _, s := range []screen.Settings{
 		{Action: screen.Redact}, {Action: screen.Tokenize}, {Action: screen.Log}, {Action: screen.Tokenize, Stream: screen.Hold},
-		{Types: map[string]screen.Action{"US_SSN": screen.Redact}, Patterns: []screen.Pattern{{Name: "STAFF", Regex: `EMP-\d+`, Action: screen.Redact}}},
+		{
+			Types:    map[string]screen.Action{"US_SSN": screen.Redact},
+			Patterns: []screen.Pattern{{Name: "STAFF", Regex: `EMP-\d+`, Action: screen.Redact}},
+		},
 	} {
 		all = append(all, compile(t, s))
 	}
@@ -224,7 +228,10 @@ func TestAValueSplitAcrossMessagesIsCaught(t *testing.T) {
 	token, _ := r.tokenize(t, under(t, screen.Tokenize), scope)
 	for _, delivery := range []screen.Delivery{screen.Incremental, screen.Hold} {
 		st, c := r.Stream(t.Context(), compile(t, screen.Settings{Action: screen.Tokenize, Stream: delivery}), scope), newClient(t)
-		for _, piece := range []string{"card 411", "1 1111", " 1111 1111 for bo@", "example.com or bo.lee", "@example.com or " + token[:9], token[9:] + ", 219-09-9999", "0 left"} {
+		for _, piece := range []string{
+			"card 411", "1 1111", " 1111 1111 for bo@", "example.com or bo.lee",
+			"@example.com or " + token[:9], token[9:] + ", 219-09-9999", "0 left",
+		} {
 			c.push(st, v10.status("working", piece))
 		}
 		summary := c.close(st, screen.Ended)
@@ -322,7 +329,8 @@ func TestLogReleasesEachEventAsItIsInConstantMemory(t *testing.T) {
 			t.Fatalf("released %s, %v", released, err)
 		}
 	}
-	if s := st.Close(screen.Ended); s.Release != nil || s.Err != nil || !s.ScanIncomplete || s.Counts["EMAIL_ADDRESS"] != 2*defaults.LoggedStreamTexts {
+	if s := st.Close(screen.Ended); s.Release != nil || s.Err != nil ||
+		!s.ScanIncomplete || s.Counts["EMAIL_ADDRESS"] != 2*defaults.LoggedStreamTexts {
 		t.Errorf("%+v", s)
 	}
 }
@@ -364,7 +372,8 @@ func TestAStreamPastABoundReleasesNothingMore(t *testing.T) {
 				t.Errorf("%s: event %d: %v", bound, i, err)
 			}
 		}
-		if s := st.Close(screen.Truncated); !errors.Is(s.Err, refusal.StreamUnscannable) || !strings.Contains(s.Err.Error(), bound) || s.Release != nil {
+		if s := st.Close(screen.Truncated); !errors.Is(s.Err, refusal.StreamUnscannable) ||
+			!strings.Contains(s.Err.Error(), bound) || s.Release != nil {
 			t.Errorf("%s: %+v", bound, s)
 		}
 	}

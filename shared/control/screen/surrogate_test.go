@@ -72,8 +72,10 @@ func TestNoValueSlipsThroughASplitSurrogatePair(t *testing.T) {
 					t.Fatalf("%s %v: got %q; want %q", way, parts, text, want)
 				}
 			}
-			whole, err := rig.Request(t.Context(), rules, scope, rawjson.MustParse(`{"params":{"artifact":{"parts":[`+strings.Join(parts, ",")+`]}}}`))
-			if text := joinUnits([]rawjson.Value{rawjson.EmptyObject.With(whole.Body.Get("params"), "result")}); err != nil || strings.TrimSpace(text) != want {
+			whole, err := rig.Request(t.Context(), rules, scope,
+				rawjson.MustParse(`{"params":{"artifact":{"parts":[`+strings.Join(parts, ",")+`]}}}`))
+			if text := joinUnits([]rawjson.Value{rawjson.EmptyObject.With(whole.Body.Get("params"), "result")}); err != nil ||
+				strings.TrimSpace(text) != want {
 				t.Fatalf("parts %v: got %q, %v; want %q", parts, text, err, want)
 			}
 		}

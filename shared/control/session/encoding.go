@@ -25,7 +25,8 @@ func (e entry) encode() []byte {
 
 func readEntry(r *varint.Reader) entry {
 	e := entry{
-		kind: entryKind(readNumber(r)), id: uint32(readNumber(r)), second: readNumber(r), step: uint32(readNumber(r)), group: uint32(readNumber(r)),
+		kind: entryKind(readNumber(r)), id: uint32(readNumber(r)), second: readNumber(r),
+		step: uint32(readNumber(r)), group: uint32(readNumber(r)),
 		limits: limits{int(readNumber(r)), int(readNumber(r)), int(readNumber(r)), int(readNumber(r)), int(readNumber(r))},
 	}
 	if r.Len() > 0 {

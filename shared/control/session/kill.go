@@ -34,7 +34,8 @@ func (s *state) status(id string, now time.Time) Status {
 		return Status{ID: id, Suspected: causes[s.suspicion]}
 	}
 	return Status{
-		ID: id, Killed: true, Cause: causes[s.killedBy], KilledUntil: time.Unix(s.killedUntil, 0).UTC(), Revision: strconv.FormatUint(uint64(s.killID), 16),
+		ID: id, Killed: true, Cause: causes[s.killedBy], KilledUntil: time.Unix(s.killedUntil, 0).UTC(),
+		Revision: strconv.FormatUint(uint64(s.killID), 16),
 	}
 }
 

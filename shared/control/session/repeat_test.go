@@ -28,24 +28,26 @@ func TestOnlyRepeatsKillUnlessTheSkillIsMatched(t *testing.T) {
 		nth                func(i int) hop
 		byContent, bySkill int
 	}{
-		"the same call":                      {func(int) hop { return hop{} }, 5, 5},
-		"new content":                        {func(i int) hop { return hop{Text: n(i)} }, 0, 5},
-		"two texts in turn":                  {func(i int) hop { return hop{Text: n(i % 2)} }, 6, 5},
-		"new callers":                        {func(i int) hop { return hop{Caller: n(i)} }, 0, 5},
-		"new chains":                         {func(i int) hop { return hop{Chain: n(i)} }, 0, 5},
-		"one chain":                          {func(int) hop { return hop{Chain: "c"} }, 20, 20},
-		"one chain and new content":          {func(i int) hop { return hop{Chain: "c", Text: n(i)} }, 0, 0},
-		"one chain and two texts":            {func(i int) hop { return hop{Chain: "c", Text: n(i % 2)} }, 39, 39},
-		"recursion":                          {func(i int) hop { return hop{Chain: n(i), Recurs: true} }, 5, 5},
-		"parallel attempts that recur":       {func(int) hop { return hop{Chain: "c", Recurs: true} }, 20, 20},
-		"answers":                            {func(i int) hop { return hop{Question: n(i)} }, 0, 0},
-		"answers under one chain":            {func(i int) hop { return hop{Chain: "c", Question: n(i)} }, 0, 0},
-		"one answer, again and again":        {func(int) hop { return hop{Question: "q"} }, 6, 6},
-		"one opening, with new answers":      {func(i int) hop { return []hop{{}, {Question: n(i), Text: n(i)}}[i%2] }, 0, 9},
-		"one opening, with the same answers": {func(i int) hop { return []hop{{}, {Question: n(i), Text: "Yes"}, {Question: n(i), Text: "Yes"}}[i%3] }, 10, 10},
-		"each answer sent twice":             {func(i int) hop { return hop{Question: n(i / 2)} }, 0, 10},
-		"tries of a held call":               {func(int) hop { return hop{Approval: "a", Chain: "c"} }, 0, 0},
-		"held calls that are all the same":   {func(i int) hop { return hop{Approval: n(i)} }, 5, 5},
+		"the same call":                 {func(int) hop { return hop{} }, 5, 5},
+		"new content":                   {func(i int) hop { return hop{Text: n(i)} }, 0, 5},
+		"two texts in turn":             {func(i int) hop { return hop{Text: n(i % 2)} }, 6, 5},
+		"new callers":                   {func(i int) hop { return hop{Caller: n(i)} }, 0, 5},
+		"new chains":                    {func(i int) hop { return hop{Chain: n(i)} }, 0, 5},
+		"one chain":                     {func(int) hop { return hop{Chain: "c"} }, 20, 20},
+		"one chain and new content":     {func(i int) hop { return hop{Chain: "c", Text: n(i)} }, 0, 0},
+		"one chain and two texts":       {func(i int) hop { return hop{Chain: "c", Text: n(i % 2)} }, 39, 39},
+		"recursion":                     {func(i int) hop { return hop{Chain: n(i), Recurs: true} }, 5, 5},
+		"parallel attempts that recur":  {func(int) hop { return hop{Chain: "c", Recurs: true} }, 20, 20},
+		"answers":                       {func(i int) hop { return hop{Question: n(i)} }, 0, 0},
+		"answers under one chain":       {func(i int) hop { return hop{Chain: "c", Question: n(i)} }, 0, 0},
+		"one answer, again and again":   {func(int) hop { return hop{Question: "q"} }, 6, 6},
+		"one opening, with new answers": {func(i int) hop { return []hop{{}, {Question: n(i), Text: n(i)}}[i%2] }, 0, 9},
+		"one opening, with the same answers": {func(i int) hop {
+			return []hop{{}, {Question: n(i), Text: "Yes"}, {Question: n(i), Text: "Yes"}}[i%3]
+		}, 10, 10},
+		"each answer sent twice":           {func(i int) hop { return hop{Question: n(i / 2)} }, 0, 10},
+		"tries of a held call":             {func(int) hop { return hop{Approval: "a", Chain: "c"} }, 0, 0},
+		"held calls that are all the same": {func(i int) hop { return hop{Approval: n(i)} }, 5, 5},
 		"a root whose delegate passes each chain on": {func(i int) hop {
 			return []hop{{Agent: "a"}, {Agent: "b", Chain: n(i)}}[i%2]
 		}, 9, 6},
@@ -87,7 +89,8 @@ func TestWithNoSessionOnlyTheRepeatedCallIsRefused(t *testing.T) {
 
 func TestHopsThatThePeerDidNotTakeLeaveNoMark(t *testing.T) {
 	for name, h := range map[string]hop{
-		"plain": {}, "chained": {Chain: "c"}, "recurring": {Chain: "c", Recurs: true}, "an answer": {Question: "q"}, "held": {Approval: "a", Chain: "c"},
+		"plain": {}, "chained": {Chain: "c"}, "recurring": {Chain: "c", Recurs: true},
+		"an answer": {Question: "q"}, "held": {Approval: "a", Chain: "c"},
 	} {
 		same := func(int) hop { return h }
 		f := start(t, session.Settings{})

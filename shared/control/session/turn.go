@@ -48,7 +48,8 @@ type Turn struct {
 // only counts the identical calls under that, each kind in an item of its own.
 func (s Session) Enter(f *call.Facts, p Place, key Key) *Turn {
 	skill := strings.ToLower(f.Skill.Recorded) // as policy matches it
-	asked := key.MAC(s.Workspace, s.ID, f.Caller.Identity, f.Target, skill, strconv.FormatUint(f.Content.Fingerprint(), 16), strconv.FormatBool(p.Question != ""))
+	asked := key.MAC(s.Workspace, s.ID, f.Caller.Identity, f.Target, skill,
+		strconv.FormatUint(f.Content.Fingerprint(), 16), strconv.FormatBool(p.Question != ""))
 	e := entry{kind: hopEntry, id: fingerprint(f.ID) >> 5, step: fingerprint(f.Target, skill) >> 4}
 
 	// Every hop gives its peer a new chain, so calls under different chains are

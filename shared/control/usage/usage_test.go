@@ -28,7 +28,8 @@ func TestRacingReportsAddUpToTheHighest(t *testing.T) {
 		total := call.Usage{Tokens: r.Int64N(1000), Money: money.USD(r.Int64N(1000))}
 		highest = highest.Max(total)
 		wg.Go(func() {
-			rise, err := usage.Count(t.Context(), s, usage.TaskMark("acme", "a", "t"), total, before, audit.Event{Time: time.Now(), Workspace: "acme"})
+			rise, err := usage.Count(t.Context(), s, usage.TaskMark("acme", "a", "t"),
+				total, before, audit.Event{Time: time.Now(), Workspace: "acme"})
 			if err != nil {
 				t.Error(err)
 			}

@@ -62,7 +62,10 @@ func Open(ctx context.Context, o Options) (*Gateway, error) {
 	if err != nil {
 		return nil, err
 	}
-	g := &Gateway{Token: o.Token, store: store, blobs: blobs, traces: traces, timers: storetimers.New(store), sealer: signedlog.NewSealer(store, keys, search.NewIndexer(store), signedlog.Hooks{})}
+	g := &Gateway{
+		Token: o.Token, store: store, blobs: blobs, traces: traces, timers: storetimers.New(store),
+		sealer: signedlog.NewSealer(store, keys, search.NewIndexer(store), signedlog.Hooks{}),
+	}
 	g.gateway = gateway.New(gateway.Options{
 		Store: store, Wrapper: keys, Blobs: blobs, Timers: g.timers, Mailer: outbox(filepath.Join(o.Dir, "outbox")),
 		Egress: &egress.Guard{Rules: o.Egress}, PublicURL: o.PublicURL, NoStreaming: o.NoStreaming, Tracer: traces.Tracer(),

@@ -38,7 +38,8 @@ func (g *Gateway) checkKeys(ctx context.Context, dir string) error {
 		err = g.sealer.Init(ctx)
 	}
 	if errors.Is(err, keys.ErrUnwrap) || errors.Is(err, signedlog.ErrForeignKey) {
-		return fmt.Errorf("%s belongs to another deployment; restore this one's, or use a new data directory (%w)", filepath.Join(dir, keyFile), err)
+		return fmt.Errorf("%s belongs to another deployment; restore this one's, or use a new data directory (%w)",
+			filepath.Join(dir, keyFile), err)
 	}
 	return err
 }

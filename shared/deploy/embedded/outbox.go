@@ -18,7 +18,8 @@ type outbox string
 
 func (o outbox) Mail(ctx context.Context, to, subject, text string) error {
 	path := filepath.Join(string(o), audit.NewID(time.Now())+".eml")
-	mail := fmt.Sprintf("To: %s\r\nSubject: %s\r\nContent-Type: text/plain; charset=utf-8\r\n\r\n%s", to, mime.QEncoding.Encode("utf-8", subject), text)
+	mail := fmt.Sprintf("To: %s\r\nSubject: %s\r\nContent-Type: text/plain; charset=utf-8\r\n\r\n%s",
+		to, mime.QEncoding.Encode("utf-8", subject), text)
 	if err := os.MkdirAll(string(o), 0o700); err != nil {
 		return err
 	}

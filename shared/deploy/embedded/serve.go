@@ -35,7 +35,9 @@ func (g *Gateway) Serve(ctx context.Context, listener net.Listener) error {
 	g.gateway.Pipeline.Shutdown = hop.Shutdown{Begun: open, Overdue: working}
 
 	var workers sync.WaitGroup
-	upkeep := signedlog.Rules{Retention: g.gateway.Pipeline.Registry.Retention, DeadBefore: signedlog.StartedAt(g.gateway.Started), Archive: g.archive}
+	upkeep := signedlog.Rules{
+		Retention: g.gateway.Pipeline.Registry.Retention, DeadBefore: signedlog.StartedAt(g.gateway.Started), Archive: g.archive,
+	}
 	sealing, stopSealing := context.WithCancel(lasting)
 	workers.Go(func() { _ = g.sealer.Run(sealing, g.store.Feed, upkeep) }) // it logs its failures, and ends only with its context
 	workers.Go(func() { g.runTimers(open, working) })

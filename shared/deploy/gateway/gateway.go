@@ -90,7 +90,8 @@ func New(o Options) *Gateway {
 	p := &hop.Pipeline{
 		Store: o.Store, Keyring: ring, Egress: o.Egress, Registry: registry.New(o.Store, ring), Screen: screen.New(o.Store, ring),
 		Peers: peers, Cards: card.NewResolver(peers), Signer: signing.New(ring),
-		PublicURL: o.PublicURL, NoStreaming: o.NoStreaming, LongestHold: o.LongestHold, Secret: o.Secret, Tracer: o.Tracer, Observe: o.Observe,
+		PublicURL: o.PublicURL, NoStreaming: o.NoStreaming, LongestHold: o.LongestHold,
+		Secret: o.Secret, Tracer: o.Tracer, Observe: o.Observe,
 	}
 	peers.Tokens = peer.NewTokens(p.Signer, o.PublicURL)
 	depot, webhooks := parcel.Depot{Keyring: ring, Blobs: o.Blobs}, webhook.New(o.Egress)

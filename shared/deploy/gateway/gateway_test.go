@@ -70,7 +70,8 @@ func (f *fixture) instance() *gateway.Gateway {
 func (f *fixture) apply(settings string) {
 	file := fmt.Sprintf(`workspaces: [{id: acme, keys: [{id: planner, sha256: %s}], %s
   agents: [{id: a, endpoint: %q, protocol: "0.3", auth: {scheme: HTTP, credential-env: C}}]}]`, registry.HashOf(secret), settings, f.peer.URL)
-	if _, err := admin.New(f.instance().Pipeline, nil).Apply(f.Context(), admin.Root, admin.Application{File: file, Env: map[string]string{"C": "c"}}); err != nil {
+	if _, err := admin.New(f.instance().Pipeline, nil).Apply(f.Context(), admin.Root,
+		admin.Application{File: file, Env: map[string]string{"C": "c"}}); err != nil {
 		f.Fatal(err)
 	}
 }
@@ -133,8 +134,9 @@ func TestARepeatedTokenMakesTheRoundTripsThatASecretDoes(t *testing.T) {
 		inWorld(t, func(w *world) {
 			w.change(settings{
 				"issuers": fmt.Sprintf("[{id: corp, url: %q, audience: hopgate, jwks: %q, users: true}]", provider.URL, provider.JWKS()),
-				"keys":    fmt.Sprintf("[{id: planner, sha256: %s}, {id: services, issuer: corp, subject: 'svc-*'}]", registry.HashOf(secretOf("planner"))),
-				"limits":  "{max-plain-calls: 10}", // under a larger limit, chance decides which hop tidies the leases
+				"keys": fmt.Sprintf("[{id: planner, sha256: %s}, {id: services, issuer: corp, subject: 'svc-*'}]",
+					registry.HashOf(secretOf("planner"))),
+				"limits": "{max-plain-calls: 10}", // under a larger limit, chance decides which hop tidies the leases
 			})
 			spy, header := &porttest.Spy{Store: w.store}, map[string]string{}
 			w.store = spy

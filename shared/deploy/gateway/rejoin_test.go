@@ -38,7 +38,8 @@ func TestARetryWhoseApprovalHasJustExpiredStillMeetsItsLimits(t *testing.T) {
 		f.store.Store = &expiring{Store: f.store.Store}
 		g := f.instance()
 		f.want(g, "", 200, "task") // all that the cap allows
-		body := rawjson.MustParse(hello).With(rawjson.MustParse(`{"blocking":false}`), "params", "configuration").With(rawjson.MustParse(`{"skill":"refund"}`), "params", "metadata").
+		body := rawjson.MustParse(hello).With(rawjson.MustParse(`{"blocking":false}`), "params",
+			"configuration").With(rawjson.MustParse(`{"skill":"refund"}`), "params", "metadata").
 			With(rawjson.MustParse(c.envelope), "params", "metadata", "delegation")
 		for _, want := range []string{"A2A_APPROVAL_PENDING", code} {
 			if got := f.post(g, "message:send", body.String(), "").Body.String(); !strings.Contains(got, want) {

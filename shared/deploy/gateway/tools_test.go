@@ -79,7 +79,8 @@ func inMCP(r request) request {
 		}
 		method, params = "tools/call", rawjson.EmptyObject.With(meta.Get("skill"), "name").With(message, "arguments")
 	}
-	meta = meta.With(rawjson.String(mcp.Stateless), "io.modelcontextprotocol/protocolVersion").With(capabilities, "io.modelcontextprotocol/clientCapabilities")
+	meta = meta.With(rawjson.String(mcp.Stateless), "io.modelcontextprotocol/protocolVersion").With(capabilities,
+		"io.modelcontextprotocol/clientCapabilities")
 	params = params.With(meta, "_meta").With(params.Get("id"), "taskId").With(rawjson.Value{}, "id").With(rawjson.Value{}, "metadata")
 
 	r.path, r.body = "/mcp/a", rpc(method, params.String()).body

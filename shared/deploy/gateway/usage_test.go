@@ -30,7 +30,8 @@ func plannerCaps(caps string) settings {
 }
 
 func withUsage(result string, dollars int) string {
-	return rawjson.MustParse(result).With(rawjson.MustParse(fmt.Sprintf(`{"tokens":%d,"money_usd":%d}`, 100*dollars, dollars)), "metadata", "delegation", "usage").String()
+	return rawjson.MustParse(result).With(rawjson.MustParse(fmt.Sprintf(`{"tokens":%d,"money_usd":%d}`, 100*dollars, dollars)),
+		"metadata", "delegation", "usage").String()
 }
 
 // reports has the peer say that a task has cost some dollars so far, and a hundred
@@ -60,7 +61,8 @@ func (w *world) wantUsage(want string) {
 	got, readErr := search.NewReader(w.store).Usage(w.Context(), "acme", search.UsageQuery{By: []search.Dimension{search.ByCaller, search.ByAgent}})
 	var rows []string
 	for _, row := range got.Rows {
-		if rows = append(rows, fmt.Sprintf("%s %d $%s", row.Caller, row.Calls, row.Money)); row.Agent != "a" || row.Tokens != int64(100*row.Money/money.Dollar) {
+		if rows = append(rows, fmt.Sprintf("%s %d $%s", row.Caller, row.Calls, row.Money)); row.Agent != "a" ||
+			row.Tokens != int64(100*row.Money/money.Dollar) {
 			w.Errorf("a row is %+v", row)
 		}
 	}
@@ -78,7 +80,8 @@ func TestEachRiseInATasksUsageIsCountedOnce(t *testing.T) {
 			w.change(plannerCaps("{monthly-usd: 7}"))
 			calls := 0
 			for dollars, r := range []request{
-				message(first, "t", "work", ""), aboutTask("tasks/get", "t"), turn, aboutTask("tasks/resubscribe", "t"), rpc("tasks/list", "{}"), aboutTask("tasks/cancel", "t"),
+				message(first, "t", "work", ""), aboutTask("tasks/get", "t"), turn,
+				aboutTask("tasks/resubscribe", "t"), rpc("tasks/list", "{}"), aboutTask("tasks/cancel", "t"),
 			} {
 				w.reports("t", dollars+1)
 				w.call(r)
@@ -115,9 +118,13 @@ func TestWhoeverBeganATaskPaysForWhatOthersHearOfIt(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			inSealedWorld(t, func(w *world) {
 				keys := plannerCaps("{monthly-usd: 3}")["keys"]
-				w.change(settings{"agents": sharedTasks["agents"], "keys": fmt.Sprintf("[{id: a, agent: a, sha256: %s}, %s", registry.HashOf(secretOf("a")), keys[1:])})
+				w.change(settings{
+					"agents": sharedTasks["agents"],
+					"keys":   fmt.Sprintf("[{id: a, agent: a, sha256: %s}, %s", registry.HashOf(secretOf("a")), keys[1:]),
+				})
 				w.reports("", 1)
-				w.want("the task", rpc("message/send", `{"metadata":{"delegation":{"root_task_id":"job"}},"message":{"messageId":"t","parts":[]}}`), "")
+				w.want("the task", rpc("message/send", `{"metadata":{"delegation":{"root_task_id":"job"}},"message":{"messageId":"t","parts":[]}}`),
+					"")
 				w.reports("", 3)
 				hear(w)
 				w.wantUsage("planner 1 $3")

@@ -66,7 +66,9 @@ func secretOf(key string) string { return "the-secret-of-the-key-" + key }
 // inWorld runs a test in a new world, whose keys are planner and other.
 func inWorld(t *testing.T, test func(*world)) {
 	synctest.Test(t, func(t *testing.T) {
-		w := &world{T: t, store: porttest.Store(t), keys: porttest.Keys(t), conns: make(chan net.Conn), text: "Done", timers: map[string]timers.Kind{}}
+		w := &world{
+			T: t, store: porttest.Store(t), keys: porttest.Keys(t), conns: make(chan net.Conn), text: "Done", timers: map[string]timers.Kind{},
+		}
 		w.script, w.gateway = w.work, w.instance()
 		server := &http.Server{Handler: http.HandlerFunc(w.servePeer), ReadHeaderTimeout: time.Minute}
 		server.SetKeepAlivesEnabled(false) // so that no connection outlives the test
@@ -77,7 +79,8 @@ func inWorld(t *testing.T, test func(*world)) {
 		})
 		w.settings = settings{
 			"agents": agentA(""),
-			"keys":   fmt.Sprintf("[{id: planner, sha256: %s}, {id: other, sha256: %s}]", registry.HashOf(secretOf("planner")), registry.HashOf(secretOf("other"))),
+			"keys": fmt.Sprintf("[{id: planner, sha256: %s}, {id: other, sha256: %s}]",
+				registry.HashOf(secretOf("planner")), registry.HashOf(secretOf("other"))),
 		}
 		w.change(nil)
 		test(w)
@@ -172,7 +175,8 @@ func rpc(method, params string) request {
 
 // message returns a call that begins the task with the given ID, in a session if one is named.
 func message(method, task, skill, session string) request {
-	r := rpc(method, fmt.Sprintf(`{"metadata":{"skill":%q},"message":{"messageId":%q,"role":"user","parts":[{"kind":"text","text":"Hello"}]}}`, skill, task))
+	r := rpc(method, fmt.Sprintf(`{"metadata":{"skill":%q},"message":{"messageId":%q,"role":"user","parts":[{"kind":"text","text":"Hello"}]}}`,
+		skill, task))
 	r.header = map[string]string{"X-Session-Id": session}
 	return r
 }
@@ -310,7 +314,8 @@ func (w *world) openStream(r request) (ended <-chan answer, finish func() answer
 		call.reply(rw, `{"kind":"status-update",`+about+`,"status":{"state":"working"},"final":false}`)
 		select {
 		case <-resume:
-			call.reply(rw, fmt.Sprintf(`{"kind":"artifact-update",%s,"artifact":{"artifactId":"a","parts":[{"kind":"text","text":%q}]}}`, about, w.text))
+			call.reply(rw, fmt.Sprintf(`{"kind":"artifact-update",%s,"artifact":{"artifactId":"a","parts":[{"kind":"text","text":%q}]}}`,
+				about, w.text))
 			call.reply(rw, `{"kind":"status-update",`+about+`,"status":{"state":"completed"},"final":true}`)
 		case <-call.Context().Done():
 		}

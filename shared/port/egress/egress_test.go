@@ -191,11 +191,13 @@ func TestCertificatesAreCheckedAgainstTheName(t *testing.T) {
 	if err := post(g.Transport(nil), "https://example.com", nil); err != nil {
 		t.Error(err)
 	}
-	if err := post(g.Transport(nil), "https://other.example", nil); !errors.Is(err, egress.ErrUnreachable) || !strings.Contains(err.Error(), "another host") {
+	if err := post(g.Transport(nil), "https://other.example", nil); !errors.Is(err, egress.ErrUnreachable) ||
+		!strings.Contains(err.Error(), "another host") {
 		t.Errorf("another name: got %v", err)
 	}
 	g.RootCAs = x509.NewCertPool()
-	if err := post(g.Transport(nil), "https://example.com", nil); !errors.Is(err, egress.ErrUnreachable) || !strings.Contains(err.Error(), "not trusted") {
+	if err := post(g.Transport(nil), "https://example.com", nil); !errors.Is(err, egress.ErrUnreachable) ||
+		!strings.Contains(err.Error(), "not trusted") {
 		t.Errorf("another authority: got %v", err)
 	}
 }
@@ -267,7 +269,10 @@ func TestConcurrentCallersKeepTheirConnections(t *testing.T) {
 
 // FuzzCheckURL holds the production rules to a plain reading of them. It only parses.
 func FuzzCheckURL(f *testing.F) {
-	for _, seed := range []string{"https://agent.example:8443/a?b#c", "https://[::ffff:10.0.0.1]", "https://0x7f.1", "https://a@b", "https://\u212a.example", "https://LocalHost.."} {
+	for _, seed := range []string{
+		"https://agent.example:8443/a?b#c", "https://[::ffff:10.0.0.1]", "https://0x7f.1",
+		"https://a@b", "https://\u212a.example", "https://LocalHost..",
+	} {
 		f.Add(seed)
 	}
 	name := regexp.MustCompile(`^[\w.-]+$`)

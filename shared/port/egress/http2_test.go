@@ -86,7 +86,9 @@ func scriptedHTTP2(conn net.Conn, requests *atomic.Int64, failures int64, fail f
 		}
 		var block bytes.Buffer
 		_ = hpack.NewEncoder(&block).WriteField(hpack.HeaderField{Name: ":status", Value: "200"})
-		err = framer.WriteHeaders(http2.HeadersFrameParam{StreamID: frame.Header().StreamID, BlockFragment: block.Bytes(), EndHeaders: true, EndStream: true})
+		err = framer.WriteHeaders(http2.HeadersFrameParam{
+			StreamID: frame.Header().StreamID, BlockFragment: block.Bytes(), EndHeaders: true, EndStream: true,
+		})
 	}
 }
 

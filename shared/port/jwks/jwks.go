@@ -110,7 +110,8 @@ func (c *Cache) refresh(ctx context.Context, source Source, r record, id string,
 	sum := sha256.Sum256([]byte(source.URL + " " + source.Issuer))
 	key := Space.Key(hex.EncodeToString(sum[:]), "")
 	var stored record
-	if item, found, _ := store.Read(ctx, c.Store, key); found && json.Unmarshal(item.Value, &stored) == nil && !stored.Fetched.Before(r.Fetched) {
+	if item, found, _ := store.Read(ctx, c.Store, key); found &&
+		json.Unmarshal(item.Value, &stored) == nil && !stored.Fetched.Before(r.Fetched) {
 		if r = stored; r.suffices(id, now) {
 			return &r
 		}

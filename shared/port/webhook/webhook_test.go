@@ -103,7 +103,9 @@ func TestRetryAfterReadsSecondsAndDates(t *testing.T) {
 }
 
 func FuzzRetryAfter(f *testing.F) {
-	for _, value := range []string{"0", "007", "4294967296", "99999999999999999999x", "+1", "Tuesday, 01-Jan-30 00:02:00 GMT", "Fri, 31 Dec 9999 23:59:59 GMT"} {
+	for _, value := range []string{
+		"0", "007", "4294967296", "99999999999999999999x", "+1", "Tuesday, 01-Jan-30 00:02:00 GMT", "Fri, 31 Dec 9999 23:59:59 GMT",
+	} {
 		f.Add(value)
 	}
 	now := time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)

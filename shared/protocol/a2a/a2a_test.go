@@ -118,7 +118,8 @@ func FuzzParseReply(f *testing.F) {
 			return
 		}
 		a2a.EventOf(r.Result).TaskID()
-		if body, err := rawjson.Parse([]byte(r.Body.String())); err != nil || body.Get("id").String() != "7" || (r.Result.IsZero()) == (r.Error.IsZero()) {
+		if body, err := rawjson.Parse([]byte(r.Body.String())); err != nil ||
+			body.Get("id").String() != "7" || (r.Result.IsZero()) == (r.Error.IsZero()) {
 			t.Fatalf("%q was read as %+v (%v)", data, r, err)
 		}
 	})
@@ -138,7 +139,8 @@ func BenchmarkReadAHop(b *testing.B) {
 			for b.Loop() {
 				r, err := a2a.ParseRequest(request, "")
 				answer, _ := a2a.ParseReply(a2a.Send, 200, reply, r.Complete("m").ID)
-				if err != nil || strings.Join(r.Skills(), ",") != "s" || len(r.TaskIDs()) > 0 || r.HasPushConfig() || a2a.EventOf(answer.Result).TaskID() != "t" {
+				if err != nil || strings.Join(r.Skills(), ",") != "s" || len(r.TaskIDs()) > 0 ||
+					r.HasPushConfig() || a2a.EventOf(answer.Result).TaskID() != "t" {
 					b.Fatal(r, err, answer)
 				}
 			}

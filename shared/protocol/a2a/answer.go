@@ -153,7 +153,8 @@ func IsFiller(event sse.Event) bool {
 	if err != nil || !body.IsObject() {
 		return len(data) == 0 || body == rawjson.Null || isFiller(strings.Trim(string(data), `"`)) || isFiller(event.Name)
 	}
-	if body.Get("result").IsZero() && body.Get("error").IsZero() && !isBareEvent(body) && (isFiller(event.Name) || isFiller(body.Get("type").Text())) {
+	if body.Get("result").IsZero() && body.Get("error").IsZero() && !isBareEvent(body) &&
+		(isFiller(event.Name) || isFiller(body.Get("type").Text())) {
 		return true
 	}
 	for name, value := range body.Members() {

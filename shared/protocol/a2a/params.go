@@ -14,7 +14,9 @@ func (r Request) Message() rawjson.Value { return r.Params.Get("message") }
 // one, so there are three customary places, and a peer may read any of them.
 func (r Request) Skills() (skills []string) {
 	params := rawjson.Pick(r.Params, ofParams)
-	for _, named := range [...]rawjson.Value{params.Get("metadata").Get("skill"), params.Get("message").Get("metadata", "skill"), params.Get("skill")} {
+	for _, named := range [...]rawjson.Value{
+		params.Get("metadata").Get("skill"), params.Get("message").Get("metadata", "skill"), params.Get("skill"),
+	} {
 		skill := call.SkillName(named.Text())
 		if skill != "" && !slices.Contains(skills, skill) {
 			skills = append(skills, skill)

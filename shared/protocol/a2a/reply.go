@@ -83,7 +83,9 @@ func (e Event) State() string {
 }
 
 // stateNames are in the order of their numbers in 1.0.
-var stateNames = [...]string{"unspecified", "submitted", "working", "completed", "failed", "canceled", "input-required", "rejected", "auth-required"}
+var stateNames = [...]string{
+	"unspecified", "submitted", "working", "completed", "failed", "canceled", "input-required", "rejected", "auth-required",
+}
 
 // StateName returns a state as 0.3 spells it, from either version's name or its
 // number. Agents also vary its case, its separator and the spelling of "canceled".

@@ -162,7 +162,8 @@ func (c *Card) Finding(a Agent) string {
 		}
 	}
 	// No card can declare SigV4.
-	if len(schemes) == 0 || auth.Scheme == peer.SigV4 || slices.ContainsFunc(schemes, func(s securityScheme) bool { return s.accepts(auth) }) {
+	if len(schemes) == 0 || auth.Scheme == peer.SigV4 ||
+		slices.ContainsFunc(schemes, func(s securityScheme) bool { return s.accepts(auth) }) {
 		return ""
 	}
 	for _, s := range schemes {

@@ -37,7 +37,10 @@ func TestTheSchemeIsTakenFromTheCard(t *testing.T) {
 	}{
 		{schemes: basic + "," + bearer, want: peer.Auth{Scheme: peer.HTTP}},
 		{schemes: apiKey, want: peer.Auth{Scheme: peer.APIKey, Header: "X-Key"}},
-		{schemes: `"k":{"scheme":{"$case":"apiKeySecurityScheme","value":{"location":"query","name":"k"}}}`, want: peer.Auth{Scheme: peer.APIKey, Query: "k"}},
+		{
+			schemes: `"k":{"scheme":{"$case":"apiKeySecurityScheme","value":{"location":"query","name":"k"}}}`,
+			want:    peer.Auth{Scheme: peer.APIKey, Query: "k"},
+		},
 		{schemes: `"m":{"mtlsSecurityScheme":{}}`, want: peer.Auth{Scheme: peer.MutualTLS}},
 		{basic, peer.Auth{Username: "u"}, peer.Auth{Scheme: peer.HTTP, Username: "u"}},
 		{apiKey, peer.Auth{Scheme: peer.HTTP}, peer.Auth{Scheme: peer.HTTP}},

@@ -93,7 +93,9 @@ func newCache() *cache {
 
 // get returns the entry for k, fetching it if it is older than lifetime. Calls
 // at the same time share one fetch.
-func (c *cache) get(ctx context.Context, k key, lifetime time.Duration, authDigest func() [32]byte, fetch func(context.Context) (*Card, error)) entry {
+func (c *cache) get(
+	ctx context.Context, k key, lifetime time.Duration, authDigest func() [32]byte, fetch func(context.Context) (*Card, error),
+) entry {
 	c.mu.Lock()
 	old, ok := c.entries.Get(k)
 	if ok && lifetime > 0 && old.current(lifetime, authDigest) {

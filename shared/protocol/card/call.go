@@ -26,7 +26,9 @@ func (r *Resolver) call(ctx context.Context, a *Agent, to Interface, op a2a.Oper
 	}
 }
 
-func (r *Resolver) callAt(ctx context.Context, a *Agent, to Interface, op a2a.Operation, task, token string) (status int, reply jsonrpc.Reply, err error) {
+func (r *Resolver) callAt(
+	ctx context.Context, a *Agent, to Interface, op a2a.Operation, task, token string,
+) (status int, reply jsonrpc.Reply, err error) {
 	target := a.Target
 	if target.Auth, err = r.Auth(ctx, *a); err != nil {
 		return 0, reply, err
@@ -40,7 +42,9 @@ func (r *Resolver) callAt(ctx context.Context, a *Agent, to Interface, op a2a.Op
 	call := transport.Call{
 		Client: r.client, Target: withOwnSession(target, token),
 		Request: translate.WithTenant(a2a.NewRequest(op, to.Version, rawjson.String("hopgate"), params), to.Tenant),
-		HTTP:    peer.Request{URL: to.URL, Header: http.Header{}, DelegatedToken: token, MaxBytes: cmp.Or(a.MaxBytes, defaults.MaxBodyBytes)},
+		HTTP: peer.Request{
+			URL: to.URL, Header: http.Header{}, DelegatedToken: token, MaxBytes: cmp.Or(a.MaxBytes, defaults.MaxBodyBytes),
+		},
 	}
 	translate.RequestHeaders(call.HTTP.Header, nil, to.Announced())
 	answer, err := transport.For(to.Binding, to.Version).Open(ctx, &call)

@@ -93,7 +93,8 @@ func fieldAt(pointer jsontext.Pointer) string {
 			continue
 		}
 		path = strings.TrimPrefix(fmt.Sprintf("%s.%.40s", path, token), ".")
-		if chosen := strings.HasSuffix(rawjson.FoldName(strings.ReplaceAll(token, "-", "")), "schemes"); chosen && token != pointer.LastToken() {
+		chosen := strings.HasSuffix(rawjson.FoldName(strings.ReplaceAll(token, "-", "")), "schemes")
+		if chosen && token != pointer.LastToken() {
 			return "a value in " + path
 		}
 	}

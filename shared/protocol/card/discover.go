@@ -86,7 +86,9 @@ func (f *Found) take(kind string, e entry) (card *Card, err error) {
 }
 
 // lookUpFor returns a card that is kept for one credential alone.
-func (r *Resolver) lookUpFor(ctx context.Context, a *Agent, options Options, kind string, fetch func(context.Context, *Agent, string) (*Card, error)) entry {
+func (r *Resolver) lookUpFor(
+	ctx context.Context, a *Agent, options Options, kind string, fetch func(context.Context, *Agent, string) (*Card, error),
+) entry {
 	token := ""
 	if a.Auth.Mode == peer.Delegated {
 		token = options.DelegatedToken

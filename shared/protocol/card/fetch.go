@@ -101,7 +101,8 @@ func (r *Resolver) getCard(ctx context.Context, a *Agent, location, token string
 	}
 	status, body, err = r.do(ctx, a, target, request)
 	switch {
-	case !atOrigin, token != "", a.Auth.Mode == peer.Delegated, a.Auth.Scheme == peer.None, a.Auth.Scheme == peer.MutualTLS, a.Auth.Scheme == peer.GatewayJWT:
+	case !atOrigin, token != "", a.Auth.Mode == peer.Delegated, a.Auth.Scheme == peer.None,
+		a.Auth.Scheme == peer.MutualTLS, a.Auth.Scheme == peer.GatewayJWT:
 	case rejects(status) && a.takesSchemeFromCard():
 		again = presumedScheme(a.Target)
 	case rejects(status), errors.Is(err, refusal.PeerRedirect): // as to a sign-in page

@@ -47,7 +47,10 @@ func (old legacy) upgrade(d *document) {
 	for _, i := range slices.Insert(old.AdditionalInterfaces, 0, legacyInterface{old.URL, old.PreferredTransport}) {
 		if i.URL != "" {
 			d.SupportedInterfaces = append(d.SupportedInterfaces,
-				agentInterface{URL: i.URL, ProtocolBinding: cmp.Or(i.Transport, string(a2a.JSONRPC)), ProtocolVersion: cmp.Or(string(version), unknownVersion)})
+				agentInterface{
+					URL: i.URL, ProtocolBinding: cmp.Or(i.Transport, string(a2a.JSONRPC)),
+					ProtocolVersion: cmp.Or(string(version), unknownVersion),
+				})
 		}
 	}
 	if d.Capabilities.ExtendedAgentCard == nil && old.SupportsExtended {

@@ -39,7 +39,9 @@ func (r *Resolver) Public(ctx context.Context, a Agent, refresh bool) (*Card, er
 }
 
 func (r *Resolver) lookUp(ctx context.Context, a *Agent, refresh bool) entry {
-	return r.public.get(ctx, a.key(), a.maxAge(refresh), a.authDigest, func(ctx context.Context) (*Card, error) { return r.fetchPublic(ctx, a, "") })
+	return r.public.get(ctx, a.key(), a.maxAge(refresh), a.authDigest, func(ctx context.Context) (*Card, error) {
+		return r.fetchPublic(ctx, a, "")
+	})
 }
 
 func (a *Agent) maxAge(refresh bool) time.Duration {
@@ -91,7 +93,8 @@ func (r *Resolver) declared(ctx context.Context, a Agent, caller a2a.Version) (I
 	case err != nil:
 		return a.assumed(), nil //nolint:nilerr // the call itself will show whether the agent is there
 	case card.routes == routes{} && a.Protocol == "" && a.Binding == "" && len(card.SupportedInterfaces) > 0:
-		return Interface{}, refusal.Unsupported.New("the agent's card offers none of JSON-RPC, HTTP+JSON and gRPC; if it speaks one, set its protocol")
+		return Interface{},
+			refusal.Unsupported.New("the agent's card offers none of JSON-RPC, HTTP+JSON and gRPC; if it speaks one, set its protocol")
 	case card.routes == routes{}:
 		return a.assumed(), nil
 	}

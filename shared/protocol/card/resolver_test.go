@@ -41,7 +41,8 @@ func TestACardIsFoundWhereverAgentsPutIt(t *testing.T) {
 
 func TestAMissingOrBadCardIsRefusedWithItsCause(t *testing.T) {
 	for text, cause := range map[rawjson.Value]string{
-		{}: "no card", rawjson.EmptyObject: "no name", rawjson.MustParse(`{"name":7}`): "wrong type", rawjson.MustParse(`{"name":"a","Name":"b"}`): "two spellings",
+		{}: "no card", rawjson.EmptyObject: "no name", rawjson.MustParse(`{"name":7}`): "wrong type",
+		rawjson.MustParse(`{"name":"a","Name":"b"}`):                          "two spellings",
 		card10.With(rawjson.String(strings.Repeat("x", 2000)), "description"): "larger than",
 	} {
 		r := newRig(t)
@@ -49,7 +50,8 @@ func TestAMissingOrBadCardIsRefusedWithItsCause(t *testing.T) {
 		if !text.IsZero() {
 			r.publish(text)
 		}
-		if _, err := r.Public(t.Context(), r.agent, false); refusal.From(err).Kind != refusal.CardUnavailable || !strings.Contains(err.Error(), cause) {
+		if _, err := r.Public(t.Context(), r.agent, false); refusal.From(err).Kind != refusal.CardUnavailable ||
+			!strings.Contains(err.Error(), cause) {
 			t.Errorf("%.30s: %v; want %q", text, err, cause)
 		}
 	}
@@ -142,7 +144,9 @@ func TestTheInterfaceComesFromTheCardAndStaysOnTheOrigin(t *testing.T) {
 		var list []rawjson.Value
 		for _, i := range interfaces {
 			f := strings.Fields(i)
-			list = append(list, rawjson.MustParse(`{"url":`+rawjson.String(f[0]).String()+`,"protocol_binding":`+rawjson.String(f[1]).String()+`,"protocolVersion":`+rawjson.String(f[2]).String()+`}`))
+			list = append(list,
+				rawjson.MustParse(`{"url":`+rawjson.String(f[0]).String()+`,"protocol_binding":`+
+					rawjson.String(f[1]).String()+`,"protocolVersion":`+rawjson.String(f[2]).String()+`}`))
 		}
 		return card10.With(rawjson.Array(list...), "supportedInterfaces")
 	}
@@ -153,18 +157,23 @@ func TestTheInterfaceComesFromTheCardAndStaysOnTheOrigin(t *testing.T) {
 		binding          a2a.Binding
 		want             string
 	}{
-		"no card":              {want: endpoint + " 0.3 JSONRPC"},
-		"no card, but set":     {binding: a2a.REST, want: endpoint + " 1.0 HTTP+JSON"},
-		"0.3":                  {card: card03, want: endpoint + " 0.3 JSONRPC"},
-		"0.2":                  {card: card03.With(rawjson.String("0.2.5"), "protocolVersion"), want: endpoint + " 0.3 JSONRPC"},
-		"1.0":                  {card: card10.With(rawjson.MustParse(`"`+endpoint+`"`), "url"), caller: a2a.V03, want: endpoint + " 1.0 JSONRPC"},
-		"a tenant":             {card: rawjson.MustParse(`{"supportedInterfaces":[{"url":"` + endpoint + `","protocolBinding":"HTTP+JSON","tenant":"t"}]}`), want: endpoint + " 1.0 HTTP+JSON t"},
-		"both, for 0.3":        {card: both, caller: a2a.V03, want: endpoint + " 0.3 JSONRPC"},
-		"both, for 1.0":        {card: both, caller: a2a.V10, want: endpoint + " 1.0 JSONRPC"},
-		"both, protocol set":   {card: both, caller: a2a.V03, protocol: a2a.V10, want: endpoint + " 1.0 JSONRPC"},
-		"both, binding set":    {card: both, binding: a2a.REST, want: origin + "/rest 1.0 HTTP+JSON"},
-		"below the endpoint":   {card: offer(endpoint + "/rpc JSONRPC 1.0"), want: endpoint + "/rpc 1.0 JSONRPC"},
-		"another origin":       {card: offer("http://other.internal/a2a/tock/x HTTP+JSON 1.0", origin+":81/a2a/tock/x JSONRPC 1.0"), want: endpoint + " 1.0 JSONRPC"},
+		"no card":          {want: endpoint + " 0.3 JSONRPC"},
+		"no card, but set": {binding: a2a.REST, want: endpoint + " 1.0 HTTP+JSON"},
+		"0.3":              {card: card03, want: endpoint + " 0.3 JSONRPC"},
+		"0.2":              {card: card03.With(rawjson.String("0.2.5"), "protocolVersion"), want: endpoint + " 0.3 JSONRPC"},
+		"1.0":              {card: card10.With(rawjson.MustParse(`"`+endpoint+`"`), "url"), caller: a2a.V03, want: endpoint + " 1.0 JSONRPC"},
+		"a tenant": {
+			card: rawjson.MustParse(`{"supportedInterfaces":[{"url":"` + endpoint + `","protocolBinding":"HTTP+JSON","tenant":"t"}]}`),
+			want: endpoint + " 1.0 HTTP+JSON t",
+		},
+		"both, for 0.3":      {card: both, caller: a2a.V03, want: endpoint + " 0.3 JSONRPC"},
+		"both, for 1.0":      {card: both, caller: a2a.V10, want: endpoint + " 1.0 JSONRPC"},
+		"both, protocol set": {card: both, caller: a2a.V03, protocol: a2a.V10, want: endpoint + " 1.0 JSONRPC"},
+		"both, binding set":  {card: both, binding: a2a.REST, want: origin + "/rest 1.0 HTTP+JSON"},
+		"below the endpoint": {card: offer(endpoint + "/rpc JSONRPC 1.0"), want: endpoint + "/rpc 1.0 JSONRPC"},
+		"another origin": {
+			card: offer("http://other.internal/a2a/tock/x HTTP+JSON 1.0", origin+":81/a2a/tock/x JSONRPC 1.0"), want: endpoint + " 1.0 JSONRPC",
+		},
 		"another agent's path": {card: offer(endpoint + "/../payments JSONRPC 1.0"), want: endpoint + " 1.0 JSONRPC"},
 		"an unknown binding":   {card: offer(endpoint + " AMQP 1.0"), want: refusal.Unsupported.Code},
 		"only gRPC":            {card: offer("other.internal:50051 GRPC 1.0"), want: endpoint + " 1.0 GRPC"},
@@ -172,8 +181,13 @@ func TestTheInterfaceComesFromTheCardAndStaysOnTheOrigin(t *testing.T) {
 		"gRPC comes last":      {card: offer(origin+" GRPC 1.0", endpoint+"/rest HTTP+JSON 1.0"), want: endpoint + "/rest 1.0 HTTP+JSON"},
 		"gRPC, but set":        {card: offer(endpoint+" JSONRPC 1.0", origin+" GRPC 1.0"), binding: a2a.GRPC, want: origin + " 1.0 GRPC"},
 		"0.3 REST":             {card: offer(endpoint + " HTTP+JSON 0.3"), want: endpoint + " 0.3 HTTP+JSON"},
-		"0.3 REST comes last":  {card: offer(endpoint+" HTTP+JSON 0.3", endpoint+"/rpc JSONRPC 0.3"), caller: a2a.V03, want: endpoint + "/rpc 0.3 JSONRPC"},
-		"0.3 REST, but set":    {card: offer(endpoint+" JSONRPC 0.3", endpoint+"/rest HTTP+JSON 0.3"), protocol: a2a.V03, binding: a2a.REST, want: endpoint + "/rest 0.3 HTTP+JSON"},
+		"0.3 REST comes last": {
+			card: offer(endpoint+" HTTP+JSON 0.3", endpoint+"/rpc JSONRPC 0.3"), caller: a2a.V03, want: endpoint + "/rpc 0.3 JSONRPC",
+		},
+		"0.3 REST, but set": {
+			card:     offer(endpoint+" JSONRPC 0.3", endpoint+"/rest HTTP+JSON 0.3"),
+			protocol: a2a.V03, binding: a2a.REST, want: endpoint + "/rest 0.3 HTTP+JSON",
+		},
 	} {
 		r := newRig(t)
 		if r.agent.Protocol, r.agent.Binding = c.protocol, c.binding; !c.card.IsZero() {
@@ -192,9 +206,10 @@ func TestTheInterfaceComesFromTheCardAndStaysOnTheOrigin(t *testing.T) {
 
 func TestTheExtendedCardIsKeptForOneCredential(t *testing.T) {
 	for name, public := range map[string]rawjson.Value{
-		"0.3":  card03.With(rawjson.True, "supportsAuthenticatedExtendedCard"),
-		"1.0":  card10.With(rawjson.True, "capabilities", "extendedAgentCard"),
-		"REST": rawjson.MustParse(strings.Replace(card10.String(), "JSONRPC", "HTTP+JSON", 1)).With(rawjson.True, "capabilities", "extendedAgentCard"),
+		"0.3": card03.With(rawjson.True, "supportsAuthenticatedExtendedCard"),
+		"1.0": card10.With(rawjson.True, "capabilities", "extendedAgentCard"),
+		"REST": rawjson.MustParse(strings.Replace(card10.String(), "JSONRPC", "HTTP+JSON", 1)).With(rawjson.True,
+			"capabilities", "extendedAgentCard"),
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t)
@@ -209,10 +224,15 @@ func TestTheExtendedCardIsKeptForOneCredential(t *testing.T) {
 			r.handle("/a2a/tock", func(w http.ResponseWriter, req *http.Request) {
 				reply(w, http.StatusOK, `{"result":`+extended(req).String()+`}`)
 			})
-			r.handle("/a2a/tock/extendedAgentCard", func(w http.ResponseWriter, req *http.Request) { reply(w, http.StatusOK, extended(req).String()) })
+			r.handle("/a2a/tock/extendedAgentCard", func(w http.ResponseWriter, req *http.Request) {
+				reply(w, http.StatusOK, extended(req).String())
+			})
 			r.agent.Auth.Mode, r.agent.Skills = peer.Delegated, []string{"Bearer ann"}
 			for _, token := range []string{"ann", "bob", "ann", "bob"} {
-				want := audit.Card{CardKind: "EXTENDED", TrustState: "UNSIGNED", PublicTrustState: "UNSIGNED", ExtendedDeclared: true, ExtendedOnlySkills: 1, SkillsHidden: 2}
+				want := audit.Card{
+					CardKind: "EXTENDED", TrustState: "UNSIGNED", PublicTrustState: "UNSIGNED",
+					ExtendedDeclared: true, ExtendedOnlySkills: 1, SkillsHidden: 2,
+				}
 				if token == "ann" {
 					want.SkillsServed, want.SkillsHidden = 1, 1
 				}
@@ -226,7 +246,8 @@ func TestTheExtendedCardIsKeptForOneCredential(t *testing.T) {
 
 			r.answer("/a2a/tock", http.StatusUnauthorized, "")
 			r.answer("/a2a/tock/extendedAgentCard", http.StatusUnauthorized, "")
-			if _, err := r.Discover(t.Context(), r.agent, card.Options{DelegatedToken: "ann", Refresh: true}); !errors.Is(err, refusal.CardUnavailable) {
+			if _, err := r.Discover(t.Context(), r.agent,
+				card.Options{DelegatedToken: "ann", Refresh: true}); !errors.Is(err, refusal.CardUnavailable) {
 				t.Errorf("with a revoked token: %v", err)
 			}
 		})

@@ -31,8 +31,10 @@ const (
 )
 
 var (
-	card03 = rawjson.MustParse(`{"name":"Tock","url":"` + origin + `/a2a/tock","protocolVersion":"0.3.0","capabilities":{"streaming":true},"skills":[{"id":"a"},{"id":"b"}]}`)
-	card10 = rawjson.MustParse(`{"name":"Tock","supportedInterfaces":[{"url":"` + origin + `/a2a/tock","protocolBinding":"JSONRPC","protocolVersion":"1.0"}],"capabilities":{"streaming":true},"skills":[{"id":"a"},{"id":"b"}]}`)
+	card03 = rawjson.MustParse(`{"name":"Tock","url":"` + origin +
+		`/a2a/tock","protocolVersion":"0.3.0","capabilities":{"streaming":true},"skills":[{"id":"a"},{"id":"b"}]}`)
+	card10 = rawjson.MustParse(`{"name":"Tock","supportedInterfaces":[{"url":"` + origin +
+		`/a2a/tock","protocolBinding":"JSONRPC","protocolVersion":"1.0"}],"capabilities":{"streaming":true},"skills":[{"id":"a"},{"id":"b"}]}`)
 )
 
 // A rig is a resolver, an agent, and a server in memory that answers for every
@@ -148,5 +150,7 @@ func newKey() (key *ecdsa.PrivateKey, publicPEM string) {
 func signedByGo(t testing.TB, text rawjson.Value, key *ecdsa.PrivateKey, keySet string) rawjson.Value {
 	signer := must(a2acrypto.NewSigner(a2acrypto.SignerConfig{PrivateKey: key, KeyID: "k", JWKSURL: keySet}))
 	s := must(signer.Sign(t.Context(), []byte(text.String())))
-	return text.With(rawjson.MustParse(`[{"protected":`+rawjson.String(s.Protected).String()+`,"signature":`+rawjson.String(s.Signature).String()+`}]`), "signatures")
+	return text.With(rawjson.MustParse(
+		`[{"protected":`+rawjson.String(s.Protected).String()+`,"signature":`+rawjson.String(s.Signature).String()+`}]`),
+		"signatures")
 }

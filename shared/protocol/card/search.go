@@ -107,7 +107,8 @@ func (s *Search) Again(ctx context.Context, status int, reply jsonrpc.Reply, err
 		}
 		return false
 	}
-	if s.keptMisfit == fits || s.keptMisfit == wrongAddress && how != wrongAddress { // of several misfits, the first from the right address says most
+	if s.keptMisfit == fits || s.keptMisfit == wrongAddress && how != wrongAddress {
+		// Of several misfits, the first from the right address says most.
 		s.Status, s.Reply, s.Err, s.keptMisfit, s.keptFrom = status, reply, err, how, s.To
 	}
 	s.tried, s.firstMisfit = append(s.tried, s.To), cmp.Or(s.firstMisfit, how)
@@ -199,7 +200,8 @@ func (s *Search) remember(ctx context.Context) {
 		return
 	}
 	for _, caller := range [...]a2a.Version{a2a.V03, a2a.V10, a2a.V11} {
-		if declared, err := s.resolver.declared(ctx, *s.agent, caller); err == nil && (declared == s.To || slices.Contains(s.tried, declared)) {
+		if declared, err := s.resolver.declared(ctx, *s.agent, caller); err == nil &&
+			(declared == s.To || slices.Contains(s.tried, declared)) {
 			s.resolver.corrections.Add(wrongInterface{s.agent.key(), declared}, correction{s.To, time.Now().Round(0)})
 		}
 	}

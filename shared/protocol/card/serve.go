@@ -59,7 +59,9 @@ func (f Found) Serve(ctx context.Context, g Gateway) (rawjson.Value, error) {
 			agentInterface{URL: address + "/rest", ProtocolBinding: rest, ProtocolVersion: string(a2a.V11)})
 	}
 	security := describeSchemes(g.Schemes)
-	current := document{profile: p, SupportedInterfaces: interfaces, SecuritySchemes: security.schemes, SecurityRequirements: security.requirements}
+	current := document{
+		profile: p, SupportedInterfaces: interfaces, SecuritySchemes: security.schemes, SecurityRequirements: security.requirements,
+	}
 	if g.Caller == a2a.V10 {
 		card := rawjson.Marshal(current)
 		return sign(ctx, g.Signer, base+signing.JWKSPath, card, withParsedForm(payloads(card)))
@@ -92,7 +94,9 @@ func (f *Found) profile(address string, screen func(rawjson.Value) (rawjson.Valu
 	for i := range p.Skills {
 		p.Skills[i].SecurityRequirements = nil // the gateway's key serves for every skill
 	}
-	p.Capabilities.Extensions = slices.DeleteFunc(slices.Clone(p.Capabilities.Extensions), func(e extension) bool { return e.URI == LabelsURI })
+	p.Capabilities.Extensions = slices.DeleteFunc(slices.Clone(p.Capabilities.Extensions), func(e extension) bool {
+		return e.URI == LabelsURI
+	})
 	text := f.concealer(address).conceal(p)
 	if screen != nil {
 		if text, err = screen(text); err != nil {
@@ -124,7 +128,8 @@ func sign(ctx context.Context, signer *signing.Signer, keySet string, card rawjs
 		}
 		parts := strings.Split(token, ".")
 		var signature rawjson.Object
-		signatures = append(signatures, signature.Add("protected", rawjson.String(parts[0])).Add("signature", rawjson.String(parts[2])).Value())
+		signatures = append(signatures,
+			signature.Add("protected", rawjson.String(parts[0])).Add("signature", rawjson.String(parts[2])).Value())
 	}
 	return card.With(rawjson.Array(signatures...), "signatures"), nil
 }

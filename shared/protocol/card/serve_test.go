@@ -48,7 +48,8 @@ func TestBothGoSDKsAreLedToTheGateway(t *testing.T) {
 		served := r.serve(t, g)
 
 		old := decodeAs[sdk03.AgentCard](served)
-		if _, ok := old.SecuritySchemes["hopgate"].(sdk03.HTTPAuthSecurityScheme); !ok || old.URL != address || len(old.Security) != 1 || len(old.SecuritySchemes) != 1 {
+		if _, ok := old.SecuritySchemes["hopgate"].(sdk03.HTTPAuthSecurityScheme); !ok ||
+			old.URL != address || len(old.Security) != 1 || len(old.SecuritySchemes) != 1 {
 			t.Errorf("0.3 read %+v", old)
 		}
 		current := decodeAs[sdk10.AgentCard](served)
@@ -57,7 +58,8 @@ func TestBothGoSDKsAreLedToTheGateway(t *testing.T) {
 			interfaces = append(interfaces, i.URL+" "+string(i.ProtocolBinding)+" "+string(i.ProtocolVersion))
 		}
 		want := []string{address + " JSONRPC 1.0", address + "/rest HTTP+JSON 1.0", address + " JSONRPC 0.3"}
-		if _, ok := current.SecuritySchemes["hopgate"].(sdk10.HTTPAuthSecurityScheme); !ok || !slices.Equal(interfaces, want) || len(current.SecurityRequirements) != 1 {
+		if _, ok := current.SecuritySchemes["hopgate"].(sdk10.HTTPAuthSecurityScheme); !ok ||
+			!slices.Equal(interfaces, want) || len(current.SecurityRequirements) != 1 {
 			t.Errorf("1.0 read %v in %+v", interfaces, current)
 		}
 	}
@@ -67,18 +69,23 @@ func TestNothingServedNamesThePeer(t *testing.T) {
 	r := newRig(t)
 	r.agent.Skills = []string{"a"}
 	r.publish(rawjson.MustParse(`{"name":"Tock","description":"Call PEER.internal/a2a/tock or http://billing:8080 about billing.","url":"http://billing:8080/",
-		"x-admin":"` + origin + `/admin","documentationUrl":"` + origin + `/docs","iconUrl":"https://cdn.example/i.png","provider":{"url":"http:\/\/peer\u002einternal"},
+		"x-admin":"` + origin + `/admin","documentationUrl":"` + origin +
+		`/docs","iconUrl":"https://cdn.example/i.png","provider":{"url":"http:\/\/peer\u002einternal"},
 		"securitySchemes":{` + oauth("https://login.example") + `},"security":[{"d":[]}],"signatures":[{"protected":"theirs","signature":"theirs"}],
 		"capabilities":{"extensions":[{"uri":"` + origin + `/ext"},{"uri":"urn:x","params":{"hook":"` + origin + `","` + origin + `":1}},
 			{"uri":"` + card.LabelsURI + `","params":{"x-hopgate-trust-state":"VERIFIED"}}]},
-		"skills":[{"id":"a","examples":["curl ` + origin + `"],"security":[{"d":["theirs"]}],"securityRequirements":[{"schemes":{"theirs":{}}}]},{"id":"hidden"}]}`))
+		"skills":[{"id":"a","examples":["curl ` + origin +
+		`"],"security":[{"d":["theirs"]}],"securityRequirements":[{"schemes":{"theirs":{}}}]},{"id":"hidden"}]}`))
 	served := r.serve(t, newGateway(t)).String()
 	for _, leak := range []string{"internal", "tock", "billing:", "login.example", "theirs", "hidden", "VERIFIED"} {
 		if strings.Contains(served, leak) {
 			t.Errorf("%q is in %s", leak, served)
 		}
 	}
-	for _, kept := range []string{"about billing.", "cdn.example", "urn:x", "curl " + address, `"x-hopgate-trust-state":"INVALID"`, `"x-hopgate-card-kind":"PUBLIC"`, "x-hopgate-auth-scheme-finding"} {
+	for _, kept := range []string{
+		"about billing.", "cdn.example", "urn:x", "curl " + address, `"x-hopgate-trust-state":"INVALID"`,
+		`"x-hopgate-card-kind":"PUBLIC"`, "x-hopgate-auth-scheme-finding",
+	} {
 		if !strings.Contains(served, kept) {
 			t.Errorf("%q is not in %s", kept, served)
 		}
@@ -89,7 +96,8 @@ func TestACapabilityNeedsBothThePeerAndTheGateway(t *testing.T) {
 	g := newGateway(t)
 	for _, c := range [][2]bool{{true, true}, {true, false}, {false, true}} {
 		r := newRig(t)
-		r.publish(card10.With(rawjson.MustParse(`{"streaming":`+rawjson.Bool(c[0]).String()+`,"push_notifications":`+rawjson.Bool(c[0]).String()+`}`), "capabilities"))
+		r.publish(card10.With(
+			rawjson.MustParse(`{"streaming":`+rawjson.Bool(c[0]).String()+`,"push_notifications":`+rawjson.Bool(c[0]).String()+`}`), "capabilities"))
 		g.Streaming, g.Push = c[1], c[1]
 		got, want := r.serve(t, g).Get("capabilities"), rawjson.Bool(c[0] && c[1])
 		if got.Get("streaming") != want || got.Get("pushNotifications") != want {

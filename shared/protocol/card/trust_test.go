@@ -61,7 +61,8 @@ func TestASignatureByTheProtocolsRuleVerifiesDespiteDefaults(t *testing.T) {
 }
 
 func TestWhatASignatureLeavesOutIsNotBelieved(t *testing.T) {
-	r := pinnedRig(t, vector("js").With(rawjson.MustParse(`"`+origin+`/a2a/tock/x"`), "url").With(rawjson.String("0.3.0"), "protocolVersion").With(rawjson.True, "supportsAuthenticatedExtendedCard"))
+	r := pinnedRig(t, vector("js").With(rawjson.MustParse(`"`+origin+`/a2a/tock/x"`),
+		"url").With(rawjson.String("0.3.0"), "protocolVersion").With(rawjson.True, "supportsAuthenticatedExtendedCard"))
 	facts := r.discover(t, card.Options{}).Facts
 	if i := must(r.Interface(t.Context(), r.agent, a2a.V03)); facts.TrustState != "VERIFIED" || facts.ExtendedDeclared || i.Version != a2a.V10 {
 		t.Errorf("%+v, %+v", facts, i)
@@ -86,10 +87,12 @@ func TestTrustStates(t *testing.T) {
 		"jku alone":           {signed, "", false, true, card.SelfSigned},
 		"jku alone, strict":   {signed, "", true, false, card.SelfSigned},
 		"altered":             {signed.With(rawjson.String("Evil"), "name"), "", false, true, card.Invalid},
-		"alg none":            {card03.With(rawjson.MustParse(`[{"protected":"eyJhbGciOiJub25lIn0","signature":""}]`), "signatures"), public, false, false, card.Invalid},
-		"no key to be found":  {signedByGo(t, card03, key, ""), "", false, true, card.Unsigned},
-		"unsigned":            {card03, "", false, true, card.Unsigned},
-		"unsigned, strict":    {card03, "", true, false, card.Unsigned},
+		"alg none": {
+			card03.With(rawjson.MustParse(`[{"protected":"eyJhbGciOiJub25lIn0","signature":""}]`), "signatures"), public, false, false, card.Invalid,
+		},
+		"no key to be found": {signedByGo(t, card03, key, ""), "", false, true, card.Unsigned},
+		"unsigned":           {card03, "", false, true, card.Unsigned},
+		"unsigned, strict":   {card03, "", true, false, card.Unsigned},
 	} {
 		r := newRig(t)
 		r.agent.PublicKey, r.agent.RequireSignedCards = c.pin, c.strict

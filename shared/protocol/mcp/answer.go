@@ -30,7 +30,8 @@ func (m Message) IsResponse() bool { return !m.Result.IsZero() || !m.Error.IsZer
 // Answers reports whether the message is the response to r. An error has no ID if the
 // server could not read the request's.
 func (m Message) Answers(r Request) bool {
-	return m.IsResponse() && r.IsAnswered() && (m.ID == r.ID || m.ID.Fingerprint() == r.ID.Fingerprint() || !m.ID.IsSet() && !m.Error.IsZero())
+	return m.IsResponse() && r.IsAnswered() &&
+		(m.ID == r.ID || m.ID.Fingerprint() == r.ID.Fingerprint() || !m.ID.IsSet() && !m.Error.IsZero())
 }
 
 // To returns the response under the caller's own ID.
@@ -73,7 +74,8 @@ func IsStream(response *peer.Response) bool {
 // IsSignal reports whether a status other than 2xx tells a client something of the protocol:
 // which revision to speak, or what the server does not offer.
 func IsSignal(status int) bool {
-	return status == http.StatusBadRequest || status == http.StatusNotFound || status == http.StatusMethodNotAllowed || status == http.StatusConflict
+	return status == http.StatusBadRequest || status == http.StatusNotFound ||
+		status == http.StatusMethodNotAllowed || status == http.StatusConflict
 }
 
 // ResumeHeader returns the header of the GET that takes up a request's stream again.

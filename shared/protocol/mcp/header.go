@@ -160,7 +160,8 @@ func plainNumber(text string) string {
 const encodedPrefix, encodedSuffix = "=?base64?", "?="
 
 func isEncoded(value string) bool {
-	return len(value) >= len(encodedPrefix+encodedSuffix) && strings.HasPrefix(value, encodedPrefix) && strings.HasSuffix(value, encodedSuffix)
+	return len(value) >= len(encodedPrefix+encodedSuffix) &&
+		strings.HasPrefix(value, encodedPrefix) && strings.HasSuffix(value, encodedSuffix)
 }
 
 // decodeValue returns a header's text. One that is badly encoded gives a text that

@@ -144,8 +144,10 @@ func TestAMessageThatIsBothRequestAndResponseIsRefused(t *testing.T) {
 
 // FuzzParseRequest holds that whatever is accepted can be governed, and is accepted again as it is sent on.
 func FuzzParseRequest(f *testing.F) {
-	f.Add(`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"a","arguments":{"x":[1,{"y":"z"}]},"_meta":{"progressToken":1}}}`, "z", `{"id":1,"result":{"task":{}}}`)
-	f.Add(`{"jsonrpc":"2.0","id":"a","method":"resources/read","params":{"uri":"file:///a/../%2e","requestState":"s"}}`, "", `{"id":"a","result":{"contents":[{}]}}`)
+	f.Add(`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"a","arguments":{"x":[1,{"y":"z"}]},"_meta":{"progressToken":1}}}`,
+		"z", `{"id":1,"result":{"task":{}}}`)
+	f.Add(`{"jsonrpc":"2.0","id":"a","method":"resources/read","params":{"uri":"file:///a/../%2e","requestState":"s"}}`,
+		"", `{"id":"a","result":{"contents":[{}]}}`)
 	f.Add(`{"jsonrpc":"2.0","id":1,"method":"subscriptions/listen","params":{"notifications":{"taskIds":["t"]}}}`, "", `{"method":"m"}`)
 	f.Fuzz(func(t *testing.T, body, param, answer string) {
 		came := http.Header{}

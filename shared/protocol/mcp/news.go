@@ -51,7 +51,8 @@ func resultNews(result *rawjson.Picked) call.News {
 }
 
 var states = map[string]call.State{
-	"working": call.Working, "input_required": call.InputRequired, "completed": call.Completed, "failed": call.Failed, "cancelled": call.Canceled,
+	"working": call.Working, "input_required": call.InputRequired,
+	"completed": call.Completed, "failed": call.Failed, "cancelled": call.Canceled,
 }
 
 // TaskNews returns what a task, of either revision, says of its work.

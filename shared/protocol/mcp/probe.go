@@ -59,7 +59,9 @@ func (p Probe) send(ctx context.Context, r Request, session string) (*peer.Respo
 	} else {
 		header.Set("Content-Type", "application/json")
 	}
-	return p.Peers.Do(ctx, p.Target, peer.Request{Method: r.HTTPMethod(), URL: p.Endpoint, Header: header, Body: r.Body.String(), MaxBytes: p.MaxBytes})
+	return p.Peers.Do(ctx, p.Target, peer.Request{
+		Method: r.HTTPMethod(), URL: p.Endpoint, Header: header, Body: r.Body.String(), MaxBytes: p.MaxBytes,
+	})
 }
 
 // ask returns a request's result, and any session that came with it. No error quotes the server.

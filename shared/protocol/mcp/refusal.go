@@ -65,7 +65,8 @@ func (r Request) Refuse(e *refusal.Error, traceID string, signal int) (status in
 // InPlace returns the error that a server is to get in place of a client's answer that has
 // been refused for its content. Without one the server would wait, and its client with it.
 func (r Request) InPlace(e *refusal.Error) (_ Request, ok bool) {
-	if r.Method != Response || e == nil || e.Kind != refusal.PIIDetected && e.Kind != refusal.PIIEnforcementFailed && e.Kind != refusal.GuardrailBlocked {
+	if r.Method != Response || e == nil ||
+		e.Kind != refusal.PIIDetected && e.Kind != refusal.PIIEnforcementFailed && e.Kind != refusal.GuardrailBlocked {
 		return r, false
 	}
 	failure := jsonrpc.Failure(e.RPC, e.Code+": the gateway has withheld the client's answer. "+e.Advice, rawjson.Value{})

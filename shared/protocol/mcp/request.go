@@ -168,7 +168,8 @@ func (r *Request) validate() error {
 
 // ambiguous returns a member below the parameters that servers could read in two ways, or "".
 func (r *Request) ambiguous() string {
-	twice := cmp.Or(r.Meta.Ambiguous("delegation", "baggage", metaRevision, metaRelatedTask), r.Meta.Get(metaRelatedTask).Ambiguous("taskId"))
+	twice := cmp.Or(r.Meta.Ambiguous("delegation", "baggage", metaRevision, metaRelatedTask),
+		r.Meta.Get(metaRelatedTask).Ambiguous("taskId"))
 	if r.Method.Kind() == call.Send {
 		return twice
 	}

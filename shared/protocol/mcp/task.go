@@ -141,7 +141,8 @@ func (r Request) Answer(t Task) jsonrpc.Reply {
 		set("status", "failed")
 		task = task.With(t.Reply.Error, "error")
 	case t.Reply.Result.Get("resultType").Text() == "input_required":
-		task = task.With(r.toolError(refusal.Unsupported.New("the server asked for input after the call was approved, when no client was there"), ""), "result")
+		unanswered := refusal.Unsupported.New("the server asked for input after the call was approved, when no client was there")
+		task = task.With(r.toolError(unanswered, ""), "result")
 	case !t.Reply.Result.IsZero():
 		task = task.With(t.Reply.Result, "result")
 	default:

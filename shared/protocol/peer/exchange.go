@@ -101,7 +101,9 @@ type exchange struct {
 }
 
 func begin(ctx context.Context, r Request, largest int64) *exchange {
-	x := &exchange{Response: Response{limit: cmp.Or(r.MaxBytes, math.MaxInt64), largest: largest, claim: r.Memory}, idleTimeout: r.IdleTimeout}
+	x := &exchange{
+		Response: Response{limit: cmp.Or(r.MaxBytes, math.MaxInt64), largest: largest, claim: r.Memory}, idleTimeout: r.IdleTimeout,
+	}
 	x.grow = x.awaitMemory
 	var stop context.CancelCauseFunc
 	x.ctx, stop = context.WithCancelCause(ctx)
@@ -212,7 +214,8 @@ func (r *Response) tooLarge() error {
 }
 
 func (r *Response) outOfMemory() error {
-	return refusal.ResponseTooLarge.New("the agent's answer is larger than %d bytes, the most that this function's memory-mb lets it hold at once", r.largest)
+	return refusal.ResponseTooLarge.New(
+		"the agent's answer is larger than %d bytes, the most that this function's memory-mb lets it hold at once", r.largest)
 }
 
 // gunzip puts off reading the gzip header until the first Read, where the

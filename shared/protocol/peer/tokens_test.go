@@ -41,12 +41,14 @@ func TestAGatewayTokenNamesItsPartiesAndIsSharedOnlyByThem(t *testing.T) {
 			}
 			return token, string(payload)
 		}
-		start := fmt.Sprintf(`{"iss":"https://gateway.test","aud":"acme/payments","iat":%d,"exp":%d,"workspace":"acme",`, time.Now().Unix(), time.Now().Unix()+300)
+		start := fmt.Sprintf(`{"iss":"https://gateway.test","aud":"acme/payments","iat":%d,"exp":%d,"workspace":"acme",`,
+			time.Now().Unix(), time.Now().Unix()+300)
 		first, claims := tokenFor(target)
 		if want := start + `"sub":"agent:planner","caller":"planner","key":"k1","user":{"iss":"corp","sub":"jo","claims":{"groups":["finance"]}}}`; claims != want {
 			t.Errorf("got  %s\nwant %s", claims, want)
 		}
-		if _, claims := tokenFor(peer.Target{Workspace: "acme", Agent: "payments", Auth: target.Auth, User: new(facts.User)}); claims != start+`"sub":"gateway"}` {
+		if _, claims := tokenFor(peer.Target{Workspace: "acme", Agent: "payments", Auth: target.Auth, User: new(facts.User)}); claims != start+
+			`"sub":"gateway"}` {
 			t.Errorf("the gateway's own token says %s", claims)
 		}
 

@@ -67,7 +67,8 @@ func (s grpcService) carry(ctx context.Context, c *Call, request a2a.Request, me
 		return nil, err
 	}
 	answer := &grpcAnswer{
-		request: request, output: method.Output(), response: c.Response, frames: newFrames(c.Response, c.HTTP.MaxBytes), maxValues: c.maxValues(),
+		request: request, output: method.Output(), response: c.Response,
+		frames: newFrames(c.Response, c.HTTP.MaxBytes), maxValues: c.maxValues(),
 	}
 	if err := answer.await(); err != nil {
 		c.Response.Body.Close()

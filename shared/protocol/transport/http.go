@@ -21,9 +21,10 @@ const jsonType = "application/json"
 type jsonRPC struct{}
 
 func (jsonRPC) Open(ctx context.Context, c *Call) (Answer, error) {
-	return c.openJSON(ctx, rest.Call{Method: http.MethodPost, URL: c.HTTP.URL, Body: c.Request.Body}, func(status int, data []byte) (jsonrpc.Reply, error) {
-		return a2a.ParseReply(c.Request.Op, status, data, c.Request.ID)
-	})
+	return c.openJSON(ctx, rest.Call{Method: http.MethodPost, URL: c.HTTP.URL, Body: c.Request.Body},
+		func(status int, data []byte) (jsonrpc.Reply, error) {
+			return a2a.ParseReply(c.Request.Op, status, data, c.Request.ID)
+		})
 }
 
 // rest10 is 1.0's HTTP+JSON binding.

@@ -170,7 +170,8 @@ func fromProtobuf(kind protoreflect.MessageDescriptor, wire []byte, maxValues in
 	}
 	text, err := asJSON(message)
 	if err != nil {
-		return rawjson.Value{}, refusal.PeerInvalidReply.New("the agent's answer has no JSON form: it is nested too deeply, or holds a value such as NaN")
+		return rawjson.Value{},
+			refusal.PeerInvalidReply.New("the agent's answer has no JSON form: it is nested too deeply, or holds a value such as NaN")
 	}
 	return text, nil
 }

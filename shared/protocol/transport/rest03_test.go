@@ -62,20 +62,27 @@ func TestEachServersDialectOf03RESTIsRead(t *testing.T) {
 		status     int
 		body, want string
 	}{
-		"a message alone":        {a2a.GetTask, 404, `{"message":"Task not found"}`, `{"code":-32001,"message":"Task not found"}`},
-		"a conflict":             {a2a.CancelTask, 409, `{"message":"Done"}`, `"code":-32002`},
-		"no push":                {a2a.GetPush, 501, `{"message":"No"}`, `"code":-32003`},
-		"a JSON-RPC code":        {a2a.GetTask, 400, `{"code":-32004,"message":"No"}`, `"code":-32004`},
-		"an error's name":        {a2a.CancelTask, 501, `{"error":"io.a2a.spec.TaskNotCancelableError","message":"No"}`, `"code":-32002`},
-		"an error in a stream":   {a2a.Resubscribe, 200, "event: error\ndata: {\"code\":-32001,\"message\":\"No\"}\n\n", `"code":-32001`},
-		"a web server's 404":     {a2a.GetTask, 404, `{"detail":"Not Found"}`, "no A2A error"},
-		"a proxy's failure":      {a2a.GetTask, 502, `{"message":"Internal server error"}`, "no A2A error"},
-		"a file encoded twice":   {a2a.GetTask, 200, withPart(`{"file":{"fileWithBytes":"YUdrPQ=="}}`), `"bytes":"aGk="`},
-		"a file encoded once":    {a2a.GetTask, 200, withPart(`{"file":{"file_with_bytes":"aGk="}}`), `"bytes":"aGk="`},
-		"empty data":             {a2a.GetTask, 200, withPart(`{"data":{}}`), `{"kind":"data","data":{}}`},
-		"a status's own name":    {a2a.GetTask, 200, `{"id":"t","status":{"update":{"content":[{"text":"a"}]}}}`, `"parts":[{"kind":"text","text":"a"}]`},
-		"a bare list":            {a2a.ListPush, 200, `[{"name":"tasks/t/pushNotificationConfigs/n","pushNotificationConfig":{"url":"u"}}]`, `[{"taskId":"t","pushNotificationConfig":{"id":"n","url":"u"}}]`},
-		"a final wait for leave": {a2a.Resubscribe, 200, "data: {\"statusUpdate\":{\"status\":{\"state\":\"TASK_STATE_AUTH_REQUIRED\"},\"final\":true}}\n\n", `"final":true`},
+		"a message alone":      {a2a.GetTask, 404, `{"message":"Task not found"}`, `{"code":-32001,"message":"Task not found"}`},
+		"a conflict":           {a2a.CancelTask, 409, `{"message":"Done"}`, `"code":-32002`},
+		"no push":              {a2a.GetPush, 501, `{"message":"No"}`, `"code":-32003`},
+		"a JSON-RPC code":      {a2a.GetTask, 400, `{"code":-32004,"message":"No"}`, `"code":-32004`},
+		"an error's name":      {a2a.CancelTask, 501, `{"error":"io.a2a.spec.TaskNotCancelableError","message":"No"}`, `"code":-32002`},
+		"an error in a stream": {a2a.Resubscribe, 200, "event: error\ndata: {\"code\":-32001,\"message\":\"No\"}\n\n", `"code":-32001`},
+		"a web server's 404":   {a2a.GetTask, 404, `{"detail":"Not Found"}`, "no A2A error"},
+		"a proxy's failure":    {a2a.GetTask, 502, `{"message":"Internal server error"}`, "no A2A error"},
+		"a file encoded twice": {a2a.GetTask, 200, withPart(`{"file":{"fileWithBytes":"YUdrPQ=="}}`), `"bytes":"aGk="`},
+		"a file encoded once":  {a2a.GetTask, 200, withPart(`{"file":{"file_with_bytes":"aGk="}}`), `"bytes":"aGk="`},
+		"empty data":           {a2a.GetTask, 200, withPart(`{"data":{}}`), `{"kind":"data","data":{}}`},
+		"a status's own name": {
+			a2a.GetTask, 200, `{"id":"t","status":{"update":{"content":[{"text":"a"}]}}}`, `"parts":[{"kind":"text","text":"a"}]`,
+		},
+		"a bare list": {
+			a2a.ListPush, 200, `[{"name":"tasks/t/pushNotificationConfigs/n","pushNotificationConfig":{"url":"u"}}]`,
+			`[{"taskId":"t","pushNotificationConfig":{"id":"n","url":"u"}}]`,
+		},
+		"a final wait for leave": {
+			a2a.Resubscribe, 200, "data: {\"statusUpdate\":{\"status\":{\"state\":\"TASK_STATE_AUTH_REQUIRED\"},\"final\":true}}\n\n", `"final":true`,
+		},
 	} {
 		r.handler = replying(c.status, c.body)
 		contains(t, name, r.call(c.op, aTask), c.want)

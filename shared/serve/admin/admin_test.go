@@ -93,7 +93,8 @@ func TestAChainThatDoesNotVerifyIsAnAnswer(t *testing.T) {
 	db := &rekeyed{Store: porttest.Store(t)}
 	s, sealer := start(t, db, 1), signedlog.NewSealer(db, porttest.Keys(t), search.NewIndexer(db), signedlog.Hooks{})
 	other := porttest.Store(t)
-	err := errors.Join(sealer.Init(t.Context()), sealer.Sweep(t.Context()), signedlog.NewSealer(other, porttest.Keys(t), search.NewIndexer(other), signedlog.Hooks{}).Init(t.Context()))
+	err := errors.Join(sealer.Init(t.Context()), sealer.Sweep(t.Context()),
+		signedlog.NewSealer(other, porttest.Keys(t), search.NewIndexer(other), signedlog.Hooks{}).Init(t.Context()))
 	if v, verifyErr := admin.VerifyChain.Run(t.Context(), s, admin.Root, acme); !v.Verified {
 		t.Fatalf("got %+v, %v, %v; want it to verify", v, err, verifyErr)
 	}
@@ -117,7 +118,9 @@ func TestOnlyAnAdminOfEveryWorkspaceRaisesTheLimitsOnCalls(t *testing.T) {
 			{own, 900, refusal.OperatorForbidden}, {own, 10, nil}, {own, 250, nil},
 			{admin.Root, 900, nil}, {own, 900, nil}, {own, 901, refusal.OperatorForbidden},
 		} {
-			_, err := s.Apply(t.Context(), step.by, admin.Application{File: fmt.Sprintf("workspaces: [{id: acme, limits: {%s: %d}}]", name, step.limit)})
+			_, err := s.Apply(t.Context(), step.by, admin.Application{
+				File: fmt.Sprintf("workspaces: [{id: acme, limits: {%s: %d}}]", name, step.limit),
+			})
 			if !errors.Is(err, step.want) {
 				t.Errorf("%s sets %s to %d: got %v; want %v", step.by.Name, name, step.limit, err, step.want)
 			}
@@ -129,10 +132,14 @@ func TestTypedInCredentialsNeverShareAVariable(t *testing.T) {
 	s := start(t, porttest.Store(t), 0)
 	var variables []string
 	for _, id := range []string{"a-b", "a.b"} {
-		_, err := s.Apply(t.Context(), admin.Root, admin.Application{File: "workspaces: [{id: acme, agents: [{id: " + id + ", endpoint: 'https://a.example/', status: disabled}]}]"})
+		_, err := s.Apply(t.Context(), admin.Root, admin.Application{
+			File: "workspaces: [{id: acme, agents: [{id: " + id + ", endpoint: 'https://a.example/', status: disabled}]}]",
+		})
 		before, showErr := admin.ShowAgent.Run(t.Context(), s, admin.Root, admin.Named{Workspace: "acme", ID: id})
 		before.Auth.Scheme = peer.HTTP
-		_, editErr := admin.EditAgent.Run(t.Context(), s, admin.Root, admin.AgentEdit{Workspace: "acme", Agent: before.Declared(), Credential: "for-" + id})
+		_, editErr := admin.EditAgent.Run(t.Context(), s, admin.Root, admin.AgentEdit{
+			Workspace: "acme", Agent: before.Declared(), Credential: "for-" + id,
+		})
 		after, _ := admin.ShowAgent.Run(t.Context(), s, admin.Root, admin.Named{Workspace: "acme", ID: id})
 		if err := errors.Join(err, showErr, editErr); err != nil {
 			t.Fatal(err)
@@ -148,7 +155,8 @@ func TestAnOverlapEndsNoLaterThanItsKey(t *testing.T) {
 	s, key := start(t, porttest.Store(t), 0), admin.Named{Workspace: "acme", ID: "k"}
 	soon := time.Now().Add(time.Hour)
 	_, err := admin.CreateKey.Run(t.Context(), s, admin.Root, admin.NewKey{Named: key})
-	if rotated, rotateErr := admin.RotateKey.Run(t.Context(), s, admin.Root, admin.KeyRotation{Named: key, Expires: soon}); !rotated.OverlapEnds.Equal(soon) {
+	if rotated, rotateErr := admin.RotateKey.Run(t.Context(), s, admin.Root,
+		admin.KeyRotation{Named: key, Expires: soon}); !rotated.OverlapEnds.Equal(soon) {
 		t.Errorf("got %v, %v, %v; want %v", rotated.OverlapEnds, err, rotateErr, soon)
 	}
 }

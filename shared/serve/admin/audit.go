@@ -89,7 +89,8 @@ func (s *Service) awaitSealer(ctx context.Context, workspace string) (behind boo
 
 func chainError(err error) error {
 	switch {
-	case errors.Is(err, signedlog.ErrEmpty), errors.Is(err, signedlog.ErrNoKeys), errors.Is(err, signedlog.ErrNoHop), errors.Is(err, signedlog.ErrArchived):
+	case errors.Is(err, signedlog.ErrEmpty), errors.Is(err, signedlog.ErrNoKeys),
+		errors.Is(err, signedlog.ErrNoHop), errors.Is(err, signedlog.ErrArchived):
 		return refusal.NotFound.New("%v", err)
 	case errors.Is(err, signedlog.ErrHopID), errors.Is(err, signedlog.ErrFrom), errors.Is(err, signedlog.ErrHistory):
 		return refusal.InvalidParams.New("%v", err)

@@ -50,8 +50,10 @@ func (s *Service) agentFromCard(ctx context.Context, in Registration) (agent reg
 	}
 	if agent.Endpoint == "" {
 		agent.Endpoint = endpointIn(card, given.Scheme)
-		if named, err := url.Parse(agent.Endpoint); err != nil || named.Scheme != given.Scheme || !strings.EqualFold(named.Host, given.Host) {
-			return agent, field.Errorf("endpoint", "the card sends calls to %.200q, which is not where the card is; give the endpoint yourself", agent.Endpoint)
+		if named, err := url.Parse(agent.Endpoint); err != nil ||
+			named.Scheme != given.Scheme || !strings.EqualFold(named.Host, given.Host) {
+			return agent, field.Errorf("endpoint",
+				"the card sends calls to %.200q, which is not where the card is; give the endpoint yourself", agent.Endpoint)
 		}
 	}
 	return agent, nil
@@ -66,7 +68,8 @@ func (s *Service) findCard(ctx context.Context, in Registration, given *url.URL)
 	}
 	var first error
 	for _, location := range locations {
-		if card, err = s.readCard(ctx, peer.Target{Workspace: in.Workspace, Auth: peer.Auth{CA: in.Auth.CA}}, location.String()); err == nil {
+		anonymous := peer.Target{Workspace: in.Workspace, Auth: peer.Auth{CA: in.Auth.CA}}
+		if card, err = s.readCard(ctx, anonymous, location.String()); err == nil {
 			return card, location.String(), nil
 		}
 		first = cmp.Or(first, err)

@@ -37,7 +37,10 @@ func (s *Service) catalog(ctx context.Context, workspace string) (*catalog, erro
 	if err != nil {
 		return nil, err
 	}
-	c := &catalog{contents, view, sortedBy(keyID, contents.Keys), sortedBy(agentID, contents.Agents), map[registry.Hash]time.Time{}, map[string]bool{}}
+	c := &catalog{
+		contents, view, sortedBy(keyID, contents.Keys), sortedBy(agentID, contents.Agents),
+		map[registry.Hash]time.Time{}, map[string]bool{},
+	}
 	for _, key := range c.keys {
 		c.speakers[key.Source()] = c.speakers[key.Source()] || key.Agent != ""
 	}

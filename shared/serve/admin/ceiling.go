@@ -18,7 +18,8 @@ func mayDeclare(by Operator, declared registry.Workspace, stored *registry.Conte
 		"max-open-calls": registry.Limits.OpenCalls, "max-plain-calls": registry.Limits.PlainCalls,
 	} {
 		if most := max(limit(registry.Limits{}), limit(stored.Settings.Limits)); limit(declared.Limits) > most {
-			return refusal.OperatorForbidden.New("raising limits.%s of %q above %d takes the admin role in every workspace", name, declared.ID, most)
+			return refusal.OperatorForbidden.New("raising limits.%s of %q above %d takes the admin role in every workspace",
+				name, declared.ID, most)
 		}
 	}
 	return nil

@@ -96,7 +96,8 @@ func (s *Service) verifyChain(ctx context.Context, _ Operator, in InWorkspace) (
 	if v.Verified = err == nil; v.Verified || errors.As(err, &v.Problem) {
 		return v, nil
 	} else if ctx.Err() != nil {
-		return v, refusal.Unsupported.New("the chain is too long to verify in one request; use `hopgate audit export` and `hopgate audit verify`")
+		return v, refusal.Unsupported.New(
+			"the chain is too long to verify in one request; use `hopgate audit export` and `hopgate audit verify`")
 	}
 	return v, chainError(err)
 }

@@ -68,7 +68,9 @@ func (s *Service) checkServer(ctx context.Context, server card.Agent) (h card.He
 		server.Auth = peer.Auth{CA: server.Auth.CA}
 	}
 	var err error
-	h.Protocol, err = mcp.Probe{Peers: s.pipeline.Peers, Target: server.Target, Endpoint: server.Endpoint, MaxBytes: server.MaxBytes}.Run(ctx)
+	h.Protocol, err = mcp.Probe{
+		Peers: s.pipeline.Peers, Target: server.Target, Endpoint: server.Endpoint, MaxBytes: server.MaxBytes,
+	}.Run(ctx)
 	h.Protocol, h.LatencyMillis = cmp.Or(h.Protocol, mcp.Protocol), float64(time.Since(start).Microseconds())/1000
 	if h.Healthy = err == nil || delegated && errors.Is(err, refusal.PeerAuthFailed) && errors.Is(err, peer.ErrNotTaken); !h.Healthy {
 		h.Problem = err.Error()

@@ -124,9 +124,10 @@ type InSession struct {
 }
 
 func (s *Service) timeline(ctx context.Context, _ Operator, in InSession) (HistoryPage, error) {
-	return s.search(ctx, Search{Paged: in.Paged, Session: in.Session, Wait: in.Wait}, func(q Search, paging search.Paging) (search.Page, error) {
-		return s.history.Timeline(ctx, q.Workspace, q.Session, paging)
-	})
+	return s.search(ctx, Search{Paged: in.Paged, Session: in.Session, Wait: in.Wait},
+		func(q Search, paging search.Paging) (search.Page, error) {
+			return s.history.Timeline(ctx, q.Workspace, q.Session, paging)
+		})
 }
 
 // showHop waits for the sealer only if the hop's end is not there yet.

@@ -39,8 +39,10 @@ func get(api http.Handler, path, query string) *httptest.ResponseRecorder {
 func TestABadParameterIsNamedAndNeverDropped(t *testing.T) {
 	api := start(t, porttest.Store(t), 1).Handler()
 	for query, want := range map[string]string{
-		"session=50%": "percent-encode", "session=a;b": "percent-encode", "agent=a&agent=b": "agent: give it once", "agent=%ff": "agent: give at most",
-		"sesion=": `no parameter \"sesion\"`, "limit=x": "limit: give a JSON integer", "limit=null": "limit: give a JSON integer", "wait=1": "wait: give a JSON boolean",
+		"session=50%": "percent-encode", "session=a;b": "percent-encode",
+		"agent=a&agent=b": "agent: give it once", "agent=%ff": "agent: give at most",
+		"sesion=": `no parameter \"sesion\"`, "limit=x": "limit: give a JSON integer",
+		"limit=null": "limit: give a JSON integer", "wait=1": "wait: give a JSON boolean",
 		"since=yesterday": "since: give an RFC 3339 time", "decision=maybe": `"decision: \"maybe\" is not known`,
 	} {
 		if got := get(api, admin.ListHops.Path, query); got.Code != http.StatusBadRequest || !strings.Contains(got.Body.String(), want) {
@@ -93,7 +95,9 @@ func FuzzANameReachesOnlyItsOwnRoute(f *testing.F) {
 }
 
 func FuzzAListAnswersItsWholeQueryOrRefusesIt(f *testing.F) {
-	for _, query := range []string{"", "from=a3&limit=2", "from=n9&decision=denied&since=2030-01-01T00:00:00Z", "from=01KDY6V2T1B7Q0M9W3X5Z8C4RE", "session=%00&limit=1e1"} {
+	for _, query := range []string{
+		"", "from=a3&limit=2", "from=n9&decision=denied&since=2030-01-01T00:00:00Z", "from=01KDY6V2T1B7Q0M9W3X5Z8C4RE", "session=%00&limit=1e1",
+	} {
 		f.Add(query)
 	}
 	api := start(f, porttest.Store(f), 6).Handler()

@@ -110,7 +110,8 @@ func (m *merge) checkIssuers(ctx context.Context) error {
 		if taker, err := m.registry.Taker(ctx, by.Address()); err != nil {
 			return err
 		} else if taker != "" && taker != m.declared.ID {
-			return field.Errorf(field.Index("issuers", i)+".audience", "another workspace has the same issuer and audience; give each its own audience")
+			return field.Errorf(field.Index("issuers", i)+".audience",
+				"another workspace has the same issuer and audience; give each its own audience")
 		}
 	}
 	return nil

@@ -72,7 +72,8 @@ func (s *Service) openAPI(context.Context, Operator, struct{}) (Document, error)
 
 func (route Route) describe(types schema.Generator) apiOperation {
 	op := apiOperation{
-		ID:      strings.ToLower(route.Method) + strings.TrimRight(notAlphanumeric.ReplaceAllString(strings.TrimPrefix(route.Path, prefix), "_"), "_"),
+		ID: strings.ToLower(route.Method) +
+			strings.TrimRight(notAlphanumeric.ReplaceAllString(strings.TrimPrefix(route.Path, prefix), "_"), "_"),
 		Summary: route.Summary, Need: route.Need,
 		Responses: map[string]apiBody{
 			"200":     {Description: "Done", Content: asJSON(types.For(route.Out))},
@@ -81,7 +82,8 @@ func (route Route) describe(types schema.Generator) apiOperation {
 	}
 	if route.Out == reflect.TypeFor[Document]() {
 		text := &schema.Schema{Type: "string"}
-		op.Responses["200"] = apiBody{Description: "The document", Content: map[string]apiParameter{"*/*": {Schema: new(schema.Schema)}}, Headers: map[string]apiParameter{
+		anything := map[string]apiParameter{"*/*": {Schema: new(schema.Schema)}}
+		op.Responses["200"] = apiBody{Description: "The document", Content: anything, Headers: map[string]apiParameter{
 			nextHeader:     {Description: "Where the next page starts", Schema: text},
 			cursorHeader:   {Description: "Where an export goes on, even after its last page", Schema: text},
 			archivedHeader: {Description: "If an export's earlier events are in the archive, the from that includes them", Schema: text},

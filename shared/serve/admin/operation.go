@@ -30,7 +30,9 @@ var Routes []Route
 
 // define adds an operation to the API and to its OpenAPI document. In is a
 // struct, whose Workspace field, if it has one, is where the need applies.
-func define[In, Out any](method, path string, need Need, run func(*Service, context.Context, Operator, In) (Out, error), summary string) Operation[In, Out] {
+func define[In, Out any](
+	method, path string, need Need, run func(*Service, context.Context, Operator, In) (Out, error), summary string,
+) Operation[In, Out] {
 	op := Operation[In, Out]{Route{
 		Method: method, Path: prefix + path, Need: need, Summary: summary, In: reflect.TypeFor[In](), Out: reflect.TypeFor[Out](),
 	}, run}

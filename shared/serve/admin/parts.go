@@ -94,7 +94,8 @@ func (p *Parts) Apply(plan, apply Sender) (Applied, error) {
 		made, err := p.send(apply, part)
 		if err != nil && len(parts) > 1 {
 			first, last := p.file.Workspaces[part[0]].ID, p.file.Workspaces[part[len(part)-1]].ID
-			err = fmt.Errorf("%d of %d changed workspaces were applied. The next %d, from %s to %s, failed together, and the other %d were not tried. Apply the file again to finish.\n%w",
+			err = fmt.Errorf("%d of %d changed workspaces were applied. The next %d, from %s to %s, failed together, "+
+				"and the other %d were not tried. Apply the file again to finish.\n%w",
 				len(done), len(changing), len(part), first, last, len(changing)-len(done)-len(part), err)
 		}
 		if err != nil {
@@ -141,7 +142,8 @@ func (p *Parts) send(send Sender, part []int) (Applied, error) {
 	out, err := send(in)
 	if failure, ok := errors.AsType[*Failure](err); ok {
 		failure.Message = p.relocate(failure.Message, part)
-	} else if err == nil && !slices.EqualFunc(out.Workspaces, part, func(r registry.Result, i int) bool { return r.Workspace == p.file.Workspaces[i].ID }) {
+	} else if err == nil &&
+		!slices.EqualFunc(out.Workspaces, part, func(r registry.Result, i int) bool { return r.Workspace == p.file.Workspaces[i].ID }) {
 		err = errors.New("the gateway answered for other workspaces than it was sent")
 	}
 	return out, err

@@ -147,12 +147,14 @@ func (s *Service) nextDataKey(ctx context.Context, by Operator, p rotation.Purpo
 		if err != nil {
 			return nil, event, err
 		} else if status.Newest+1-status.Oldest >= defaults.MaxPublishedKeys {
-			return nil, event, refusal.InvalidParams.New("%s has %d keys that are not retired, which is the most; give an overlap", p.Name, defaults.MaxPublishedKeys)
+			return nil, event, refusal.InvalidParams.New("%s has %d keys that are not retired, which is the most; give an overlap",
+				p.Name, defaults.MaxPublishedKeys)
 		}
 	}
 	put, id, err := s.pipeline.Keyring.Rotate(ctx, p.Name, how)
 	event.Rotation = audit.Rotation{
-		KeyPurpose: string(p.Name), NewKey: strconv.FormatUint(id, 10), KeyStarts: cmp.Or(how.Starts, event.Time.UTC()), OverlapEnds: how.Retires,
+		KeyPurpose: string(p.Name), NewKey: strconv.FormatUint(id, 10),
+		KeyStarts: cmp.Or(how.Starts, event.Time.UTC()), OverlapEnds: how.Retires,
 	}
 	return put, event, err
 }

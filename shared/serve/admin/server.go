@@ -87,7 +87,8 @@ func respond(w http.ResponseWriter, r *http.Request, out any, err error) {
 	header := w.Header()
 	header.Set("Content-Type", document.Type)
 	header.Set("Cache-Control", "no-store")
-	for name, value := range map[string]string{nextHeader: document.Next, cursorHeader: document.Cursor, archivedHeader: document.ArchivedFrom} {
+	places := map[string]string{nextHeader: document.Next, cursorHeader: document.Cursor, archivedHeader: document.ArchivedFrom}
+	for name, value := range places {
 		if value != "" {
 			header.Set(name, value)
 		}

@@ -16,14 +16,16 @@ func (s *Service) listKilled(ctx context.Context, _ Operator, in Paged) (page Pa
 	if _, err := s.registry.View(ctx, in.Workspace); err != nil {
 		return page, err
 	}
-	return fill(in.Limit, session.Killed(ctx, s.pipeline.Store, in.Workspace, in.From), func(status session.Status) string { return status.ID })
+	return fill(in.Limit, session.Killed(ctx, s.pipeline.Store, in.Workspace, in.From),
+		func(status session.Status) string { return status.ID })
 }
 
 func (s *Service) listSuspected(ctx context.Context, _ Operator, in Paged) (page Page[session.Status], err error) {
 	if _, err := s.registry.View(ctx, in.Workspace); err != nil {
 		return page, err
 	}
-	return fill(in.Limit, session.Suspected(ctx, s.pipeline.Store, in.Workspace, in.From), func(status session.Status) string { return status.ID })
+	return fill(in.Limit, session.Suspected(ctx, s.pipeline.Store, in.Workspace, in.From),
+		func(status session.Status) string { return status.ID })
 }
 
 // session takes the ID as the caller sent it, or as audit events show it.

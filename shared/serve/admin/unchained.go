@@ -18,7 +18,8 @@ type DroppedChain struct {
 const (
 	adviseForwarding = "have it send back the X-Hopgate-Chain header that came with the work, as the forward package does; " +
 		"to refuse such calls, mark its key never-root"
-	adviseNaming = "its key speaks for no agent, so it cannot return a chain: set the key's agent, and have it send back the X-Hopgate-Chain header"
+	adviseNaming = "its key speaks for no agent, so it cannot return a chain: " +
+		"set the key's agent, and have it send back the X-Hopgate-Chain header"
 )
 
 // addDroppedChains reads the sealed chain. Agents are listed even if it cannot be

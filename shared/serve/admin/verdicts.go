@@ -56,16 +56,25 @@ func describeHop(entries []search.Entry) (d HopDetail) {
 		{"agent", ""},
 		{"size", ""},
 		{"ownership", ""},
-		{"policy", list(e.PolicyDecision, say("by %s", e.PolicyRule), say("warned by %s", list(e.PolicyWarnings...)), say("shadow %s", list(e.PolicyShadow...)))},
+		{
+			"policy", list(e.PolicyDecision, say("by %s", e.PolicyRule),
+				say("warned by %s", list(e.PolicyWarnings...)), say("shadow %s", list(e.PolicyShadow...))),
+		},
 		{"pii", piiFinding(e)},
-		{"guardrails", list(say("%s on the request", findings(e.RequestGuardrails)), say("%s on the reply", findings(e.ResponseGuardrails)))},
+		{
+			"guardrails", list(say("%s on the request", findings(e.RequestGuardrails)),
+				say("%s on the reply", findings(e.ResponseGuardrails))),
+		},
 		{"delegation", say("depth %d", e.Depth)},
 		{"idempotency", say("a retry of %s", e.ReplayOf)},
 		{"tool pins", ""},
 		{"session", list(e.SessionID, say("loop: %s", e.LoopPattern))},
 		{"caps", e.Cap},
 		{"approval", list(approval...)},
-		{"peer", list(say("HTTP %d", e.PeerStatus), say("error %d", e.PeerErrorCode), ProtocolName(e.PeerProtocol), say("auth %s", e.AuthPresented), say("task %s", e.TaskID))},
+		{
+			"peer", list(say("HTTP %d", e.PeerStatus), say("error %d", e.PeerErrorCode),
+				ProtocolName(e.PeerProtocol), say("auth %s", e.AuthPresented), say("task %s", e.TaskID)),
+		},
 		{"usage", list(say("%d tokens", used.Tokens), say("$%s", used.Money))},
 		{"outcome", list(cmp.Or(string(d.Summary.Decision), "under way"), e.Failure(), say("%.1f ms", e.LatencyMillis))},
 	} {
@@ -117,7 +126,8 @@ func piiFinding(e audit.Event) string {
 		}
 		return list(found...)
 	}
-	return list(e.PIIAction, say("%s in the request", counts(e.RequestPII)), say("%s in the reply", counts(e.ResponsePII)), say("%d files not scanned", e.Unscanned))
+	return list(e.PIIAction, say("%s in the request", counts(e.RequestPII)),
+		say("%s in the reply", counts(e.ResponsePII)), say("%d files not scanned", e.Unscanned))
 }
 
 // say says nothing of a zero value.

@@ -19,7 +19,9 @@ func describeWorkspace(view *registry.View) WorkspaceInfo {
 
 func (s *Service) listWorkspaces(ctx context.Context, by Operator, in Paging) (Page[WorkspaceInfo], error) {
 	visible := func(id string) bool { return members.MetBy(by, id) }
-	views, err := fill(in.Limit, s.registry.WorkspacesFrom(ctx, in.From, visible), func(view *registry.View) string { return view.Workspace })
+	views, err := fill(in.Limit, s.registry.WorkspacesFrom(ctx, in.From, visible), func(view *registry.View) string {
+		return view.Workspace
+	})
 	return describePage(views, describeWorkspace), err
 }
 

@@ -35,7 +35,9 @@ func Preflights() (routes []Route) {
 
 var (
 	anyOrigin = []string{"*"}
-	exposed   = []string{hop.HopHeader + ", " + hop.TraceHeader + ", Retry-After, WWW-Authenticate, A2A-Extensions, X-A2A-Extensions, Mcp-Session-Id"}
+	exposed   = []string{
+		hop.HopHeader + ", " + hop.TraceHeader + ", Retry-After, WWW-Authenticate, A2A-Extensions, X-A2A-Extensions, Mcp-Session-Id",
+	}
 )
 
 // allowPages lets a web page read the answer if the path is open, and reports whether it is.
@@ -59,7 +61,8 @@ func withCORS(next http.Handler) http.Handler {
 		header.Set("Access-Control-Max-Age", "7200")
 		header.Set("Vary", "Access-Control-Request-Headers")
 		// A wildcard would not cover Authorization, and agents' forward-headers can be anything.
-		header.Set("Access-Control-Allow-Headers", cmp.Or(strings.Join(r.Header.Values("Access-Control-Request-Headers"), ", "), "Authorization, Content-Type"))
+		header.Set("Access-Control-Allow-Headers",
+			cmp.Or(strings.Join(r.Header.Values("Access-Control-Request-Headers"), ", "), "Authorization, Content-Type"))
 		w.WriteHeader(http.StatusOK) // as on AWS, where a reply cannot be empty
 	})
 }

@@ -17,7 +17,9 @@ import (
 func (s *Server) serveMCP(w http.ResponseWriter, r *http.Request) {
 	data, readErr := ReadBody(w, r)
 	body, parseErr := mcp.ParseRequest(r.Method, r.Header, data)
-	request := hop.Request{Agent: r.PathValue("server"), Header: r.Header, Body: body, Malformed: cmp.Or(checkHeaderSize(r.Header), readErr, parseErr)}
+	request := hop.Request{
+		Agent: r.PathValue("server"), Header: r.Header, Body: body, Malformed: cmp.Or(checkHeaderSize(r.Header), readErr, parseErr),
+	}
 
 	var stream *outlet
 	if strings.Contains(strings.ToLower(strings.Join(r.Header["Accept"], ",")), sse.ContentType) {

@@ -136,5 +136,6 @@ func (*Server) serveHealth(w http.ResponseWriter, _ *http.Request) {
 }
 
 func serveNotFound(w http.ResponseWriter, r *http.Request) {
-	writeError(w, r, refusal.RouteNotFound.New("nothing is served here; A2A calls are POSTed to /a2a/{agent}, and MCP clients connect to /mcp/{server}"))
+	writeError(w, r, refusal.RouteNotFound.New(
+		"nothing is served here; A2A calls are POSTed to /a2a/{agent}, and MCP clients connect to /mcp/{server}"))
 }

@@ -24,7 +24,9 @@ import (
 // anyone can send those.
 func (s *Server) Shed(next http.Handler) http.Handler {
 	l := &load{byShare: map[string]int{}}
-	keyed, others, replies := memory.NewPool(defaults.RequestMemory), memory.NewPool(defaults.OtherRequestMemory), memory.NewPool(defaults.ReplyMemory)
+	keyed := memory.NewPool(defaults.RequestMemory)
+	others := memory.NewPool(defaults.OtherRequestMemory)
+	replies := memory.NewPool(defaults.ReplyMemory)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		allowPages(w, r) // so that a page can read these refusals too
 		share, requests := s.shareOf(r), others

@@ -22,7 +22,8 @@ type shape struct{ Class, Path string }
 
 // Traffic stacks each interval's hops by decision.
 func (d dashboard) Traffic() chart {
-	c, top := d.chart("Hops by decision", func(i search.Interval) float64 { return float64(hopsIn(i)) }, func(n float64) string { return count(int(n)) })
+	c, top := d.chart("Hops by decision", func(i search.Interval) float64 { return float64(hopsIn(i)) },
+		func(n float64) string { return count(int(n)) })
 	var paths [4]strings.Builder
 	for x, i := range d.Intervals {
 		y := 100.0

@@ -84,14 +84,18 @@ func TestBadInputIsNamed(t *testing.T) {
 	r := newRig(t, 1)
 	for page, problem := range map[string]string{
 		"hops?since=yesterday": "such as 2030-01-31T09:00", "hops?decision=maybe": "allowed", "hops?from=x": "A2A_INVALID_PARAMS",
-		"hops?agent=%ff": "not in UTF-8", "trees?from=" + strings.Repeat("x", 5000): "longer than", "overview?window=year": "week", "sessions/show": "ID",
+		"hops?agent=%ff": "not in UTF-8", "trees?from=" + strings.Repeat("x", 5000): "longer than",
+		"overview?window=year": "week", "sessions/show": "ID",
 	} {
 		r.shows("/w/acme/"+page, http.StatusBadRequest, problem)
 	}
-	for _, page := range []string{"/w/acme/agents/none", "/w/none/agents", "/w/%22%3E/agents", "/none", "/assets/none", "/assets/..%2Ftemplates%2Flayout.html"} {
+	for _, page := range []string{
+		"/w/acme/agents/none", "/w/none/agents", "/w/%22%3E/agents", "/none", "/assets/none", "/assets/..%2Ftemplates%2Flayout.html",
+	} {
 		r.shows(page, http.StatusNotFound, "A2A_NOT_FOUND")
 	}
-	if got := r.post("/w/acme/register", url.Values{"id": {strings.Repeat("x", 300<<10)}}); !strings.Contains(got.Body.String(), "larger than 256 KB") {
+	if got := r.post("/w/acme/register",
+		url.Values{"id": {strings.Repeat("x", 300<<10)}}); !strings.Contains(got.Body.String(), "larger than 256 KB") {
 		t.Errorf("a huge form: got %d", got.Code)
 	}
 }
@@ -105,7 +109,8 @@ func TestALatencyWithNoNeighbourIsADot(t *testing.T) {
 func TestTheOverviewCountsAndPagesKeepTheirFilter(t *testing.T) {
 	r := newRig(t, 0)
 	r.fill(3000)
-	overview := r.shows("/w/acme/overview", 200, "<b>3,000</b>", "98.0% allowed", "Policy denied", `class="area denied" d="M`, `class="line p95" d="M`)
+	overview := r.shows("/w/acme/overview", 200, "<b>3,000</b>", "98.0% allowed",
+		"Policy denied", `class="area denied" d="M`, `class="line p95" d="M`)
 	if strings.Contains(overview, "ZgotmplZ") || strings.Contains(overview, "NaN") {
 		t.Error("a chart has a value that cannot be drawn")
 	}
@@ -128,7 +133,8 @@ func TestALongExportComesInPartsThatFitLambdaAndVerifyWhenJoined(t *testing.T) {
 		page := r.shows(next, 200, "Join all its parts")
 		file := r.get(link(page, "Download"))
 		parts, next = parts+1, link(page, "Next part")
-		if name := file.Header().Get("Content-Disposition"); !strings.HasSuffix(name, fmt.Sprintf("acme-audit-part-%04d.jsonl", parts)) || file.Body.Len()*4/3 > 6e6 {
+		if name := file.Header().Get("Content-Disposition"); !strings.HasSuffix(name, fmt.Sprintf("acme-audit-part-%04d.jsonl", parts)) ||
+			file.Body.Len()*4/3 > 6e6 {
 			t.Errorf("part %d is %q, of %d bytes", parts, name, file.Body.Len())
 		}
 		joined.Write(file.Body.Bytes())
@@ -151,7 +157,9 @@ func FuzzAnAddressIsShownAsTextAndLeadsNowhereElse(f *testing.F) {
 		if to := r.follow("/sign-in", r.post("/sign-in", url.Values{"token": {token}, "next": {next}})); !strings.HasPrefix(to, "/prod/console") {
 			t.Errorf("next=%q leads to %s", next, to)
 		}
-		for _, page := range []string{"hops?from=", "hops?since=", "audit?operator=", "sessions/show?id=", "trees/show?id=", "trees?from=", "keys?from=", "overview?window="} {
+		for _, page := range []string{
+			"hops?from=", "hops?since=", "audit?operator=", "sessions/show?id=", "trees/show?id=", "trees?from=", "keys?from=", "overview?window=",
+		} {
 			got := r.get("/w/acme/" + page + url.QueryEscape(typed))
 			if got.Code >= http.StatusInternalServerError || regexp.MustCompile(`<img.src=x|<script>`).Match(got.Body.Bytes()) {
 				t.Errorf("%s%q: %d %s", page, typed, got.Code, got.Body)

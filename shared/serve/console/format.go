@@ -27,7 +27,8 @@ import (
 
 // functions all return plain text or data, which the templates then escape.
 var functions = template.FuncMap{
-	"assetVersion": assetVersion, "random": rand.Text, "anchor": anchor, "caller": caller, "waitEnded": waitEnded, "protocol": admin.ProtocolName,
+	"assetVersion": assetVersion, "random": rand.Text, "anchor": anchor,
+	"caller": caller, "waitEnded": waitEnded, "protocol": admin.ProtocolName,
 	"count": count, "millis": millis, "percent": percent, "bytes": size, "when": when, "now": time.Now, "left": approval.TimeLeft,
 	"words": words, "sentence": sentence, "tone": tone, "reason": admin.Reason, "join": strings.Join,
 	"json": indented, "yaml": asYAML, "spending": spending, "confirm": confirm, "subject": subject,
@@ -96,7 +97,8 @@ func tone(state any) string {
 		return "good"
 	case "denied", "deny", "refused", "revoked", "suspended", "invalid", "error", "never_sent", "stopped", "dead", "blocked":
 		return "bad"
-	case "failed", "warn", "require_approval", "waiting", "held", "expired", "rejected", "unknown", "allowed_by_default", "may_have_acted", "retrying":
+	case "failed", "warn", "require_approval", "waiting", "held", "expired",
+		"rejected", "unknown", "allowed_by_default", "may_have_acted", "retrying":
 		return "warn"
 	case "running", "self_signed", "sending":
 		return "info"

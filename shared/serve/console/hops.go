@@ -41,11 +41,17 @@ func runSearch[In any](v *visit, op admin.Operation[In, admin.HistoryPage], in *
 func hops(v *visit) error {
 	var in admin.HopSearch
 	v.show("hops", "Hops", runSearch(v, admin.ListHops, &in, &in.Search,
-		&input{Name: "decision", Label: "Decision", Options: choices("Any", search.Allowed, search.Held, search.Denied, search.Failed), into: &in.Decision},
+		&input{
+			Name: "decision", Label: "Decision",
+			Options: choices("Any", search.Allowed, search.Held, search.Denied, search.Failed), into: &in.Decision,
+		},
 		&input{Name: "code", Label: "Reason", Suggestions: reasons(), into: &in.Code},
 		&input{Name: "source", Label: "From", Advanced: true, into: &in.Source},
 		&input{Name: "target", Label: "To", Advanced: true, into: &in.Target},
-		&input{Name: "supporting", Label: "Include card fetches and MCP's supporting calls", Type: "checkbox", Advanced: true, into: &in.Supporting},
+		&input{
+			Name: "supporting", Label: "Include card fetches and MCP's supporting calls",
+			Type: "checkbox", Advanced: true, into: &in.Supporting,
+		},
 	))
 	return nil
 }

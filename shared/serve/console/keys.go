@@ -17,7 +17,11 @@ func createKey(v *visit) error {
 	var scope registry.Scope
 	f := form{
 		{Name: "id", Label: "ID", Required: true, into: &in.ID, Hint: "Names the key in hops and audit events."},
-		{Name: "agent", Label: "Speaks for", into: &in.Agent, Hint: "The calling agent's name, as policies see it. The default is the ID, but only a key that names its agent can pass on a delegation."},
+		{
+			Name: "agent", Label: "Speaks for", into: &in.Agent,
+			Hint: "The calling agent's name, as policies see it. " +
+				"The default is the ID, but only a key that names its agent can pass on a delegation.",
+		},
 		{Name: "scopes", Label: "Scope", Options: []option{
 			{"", "Send and read"}, {string(registry.ScopeSend), "Send only"}, {string(registry.ScopeRead), "Read only"},
 		}, into: &scope},
@@ -43,7 +47,9 @@ func createKey(v *visit) error {
 		}
 		return nil
 	}
-	v.show("form", "Create a key", formPage{f, "An agent presents its key to call other agents through the gateway.", "Create key", "keys", ""})
+	v.show("form", "Create a key", formPage{
+		f, "An agent presents its key to call other agents through the gateway.", "Create key", "keys", "",
+	})
 	return nil
 }
 
@@ -54,8 +60,14 @@ func tokenInputs(settings registry.Settings, key *admin.NewKey) form {
 		issuers = append(issuers, option{by.ID, "Tokens from " + by.ID})
 	}
 	return form{
-		{Name: "issuer", Label: "Opened by", Options: issuers, into: &key.Issuer, Advanced: len(settings.Issuers) == 0, Hint: "Issuers are listed in the workspace's file."},
-		{Name: "subject", Label: "Subject", into: &key.Subject, Advanced: len(settings.Issuers) == 0, Hint: "Of the issuer's tokens, where * stands for any text. Empty for a secret."},
+		{
+			Name: "issuer", Label: "Opened by", Options: issuers, into: &key.Issuer,
+			Advanced: len(settings.Issuers) == 0, Hint: "Issuers are listed in the workspace's file.",
+		},
+		{
+			Name: "subject", Label: "Subject", into: &key.Subject, Advanced: len(settings.Issuers) == 0,
+			Hint: "Of the issuer's tokens, where * stands for any text. Empty for a secret.",
+		},
 	}
 }
 
@@ -71,7 +83,8 @@ func rotateKey(v *visit) error {
 	in := admin.KeyRotation{Named: v.named(), OverlapSeconds: new(int(defaults.KeyOverlap.Seconds()))}
 	overlap := func(d time.Duration, label string) option { return option{strconv.Itoa(int(d.Seconds())), label} }
 	f := form{{Name: "overlap-seconds", Label: "The old secret works for", into: in.OverlapSeconds, Options: []option{
-		overlap(0, "No longer: it has leaked"), overlap(time.Hour, "1 hour"), overlap(24*time.Hour, "24 hours"), overlap(7*24*time.Hour, "7 days"),
+		overlap(0, "No longer: it has leaked"), overlap(time.Hour, "1 hour"),
+		overlap(24*time.Hour, "24 hours"), overlap(7*24*time.Hour, "7 days"),
 	}}}.filled()
 	f = append(f, newExpiry(key, &in.Expires))
 	var rotated admin.RotatedKey
@@ -79,7 +92,9 @@ func rotateKey(v *visit) error {
 		v.show("secret", "Key rotated", rotated)
 		return nil
 	}
-	v.show("form", "Rotate the key "+key.ID, formPage{f, "The key gets a new secret, and keeps its ID, scopes, caps and tasks.", "Rotate key", "keys", string(key.SHA256)})
+	v.show("form", "Rotate the key "+key.ID, formPage{
+		f, "The key gets a new secret, and keeps its ID, scopes, caps and tasks.", "Rotate key", "keys", string(key.SHA256),
+	})
 	return nil
 }
 

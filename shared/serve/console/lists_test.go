@@ -61,11 +61,13 @@ func withListsOf(b *testing.B, n int) (*rig, *admin.Service) {
 	for i := range n {
 		for _, params := range []string{
 			`"metadata":{"skill":"refund"},"configuration":{"blocking":false}`,
-			fmt.Sprintf(`"metadata":{"skill":"survey","delegation":{"root_task_id":"job-%d"}},"configuration":{"pushNotificationConfig":{"url":"%s/gone"}}`, i, peer.URL),
+			fmt.Sprintf(`"metadata":{"skill":"survey","delegation":{"root_task_id":"job-%d"}},"configuration":{"pushNotificationConfig":{"url":"%s/gone"}}`,
+				i, peer.URL),
 		} {
 			callers.Go(func() error {
 				return post(b.Context(), gateway+"/a2a/agent-0/message:send", "Authorization", fmt.Sprint("Bearer secret-", i),
-					`{"jsonrpc":"2.0","id":1,"method":"message/send","params":{"message":{"role":"user","parts":[{"kind":"text","text":"Go"}]},`+params+`}}`)
+					`{"jsonrpc":"2.0","id":1,"method":"message/send","params":{"message":{"role":"user","parts":[{"kind":"text","text":"Go"}]},`+
+						params+`}}`)
 			})
 		}
 	}

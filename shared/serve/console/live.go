@@ -10,7 +10,10 @@ import (
 )
 
 // livePages are those that assets/console.js fetches again while someone is there to read them.
-var livePages = []string{"overview", "hops", "sessions", "sessions/show", "approvals", "approvals/decided", "approvals/{id}", "trees", "trees/show", "push", "push/show"}
+var livePages = []string{
+	"overview", "hops", "sessions", "sessions/show", "approvals", "approvals/decided",
+	"approvals/{id}", "trees", "trees/show", "push", "push/show",
+}
 
 func (r Route) isLive() bool {
 	return r.Method == http.MethodGet && slices.Contains(livePages, strings.TrimPrefix(r.Path, inWorkspace+"/"))

@@ -33,12 +33,18 @@ func policies(v *visit) (err error) {
 		{Name: "text", Label: "Text", Type: "textarea", Advanced: true, into: &in.Text},
 		{Name: "data", Label: "Data part or arguments (JSON)", Type: "textarea", Advanced: true, into: &in.Data},
 		{Name: "metadata", Label: "Metadata (JSON)", Type: "textarea", Advanced: true, into: &in.Metadata},
-		{Name: "user.subject", Label: "User", Advanced: true, into: &in.User.Subject, Hint: "The subject of the person whom the hop is for."},
+		{
+			Name: "user.subject", Label: "User", Advanced: true, into: &in.User.Subject,
+			Hint: "The subject of the person whom the hop is for.",
+		},
 		{Name: "user.issuer", Label: "User's issuer", Advanced: true, into: &in.User.Issuer},
 		{Name: "user.claims", Label: "User's claims (JSON)", Type: "textarea", Advanced: true, into: &in.User.Claims},
 		{Name: "chain.depth", Label: "Depth in the chain", Type: "number", Advanced: true, into: &in.Chain.Depth},
 		{Name: "chain.root", Label: "Root caller", Advanced: true, into: &in.Chain.Root},
-		{Name: "chain.authority", Label: "Authority", Type: "textarea", Advanced: true, into: &in.Chain.Authority, Hint: "One scope on each line."},
+		{
+			Name: "chain.authority", Label: "Authority", Type: "textarea",
+			Advanced: true, into: &in.Chain.Authority, Hint: "One scope on each line.",
+		},
 	}
 	if v.posted() {
 		data.Form.submit(v, func() (err error) { data.Verdict, err = run(v, admin.TryPolicy, in); return err })

@@ -20,7 +20,9 @@ func sessions(v *visit) (err error) {
 	if data.Suspected, err = run(v, admin.ListSuspected, admin.Paged{Workspace: v.Workspace, Limit: defaults.MaxPageSize}); err != nil {
 		return err
 	}
-	latest, err := run(v, admin.ListHops, admin.HopSearch{Search: admin.Search{Paged: admin.Paged{Workspace: v.Workspace, Limit: defaults.MaxPageSize}}})
+	latest, err := run(v, admin.ListHops, admin.HopSearch{
+		Search: admin.Search{Paged: admin.Paged{Workspace: v.Workspace, Limit: defaults.MaxPageSize}},
+	})
 	if err != nil {
 		return err
 	}

@@ -34,7 +34,9 @@ func timeline(v *visit) (err error) {
 		return err
 	}
 	data.Items = moments(data.Items, in.From == "")
-	data.Unseen = in.From == "" && data.Next == "" && !slices.ContainsFunc(data.Items, func(e admin.Entry) bool { return e.Event.HopID != "" })
+	data.Unseen = in.From == "" && data.Next == "" && !slices.ContainsFunc(data.Items, func(e admin.Entry) bool {
+		return e.Event.HopID != ""
+	})
 	v.show("session", "Session", data)
 	return nil
 }

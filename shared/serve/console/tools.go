@@ -28,16 +28,24 @@ func acceptTool(v *visit) error {
 func registerServer(v *visit) error {
 	in := admin.Registration{Workspace: v.Workspace, Protocol: registry.MCP}
 	f := append(form{
-		{Name: "endpoint", Label: "Endpoint", Type: "url", Required: true, into: &in.Endpoint, Hint: "Where the server speaks MCP over Streamable HTTP."},
+		{
+			Name: "endpoint", Label: "Endpoint", Type: "url", Required: true,
+			into: &in.Endpoint, Hint: "Where the server speaks MCP over Streamable HTTP.",
+		},
 		{Name: "id", Label: "ID", Required: true, into: &in.ID, Hint: "What callers put after /mcp/."},
-		{Name: "credential", Label: "Credential", Type: "password", into: &in.Credential, Hint: "If the server needs one. It is stored encrypted and never shown, so type it again if this form is refused."},
+		{
+			Name: "credential", Label: "Credential", Type: "password", into: &in.Credential,
+			Hint: "If the server needs one. It is stored encrypted and never shown, so type it again if this form is refused.",
+		},
 		pinTools(&in.PinTools),
 	}, authInputs(&in.Auth)...).forServer()
 	if v.posted() && f.submit(v, func() error { _, err := run(v, admin.RegisterAgent, in); return err }) {
 		v.redirect(v.Base() + "agents/" + in.ID + "?done=registered")
 		return nil
 	}
-	v.show("form", "Register a tool server", formPage{f, "Hopgate checks that the server answers, and records its tools when a caller first lists them.", "Register", "agents", ""})
+	v.show("form", "Register a tool server", formPage{
+		f, "Hopgate checks that the server answers, and records its tools when a caller first lists them.", "Register", "agents", "",
+	})
 	return nil
 }
 

@@ -23,15 +23,17 @@ func TestALargeTreeIsShownAPageAtATime(t *testing.T) {
 	}))
 	t.Cleanup(peer.Close)
 	_, err := service.Apply(t.Context(), admin.Root, admin.Application{File: fmt.Sprintf(
-		`workspaces: [{id: acme, keys: [{id: planner, sha256: %s}], agents: [{id: writer, endpoint: '%s', protocol: '0.3'}]}]`, registry.HashOf("secret"), peer.URL)})
+		`workspaces: [{id: acme, keys: [{id: planner, sha256: %s}], agents: [{id: writer, endpoint: '%s', protocol: '0.3'}]}]`,
+		registry.HashOf("secret"), peer.URL)})
 	r.ok(err)
 
 	var callers errgroup.Group
 	callers.SetLimit(16)
 	for range defaults.TreePage + 3 {
 		callers.Go(func() error {
-			return post(t.Context(), gateway+"/a2a/writer/message:send", "Authorization", "Bearer secret", `{"jsonrpc":"2.0","id":1,"method":"message/send",`+
-				`"params":{"message":{"role":"user","parts":[{"kind":"text","text":"Go"}]},"metadata":{"delegation":{"root_task_id":"job"}}}}`)
+			return post(t.Context(), gateway+"/a2a/writer/message:send", "Authorization",
+				"Bearer secret", `{"jsonrpc":"2.0","id":1,"method":"message/send",`+
+					`"params":{"message":{"role":"user","parts":[{"kind":"text","text":"Go"}]},"metadata":{"delegation":{"root_task_id":"job"}}}}`)
 		})
 	}
 	r.ok(callers.Wait())

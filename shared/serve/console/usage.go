@@ -43,7 +43,9 @@ func usage(v *visit) error {
 // Within returns the address of the page for one name alone, broken down another
 // way, or "" if the name cannot be selected.
 func (s statement) Within(d search.Dimension, name string) string {
-	next := map[search.Dimension]search.Dimension{search.ByCaller: search.ByAgent, search.ByAgent: search.ByUser, search.ByUser: search.ByDay}[d]
+	next := map[search.Dimension]search.Dimension{
+		search.ByCaller: search.ByAgent, search.ByAgent: search.ByUser, search.ByUser: search.ByDay,
+	}[d]
 	if name == "" || next == "" {
 		return ""
 	}

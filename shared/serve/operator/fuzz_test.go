@@ -40,7 +40,8 @@ func FuzzOnlyTheSecretsThatWereIssuedOpenAnything(f *testing.F) {
 		}
 		request := httptest.NewRequestWithContext(t.Context(), http.MethodGet, console+"?"+url.Values{"state": {state}, "error": {"x"}}.Encode(), nil)
 		request.Header["Cookie"] = []string{"__Host-hopgate-session=" + edited(session), "__Host-hopgate-sign-in=" + edited(attempt)}
-		if _, err := sessions.Operator(request); err == nil && !strings.Contains(edited(session), session) || err != nil && !errors.Is(err, refusal.OperatorUnauthenticated) {
+		if _, err := sessions.Operator(request); err == nil && !strings.Contains(edited(session), session) ||
+			err != nil && !errors.Is(err, refusal.OperatorUnauthenticated) {
 			t.Errorf("the session %q: %v", edited(session), err)
 		}
 		_, err := sessions.Finish(httptest.NewRecorder(), request)

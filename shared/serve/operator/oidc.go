@@ -87,7 +87,8 @@ func (d *Directory) relyingParty(ctx context.Context, redirectURL string) (*rely
 func (rp *relyingParty) redeem(ctx context.Context, code string, a attempt) (profile, error) {
 	token, err := rp.Exchange(ctx, code, oauth2.VerifierOption(a.Verifier))
 	if err != nil {
-		return profile{}, refusal.SignInFailed.New("the provider did not accept the code; if that repeats, check the client's ID and secret")
+		return profile{}, refusal.SignInFailed.New(
+			"the provider did not accept the code; if that repeats, check the client's ID and secret")
 	}
 	signed, _ := token.Extra("id_token").(string)
 	id, err := rp.provider.VerifierContext(ctx, &oidc.Config{ClientID: rp.ClientID}).Verify(ctx, signed)

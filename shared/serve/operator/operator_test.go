@@ -76,7 +76,8 @@ func (r *rig) visit(method, target string, serve func(*operator.Sessions, http.R
 	}
 	err = serve(sessions, w, request)
 	for _, cookie := range w.Result().Cookies() {
-		if !cookie.Secure || !cookie.HttpOnly || cookie.SameSite != http.SameSiteLaxMode || !strings.HasPrefix(cookie.Name, "__Host-") || cookie.Path != "/" {
+		if !cookie.Secure || !cookie.HttpOnly || cookie.SameSite != http.SameSiteLaxMode ||
+			!strings.HasPrefix(cookie.Name, "__Host-") || cookie.Path != "/" {
 			r.Errorf("the cookie %s is not locked down", cookie)
 		}
 		r.cookies[cookie.Name] = cookie
@@ -124,7 +125,9 @@ func (r *rig) stored(partitions ...string) string {
 func TestATokenWorksUntilItExpires(t *testing.T) {
 	r := newRig(t)
 	soon := time.Now().Add(time.Hour)
-	account, token, err := r.directory().Issue(t.Context(), operator.Root(), operator.Operator{Name: "ci_bot", Grants: []operator.Grant{acmeAuditor}, Expires: soon})
+	account, token, err := r.directory().Issue(t.Context(), operator.Root(), operator.Operator{
+		Name: "ci_bot", Grants: []operator.Grant{acmeAuditor}, Expires: soon,
+	})
 	r.must(err)
 	by, err := r.directory().Authenticate(t.Context(), token)
 	if err != nil || by.Name != "ci_bot" || !by.Has("acme", operator.Auditor) || by.Has("acme") || by.Has("other", operator.Auditor) {
@@ -229,7 +232,9 @@ func (r *rig) setProvider(secret string, roles ...operator.Mapping) *rig {
 	if r.idp == nil {
 		r.idp = oidctest.Start(r)
 	}
-	r.must(r.directory().SetProvider(r.Context(), operator.Root(), operator.Provider{Issuer: r.idp.URL, ClientID: oidctest.ClientID, Roles: roles}, secret))
+	r.must(r.directory().SetProvider(r.Context(), operator.Root(), operator.Provider{
+		Issuer: r.idp.URL, ClientID: oidctest.ClientID, Roles: roles,
+	}, secret))
 	return r
 }
 

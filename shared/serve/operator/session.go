@@ -125,7 +125,8 @@ func (d *Directory) resume(ctx context.Context, secret string) (nobody Operator,
 		}
 	}
 	var r record
-	if _, err := d.read(ctx, accountKey(current.Name), &r); err != nil || r.Status(time.Now()) != Active || r.Revocations != current.Revocations {
+	if _, err := d.read(ctx, accountKey(current.Name), &r); err != nil ||
+		r.Status(time.Now()) != Active || r.Revocations != current.Revocations {
 		return nobody, err
 	}
 	return r.Operator, nil

@@ -34,13 +34,15 @@ func (d *Directory) Issue(ctx context.Context, by, o Operator) (account Account,
 	if err := o.validate(now); err != nil {
 		return account, "", refusal.ConfigInvalid.New("%v", err).Because(err)
 	} else if by.outlivedBy(o) { // or an expiring token could renew itself for ever
-		return account, "", refusal.OperatorForbidden.New("a token cannot outlive the one that creates it, which expires at %s", by.Expires.Format(time.RFC3339))
+		return account, "", refusal.OperatorForbidden.New("a token cannot outlive the one that creates it, which expires at %s",
+			by.Expires.Format(time.RFC3339))
 	}
 	unchanged, err := d.read(ctx, accountKey(o.Name), new(record))
 	if err != nil {
 		return account, "", err
 	} else if !unchanged.Absent {
-		return account, "", refusal.ConfigInvalid.New("the name %q is taken, and the audit chain needs it to mean one operator for good; choose another", o.Name)
+		return account, "", refusal.ConfigInvalid.New(
+			"the name %q is taken, and the audit chain needs it to mean one operator for good; choose another", o.Name)
 	}
 	token = tokenPrefix + o.Name + "_" + rand.Text() + rand.Text()
 	r := record{Account: Account{Operator: o, Created: now, CreatedBy: by.Name}, Hash: registry.HashOf(token)}
@@ -57,7 +59,8 @@ func (o Operator) outlivedBy(other Operator) bool {
 func (o Operator) validate(now time.Time) error {
 	switch {
 	case !tokenName.MatchString(o.Name) || len((&pii.Detector{OnlyLabelledNames: true}).Find(o.Name)) > 0:
-		return field.Errorf("name", `use up to 64 letters, digits, ".", "_" or "-", starting with a letter; audit events keep the name, so it cannot be personal data`)
+		return field.Errorf("name",
+			`use up to 64 letters, digits, ".", "_" or "-", starting with a letter; audit events keep the name, so it cannot be personal data`)
 	case strings.EqualFold(o.Name, rootName):
 		return field.Errorf("name", "root is the deployment's own token; choose another name")
 	case len(o.Grants) == 0 || len(o.Grants) > defaults.MaxGrants:

@@ -83,12 +83,13 @@ func (r Restore) RevokeKeys(ctx context.Context, revived []Key) error {
 		byWorkspace[key.Workspace] = append(byWorkspace[key.Workspace], key.hash)
 	}
 	for workspace, hashes := range byWorkspace {
-		_, err := registry.New(r.Store, nil).Update(ctx, actor, registry.Edit{Workspace: workspace, Apply: func(c *registry.Contents) error {
-			for _, hash := range hashes {
-				c.Revoked[hash] = time.Now().UTC()
-			}
-			return nil
-		}})
+		_, err := registry.New(r.Store, nil).Update(ctx, actor,
+			registry.Edit{Workspace: workspace, Apply: func(c *registry.Contents) error {
+				for _, hash := range hashes {
+					c.Revoked[hash] = time.Now().UTC()
+				}
+				return nil
+			}})
 		if err != nil {
 			return err
 		}

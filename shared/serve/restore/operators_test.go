@@ -40,7 +40,8 @@ func TestAnOperatorRevokedSinceTheBackupIsListedAndRevokedAgain(t *testing.T) {
 	check(r, since)
 	ok(r.RevokeOperators(ctx, []restore.Operator{since}))
 	check(r)
-	check(restore.Restore{Store: r.Store}, restore.Operator{Name: "kept", Since: restore.Unknown}, restore.Operator{Name: "person", Since: restore.Unknown})
+	check(restore.Restore{Store: r.Store}, restore.Operator{Name: "kept", Since: restore.Unknown},
+		restore.Operator{Name: "person", Since: restore.Unknown})
 }
 
 func TestAPersonWhoseSessionsWereEndedSinceTheBackupIsListed(t *testing.T) {

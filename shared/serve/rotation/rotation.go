@@ -81,7 +81,8 @@ func Choose(names []keyring.Purpose, retiring bool) ([]Purpose, error) {
 		case i < 0:
 			return nil, fmt.Errorf("%.64q is not a purpose; they are %v", name, Names())
 		case retiring && !Purposes[i].Retirable:
-			return nil, fmt.Errorf("the old keys of %s cannot be retired, because %s would be lost; leave out the overlap", name, Purposes[i].Protects)
+			return nil, fmt.Errorf("the old keys of %s cannot be retired, because %s would be lost; leave out the overlap",
+				name, Purposes[i].Protects)
 		}
 	}
 	return slices.DeleteFunc(slices.Clone(Purposes), func(p Purpose) bool {

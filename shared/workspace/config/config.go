@@ -98,7 +98,8 @@ func (f *File) Validate(rules egress.Rules) error {
 		}
 		for j, by := range w.Issuers {
 			if other := takers[by.Address()]; other != "" && err == nil {
-				err = field.Errorf(field.Index("issuers", j)+".audience", "the workspace %q has the same issuer and audience; give each its own audience", other)
+				err = field.Errorf(field.Index("issuers", j)+".audience",
+					"the workspace %q has the same issuer and audience; give each its own audience", other)
 			}
 			takers[by.Address()] = w.ID
 		}

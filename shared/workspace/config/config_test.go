@@ -53,7 +53,8 @@ func TestAFileReadsTheSameHoweverItIsTyped(t *testing.T) {
 		t.Fatal(err)
 	}
 	w := want.Workspaces[0]
-	if got := fmt.Sprint(w.Keys[0].SHA256, w.Keys[0].Expires.Year(), w.Agents[0].Protocol, w.Agents[0].Timeout(), want.Variables()); got != hash+"20301.010s [STOCK_KEY]" {
+	if got := fmt.Sprint(w.Keys[0].SHA256, w.Keys[0].Expires.Year(), w.Agents[0].Protocol,
+		w.Agents[0].Timeout(), want.Variables()); got != hash+"20301.010s [STOCK_KEY]" {
 		t.Fatalf("read %s", got)
 	}
 	for name, text := range map[string]string{

@@ -65,7 +65,8 @@ func isBlock(t reflect.Type) bool {
 	for t.Kind() == reflect.Pointer || t.Kind() == reflect.Slice {
 		t = t.Elem()
 	}
-	return t.Kind() == reflect.Map || t.Kind() == reflect.Struct && t != reflect.TypeFor[time.Time]() && t != reflect.TypeFor[rawjson.Value]()
+	return t.Kind() == reflect.Map || t.Kind() == reflect.Struct &&
+		t != reflect.TypeFor[time.Time]() && t != reflect.TypeFor[rawjson.Value]()
 }
 
 func (d *decoder) spend(node *yaml.Node) error {

@@ -51,7 +51,8 @@ func nodeOf(value rawjson.Value) *yaml.Node {
 // textNode quotes what the library would write as a block that reads back differently.
 func textNode(text string) *yaml.Node {
 	node := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: text}
-	if strings.IndexFunc(text, unicode.IsSpace) == 0 || strings.ContainsFunc(text, func(r rune) bool { return r != '\n' && !unicode.IsPrint(r) }) {
+	if strings.IndexFunc(text, unicode.IsSpace) == 0 ||
+		strings.ContainsFunc(text, func(r rune) bool { return r != '\n' && !unicode.IsPrint(r) }) {
 		node.Style = yaml.DoubleQuotedStyle
 	}
 	return node

@@ -73,7 +73,10 @@ func TestEveryDescriptionFindsItsSetting(t *testing.T) {
 
 func TestAnyTextSurvivesAnExport(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	pieces := []string{"", " ", "\n", "\r", "\t", "#", ": ", "- ", "*", "&", "|", "'", `"`, `\`, ",", "null", "~", "true", "1.0", "010", "<<", "---", "é", "\u0085", "\u2028", "\ufeff", "\x00", "a"}
+	pieces := []string{
+		"", " ", "\n", "\r", "\t", "#", ": ", "- ", "*", "&", "|", "'", `"`, `\`, ",", "null",
+		"~", "true", "1.0", "010", "<<", "---", "é", "\u0085", "\u2028", "\ufeff", "\x00", "a",
+	}
 	for range 1000 {
 		var text strings.Builder
 		for range random.IntN(5) {

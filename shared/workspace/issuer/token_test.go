@@ -70,12 +70,17 @@ func TestTheTokensOfCommonIssuersAreAccepted(t *testing.T) {
 	}{
 		"Cognito access": {
 			issuer.Issuer{URL: pool, Audience: "3client", Claims: []string{"cognito:groups"}},
-			signRSA(`{"sub":"a-1","cognito:groups":["finance"],"iss":"` + pool + `","client_id":"3client","token_use":"access","scope":"openid","exp":1800000600}`),
+			signRSA(`{"sub":"a-1","cognito:groups":["finance"],"iss":"` + pool +
+				`","client_id":"3client","token_use":"access","scope":"openid","exp":1800000600}`),
 			"a-1", `{"cognito:groups":["finance"]}`,
 		},
 		"Entra v2": {
-			issuer.Issuer{URL: "https://login.microsoftonline.com/" + tenant + "/v2.0", Audience: "api-id", SubjectClaim: "oid", Claims: []string{"roles", "groups"}},
-			signRSA(`{"aud":"api-id","iss":"https://login.microsoftonline.com/` + tenant + `/v2.0","nbf":1800000030,"exp":1800000600,"azp":"app","oid":"o-1","sub":"pairwise","roles":["Pay"]}`),
+			issuer.Issuer{
+				URL:      "https://login.microsoftonline.com/" + tenant + "/v2.0",
+				Audience: "api-id", SubjectClaim: "oid", Claims: []string{"roles", "groups"},
+			},
+			signRSA(`{"aud":"api-id","iss":"https://login.microsoftonline.com/` + tenant +
+				`/v2.0","nbf":1800000030,"exp":1800000600,"azp":"app","oid":"o-1","sub":"pairwise","roles":["Pay"]}`),
 			"o-1", `{"roles":["Pay"]}`,
 		},
 		"Entra v1, whose issuer ends in a slash": {
@@ -106,7 +111,8 @@ func TestTheTokensOfCommonIssuersAreAccepted(t *testing.T) {
 		},
 		"an IAM role": {
 			issuer.Issuer{URL: "https://a1.tokens.sts.global.api.aws", Audience: "hopgate"},
-			sign(jose.ES384, ecdsaKey, "ec", `{"aud":"hopgate","sub":"arn:aws:iam::123456789012:role/planner","iss":"https://a1.tokens.sts.global.api.aws","exp":1800000300.5,"https://sts.amazonaws.com/":{}}`),
+			sign(jose.ES384, ecdsaKey, "ec",
+				`{"aud":"hopgate","sub":"arn:aws:iam::123456789012:role/planner","iss":"https://a1.tokens.sts.global.api.aws","exp":1800000300.5,"https://sts.amazonaws.com/":{}}`),
 			"arn:aws:iam::123456789012:role/planner", `{}`,
 		},
 	} {
@@ -130,21 +136,23 @@ func TestABadTokenIsRefusedWithItsCause(t *testing.T) {
 	encode := func(text string) string { return base64.RawURLEncoding.EncodeToString([]byte(text)) }
 	parts := strings.Split(signRSA(goodClaims), ".")
 	for name, c := range map[string]struct{ token, cause string }{
-		"another audience":        {with("aud", `"marker"`), "for its audience"},
-		"client_id beside an aud": {signRSA(`{"iss":"https://id.example","aud":"x","client_id":"hopgate","sub":"s","exp":1800000600}`), "for its audience"},
-		"another issuer":          {with("iss", `"https://marker.example"`), "is not one of the issuer corp"},
-		"no audience":             {with("aud", ""), "audiences"},
-		"expired":                 {with("exp", "1800000000"), "has expired"},
-		"no expiry":               {with("exp", ""), "has no expiry"},
-		"early":                   {with("nbf", "1800000100"), "is not valid yet"},
-		"no subject":              {with("sub", ""), "must have a sub"},
-		"bound":                   {with("cnf", `{"jkt":"marker"}`), "only bearer tokens"},
-		"a claim twice":           {signRSA(`{"sub":"a",` + goodClaims[1:]), "cannot be read"},
-		"alg none":                {encode(`{"alg":"none"}`) + "." + parts[1] + ".", "is not signed with"},
-		"public key as secret":    {sign(jose.HS256, must(x509.MarshalPKIXPublicKey(rsaKey.Public())), "rsa", goodClaims), "is not signed with"},
-		"changed claims":          {parts[0] + "." + encode(strings.Replace(goodClaims, "marker", "marker2", 1)) + "." + parts[2], "signature"},
-		"another's key":           {sign(jose.ES384, must(ecdsa.GenerateKey(elliptic.P384(), rand.Reader)), "ec", goodClaims), "signature"},
-		"an unknown key":          {sign(jose.RS256, rsaKey, "marker", goodClaims), "does not publish"},
+		"another audience": {with("aud", `"marker"`), "for its audience"},
+		"client_id beside an aud": {
+			signRSA(`{"iss":"https://id.example","aud":"x","client_id":"hopgate","sub":"s","exp":1800000600}`), "for its audience",
+		},
+		"another issuer":       {with("iss", `"https://marker.example"`), "is not one of the issuer corp"},
+		"no audience":          {with("aud", ""), "audiences"},
+		"expired":              {with("exp", "1800000000"), "has expired"},
+		"no expiry":            {with("exp", ""), "has no expiry"},
+		"early":                {with("nbf", "1800000100"), "is not valid yet"},
+		"no subject":           {with("sub", ""), "must have a sub"},
+		"bound":                {with("cnf", `{"jkt":"marker"}`), "only bearer tokens"},
+		"a claim twice":        {signRSA(`{"sub":"a",` + goodClaims[1:]), "cannot be read"},
+		"alg none":             {encode(`{"alg":"none"}`) + "." + parts[1] + ".", "is not signed with"},
+		"public key as secret": {sign(jose.HS256, must(x509.MarshalPKIXPublicKey(rsaKey.Public())), "rsa", goodClaims), "is not signed with"},
+		"changed claims":       {parts[0] + "." + encode(strings.Replace(goodClaims, "marker", "marker2", 1)) + "." + parts[2], "signature"},
+		"another's key":        {sign(jose.ES384, must(ecdsa.GenerateKey(elliptic.P384(), rand.Reader)), "ec", goodClaims), "signature"},
+		"an unknown key":       {sign(jose.RS256, rsaKey, "marker", goodClaims), "does not publish"},
 	} {
 		v := issuer.NewVerifier(new(jwks.Cache))
 		for range 2 { // the second try may come from the cache
@@ -163,7 +171,8 @@ func TestNoChangeToATokenNamesAnotherHolder(t *testing.T) {
 	for range 500 {
 		changed := []byte(good)
 		changed[random.IntN(len(changed))] = alphabet[random.IntN(len(alphabet))]
-		if holder, err := verify(t, v, string(changed), corp, now); err == nil && holder.Subject != "marker" || err != nil && !errors.Is(err, refusal.Unauthenticated) {
+		if holder, err := verify(t, v, string(changed), corp, now); err == nil && holder.Subject != "marker" ||
+			err != nil && !errors.Is(err, refusal.Unauthenticated) {
 			t.Fatalf("%s: got %q, %v", changed, holder.Subject, err)
 		}
 	}
@@ -221,7 +230,8 @@ func TestAnIssuerThatHangsHoldsUpOnlyOneProcess(t *testing.T) {
 	provider, shared := oidctest.Start(t), porttest.Store(t)
 	by, token := &issuer.Issuer{ID: "corp", URL: provider.URL, Audience: "hopgate"}, provider.Token(oidctest.Claims{"aud": "hopgate", "sub": "s"})
 	process := func(transport http.RoundTripper, at time.Time) {
-		if _, err := verify(t, issuer.NewVerifier(&jwks.Cache{Client: &http.Client{Transport: transport}, Store: shared}), token, by, at); err != nil {
+		if _, err := verify(t, issuer.NewVerifier(&jwks.Cache{Client: &http.Client{Transport: transport}, Store: shared}),
+			token, by, at); err != nil {
 			t.Error(err)
 		}
 	}

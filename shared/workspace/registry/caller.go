@@ -135,7 +135,8 @@ func (c Caller) Admit(now time.Time) error {
 	case c.Key.Expired(now):
 		return refusal.Unauthenticated.New("the key expired at %s", c.Key.Expires.UTC().Format(time.RFC3339))
 	case c.rotation != nil && !now.Before(c.rotation.Until):
-		return refusal.Unauthenticated.New("the key was rotated, and this secret expired at %s", c.rotation.Until.UTC().Format(time.RFC3339))
+		return refusal.Unauthenticated.New("the key was rotated, and this secret expired at %s",
+			c.rotation.Until.UTC().Format(time.RFC3339))
 	case c.Suspended():
 		return refusal.WorkspaceSuspended.New("the workspace is suspended")
 	}

@@ -37,7 +37,9 @@ func (s Settings) Restored(stored Settings) (Settings, error) {
 		if !strings.HasSuffix(a.Webhook, hidden) {
 			continue
 		}
-		j := slices.IndexFunc(stored.Approval.Approvers, func(old approval.Approver) bool { return old.ID == a.ID && conceal(old.Webhook) == a.Webhook })
+		j := slices.IndexFunc(stored.Approval.Approvers, func(old approval.Approver) bool {
+			return old.ID == a.ID && conceal(old.Webhook) == a.Webhook
+		})
 		if j < 0 {
 			return s, field.Errorf(field.Index("approval.approvers", i)+".webhook",
 				"an export hid this URL, and none is stored for the approver; give it in full, or name a variable with webhook-env")

@@ -51,7 +51,8 @@ func (c *Contents) PutAgent(ctx context.Context, agent Agent, credential string)
 		delete(c.Credentials, agent.ID)
 	case stored: // encrypting it again would look like a change
 	default:
-		c.Credentials[agent.ID], err = c.registry.keyring.Encrypt(ctx, CredentialPurpose, []byte(credential), credentialBinding(c.Workspace, agent)...)
+		c.Credentials[agent.ID], err = c.registry.keyring.Encrypt(ctx, CredentialPurpose,
+			[]byte(credential), credentialBinding(c.Workspace, agent)...)
 	}
 	return err
 }

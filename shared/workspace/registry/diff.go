@@ -65,7 +65,8 @@ func diffAgents(before, after *Contents) (changes []Change) {
 		} else if changed != nil {
 			changes = append(changes, Change{Type: audit.AgentUpdated, Agent: id, Changed: changed, Finding: after.Surveys[id].Finding})
 		}
-		if kind := toggled(has(before.SuspendedAgents, id), has(after.SuspendedAgents, id), audit.AgentSuspended, audit.AgentResumed); kind != "" && has(after.Agents, id) {
+		if kind := toggled(has(before.SuspendedAgents, id), has(after.SuspendedAgents, id),
+			audit.AgentSuspended, audit.AgentResumed); kind != "" && has(after.Agents, id) {
 			changes = append(changes, Change{Type: kind, Agent: id})
 		}
 	}

@@ -41,7 +41,8 @@ func (k Key) Validate() error {
 	case k.SHA256 == "" && k.Issuer == "":
 		return field.Errorf("issuer", "give the ID of the issuer whose subject this is")
 	case k.SHA256 == "" && (k.Subject == "" || len(k.Subject) > defaults.MaxSubjectBytes):
-		return field.Errorf("subject", `give the subject of the issuer's tokens, or "*" for all, in at most %d bytes`, defaults.MaxSubjectBytes)
+		return field.Errorf("subject", `give the subject of the issuer's tokens, or "*" for all, in at most %d bytes`,
+			defaults.MaxSubjectBytes)
 	case k.Scopes != nil && len(k.Scopes) == 0:
 		return field.Errorf("scopes", "an empty list could mean none or all; name a scope, or leave scopes out for all")
 	}
@@ -111,7 +112,8 @@ func (s *Scope) UnmarshalText(text []byte) error { return field.Choose(s, text) 
 type Hash string
 
 // errHash does not quote the value, which is often the secret itself.
-var errHash = errors.New("give the 64 hex digits of the key's SHA-256, as `printf %s KEY | sha256sum` prints them, or use `hopgate keys create`")
+var errHash = errors.New(
+	"give the 64 hex digits of the key's SHA-256, as `printf %s KEY | sha256sum` prints them, or use `hopgate keys create`")
 
 // UnmarshalText reads a hash in either letter case.
 func (h *Hash) UnmarshalText(text []byte) error {

@@ -71,7 +71,8 @@ func (s *Settings) checkGuardrails(rules egress.Rules) error {
 	}
 	ids := distinct{}
 	for i, g := range s.Guardrails {
-		err := cmp.Or(checkID("id", g.ID), g.Validate(rules), ids.add("id", g.ID, "another guardrail is already called %q; rename one of them", g.ID))
+		err := cmp.Or(checkID("id", g.ID), g.Validate(rules),
+			ids.add("id", g.ID, "another guardrail is already called %q; rename one of them", g.ID))
 		if err != nil {
 			return field.Within(field.Index("guardrails", i), err)
 		}

@@ -51,7 +51,9 @@ func purposeOf(key string) keyring.Purpose {
 func (s *Settings) SecretUses() (uses []SecretUse) {
 	for i, approver := range s.Approval.Approvers {
 		if approver.WebhookEnv != "" {
-			uses = append(uses, SecretUse{field.Index("approval.approvers", i) + ".webhook-env", approver.WebhookEnv, egress.Rules.CheckURL, ""})
+			uses = append(uses, SecretUse{
+				field.Index("approval.approvers", i) + ".webhook-env", approver.WebhookEnv, egress.Rules.CheckURL, "",
+			})
 		}
 	}
 	for i, g := range s.Guardrails {

@@ -16,7 +16,8 @@ func (r *Registry) SignInIssuers(ctx context.Context, server, workspace string) 
 	if !IsID(server) {
 		return nil, none
 	}
-	for view, err := range r.scan(ctx, store.Range{Partition: serverIndex(server)}, func(id string) bool { return workspace == "" || id == workspace }) {
+	for view, err := range r.scan(ctx, store.Range{Partition: serverIndex(server)},
+		func(id string) bool { return workspace == "" || id == workspace }) {
 		if err != nil {
 			return nil, err
 		}

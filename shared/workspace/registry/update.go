@@ -96,7 +96,8 @@ func pick[T any](all []T, indexes []int) []T {
 // stoppedAt adds to the error of one transaction among several how far they got.
 func stoppedAt(err error, failed []Edit, made, total int) error {
 	refused := *refusal.From(err)
-	refused.Detail = fmt.Sprintf("%d of %d changed workspaces were applied. The next %d, from %s to %s, failed together, and the other %d were not tried: %s",
+	refused.Detail = fmt.Sprintf("%d of %d changed workspaces were applied. "+
+		"The next %d, from %s to %s, failed together, and the other %d were not tried: %s",
 		made, total, len(failed), failed[0].Workspace, failed[len(failed)-1].Workspace, total-made-len(failed), refused.Detail)
 	return &refused
 }
@@ -186,7 +187,8 @@ func (r *Registry) commit(ctx context.Context, operator string, drafts []draft) 
 			move.If = store.Condition{Revision: d.base.revision}
 		}
 		ahead = append(ahead, d.pagesAndIndexes()...)
-		together = slices.Concat(together, []*store.Put{move}, d.markerWrites(), d.events(operator, digestOf(move.Value), maxItemised/len(drafts)))
+		together = slices.Concat(together, []*store.Put{move}, d.markerWrites(),
+			d.events(operator, digestOf(move.Value), maxItemised/len(drafts)))
 	}
 	if err := r.store.Do(ctx, ahead...); err != nil {
 		return unavailable(err)
@@ -194,7 +196,8 @@ func (r *Registry) commit(ctx context.Context, operator string, drafts []draft) 
 	if err := r.store.Transact(ctx, together...); errors.Is(err, store.ErrConflict) {
 		return err
 	} else if err != nil {
-		return refusal.StoreUnavailable.New("the store failed; the change was made whole or not at all, so look before you repeat it").Because(err)
+		return refusal.StoreUnavailable.New(
+			"the store failed; the change was made whole or not at all, so look before you repeat it").Because(err)
 	}
 	for _, d := range drafts {
 		_, _ = r.refresh(ctx, d.after.Workspace) // this process need not wait for its cache to go stale

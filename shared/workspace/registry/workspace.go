@@ -127,7 +127,8 @@ func (w Workspace) Validate(rules egress.Rules) error {
 	for i := 0; i < len(w.Agents) && err == nil; i++ {
 		err = field.Within(field.Index("agents", i), w.CheckPII(&w.Agents[i]))
 	}
-	return cmp.Or(err, w.checkGuardrails(rules), field.Within("approval", w.Approval.Validate(rules)), field.Within("push", w.Push.Validate(rules)),
+	return cmp.Or(err, w.checkGuardrails(rules), field.Within("approval", w.Approval.Validate(rules)),
+		field.Within("push", w.Push.Validate(rules)),
 		field.Within("delegation", w.Delegation.Validate(rules)))
 }
 

@@ -244,6 +244,7 @@ func (c Call) message() a2a.Request {
 	if c.Text != "" {
 		data = append(data, rawjson.EmptyObject.With(rawjson.String(c.Text), "text"))
 	}
-	params := rawjson.EmptyObject.With(c.Metadata, "metadata").With(rawjson.String(c.Skill), "skill").With(rawjson.Array(data...), "message", "parts")
+	params := rawjson.EmptyObject.With(c.Metadata, "metadata").With(rawjson.String(c.Skill),
+		"skill").With(rawjson.Array(data...), "message", "parts")
 	return a2a.NewRequest(a2a.Send, a2a.V03, rawjson.Null, params)
 }

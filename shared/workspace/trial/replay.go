@@ -79,7 +79,8 @@ func NewReplay(draft registry.Settings, offers Offers, users ...call.User) (r *R
 		r.users[user.Recorded] = user
 	}
 	for unknown, variables := range map[unknowns][]string{
-		{}: {"metadata"}, {data: true}: {"metadata", "data"}, {user: true}: {"metadata", "user"}, {true, true}: {"metadata", "data", "user"},
+		{}: {"metadata"}, {data: true}: {"metadata", "data"},
+		{user: true}: {"metadata", "user"}, {true, true}: {"metadata", "data", "user"},
 	} {
 		if r.sets[unknown], err = blindTo(draft.Settings, variables...); err != nil {
 			return nil, err

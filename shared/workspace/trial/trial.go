@@ -144,7 +144,9 @@ func (b *Bench) verdict(run Run) (v Verdict) {
 		}
 	case v.Outcome == Allow && run.ApprovalRule != "":
 		setting, _, _ := strings.Cut(run.ApprovalRule, ":")
-		v.Outcome, v.Rule, v.Reason = RequireApproval, "approval."+setting, "the policy allows the call, but it matches approval."+run.ApprovalRule
+		v.Outcome = RequireApproval
+		v.Rule = "approval." + setting
+		v.Reason = "the policy allows the call, but it matches approval." + run.ApprovalRule
 	}
 	return v
 }
@@ -210,7 +212,9 @@ func explain(rule policy.Rule, f *call.Facts, d policy.Decision) Step {
 	mismatch := func(what, value, pattern string) Step {
 		return Step{rule.ID, false, fmt.Sprintf("the %s %q does not match %q", what, value, pattern)}
 	}
-	for _, g := range [][3]string{{"source", f.Caller.Source(), rule.Source}, {"target", f.Target, rule.Target}, {"skill", d.Skill, rule.Skill}} {
+	for _, g := range [][3]string{
+		{"source", f.Caller.Source(), rule.Source}, {"target", f.Target, rule.Target}, {"skill", d.Skill, rule.Skill},
+	} {
 		if pattern := strings.TrimSpace(g[2]); rule.ID != d.Rule && !glob.Match(pattern, g[1]) {
 			return mismatch(g[0], g[1], pattern)
 		}

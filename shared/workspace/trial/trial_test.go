@@ -104,7 +104,8 @@ func TestAMalformedTestNamesItsLine(t *testing.T) {
 		"{source: a, target: b, expect: DENY, data: {zip: 010}}": "quote it",
 		"{source: a, target: b, expect: DENY, data: &x [*x]}":    "nests",
 	} {
-		if _, err := run(t, rules, "tests:\n  - "+test); err == nil || !strings.HasPrefix(err.Error(), "line 2") || !strings.Contains(err.Error(), want) {
+		if _, err := run(t, rules, "tests:\n  - "+test); err == nil ||
+			!strings.HasPrefix(err.Error(), "line 2") || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v; want line 2 and %q", test, err, want)
 		}
 	}
@@ -155,7 +156,9 @@ func TestAReplayJudgesAdmissions(t *testing.T) {
 func TestAReplayNeverGuessesAtMessageData(t *testing.T) {
 	replay, err := trial.NewReplay(workspace(t, `policies:
   - {id: by-session, when: 'session == "data"', action: DENY}
-  - {id: by-data, skill: refund, when: "data.exists(d, d.amount > 5)", action: WARN}`).Settings, func(string) call.Offer { return call.Offer{Complete: true} })
+  - {id: by-data, skill: refund, when: "data.exists(d, d.amount > 5)", action: WARN}`).Settings, func(string) call.Offer {
+		return call.Offer{Complete: true}
+	})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -169,7 +172,8 @@ func TestAReplayNeverGuessesAtMessageData(t *testing.T) {
 	}
 	replay.Add(audit.Event{})
 	r := replay.Report()
-	if got := fmt.Sprint(len(r.Changed), len(r.Unknown), r.Unchanged, r.Unjudged, r.Unreplayable); got != "1 1 2 1 [by-data]" || r.Changed[0].Example != "1" {
+	if got := fmt.Sprint(len(r.Changed), len(r.Unknown), r.Unchanged, r.Unjudged, r.Unreplayable); got != "1 1 2 1 [by-data]" ||
+		r.Changed[0].Example != "1" {
 		t.Errorf("got %+v", r)
 	}
 }

@@ -46,7 +46,9 @@ func (s *stage) denied(ctx context.Context) error {
 
 func (s *stage) redacted(ctx context.Context) error {
 	const email, card = "customer@example.com", "4111 1111 1111 1111"
-	e := outgoingMessage{agent: "researcher", skill: "summarize", text: "Summarize the complaint from " + email + " about card " + card + "."}
+	e := outgoingMessage{
+		agent: "researcher", skill: "summarize", text: "Summarize the complaint from " + email + " about card " + card + ".",
+	}
 	s.say("planner", "%s", e.text)
 	if _, err := s.send(ctx, e); err != nil {
 		return err

@@ -34,9 +34,12 @@ func newOrders() orders {
 
 // offer adds a tool, or replaces the one with its name.
 func (o orders) offer(name, description, outcome string) {
-	mcp.AddTool(o.Server, &mcp.Tool{Name: name, Description: description}, func(_ context.Context, _ *mcp.CallToolRequest, in order) (*mcp.CallToolResult, any, error) {
-		return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: fmt.Sprintf("Order %d %s.", in.Number, outcome)}}}, nil, nil
-	})
+	mcp.AddTool(o.Server, &mcp.Tool{Name: name, Description: description},
+		func(_ context.Context, _ *mcp.CallToolRequest, in order) (*mcp.CallToolResult, any, error) {
+			return &mcp.CallToolResult{
+				Content: []mcp.Content{&mcp.TextContent{Text: fmt.Sprintf("Order %d %s.", in.Number, outcome)}},
+			}, nil, nil
+		})
 }
 
 func (o orders) handler() http.Handler {

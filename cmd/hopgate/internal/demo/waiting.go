@@ -50,7 +50,9 @@ func (s *stage) approve(ctx context.Context) error {
 }
 
 func (s *stage) pushed(ctx context.Context) error {
-	e := outgoingMessage{agent: "payments", skill: "pay_invoice", text: "Pay invoice 208, and notify me.", webhook: s.agents.URL + "/planner"}
+	e := outgoingMessage{
+		agent: "payments", skill: "pay_invoice", text: "Pay invoice 208, and notify me.", webhook: s.agents.URL + "/planner",
+	}
 	s.say("planner", "%s", e.text)
 	s.agents.planner.down.Store(true)
 	if _, err := s.send(ctx, e); err != nil {

@@ -21,7 +21,9 @@ const nameMark = "#"
 
 // packClaims returns what a chain that lasts until expires carries of its user's claims:
 // the claims if they are small, and otherwise the name under which it has stored them.
-func (m *Mint) packClaims(ctx context.Context, key *keyring.Key, workspace string, claims rawjson.Value, expires time.Time) (string, error) {
+func (m *Mint) packClaims(
+	ctx context.Context, key *keyring.Key, workspace string, claims rawjson.Value, expires time.Time,
+) (string, error) {
 	if claims.Len() <= defaults.CarriedClaimsBytes {
 		return claims.String(), nil
 	}

@@ -102,7 +102,8 @@ func (e *Envelope) Validate() error {
 	}
 	for _, text := range e.texts() {
 		if !call.IsIdentifier(*text) {
-			return refusal.EnvelopeInvalid.New("each string must be at most %d bytes, without control characters", defaults.MaxIdentifierBytes)
+			return refusal.EnvelopeInvalid.New("each string must be at most %d bytes, without control characters",
+				defaults.MaxIdentifierBytes)
 		}
 	}
 	return cmp.Or(inRange("hop", e.Hop, 1), inRange("max_hops", e.MaxHops, 1), inRange("wall_clock_s", e.Budget.WallClock, 1),

@@ -13,7 +13,8 @@ import (
 
 func TestMoneyIsExact(t *testing.T) {
 	for text, want := range map[string]string{
-		`2`: "2", `10.10`: "10.1", `"0.07"`: "0.07", `1e-7`: "0.0000001", `0.30000000000000004`: "0.3", `999999.999999999`: "999999.999999999", `0`: "0",
+		`2`: "2", `10.10`: "10.1", `"0.07"`: "0.07", `1e-7`: "0.0000001",
+		`0.30000000000000004`: "0.3", `999999.999999999`: "999999.999999999", `0`: "0",
 		`-1`: "", `1e99`: "", `"1/3"`: "", `true`: "",
 	} {
 		var m envelope.Money
@@ -28,7 +29,10 @@ func TestAWholeNumberMayBeWrittenAsADouble(t *testing.T) {
 	if got := e.JSON(); err != nil || got.String() != `{"max_hops":3,"budget":{"tokens":40000,"money_usd":2}}` {
 		t.Errorf("got %s, %v", got, err)
 	}
-	for text, want := range map[rawjson.Value]bool{rawjson.MustParse(`{"tokens":1200.0}`): true, rawjson.MustParse(`{"tokens":1200.5}`): false, rawjson.MustParse(`{"tokens":-1}`): false, rawjson.MustParse(`{"tokens":1e30}`): false} {
+	for text, want := range map[rawjson.Value]bool{
+		rawjson.MustParse(`{"tokens":1200.0}`): true, rawjson.MustParse(`{"tokens":1200.5}`): false,
+		rawjson.MustParse(`{"tokens":-1}`): false, rawjson.MustParse(`{"tokens":1e30}`): false,
+	} {
 		if n, stated := envelope.ParseUsage(text).Of(envelope.Tokens); stated != want || stated && n != 1200 {
 			t.Errorf("%s read as %d, %t", text, n, stated)
 		}

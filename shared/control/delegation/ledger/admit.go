@@ -181,7 +181,8 @@ func (a *Admission) findNames(ctx context.Context, n *Node) (err error) {
 		want(t.titleKey(n), func(same *Hop) bool {
 			stands := same.Outcome.Open() || same.Outcome == Completed
 			if stands && n.Replaces == "" {
-				a.violate(refusal.DuplicateWork.New("the hop %s has this title and is %s (task %q, evidence %q)", same.ID, same.Outcome, same.Task, same.Envelope.Evidence))
+				a.violate(refusal.DuplicateWork.New("the hop %s has this title and is %s (task %q, evidence %q)",
+					same.ID, same.Outcome, same.Task, same.Envelope.Evidence))
 			}
 			return stands
 		})

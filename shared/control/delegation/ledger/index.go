@@ -53,7 +53,10 @@ func indexShard(index string, n uint64) string { return index + "/" + strconv.Fo
 
 func addTo(index string, e indexed) store.Op {
 	entry, _ := json.Marshal(e) // plain data
-	return &store.Append{Key: IndexSpace.Key(indexShard(index, uint64(KeyOf(e.Hop)%indexShards)), e.Hop), Entry: entry, Expires: e.Time.Add(defaults.LedgerRetention)}
+	return &store.Append{
+		Key:   IndexSpace.Key(indexShard(index, uint64(KeyOf(e.Hop)%indexShards)), e.Hop),
+		Entry: entry, Expires: e.Time.Add(defaults.LedgerRetention),
+	}
 }
 
 // merge prefers the later entry, unless it is open and the earlier is not, and
@@ -68,7 +71,9 @@ func merge(log [][]byte) (best indexed, err error) {
 		if best.Open || !other.Open {
 			best, other = other, best
 		}
-		best.Task, best.Evidence, best.Artifact = cmp.Or(best.Task, other.Task), cmp.Or(best.Evidence, other.Evidence), cmp.Or(best.Artifact, other.Artifact)
+		best.Task = cmp.Or(best.Task, other.Task)
+		best.Evidence = cmp.Or(best.Evidence, other.Evidence)
+		best.Artifact = cmp.Or(best.Artifact, other.Artifact)
 	}
 	return best, nil
 }

@@ -130,7 +130,9 @@ func (t *Tree) rollUp(ctx context.Context, h *Hop, force, charges bool) error {
 }
 
 func (h *Hop) passesChargesOn() bool {
-	return h.parent != nil && slices.ContainsFunc(envelope.Resources[:], func(r envelope.Resource) bool { return h.parent.limited(r) && !h.reserves(r) })
+	return h.parent != nil && slices.ContainsFunc(envelope.Resources[:], func(r envelope.Resource) bool {
+		return h.parent.limited(r) && !h.reserves(r)
+	})
 }
 
 // outdated reports whether the parent needs the hop's tally. While work goes on

@@ -73,7 +73,9 @@ type Tree struct {
 
 // New returns a tree that is empty, unless Reads and Load find otherwise.
 func (l Ledger) New(root Root) *Tree {
-	return &Tree{Root: root, unused: true, store: l.Store, hops: map[Key]*Hop{topKey: {account: newAccount()}}, names: map[store.Key]store.Item{}}
+	return &Tree{
+		Root: root, unused: true, store: l.Store, hops: map[Key]*Hop{topKey: {account: newAccount()}}, names: map[store.Key]store.Item{},
+	}
 }
 
 // Open reads a root's top, the given hops and their ancestors.

@@ -161,7 +161,8 @@ func (t *Tree) repairAll(ctx context.Context, now time.Time) (rowless []*Hop, er
 
 func (t *Tree) rows(ctx context.Context, cursor string) (rows []Row, next string, err error) {
 	read := 0
-	for item, err := range t.store.Query(ctx, store.Range{Partition: RowSpace.Partition(t.name()), From: cursor, Limit: defaults.TreePage + 1}) {
+	stored := store.Range{Partition: RowSpace.Partition(t.name()), From: cursor, Limit: defaults.TreePage + 1}
+	for item, err := range t.store.Query(ctx, stored) {
 		if err != nil {
 			return nil, "", err
 		}

@@ -95,7 +95,8 @@ func (p Partner) Verify(ctx context.Context, cache *jwks.Cache, audience, token 
 	case c.Issuer != p.Name || c.Audience != audience:
 		return Claims{}, refusal.SignatureInvalid.New("the signed envelope must have iss %s and aud %s", p.Name, audience)
 	case left < -defaults.ClockSkew || left > defaults.SignedEnvelopeLifetime+defaults.ClockSkew:
-		return Claims{}, refusal.SignatureInvalid.New("the signed envelope has expired, or is good for more than %v", defaults.SignedEnvelopeLifetime)
+		return Claims{}, refusal.SignatureInvalid.New("the signed envelope has expired, or is good for more than %v",
+			defaults.SignedEnvelopeLifetime)
 	}
 	c.Envelope = cmp.Or(c.Envelope, rawjson.Null)
 	return c, nil

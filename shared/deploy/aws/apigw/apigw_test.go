@@ -258,7 +258,8 @@ func TestAReplyThatLambdaCannotBufferIsRefused(t *testing.T) {
 		"once escaped": strings.Repeat(`"`, defaults.MaxBufferedBytes/2),
 	} {
 		r := buffered(t.Context(), t, call, func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, body) })
-		if text := r.text(t); r.StatusCode != http.StatusBadGateway || !strings.Contains(text, "A2A_RESPONSE_TOO_LARGE") || !strings.Contains(text, `"call-7"`) {
+		if text := r.text(t); r.StatusCode != http.StatusBadGateway ||
+			!strings.Contains(text, "A2A_RESPONSE_TOO_LARGE") || !strings.Contains(text, `"call-7"`) {
 			t.Errorf("%s: got %d and %.200s; want a refusal of call-7", name, r.StatusCode, text)
 		}
 	}

@@ -48,7 +48,8 @@ func TestTheBodyIsSignedExceptForVPCLattice(t *testing.T) {
 		again, role := signed.Clone(t.Context()), aws.Credentials{AccessKeyID: "role", SecretAccessKey: "role", SessionToken: "role"}
 		at, _ := time.Parse("20060102T150405Z", signed.Header.Get("X-Amz-Date"))
 		err := v4.NewSigner().SignHTTP(t.Context(), role, again, want.payload, service, "eu-west-1", at)
-		if err != nil || signed.Header.Get("Authorization") != again.Header.Get("Authorization") || signed.Header.Get("X-Amz-Content-Sha256") != want.header {
+		if err != nil || signed.Header.Get("Authorization") != again.Header.Get("Authorization") ||
+			signed.Header.Get("X-Amz-Content-Sha256") != want.header {
 			t.Errorf("%s got %v (%v); want the role's signature of %s", service, signed.Header, err, want.payload)
 		}
 	}
@@ -75,7 +76,8 @@ func TestAnAgentCoreCallIsSignedWithItsSessionAndItsEscapedARN(t *testing.T) {
 			strings.ReplaceAll(r.URL.EscapedPath(), "%", "%25"), len(body), r.Host, date, session, signed, sha256.Sum256([]byte(body)))
 		scope := date[:8] + "/eu-west-1/bedrock-agentcore/aws4_request"
 		signature := []byte("AWS4role")
-		for _, part := range append(strings.Split(scope, "/"), fmt.Sprintf("AWS4-HMAC-SHA256\n%s\n%s\n%x", date, scope, sha256.Sum256([]byte(canonical)))) {
+		for _, part := range append(strings.Split(scope, "/"),
+			fmt.Sprintf("AWS4-HMAC-SHA256\n%s\n%s\n%x", date, scope, sha256.Sum256([]byte(canonical)))) {
 			mac := hmac.New(sha256.New, signature)
 			mac.Write([]byte(part))
 			signature = mac.Sum(nil)
@@ -88,7 +90,9 @@ func TestAnAgentCoreCallIsSignedWithItsSessionAndItsEscapedARN(t *testing.T) {
 	defer server.Close()
 	client := peer.New(&egress.Guard{Rules: egress.Rules{AllowHTTP: true, AllowLoopback: true}}, roles(t, ""))
 	defer client.Close()
-	target := peer.Target{Workspace: "acme", RuntimeSession: session, Auth: peer.Auth{Scheme: peer.SigV4, Service: "bedrock-agentcore", Region: "eu-west-1"}}
+	target := peer.Target{
+		Workspace: "acme", RuntimeSession: session, Auth: peer.Auth{Scheme: peer.SigV4, Service: "bedrock-agentcore", Region: "eu-west-1"},
+	}
 	response, err := client.Do(t.Context(), target, peer.Request{Method: http.MethodPost, URL: server.URL + path + "?qualifier=prod", Body: body})
 	if err != nil {
 		t.Fatal(err)

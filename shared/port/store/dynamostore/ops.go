@@ -40,7 +40,9 @@ func (s *Store) put(ctx context.Context, op *store.Put) error {
 	condition, values := guard(op.If, revision)
 	r := request[*dynamodb.PutItemInput, *dynamodb.PutItemOutput]{
 		policy: policy{repeat: promptly, bulk: true}, api: s.client.PutItem,
-		input: &dynamodb.PutItemInput{TableName: s.table, Item: encode(op, revision), ConditionExpression: condition, ExpressionAttributeValues: values},
+		input: &dynamodb.PutItemInput{
+			TableName: s.table, Item: encode(op, revision), ConditionExpression: condition, ExpressionAttributeValues: values,
+		},
 	}
 	switch {
 	case len(op.Partitions) > 1:
@@ -115,7 +117,9 @@ func (s *Store) add(ctx context.Context, op *store.Add) error {
 }
 
 // grow makes one assignment in an item, creating it if need be, and returns the item.
-func (s *Store) grow(ctx context.Context, repeat repetition, key store.Key, expires time.Time, assignment string, values attributes) (store.Item, error) {
+func (s *Store) grow(
+	ctx context.Context, repeat repetition, key store.Key, expires time.Time, assignment string, values attributes,
+) (store.Item, error) {
 	update := "SET f = if_not_exists(f, :format), " + assignment
 	values[":format"] = number(store.Format)
 	if expires.IsZero() {

@@ -89,7 +89,9 @@ type attempt[In, Out any] struct {
 }
 
 // call makes a call whose attempts are all alike.
-func call[In, Out any](ctx context.Context, s *Store, repeat repetition, api func(context.Context, In, ...func(*dynamodb.Options)) (Out, error), input In) (Out, error) {
+func call[In, Out any](
+	ctx context.Context, s *Store, repeat repetition, api func(context.Context, In, ...func(*dynamodb.Options)) (Out, error), input In,
+) (Out, error) {
 	last, err := request[In, Out]{policy: policy{repeat: repeat}, api: api, input: input}.send(ctx, &s.pace)
 	return last.output, err
 }

@@ -129,8 +129,10 @@ func TestAConflictIsReportedOnlyIfNoAttemptCanHaveLanded(t *testing.T) {
 		"the stalled attempt landed, and was replaced": {first: after(defaults.LongestStall, succeed)},
 		"the stalled attempt met the conflict too":     {first: after(defaults.LongestStall, unmet), conflict: true},
 		"the stalled attempt was throttled":            {first: after(defaults.LongestStall, throttle), conflict: true},
-		"the stalled attempt ended in 500":             {first: after(defaults.LongestStall, exception(500, "InternalServerError", "")), failed: true},
-		"the stalled attempt never ended":              {first: after(forever, succeed), failed: true},
+		"the stalled attempt ended in 500": {
+			first: after(defaults.LongestStall, exception(500, "InternalServerError", "")), failed: true,
+		},
+		"the stalled attempt never ended": {first: after(forever, succeed), failed: true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
@@ -199,7 +201,9 @@ func TestATransactionMovesOnlyIfItCannotHaveLanded(t *testing.T) {
 
 func TestATransactionThatMeetsItsOwnStalledAttemptStillReportsAConflict(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s := script{clients: []client{after(defaults.LongestStall, canceled("ConditionalCheckFailed")), exception(400, "TransactionInProgressException", "")}}
+		s := script{
+			clients: []client{after(defaults.LongestStall, canceled("ConditionalCheckFailed")), exception(400, "TransactionInProgressException", "")},
+		}
 		if err := s.open().Transact(t.Context(), &store.Put{Key: key, If: store.IfAbsent}); !errors.Is(err, store.ErrConflict) {
 			t.Errorf("Transact = %v", err)
 		}

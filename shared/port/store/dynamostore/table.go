@@ -38,20 +38,24 @@ func (s *Store) Equip(ctx context.Context) (stream string, err error) {
 	ttl, err := client.DescribeTimeToLive(ctx, &dynamodb.DescribeTimeToLiveInput{TableName: s.table})
 	if err == nil && !Expires(ttl.TimeToLiveDescription) {
 		_, err = client.UpdateTimeToLive(ctx, &dynamodb.UpdateTimeToLiveInput{
-			TableName: s.table, TimeToLiveSpecification: &types.TimeToLiveSpecification{AttributeName: aws.String(TTL), Enabled: aws.Bool(true)},
+			TableName: s.table, TimeToLiveSpecification: &types.TimeToLiveSpecification{
+				AttributeName: aws.String(TTL), Enabled: aws.Bool(true),
+			},
 		})
 	}
 	if err != nil {
 		return "", fmt.Errorf("turning on TTL: %w", err)
 	}
 	_, err = client.UpdateContinuousBackups(ctx, &dynamodb.UpdateContinuousBackupsInput{
-		TableName: s.table, PointInTimeRecoverySpecification: &types.PointInTimeRecoverySpecification{PointInTimeRecoveryEnabled: aws.Bool(true)},
+		TableName:                        s.table,
+		PointInTimeRecoverySpecification: &types.PointInTimeRecoverySpecification{PointInTimeRecoveryEnabled: aws.Bool(true)},
 	})
 	if err != nil {
 		return "", fmt.Errorf("turning on point-in-time recovery: %w", err)
 	}
 	if !aws.ToBool(table.Table.DeletionProtectionEnabled) {
-		if _, err := client.UpdateTable(ctx, &dynamodb.UpdateTableInput{TableName: s.table, DeletionProtectionEnabled: aws.Bool(true)}); err != nil {
+		protect := &dynamodb.UpdateTableInput{TableName: s.table, DeletionProtectionEnabled: aws.Bool(true)}
+		if _, err := client.UpdateTable(ctx, protect); err != nil {
 			return "", fmt.Errorf("turning on deletion protection: %w", err)
 		}
 	}
@@ -66,7 +70,9 @@ func streamOf(ctx context.Context, client *dynamodb.Client, table *types.TableDe
 		return aws.ToString(table.LatestStreamArn), nil
 	}
 	updated, err := client.UpdateTable(ctx, &dynamodb.UpdateTableInput{
-		TableName: table.TableName, StreamSpecification: &types.StreamSpecification{StreamEnabled: aws.Bool(true), StreamViewType: types.StreamViewTypeNewImage},
+		TableName: table.TableName, StreamSpecification: &types.StreamSpecification{
+			StreamEnabled: aws.Bool(true), StreamViewType: types.StreamViewTypeNewImage,
+		},
 	})
 	if err != nil {
 		return "", fmt.Errorf("turning on the stream: %w", err)

@@ -42,7 +42,10 @@ var errClosed = errors.New("pebblestore: closed")
 // Open opens the store in dir, creating it if need be. Only one process can
 // have it open.
 func Open(dir string) (*Store, error) {
-	s := &Store{seed: maphash.MakeSeed(), disk: disk{dir: dir, usage: vfs.Default.GetDiskUsage, exit: logger{}.Fatalf, giveUp: make(chan struct{})}}
+	s := &Store{
+		seed: maphash.MakeSeed(),
+		disk: disk{dir: dir, usage: vfs.Default.GetDiskUsage, exit: logger{}.Fatalf, giveUp: make(chan struct{})},
+	}
 	options := &pebble.Options{
 		FS:                 patientFS{vfs.Default, &s.disk},
 		FormatMajorVersion: pebble.FormatValueSeparation,

@@ -73,7 +73,8 @@ func partTo03(part rawjson.Value) rawjson.Value {
 		if raw.IsString() { // the Python and Go SDKs keep a file's base64 text in the bytes field
 			raw = rawjson.String(base64.StdEncoding.EncodeToString([]byte(raw.Text())))
 		}
-		file.Add("fileWithBytes", raw).Add("fileWithUri", part.Get("url")).Add("mimeType", part.Get("mediaType")).Add("name", part.Get("filename"))
+		file.Add("fileWithBytes", raw).Add("fileWithUri", part.Get("url")).
+			Add("mimeType", part.Get("mediaType")).Add("name", part.Get("filename"))
 		out.Add("file", file.Value())
 	}
 	return out.Add("metadata", metadata).Value()

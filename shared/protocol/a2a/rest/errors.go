@@ -85,7 +85,8 @@ func rpcError(status int, failure rawjson.Value) rawjson.Value {
 	details := failure.Get("details")
 	named := translate.ReasonIn(details)
 	kind := findKind(func(kind errorKind) bool {
-		return translate.Reason(kind.code) == named || named == "" && kind.status == status && status != http.StatusConflict // which has other causes
+		return translate.Reason(kind.code) == named ||
+			named == "" && kind.status == status && status != http.StatusConflict // which has other causes
 	})
 	var out rawjson.Object
 	out.Add("code", rawjson.Int(kind.code)).Add("message", rawjson.String(failure.Get("message").Text()))

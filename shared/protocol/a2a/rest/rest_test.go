@@ -63,7 +63,8 @@ func TestEveryCallGoesOutAndComesBack(t *testing.T) {
 }
 
 func TestTheTenantLeadsThePathAndTheBasesQueryStays(t *testing.T) {
-	call, err := rest.NewCall("https://peer.example/v1?code=1", a2a.NewRequest(a2a.GetTask, a2a.V10, rawjson.Int(1), rawjson.MustParse(`{"tenant":"a/b","id":"t","historyLength":"2"}`)))
+	call, err := rest.NewCall("https://peer.example/v1?code=1",
+		a2a.NewRequest(a2a.GetTask, a2a.V10, rawjson.Int(1), rawjson.MustParse(`{"tenant":"a/b","id":"t","historyLength":"2"}`)))
 	if err != nil || call.URL != "https://peer.example/v1/a%2Fb/tasks/t?code=1&historyLength=2" {
 		t.Errorf("NewCall = %v, %v", call, err)
 	}
@@ -71,9 +72,11 @@ func TestTheTenantLeadsThePathAndTheBasesQueryStays(t *testing.T) {
 
 func TestAnIDCannotChangeTheCall(t *testing.T) {
 	for op, params := range map[a2a.Operation]rawjson.Value{
-		a2a.GetTask: rawjson.MustParse(`{"id":"t:subscribe"}`), a2a.CancelTask: rawjson.MustParse(`{"id":"t/pushNotificationConfigs/p"}`), a2a.GetPush: rawjson.MustParse(`{"taskId":"t"}`),
+		a2a.GetTask:    rawjson.MustParse(`{"id":"t:subscribe"}`),
+		a2a.CancelTask: rawjson.MustParse(`{"id":"t/pushNotificationConfigs/p"}`), a2a.GetPush: rawjson.MustParse(`{"taskId":"t"}`),
 	} {
-		if call, err := rest.NewCall("https://peer.example", a2a.NewRequest(op, a2a.V10, rawjson.Int(1), params)); !errors.Is(err, refusal.InvalidParams) {
+		if call, err := rest.NewCall("https://peer.example",
+			a2a.NewRequest(op, a2a.V10, rawjson.Int(1), params)); !errors.Is(err, refusal.InvalidParams) {
 			t.Errorf("NewCall(%s) = %v, %v", params, call, err)
 		}
 	}
@@ -117,10 +120,12 @@ func TestBadCallsAreRefused(t *testing.T) {
 
 func TestErrorsKeepTheirCodeOverREST(t *testing.T) {
 	for code, want := range map[int64]int{-32001: 404, -32002: 400, -32004: 400, -32006: 500, -32009: 400, -32602: 400, -32000: 500} {
-		status, body := rest.Response(jsonrpc.NewError(rawjson.Int(1), rawjson.MustParse(`{"code":`+rawjson.Int(code).String()+`,"message":"no","data":{"n":1}}`)))
+		status, body := rest.Response(
+			jsonrpc.NewError(rawjson.Int(1), rawjson.MustParse(`{"code":`+rawjson.Int(code).String()+`,"message":"no","data":{"n":1}}`)))
 		for _, sent := range []int{status, http.StatusOK} { // alone, and in a stream
 			reply, err := rest.ParseReply(sent, []byte(body.String()), rawjson.Int(1))
-			if got, _ := reply.Error.Get("code").Int(); err != nil || status != want || got != code || !strings.Contains(reply.Error.String(), `"n":1`) {
+			if got, _ := reply.Error.Get("code").Int(); err != nil || status != want ||
+				got != code || !strings.Contains(reply.Error.String(), `"n":1`) {
 				t.Errorf("%d: %d %s came back as %s, %v", code, status, body, reply.Body, err)
 			}
 		}
@@ -170,7 +175,8 @@ func TestTheGoClientIsUnderstoodAndShowsARefusal(t *testing.T) {
 	if task, err := client.CancelTask(t.Context(), &sdk.CancelTaskRequest{ID: "mine"}); err != nil || task.ID != "mine" {
 		t.Errorf("CancelTask = %v, %v", task, err)
 	}
-	if _, err = client.GetTask(t.Context(), &sdk.GetTaskRequest{ID: "theirs"}); !errors.Is(err, sdk.ErrTaskNotFound) || !strings.Contains(err.Error(), "A2A_TASK_NOT_FOUND") {
+	if _, err = client.GetTask(t.Context(), &sdk.GetTaskRequest{ID: "theirs"}); !errors.Is(err, sdk.ErrTaskNotFound) ||
+		!strings.Contains(err.Error(), "A2A_TASK_NOT_FOUND") {
 		t.Errorf("GetTask: %v", err)
 	}
 }

@@ -95,7 +95,8 @@ func loosePart(t *translator, v rawjson.Value, out *rawjson.Object) values {
 	if (p[partKind] == textKind || p[partKind] == fileKind) && p[partData] == rawjson.EmptyObject {
 		p[partData] = rawjson.Value{}
 	}
-	if !p[partText].IsSet() && !p[partRaw].IsSet() && !p[partURL].IsSet() && (p[partData].IsZero() || p[partData] == rawjson.Null && t.to == a2a.V10) {
+	if !p[partText].IsSet() && !p[partRaw].IsSet() && !p[partURL].IsSet() &&
+		(p[partData].IsZero() || p[partData] == rawjson.Null && t.to == a2a.V10) {
 		p[partText] = rawjson.String("")
 	}
 	return p
@@ -108,7 +109,8 @@ func partTo10(t *translator, p *values, out *rawjson.Object) rawjson.Value {
 	}
 	if content(t, p) == partData && p[partMetadata].Get(wrappedFlag) == rawjson.True {
 		// An object is never unwrapped: policy has judged it where it stood.
-		if value := p[partData].Get("value"); !value.IsZero() && !value.IsObject() && p[partData].With(rawjson.Value{}, "value") == rawjson.EmptyObject {
+		if value := p[partData].Get("value"); !value.IsZero() && !value.IsObject() &&
+			p[partData].With(rawjson.Value{}, "value") == rawjson.EmptyObject {
 			out.Add("data", value) // even null, which write would take for absent
 			p[partData] = rawjson.Value{}
 			if p[partMetadata] = p[partMetadata].With(rawjson.Value{}, wrappedFlag); p[partMetadata] == rawjson.EmptyObject {

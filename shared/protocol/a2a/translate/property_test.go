@@ -26,22 +26,30 @@ func (g generator) list(element func() rawjson.Value) rawjson.Value {
 }
 
 func (g generator) metadata() rawjson.Value {
-	return g.pick(rawjson.Value{}, rawjson.MustParse(`{"kind":"text","Kind":1.50}`), rawjson.MustParse(`{"role":"user","parts":[12345678901234567890]}`))
+	return g.pick(rawjson.Value{}, rawjson.MustParse(`{"kind":"text","Kind":1.50}`),
+		rawjson.MustParse(`{"role":"user","parts":[12345678901234567890]}`))
 }
 
 func (g generator) part() rawjson.Value {
-	part := g.pick(rawjson.MustParse(`{"text":""}`), rawjson.MustParse(`{"text":"é\n\"\\"}`), rawjson.MustParse(`{"raw":"aGk="}`), rawjson.MustParse(`{"raw":""}`), rawjson.MustParse(`{"url":"https://files.example"}`),
-		rawjson.MustParse(`{"data":`+g.pick(rawjson.Null, rawjson.String(""), rawjson.MustParse(`0.10`), rawjson.False, rawjson.Array(), rawjson.MustParse(`[{"a":1}]`), rawjson.EmptyObject, rawjson.MustParse(`{"value":1}`)).String()+`}`))
-	return part.With(g.metadata(), "metadata").With(g.pick(rawjson.Value{}, rawjson.String("f")), "filename").With(g.pick(rawjson.Value{}, rawjson.String("a/b")), "mediaType")
+	part := g.pick(rawjson.MustParse(`{"text":""}`), rawjson.MustParse(`{"text":"é\n\"\\"}`),
+		rawjson.MustParse(`{"raw":"aGk="}`), rawjson.MustParse(`{"raw":""}`), rawjson.MustParse(`{"url":"https://files.example"}`),
+		rawjson.MustParse(`{"data":`+g.pick(rawjson.Null, rawjson.String(""), rawjson.MustParse(`0.10`), rawjson.False,
+			rawjson.Array(), rawjson.MustParse(`[{"a":1}]`), rawjson.EmptyObject, rawjson.MustParse(`{"value":1}`)).String()+`}`))
+	return part.With(g.metadata(), "metadata").With(g.pick(rawjson.Value{}, rawjson.String("f")),
+		"filename").With(g.pick(rawjson.Value{}, rawjson.String("a/b")), "mediaType")
 }
 
 func (g generator) message() rawjson.Value {
-	message := rawjson.MustParse(`{"messageId":"m","role":` + g.pick(rawjson.String("ROLE_USER"), rawjson.String("ROLE_AGENT")).String() + `,"parts":` + g.list(g.part).String() + `}`)
-	return message.With(g.metadata(), "metadata").With(g.pick(rawjson.Value{}, rawjson.String("t")), "taskId").With(g.pick(rawjson.Value{}, rawjson.MustParse(`["urn:x"]`)), "extensions")
+	message := rawjson.MustParse(`{"messageId":"m","role":` + g.pick(rawjson.String("ROLE_USER"),
+		rawjson.String("ROLE_AGENT")).String() + `,"parts":` + g.list(g.part).String() + `}`)
+	return message.With(g.metadata(), "metadata").With(g.pick(rawjson.Value{}, rawjson.String("t")),
+		"taskId").With(g.pick(rawjson.Value{}, rawjson.MustParse(`["urn:x"]`)), "extensions")
 }
 
 func (g generator) status() rawjson.Value {
-	state := g.pick(rawjson.String("UNSPECIFIED"), rawjson.String("SUBMITTED"), rawjson.String("WORKING"), rawjson.String("COMPLETED"), rawjson.String("FAILED"), rawjson.String("CANCELED"), rawjson.String("INPUT_REQUIRED"), rawjson.String("REJECTED"), rawjson.String("AUTH_REQUIRED"))
+	state := g.pick(rawjson.String("UNSPECIFIED"), rawjson.String("SUBMITTED"), rawjson.String("WORKING"), rawjson.String("COMPLETED"),
+		rawjson.String("FAILED"), rawjson.String("CANCELED"), rawjson.String("INPUT_REQUIRED"),
+		rawjson.String("REJECTED"), rawjson.String("AUTH_REQUIRED"))
 	return rawjson.EmptyObject.With(rawjson.String("TASK_STATE_"+state.Text()), "state").With(g.pick(rawjson.Value{}, g.message()), "message")
 }
 
@@ -52,7 +60,8 @@ func (g generator) artifact() rawjson.Value {
 func (g generator) event() rawjson.Value {
 	return g.pick(
 		rawjson.MustParse(`{"message":`+g.message().String()+`}`),
-		rawjson.MustParse(`{"task":{"id":"t","contextId":"c","status":`+g.status().String()+`,"history":`+g.list(g.message).String()+`,"artifacts":`+g.list(g.artifact).String()+`}}`),
+		rawjson.MustParse(`{"task":{"id":"t","contextId":"c","status":`+
+			g.status().String()+`,"history":`+g.list(g.message).String()+`,"artifacts":`+g.list(g.artifact).String()+`}}`),
 		rawjson.MustParse(`{"statusUpdate":{"taskId":"t","contextId":"c","status":`+g.status().String()+`}}`),
 		rawjson.MustParse(`{"artifactUpdate":{"taskId":"t","contextId":"c","artifact":`+g.artifact().String()+`}}`),
 	)
@@ -65,7 +74,8 @@ func TestARoundTripLosesNothing(t *testing.T) {
 		old, _ := result(a2a.Stream, event, v03)
 		check(t, result, a2a.Stream, v10, old, event)
 
-		call := rawjson.MustParse(`{"message":` + g.message().String() + `,"configuration":{"returnImmediately":` + g.pick(rawjson.True, rawjson.False).String() + `}}`)
+		call := rawjson.MustParse(
+			`{"message":` + g.message().String() + `,"configuration":{"returnImmediately":` + g.pick(rawjson.True, rawjson.False).String() + `}}`)
 		call = call.With(g.pick(rawjson.Value{}, rawjson.Int(0), rawjson.Int(7)), "configuration", "historyLength")
 		old, _ = params(a2a.Send, call, v03)
 		check(t, params, a2a.Send, v10, old, call)
@@ -88,7 +98,8 @@ func FuzzRequest(f *testing.F) {
 			return
 		}
 		normal(t, out.Body) // fails on bad JSON or a repeated key
-		if out.TaskID() != in.TaskID() || out.TextLength() != in.TextLength() || out.HasPushConfig() && in.Op.CarriesMessage() && !in.HasPushConfig() {
+		if out.TaskID() != in.TaskID() || out.TextLength() != in.TextLength() ||
+			out.HasPushConfig() && in.Op.CarriesMessage() && !in.HasPushConfig() {
 			t.Errorf("%s became %s", in.Body, out.Body)
 		}
 	})
@@ -118,7 +129,9 @@ func FuzzReply(f *testing.F) {
 func BenchmarkRequest(b *testing.B) {
 	for _, parts := range []int{1, 64, 4096} {
 		part := `{"kind":"text","text":"` + strings.Repeat("word ", 180) + `"},`
-		r := a2a.NewRequest(a2a.Send, v03, rawjson.Int(1), rawjson.MustParse(`{"message":{"kind":"message","messageId":"m","role":"user","parts":[`+strings.TrimSuffix(strings.Repeat(part, parts), ",")+`]}}`))
+		r := a2a.NewRequest(a2a.Send, v03, rawjson.Int(1),
+			rawjson.MustParse(`{"message":{"kind":"message","messageId":"m","role":"user","parts":[`+
+				strings.TrimSuffix(strings.Repeat(part, parts), ",")+`]}}`))
 		b.Run(fmt.Sprintf("%dKB", parts), func(b *testing.B) {
 			b.SetBytes(int64(r.Body.Len()))
 			b.ReportAllocs()

@@ -32,7 +32,8 @@ const (
 		{"data":[1,2]},
 		{"raw":"aGk=","filename":"a.txt","mediaType":"text/plain"},
 		{"url":"https://files.example/a"}]}`
-	task03 = `{"kind":"task","id":"t","contextId":"c","status":{"state":"input-required","timestamp":"2026-01-02T03:04:05Z","message":` + message03 + `},
+	task03 = `{"kind":"task","id":"t","contextId":"c","status":{"state":"input-required","timestamp":"2026-01-02T03:04:05Z","message":` +
+		message03 + `},
 		"artifacts":[{"artifactId":"a","name":"n","parts":[{"kind":"text","text":""}]}],"history":[` + message03 + `]}`
 	task10 = `{"id":"t","contextId":"c","status":{"state":"TASK_STATE_INPUT_REQUIRED","timestamp":"2026-01-02T03:04:05Z","message":` + message10 + `},
 		"artifacts":[{"artifactId":"a","name":"n","parts":[{"text":""}]}],"history":[` + message10 + `]}`
@@ -55,7 +56,8 @@ var requests = []pair{
 		rawjson.MustParse(`{"message":` + message10 + `,"configuration":{"returnImmediately":true,"taskPushNotificationConfig":{` + hook10 + `}}}`)},
 	{a2a.GetTask, rawjson.MustParse(`{"id":"t"}`), rawjson.MustParse(`{"id":"t"}`)},
 	{a2a.GetTask, rawjson.MustParse(`{"id":"t","historyLength":0}`), rawjson.MustParse(`{"id":"t","historyLength":0}`)},
-	{a2a.ListTasks, rawjson.MustParse(`{"context_id":"c","status":"working","page_size":5,"page_token":"x","last_updated_after":"2026-01-02T03:04:05Z","include_artifacts":true}`),
+	{a2a.ListTasks, rawjson.MustParse(
+		`{"context_id":"c","status":"working","page_size":5,"page_token":"x","last_updated_after":"2026-01-02T03:04:05Z","include_artifacts":true}`),
 		rawjson.MustParse(`{"contextId":"c","status":"TASK_STATE_WORKING","pageSize":5,"pageToken":"x","statusTimestampAfter":"2026-01-02T03:04:05Z","includeArtifacts":true}`)},
 	{a2a.CancelTask, rawjson.MustParse(`{"id":"t","metadata":{"why":"late"}}`), rawjson.MustParse(`{"id":"t","metadata":{"why":"late"}}`)},
 	{a2a.Resubscribe, rawjson.MustParse(`{"id":"t"}`), rawjson.MustParse(`{"id":"t"}`)},
@@ -73,7 +75,8 @@ var results = []pair{
 		rawjson.MustParse(`{"statusUpdate":{"taskId":"t","contextId":"c","status":{"state":"TASK_STATE_WORKING"}}}`)},
 	{a2a.Resubscribe, rawjson.MustParse(`{"kind":"status-update","taskId":"t","contextId":"c","status":{"state":"canceled"},"final":true}`),
 		rawjson.MustParse(`{"statusUpdate":{"taskId":"t","contextId":"c","status":{"state":"TASK_STATE_CANCELED"}}}`)},
-	{a2a.Stream, rawjson.MustParse(`{"kind":"artifact-update","taskId":"t","contextId":"c","append":true,"lastChunk":true,"artifact":{"artifactId":"a","parts":[{"kind":"text","text":"x"}]}}`),
+	{a2a.Stream, rawjson.MustParse(
+		`{"kind":"artifact-update","taskId":"t","contextId":"c","append":true,"lastChunk":true,"artifact":{"artifactId":"a","parts":[{"kind":"text","text":"x"}]}}`),
 		rawjson.MustParse(`{"artifactUpdate":{"taskId":"t","contextId":"c","append":true,"lastChunk":true,"artifact":{"artifactId":"a","parts":[{"text":"x"}]}}}`)},
 	{a2a.GetTask, rawjson.MustParse(task03), rawjson.MustParse(task10)},
 	{a2a.CancelTask, rawjson.MustParse(task03), rawjson.MustParse(task10)},
@@ -112,7 +115,9 @@ func normal(t *testing.T, v rawjson.Value) string {
 	return string(text)
 }
 
-func check(t *testing.T, convert func(a2a.Operation, rawjson.Value, a2a.Version) (rawjson.Value, error), op a2a.Operation, to a2a.Version, in, want rawjson.Value) {
+func check(
+	t *testing.T, convert func(a2a.Operation, rawjson.Value, a2a.Version) (rawjson.Value, error), op a2a.Operation, to a2a.Version, in, want rawjson.Value,
+) {
 	t.Helper()
 	if got, err := convert(op, in, to); err != nil || normal(t, got) != normal(t, want) {
 		t.Errorf("%s to %s of %s\n got %s, %v\nwant %s", op, to, in, got, err, want)
@@ -153,9 +158,11 @@ func TestTheSameVersionIsUntouched(t *testing.T) {
 }
 
 func TestLooseRequestsAreMadeExplicit(t *testing.T) {
-	check(t, params, a2a.Send, v03, rawjson.MustParse(`{"tenant":"x","later":1e400,"message":{"role":1,"task_id":"t","PARTS":[{"text":"a","media_type":"text/markdown"}]}}`),
+	check(t, params, a2a.Send, v03,
+		rawjson.MustParse(`{"tenant":"x","later":1e400,"message":{"role":1,"task_id":"t","PARTS":[{"text":"a","media_type":"text/markdown"}]}}`),
 		rawjson.MustParse(`{"later":1e400,"configuration":{"blocking":true},"message":{"kind":"message","role":"user","taskId":"t","parts":[{"kind":"text","text":"a","mediaType":"text/markdown"}]}}`))
-	check(t, params, a2a.Send, v10, rawjson.MustParse(`{"skill":"s","configuration":null,"message":{"odd":1,"taskId":null,"parts":[{"text":"a","data":null}]}}`),
+	check(t, params, a2a.Send, v10,
+		rawjson.MustParse(`{"skill":"s","configuration":null,"message":{"odd":1,"taskId":null,"parts":[{"text":"a","data":null}]}}`),
 		rawjson.MustParse(`{"metadata":{"skill":"s"},"configuration":{"returnImmediately":false},"message":{"parts":[{"text":"a"}]}}`))
 	check(t, params, a2a.GetTask, v03, rawjson.MustParse(`{"id":"t","history_length":"3"}`), rawjson.MustParse(`{"id":"t","historyLength":3}`))
 	check(t, params, a2a.ListTasks, v03, rawjson.MustParse(`{"status":"TASK_STATE_UNSPECIFIED"}`), rawjson.EmptyObject)
@@ -176,13 +183,17 @@ func TestLooseResultsAreMadeExplicit(t *testing.T) {
 }
 
 func TestAFieldOfTheOtherVersionCannotBeSmuggled(t *testing.T) {
-	check(t, params, a2a.GetPush, v10, rawjson.MustParse(`{"id":"mine","task_id":"theirs","pushNotificationConfigId":"p"}`), rawjson.MustParse(`{"taskId":"mine","id":"p"}`))
+	check(t, params, a2a.GetPush, v10, rawjson.MustParse(`{"id":"mine","task_id":"theirs","pushNotificationConfigId":"p"}`),
+		rawjson.MustParse(`{"taskId":"mine","id":"p"}`))
 	check(t, params, a2a.ListPush, v03, rawjson.MustParse(`{"taskId":"mine","ID":"theirs"}`), rawjson.MustParse(`{"id":"mine"}`))
-	check(t, params, a2a.SetPush, v10, rawjson.MustParse(`{"taskId":"mine","url":"https://b.example","pushNotificationConfig":{"taskId":"theirs","tenant":"x","url":"https://a.example"}}`),
+	check(t, params, a2a.SetPush, v10,
+		rawjson.MustParse(`{"taskId":"mine","url":"https://b.example","pushNotificationConfig":{"taskId":"theirs","tenant":"x","url":"https://a.example"}}`),
 		rawjson.MustParse(`{"taskId":"mine","url":"https://a.example"}`))
-	check(t, params, a2a.Send, v03, rawjson.MustParse(`{"configuration":{"Blocking":false,"push_notification_config":{}},"message":{"KIND":"task","parts":[{"text":"a","Kind":"file","file":{"uri":"x"}}]}}`),
+	check(t, params, a2a.Send, v03,
+		rawjson.MustParse(`{"configuration":{"Blocking":false,"push_notification_config":{}},"message":{"KIND":"task","parts":[{"text":"a","Kind":"file","file":{"uri":"x"}}]}}`),
 		rawjson.MustParse(`{"configuration":{"blocking":true},"message":{"kind":"message","parts":[{"kind":"text","text":"a"}]}}`))
-	check(t, params, a2a.Send, v10, rawjson.MustParse(`{"tenant":"x","configuration":{"taskPushNotificationConfig":{}},"message":{"parts":[{"text":"a","raw":"eA=="},{"data":{"value":{"amount":9}},"metadata":{"data_part_compat":true}}]}}`),
+	check(t, params, a2a.Send, v10,
+		rawjson.MustParse(`{"tenant":"x","configuration":{"taskPushNotificationConfig":{}},"message":{"parts":[{"text":"a","raw":"eA=="},{"data":{"value":{"amount":9}},"metadata":{"data_part_compat":true}}]}}`),
 		rawjson.MustParse(`{"configuration":{"returnImmediately":false},"message":{"parts":[{"text":"a"},{"data":{"value":{"amount":9}},"metadata":{"data_part_compat":true}}]}}`))
 }
 
@@ -198,7 +209,9 @@ func TestWhatCannotBeTranslatedIsRefused(t *testing.T) {
 			t.Errorf("%s: %v; want %q", in, err, cause)
 		}
 	}
-	for _, in := range []rawjson.Value{rawjson.Null, rawjson.String("done"), rawjson.MustParse(`{"odd":1}`), rawjson.MustParse(`{"task":{"id":"t","status":"done"}}`)} {
+	for _, in := range []rawjson.Value{
+		rawjson.Null, rawjson.String("done"), rawjson.MustParse(`{"odd":1}`), rawjson.MustParse(`{"task":{"id":"t","status":"done"}}`),
+	} {
 		if _, err := result(a2a.Send, in, v03); !errors.Is(err, refusal.PeerInvalidReply) {
 			t.Errorf("%s: %v", in, err)
 		}
@@ -233,7 +246,8 @@ func TestTheProtocolsOwnErrorsAreNamedOnceIn10(t *testing.T) {
 	for data, want := range map[rawjson.Value]rawjson.Value{
 		{}: rawjson.MustParse(`[` + info.String() + `]`),
 		rawjson.MustParse(`{"details":[` + info.String() + `]}`): rawjson.MustParse(`[` + info.String() + `]`),
-		rawjson.MustParse(`{"task":"t"}`):                        rawjson.MustParse(`[` + info.String() + `,{"task":"t","@type":"type.googleapis.com/google.protobuf.Struct"}]`),
+		rawjson.MustParse(`{"task":"t"}`): rawjson.MustParse(
+			`[` + info.String() + `,{"task":"t","@type":"type.googleapis.com/google.protobuf.Struct"}]`),
 	} {
 		got, err := translate.Reply(a2a.CancelTask, jsonrpc.NewError(rawjson.Int(1), failure.With(data, "data")), v03, v10)
 		if err != nil || got.Error != failure.With(want, "data") {
@@ -260,7 +274,8 @@ func TestOnlyThePeersInterfaceChoosesTheTenant(t *testing.T) {
 		version      a2a.Version
 		tenant, want string
 	}{{v10, "ours", `{"tenant":"ours",` + rest}, {v10, "", `{` + rest}, {v03, "ours", `{` + rest}} {
-		if got := translate.WithTenant(a2a.NewRequest(a2a.Send, c.version, rawjson.Int(1), rawjson.MustParse(in)), c.tenant); got.Body.Get("params").String() != c.want {
+		if got := translate.WithTenant(a2a.NewRequest(a2a.Send, c.version, rawjson.Int(1), rawjson.MustParse(in)),
+			c.tenant); got.Body.Get("params").String() != c.want {
 			t.Errorf("%v: %s", c, got.Body)
 		}
 	}

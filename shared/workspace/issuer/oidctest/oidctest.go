@@ -128,7 +128,8 @@ func (p *Provider) token(w http.ResponseWriter, r *http.Request) {
 	defer p.mu.Unlock()
 	asked := p.codes[r.FormValue("code")]
 	delete(p.codes, r.FormValue("code"))
-	if id, secret, _ := r.BasicAuth(); id != ClientID || secret != ClientSecret || asked.Get("redirect_uri") != r.FormValue("redirect_uri") ||
+	if id, secret, _ := r.BasicAuth(); id != ClientID || secret != ClientSecret ||
+		asked.Get("redirect_uri") != r.FormValue("redirect_uri") ||
 		asked.Get("code_challenge") != oauth2.S256ChallengeFromVerifier(r.FormValue("code_verifier")) {
 		http.Error(w, `{"error":"invalid_grant"}`, http.StatusBadRequest)
 		return

@@ -135,7 +135,8 @@ func (s *Sheet) trim(most int) {
 
 func (s *Sheet) ranked() []Parties {
 	return slices.SortedFunc(maps.Keys(s.Rows), func(a, b Parties) int {
-		return cmp.Or(s.Rows[a].Compare(s.Rows[b]), cmp.Compare(a.Caller, b.Caller), cmp.Compare(a.Agent, b.Agent), cmp.Compare(a.User, b.User))
+		return cmp.Or(s.Rows[a].Compare(s.Rows[b]), cmp.Compare(a.Caller, b.Caller),
+			cmp.Compare(a.Agent, b.Agent), cmp.Compare(a.User, b.User))
 	})
 }
 

@@ -23,7 +23,8 @@ func TestACrowdedSheetFitsAnItemAndLosesNoSum(t *testing.T) {
 		sheet, largest := index.Sheet{Through: 7}, index.Parties{Caller: "c", Agent: "a", User: "spender"}
 		sheet.Add(largest, index.Totals{Money: 1})
 		for n := range 9000 {
-			sheet.Add(index.Parties{Caller: "c", Agent: fmt.Sprintf("%064d", n%agents), User: fmt.Sprintf("%064d", n)}, index.Totals{Calls: 1, Tokens: int64(n)})
+			sheet.Add(index.Parties{Caller: "c", Agent: fmt.Sprintf("%064d", n%agents), User: fmt.Sprintf("%064d", n)},
+				index.Totals{Calls: 1, Tokens: int64(n)})
 		}
 		wantAgents, wantAll := byAgent(sheet)
 		value := sheet.Encode()

@@ -34,7 +34,8 @@ func (t *Tree) bars(n *Node) bool {
 	}
 	replays := func(other *Node) bool { return n.Token != "" && other.Token == n.Token && other.Outcome != refused }
 	return t.parentOf(n) == nil || n.Parent == "" && t.Owner != "" && t.Owner != n.Caller || t.Stopped(n.Parent) ||
-		slices.ContainsFunc(t.Nodes, replays) || size > maxBytes || n.Envelope.Budget.MaxFanout == nil || n.Envelope.Budget.MaxRetries == nil
+		slices.ContainsFunc(t.Nodes, replays) || size > maxBytes ||
+		n.Envelope.Budget.MaxFanout == nil || n.Envelope.Budget.MaxRetries == nil
 }
 
 func (n *Node) room() int {
@@ -74,7 +75,9 @@ func (n *Node) replace(siblings []*Node) bool {
 		return true
 	}
 	old := find(siblings, func(s *Node) bool {
-		return (s.ID == name || s.Task == name || s.Alias == name) && !slices.ContainsFunc(siblings, func(next *Node) bool { return next.Replaces == s.ID })
+		return (s.ID == name || s.Task == name || s.Alias == name) && !slices.ContainsFunc(siblings, func(next *Node) bool {
+			return next.Replaces == s.ID
+		})
 	})
 	if old == nil {
 		return false
@@ -87,7 +90,8 @@ func (n *Node) replace(siblings []*Node) bool {
 
 func (t *Tree) duplicates(n *Node) bool {
 	return n.Envelope.Title != "" && n.Replaces == "" && slices.ContainsFunc(t.Nodes, func(other *Node) bool {
-		return other.Envelope.Title == n.Envelope.Title && other.Holder == n.Holder && other.Skill == n.Skill && (other.open() || other.Outcome == "completed")
+		return other.Envelope.Title == n.Envelope.Title && other.Holder == n.Holder &&
+			other.Skill == n.Skill && (other.open() || other.Outcome == "completed")
 	})
 }
 

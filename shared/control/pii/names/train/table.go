@@ -48,12 +48,14 @@ func (n *network) table(pairs []string, progress io.Writer) *model.Table {
 	for i, w := range n.lexicon.words {
 		var starts model.Entry
 		e, title := entries[i], capitalize(w.text)
-		switch best := bestScore(&draft, title, e, "He had asked ", " and his wife.", "Hi ", ", how are you?", "", " was", "I met ", " Johnson today."); {
+		switch best := bestScore(&draft, title, e, "He had asked ", " and his wife.",
+			"Hi ", ", how are you?", "", " was", "I met ", " Johnson today."); {
 		case best <= model.ToStart+model.Scale/2:
 		case best <= model.ToStandAlone-model.Scale/2, things[title], w.product && !w.given,
 			(!w.named || n.lexicon.isOrdinary(w) && !w.given) && best <= 3*model.Scale:
 			starts = model.StartsFull
-		case w.given && !n.lexicon.isOrdinary(w) && bestScore(&draft, w.text, e, "i spoke with ", " and she said", "ask for ", " johnson") > model.ToStandAlone:
+		case w.given && !n.lexicon.isOrdinary(w) &&
+			bestScore(&draft, w.text, e, "i spoke with ", " and she said", "ask for ", " johnson") > model.ToStandAlone:
 			starts = model.StartsLower
 		default:
 			starts = model.StartsAlone

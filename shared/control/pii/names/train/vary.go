@@ -100,7 +100,8 @@ func (d *data) fullName(r *rand.Rand) string {
 	case 7:
 		return given + "-" + d.pick(r, "given") + " " + surname
 	case 8, 9:
-		return given + " " + oneOf(r, "van ", "van der ", "von ", "de ", "de la ", "da ", "del ", "di ", "bin ", "Bin ", "al-", "al-", "Al-", "Mc", "Mac", "El-", "O'", "O'", "D'", "Van ", "De ") + surname
+		return given + " " + oneOf(r, "van ", "van der ", "von ", "de ", "de la ", "da ", "del ", "di ",
+			"bin ", "Bin ", "al-", "al-", "Al-", "Mc", "Mac", "El-", "O'", "O'", "D'", "Van ", "De ") + surname
 	case 10:
 		return initial + ". " + surname
 	case 11:
