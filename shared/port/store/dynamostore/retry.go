@@ -108,6 +108,7 @@ func (r request[In, Out]) send(ctx context.Context, pace *pace) (none attempt[In
 		ended    = make(chan attempt[In, Out])
 		due      = time.After(0) // when to send the next attempt; nil for not at all
 		patience = pace.patience()
+		latest   = r.input
 		t        tally
 	)
 	for {
@@ -117,9 +118,9 @@ func (r request[In, Out]) send(ctx context.Context, pace *pace) (none attempt[In
 
 		case <-due:
 			if t.sent > 0 && r.vary != nil {
-				r.input = r.vary(r.input, t.mayHaveLanded || t.open > 0)
+				latest = r.vary(latest, t.mayHaveLanded || t.open > 0)
 			}
-			input := r.input
+			input := latest
 			running.Go(func() { r.try(ctx, input, pace, ended) })
 			switch t.sent, t.open = t.sent+1, t.open+1; {
 			case t.sent >= maxAttempts || r.repeat == never:
