@@ -77,14 +77,16 @@ func TestAWorkspaceReadsOnlyTheSecretsGrantedToIt(t *testing.T) {
 	}
 	using := func(workspace, secret string) *world {
 		w := worldNamed(t, workspace, `{scheme: HTTP, credential-secret: "`+secret+`"}`)
-		w.peer = func(rw http.ResponseWriter, r *http.Request) { answer(r.Header.Get("Authorization"))(rw, r) }
+		w.peer = func(rw http.ResponseWriter, r *http.Request) { // it names the secret, since the gateway would hide its value
+			answer(strings.Replace(r.Header.Get("Authorization"), "Bearer value-of-", "opened with ", 1))(rw, r)
+		}
 		return w
 	}
 	granted, other := create("granted/"), create("other/")
-	using("granted", granted).send(200, "Bearer value-of-"+granted)
+	using("granted", granted).send(200, "opened with "+granted)
 	using("granted", other).send(502, "the deployer must grant it")
 	using("stranger", granted).send(502, "no AWS role")
-	using("trusted", other).send(200, "Bearer value-of-"+other)
+	using("trusted", other).send(200, "opened with "+other)
 	using("trusted", regexp.MustCompile(`arn:\S+`).FindString(shared.Output("OperatorToken"))).send(502, "the deployer must grant it")
 	if strings.Contains(shared.Logs(), "value-of-") {
 		t.Error("a secret is in the logs")
