@@ -204,6 +204,7 @@ func TestASecretCanHaveTheShapeOfAToken(t *testing.T) {
 func TestAdmittedWorkOutlastsItsTokenButNotItsKey(t *testing.T) {
 	t.Parallel()
 	t.Run("a hold and a deferred message", func(t *testing.T) {
+		needsLongCalls(t)
 		ops := newInbox(t)
 		c := newCompany(t, "users: true", approvalSettings(ops, "")+tokenKeys)
 		token, expire := c.brief("svc-planner")

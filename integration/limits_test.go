@@ -7,8 +7,15 @@ import "testing"
 
 // needsStreaming is for a case that reads an event while its stream is still open.
 func needsStreaming(t *testing.T) {
-	if target == "rig-buffered" || target == "ministack" {
+	if target == "ministack" {
 		t.Skip("a buffered function answers only when it ends")
+	}
+}
+
+// needsLongCalls is for a case that keeps one call open for 20 seconds or more.
+func needsLongCalls(t *testing.T) {
+	if target == "ministack" {
+		t.Skip("a buffered function must answer before API Gateway's timeout")
 	}
 }
 

@@ -42,7 +42,7 @@ func (k Kind) In(set Kind) bool { return k&set == k }
 func (k Kind) AsksForWork() bool { return k.In(Messages | Admission) }
 
 // Streams reports whether a call of this kind is answered by events.
-func (k Kind) Streams() bool { return k.In(Stream | Subscribe | Listen) }
+func (k Kind) Streams() bool { return k != 0 && k.In(Stream|Subscribe|Listen) }
 
 // AdmitOperation is the operation of an [Admission].
 const AdmitOperation = "delegation/admit"
