@@ -9,9 +9,9 @@ import (
 )
 
 func init() {
-	const options = "audit-archive: true, mail-from: gateway@example.com"
-	targets["rig"] = func(dir string) (Deployment, error) { return rig.Start(dir, options) }
-	targets["rig-buffered"] = func(dir string) (Deployment, error) { return rig.Start(dir, options+", buffered: true") }
+	targets["rig"] = func(dir string) (Deployment, error) {
+		return rig.Start(dir, "audit-archive: true, mail-from: gateway@example.com")
+	}
 	locally := startOwn
 	startOwn = func(t *testing.T) ownDeployment {
 		shared, ok := deployment.(*rig.Rig)

@@ -15,7 +15,7 @@ NO_AWS := env -u AWS_PROFILE -u AWS_SESSION_TOKEN AWS_ACCESS_KEY_ID=test AWS_SEC
 AWS_TEST := $(NO_AWS) $(GO) test -tags aws -count=1 -timeout 30m $(GOTESTFLAGS)
 
 .PHONY: synth bootstrap deploy destroy test-aws test-back-ends test-infra test-rig faults-on-rig \
-	suite-on-rig suite-on-rig-buffered cost lint-aws aws-tools
+	suite-on-rig cost lint-aws aws-tools
 
 synth: ## Write the CloudFormation template into cdk.out, offline
 	$(GO) run ./infra/app
@@ -32,7 +32,7 @@ destroy: $(CDK) ## Delete the stack, but not its table, keys or buckets
 # Each part spends much of its time waiting, or on moto's one thread.
 test-aws: aws-tools $(ASL) ## Test the AWS back ends on moto, the template, and the suite and faults on the rig
 	$(MAKE) --no-print-directory -j3 test-infra test-back-ends
-	$(MAKE) --no-print-directory -j3 test-rig suite-on-rig suite-on-rig-buffered faults-on-rig
+	$(MAKE) --no-print-directory -j3 suite-on-rig test-rig faults-on-rig
 
 test-back-ends: aws-tools
 	$(AWS_TEST) ./shared/deploy/aws/... ./shared/port/store/dynamostore ./shared/port/keys/kmskeys ./shared/port/blobs/s3blobs ./shared/port/timers/sfntimers
@@ -46,10 +46,6 @@ test-rig: aws-tools
 
 suite-on-rig: aws-tools
 	HOPGATE_TEST_TARGET=rig $(AWS_TEST) -parallel 8 ./integration
-
-# Buffering cannot change what a role may do, and the run above crawls every route for that.
-suite-on-rig-buffered: aws-tools
-	HOPGATE_TEST_TARGET=rig-buffered $(AWS_TEST) -parallel 8 -skip 'AdmitsOnlyItsRoles|OnlyWhatTheRoleAllows|MarkupShowsAsText' ./integration
 
 faults-on-rig: aws-tools
 	$(AWS_TEST) -run OnTheRig ./integration/faults

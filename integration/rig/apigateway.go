@@ -21,7 +21,6 @@ const (
 	maxRequestBytes = 10 << 20
 	maxHeaderBytes  = 10240
 	maxPreludeBytes = 16 << 10
-	bufferedLimit   = 29 * time.Second
 	streamedLimit   = 15 * time.Minute
 	idleLimit       = 5 * time.Minute
 )
@@ -77,11 +76,7 @@ func (a *restAPI) event(request *http.Request, found *resource, path string, bod
 
 func (r *Rig) integrate(w http.ResponseWriter, i integration, event []byte) {
 	f, began := r.functions[i.function], time.Now()
-	relay := r.relayBuffered
-	if i.streams {
-		relay = r.relayStreamed
-	}
-	switch err := relay(w, f, event); {
+	switch err := r.relay(w, f, event); {
 	case errors.Is(err, errTooLarge):
 		r.api.refuse(w, "REQUEST_TOO_LARGE")
 	case time.Since(began) > i.timeout:
@@ -95,27 +90,7 @@ func (r *Rig) integrate(w http.ResponseWriter, i integration, event []byte) {
 	}
 }
 
-func (r *Rig) relayBuffered(w http.ResponseWriter, f *Function, event []byte) error {
-	payload, err := f.Invoke(event)
-	if err != nil {
-		return err
-	}
-	var reply events.APIGatewayProxyResponse
-	if err := json.Unmarshal(payload, &reply); err != nil {
-		return err
-	}
-	body := []byte(reply.Body)
-	if reply.IsBase64Encoded && r.api.binary {
-		if body, err = base64.StdEncoding.DecodeString(reply.Body); err != nil {
-			return err
-		}
-	}
-	writeHead(w, reply)
-	_, _ = w.Write(body)
-	return nil
-}
-
-func (r *Rig) relayStreamed(w http.ResponseWriter, f *Function, event []byte) error {
+func (r *Rig) relay(w http.ResponseWriter, f *Function, event []byte) error {
 	payload, err := f.invoke(event)
 	if err != nil {
 		return err

@@ -4,6 +4,7 @@ package rig
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -30,7 +31,6 @@ type resource struct {
 
 type integration struct {
 	function string // its ARN
-	streams  bool
 	timeout  time.Duration
 }
 
@@ -82,9 +82,11 @@ func (a *restAPI) addMethod(p properties) error {
 	}
 	_, target, _ := strings.Cut(declared.Integration.URI, "/functions/")
 	function, action, _ := strings.Cut(target, "/")
-	timeout := cmp.Or(time.Duration(declared.Integration.TimeoutInMillis)*time.Millisecond, bufferedLimit)
-	i := integration{function, declared.Integration.ResponseTransferMode == "STREAM", timeout}
-	if i.streams != (action == "response-streaming-invocations") || i.timeout > streamedLimit || !i.streams && i.timeout > bufferedLimit {
+	if declared.Integration.ResponseTransferMode != "STREAM" {
+		return errors.New("the rig models only streamed integrations; a buffered deployment is tested on MiniStack")
+	}
+	i := integration{function, time.Duration(declared.Integration.TimeoutInMillis) * time.Millisecond}
+	if action != "response-streaming-invocations" || i.timeout > streamedLimit {
 		return fmt.Errorf("API Gateway refuses the integration %+v", declared.Integration)
 	}
 	a.resources[p.text("ResourceId")].methods[p.text("HttpMethod")] = i
