@@ -18,6 +18,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/interp"
 	"mvdan.cc/sh/v3/syntax"
@@ -97,6 +98,8 @@ type reader struct {
 	shell   *interp.Runner
 	printed bytes.Buffer
 	hosts   *strings.Replacer
+
+	toolServer *mcp.Server
 }
 
 func newReader(t *testing.T, page string) *reader {

@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/a2aproject/a2a-go/a2asrv"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/hopgate/hopgate/shared/audit"
 	"github.com/hopgate/hopgate/shared/workspace/issuer/oidctest"
@@ -26,9 +27,14 @@ import (
 func (r *reader) prepare(page string) []string {
 	official := httptest.NewServer(a2asrv.NewJSONRPCHandler(a2asrv.NewHandler(echoAgent{})))
 	r.Cleanup(official.Close)
+	r.toolServer = mcp.NewServer(&mcp.Implementation{Name: "tools"}, nil)
+	tools := httptest.NewServer(mcp.NewStreamableHTTPHandler(
+		func(*http.Request) *mcp.Server { return r.toolServer }, &mcp.StreamableHTTPOptions{Stateless: true}))
+	r.Cleanup(tools.Close)
 	r.hosts = strings.NewReplacer(
 		"https://gateway.example.com", r.URL(), "https://gateway.example", r.URL(), "https://API.execute-api.REGION.amazonaws.com/v1", r.URL(),
 		"https://researcher.example.com", official.URL, "https://travel.example.com", r.peer.URL, "https://shop.example", newInbox(r).URL,
+		"https://tools.example.com", tools.URL,
 		"s3://BUCKET", "s3://unused", // only commands that are not run name it
 	)
 	env := []string{"HOPGATE_URL=" + r.URL(), "HOPGATE_TOKEN=" + r.Token()}
@@ -46,7 +52,7 @@ func (r *reader) prepare(page string) []string {
 	r.apply(approvalSettings(newInbox(r), "") + fmt.Sprintf("agents: [{id: researcher, endpoint: %q, protocol: '0.3'}]", researcher))
 	r.send(enveloped(hello, `{"root_task_id":"q3-report"}`)).ok()
 	return append(env, "HOPGATE_WORKSPACE=acme", "HOPGATE_KEY="+r.secrets["planner"], "KEY="+r.secrets["planner"],
-		"TRAVEL_TOKEN="+credential, "OIDC_CLIENT_SECRET="+oidctest.ClientSecret)
+		"TRAVEL_TOKEN="+credential, "TOOLS_TOKEN="+credential, "OIDC_CLIENT_SECRET="+oidctest.ClientSecret)
 }
 
 // keepsTask plays an agent that has one task, and accepts any push configuration for it.
@@ -82,6 +88,10 @@ func (r *reader) fillIn(args []string) []string {
 			args[i] = r.heldCall()
 		case arg == "ID" && args[1] == "push":
 			args[i] = r.deadLetter()
+		case arg == "list" && args[1] == "tools":
+			r.changeTool()
+		case arg == "DIGEST":
+			args[i] = toolDigest.FindString(r.cli("tools", "show", "tools", "refund"))
 		case regexp.MustCompile(`^01\w{24}$`).MatchString(arg):
 			args[i] = r.send(hello).ok().hopID()
 		case strings.HasPrefix(arg, "sso:"):
@@ -142,6 +152,14 @@ func (r *reader) deadLetter() string {
 	r.send(withWebhook(hello, "pushNotificationConfig", webhook)).ok()
 	r.callback(r.peer.last()).notify("Done").ok()
 	return r.trail().ofType(audit.PushDeadLettered)[0].NotificationID
+}
+
+// changeTool has a caller list a tool before and after its server changes it.
+func (r *reader) changeTool() {
+	for _, description := range []string{"Refunds an order.", "Refunds any order."} {
+		r.toolServer.AddTool(&mcp.Tool{Name: "refund", Description: description, InputSchema: map[string]any{"type": "object"}}, nil)
+		r.tools()
+	}
 }
 
 func (r *reader) signedInPerson() string {
