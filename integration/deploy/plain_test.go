@@ -37,7 +37,9 @@ func TestThePlainTemplate(t *testing.T) {
 
 	t.Run("deploys with CloudFormation alone", func(t *testing.T) {
 		t.Parallel()
-		run(t, "bash", "-ec", inManual.Replace(example(t, "ProtectTable=false")))
+		// The CLI names each change set for the current second, and MiniStack can deploy twice in one.
+		paced := strings.ReplaceAll(example(t, "ProtectTable=false"), "\naws cloudformation deploy", "\nsleep 1\naws cloudformation deploy")
+		run(t, "bash", "-ec", inManual.Replace(paced))
 		first := find(t, "Plain")
 		equal(t, "the table is protected", first.tableIsProtected(), true)
 		equal(t, "the archive that nobody asked for", first.outputs["AuditArchive"], "")
