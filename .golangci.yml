@@ -10,6 +10,7 @@ linters:
     - exhaustive
     - gocritic
     - intrange
+    - lll
     - misspell
     - modernize
     - nilerr
@@ -23,11 +24,17 @@ linters:
   settings:
     exhaustive:
       default-signifies-exhaustive: true
+    lll:
+      line-length: 150
+      tab-width: 4
     nolintlint:
       require-explanation: true
       require-specific: true
   exclusions:
     presets: [std-error-handling]
+    rules:
+      - {path: integration/interop, text: "the sampling feature is deprecated"} # servers still use it
+      - {path: '_test\.go|dictionary\.go', linters: [lll]} # whole documents in strings
 formatters:
   enable: [gofmt, goimports]
 issues:

@@ -18,9 +18,9 @@ import (
 )
 
 // openConsole returns a tab in which the holder of a token is signed in.
-func (w *world) openConsole(token string, width, height int64) tab {
+func (w *world) openConsole(token string) tab {
 	w.Helper()
-	b := w.openTab(width, height)
+	b := w.openTab(1280, 600)
 	b.goTo(w.page("overview"))
 	b.fill("Operator token", token)
 	b.press("Sign in")
@@ -49,7 +49,7 @@ func TestBrowserKeepsAPageUpToDateAroundItsReader(t *testing.T) {
 		w.send(say(fmt.Sprint("old-", i), "Hi")).ok()
 	}
 	w.export()
-	b := w.openConsole(w.Token(), 1280, 600)
+	b := w.openConsole(w.Token())
 	b.press("Hops")
 	b.fill("Session", "half-typed")
 	b.run(`document.querySelector("details.more").open = true; var row = document.querySelector("tbody tr:nth-child(10)"); row.scrollIntoView({block: "center"});
@@ -80,7 +80,7 @@ func TestBrowserKeepsAPageUpToDateAroundItsReader(t *testing.T) {
 func TestBrowserUpdatesEachLivePage(t *testing.T) {
 	w, _ := approvalWorld(t, "timeout-seconds: 3600", "")
 	w.send(enveloped(hello, `{"root_task_id":"job"}`)).ok()
-	b := w.openConsole(w.Token(), 1280, 800)
+	b := w.openConsole(w.Token())
 	for _, c := range []struct {
 		page, shows string
 		change      func()
@@ -101,7 +101,7 @@ func TestBrowserUpdatesEachLivePage(t *testing.T) {
 func TestBrowserStopsAskingWhenNobodyIsThere(t *testing.T) {
 	w, _ := approvalWorld(t, "timeout-seconds: 3600", "")
 	name, client := w.operator(operator.Admin, w.workspace)
-	b := w.openConsole(client.Token, 1280, 800)
+	b := w.openConsole(client.Token)
 	b.run(`var asked = [], timers = 0, hidden = true, away = 0, realFetch = fetch, realTimeout = setTimeout, realNow = Date.now;
 		fetch = (address, options) => (asked.push(address), realFetch(address, options));
 		setTimeout = (then) => (timers++, realTimeout(() => (timers--, then()), 100));
@@ -128,7 +128,7 @@ func TestBrowserStopsAskingWhenNobodyIsThere(t *testing.T) {
 
 func TestBrowserSendsAFormTwiceWithoutHarmOrScripts(t *testing.T) {
 	w := newWorld(t, "")
-	b := w.openConsole(w.Token(), 1280, 800)
+	b := w.openConsole(w.Token())
 	must(chromedp.Call(b.ctx, emulation.SetScriptExecutionDisabled, emulation.SetScriptExecutionDisabledParams{Value: true}))(t)
 
 	b.goTo(w.page("keys/new"))
@@ -155,7 +155,7 @@ func TestBrowserSendsAFormTwiceWithoutHarmOrScripts(t *testing.T) {
 func TestBrowserRegistersOnceAndKeepsAnotherAdminsEdit(t *testing.T) {
 	w := newWorld(t, "")
 	w.peer.serves("/card.json", fmt.Sprintf(`{"name":"desk","url":%q,"protocolVersion":"0.3"}`, w.peer.URL+"/desk"))
-	b := w.openConsole(w.Token(), 1280, 800)
+	b := w.openConsole(w.Token())
 	b.goTo(w.page("register"))
 	b.fill("Card URL", w.peer.URL+"/card.json")
 	b.clicksTwice("Register")
@@ -173,7 +173,7 @@ func TestBrowserRegistersOnceAndKeepsAnotherAdminsEdit(t *testing.T) {
 func TestBrowserSaysThatAKillAfterTheSignInEndedDidNothing(t *testing.T) {
 	w := newWorld(t, "")
 	name, client := w.operator(operator.Admin, w.workspace)
-	b := w.openConsole(client.Token, 1280, 800)
+	b := w.openConsole(client.Token)
 	b.goTo(w.page("sessions/show?id=s"))
 	b.perform(chromedp.Click(control("Kill")))
 	must(w.tryCLI("operators", "revoke", name))(t)
@@ -189,7 +189,7 @@ func TestBrowserSaysThatAKillAfterTheSignInEndedDidNothing(t *testing.T) {
 // Set HOPGATE_SCREENSHOTS to a directory to keep a picture of each page.
 func TestBrowserShowsABusyWorkspaceAtBothWidths(t *testing.T) {
 	w, long, overspent := busyWorld(t)
-	b := w.openConsole(w.Token(), 1280, 800)
+	b := w.openConsole(w.Token())
 
 	contains(t, "the remainder of the refusals", b.goTo(w.page("overview")), "more, with")
 	equal(t, "a lone latency can be seen", evaluate[bool](b, `[...document.querySelectorAll(".line.p50")].some(line =>

@@ -57,7 +57,8 @@ func (w *world) mcp(body string, options ...option) toolAnswer {
 	w.Helper()
 	a := toolAnswer{response: w.post("/mcp/tools", body, append([]option{takesStreams}, options...)...)}
 	if a.header.Get("Content-Type") == sse.ContentType {
-		for event := range sse.Read(strings.NewReader(a.body)) {
+		for event, err := range sse.Read(strings.NewReader(a.body)) {
+			equal(w, "reading the stream", err, nil)
 			a.before = append(a.before, string(event.Data))
 		}
 		if last := len(a.before) - 1; last >= 0 {

@@ -78,7 +78,8 @@ func TestAListenerHearsTheServerUntilItsKeyIsRevoked(t *testing.T) {
 	}
 	defer raw.Body.Close()
 	var heard []string
-	for event := range sse.Read(raw.Body) {
+	for event, err := range sse.Read(raw.Body) {
+		equal(t, "reading the stream", err, nil)
 		heard = append(heard, string(event.Data))
 		w.cli("keys", "revoke", "planner")
 	}

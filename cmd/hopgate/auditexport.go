@@ -98,9 +98,10 @@ func (e auditExport) start(cmd *cobra.Command) (string, error) {
 		return e.from, nil
 	}
 	from := cmp.Or(e.from, "0") // with a seq given, a chain that is still empty is no error
-	if e.cursorFile == "" {
+	switch e.cursorFile {
+	case "":
 		return from, nil
-	} else if e.cursorFile == "-" {
+	case "-":
 		return "", errors.New("--cursor must name a file, since the place is written back to it")
 	}
 	kept, err := readText(cmd, e.cursorFile)

@@ -20,7 +20,7 @@ func (w *world) link(method, form string) string {
 	return w.do(w.Context(), method, w.postsTo("/finance")[0].body.Get("url").Text(), form, "Content-Type", "application/x-www-form-urlencoded")
 }
 
-func (w *world) approve() string { return w.link(http.MethodPost, "decision=approve") }
+func (w *world) approve() { w.link(http.MethodPost, "decision=approve") }
 
 // page returns the link's page once the gateway has had time to act.
 func (w *world) page() string {

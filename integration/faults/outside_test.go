@@ -82,13 +82,14 @@ func (w *world) work(r *http.Request, method string, params rawjson.Value) []str
 	if got, want := r.Header.Get("Authorization"), "Bearer credential"+r.URL.Path; got != want {
 		w.Errorf("the peer got %q with its endpoint; want %q", got, want)
 	}
-	if strings.HasPrefix(method, "tools/") {
+	switch {
+	case strings.HasPrefix(method, "tools/"):
 		return w.workAsTool(r, method, params)
-	} else if method == "tasks/get" {
+	case method == "tasks/get":
 		n, _ := strconv.Atoi(strings.TrimPrefix(params.Get("id").Text(), "t"))
 		w.messages[n].tokens = spent
 		return []string{task(n, "completed", "Done")}
-	} else if !strings.HasPrefix(method, "message/") {
+	case !strings.HasPrefix(method, "message/"):
 		return []string{params.String()}
 	}
 	n := len(w.messages)

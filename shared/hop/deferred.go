@@ -68,7 +68,8 @@ func (p *Pipeline) withMessage(
 	origin.Approval = q.ID
 	q.With = append(q.With, c.owner().Assign(q.Task.ID, origin, c.Time))
 
-	message, _ := json.Marshal(deferredMessage{header, body, c.step.State, c.caller.Subject, c.follower}, jsontext.AllowInvalidUTF8(true)) // plain data
+	deferred := deferredMessage{header, body, c.step.State, c.caller.Subject, c.follower}
+	message, _ := json.Marshal(deferred, jsontext.AllowInvalidUTF8(true)) // plain data
 	q.Task.Message, err = p.Approvals.Pack(ctx, approval.HeldPurpose, q.ID, message)
 	return q, err
 }

@@ -23,19 +23,20 @@ type payments struct{}
 func (payments) Execute(_ context.Context, call *a2asrv.ExecutorContext) iter.Seq2[a2a.Event, error] {
 	return func(yield func(a2a.Event, error) bool) {
 		var order map[string]any
-		var note string
+		var note strings.Builder
 		for _, part := range call.Message.Parts {
 			if data, ok := part.Data().(map[string]any); ok {
 				order = data
 			}
-			note += part.Text()
+			note.WriteString(part.Text())
 		}
 		amount, ok := order["amount"].(float64)
 		if !ok {
 			yield(nil, fmt.Errorf("%w: send a data part with an amount", a2a.ErrInvalidParams))
 			return
 		}
-		receipt := a2a.NewMessage(a2a.MessageRoleAgent, a2a.NewTextPart(strings.TrimSpace(fmt.Sprintf("Paid $%.2f. %s", amount, note))))
+		text := strings.TrimSpace(fmt.Sprintf("Paid $%.2f. %s", amount, note.String()))
+		receipt := a2a.NewMessage(a2a.MessageRoleAgent, a2a.NewTextPart(text))
 		receipt.Metadata = forward.Usage(forward.MoneyUSD(0.01))
 		if yield(a2a.NewSubmittedTask(call, call.Message), nil) {
 			yield(a2a.NewStatusUpdateEvent(call, a2a.TaskStateCompleted, receipt), nil)

@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -104,8 +105,8 @@ func (state *succession) save(ctx context.Context, s store.Store, with ...*store
 
 // signer returns the key that signs now, in a deployment that is configured with the given one.
 func (state *succession) signer(configured keys.Signer, now time.Time) keys.Signer {
-	for i := len(state.Keys) - 1; i >= 0; i-- {
-		if key := state.Keys[i]; key.Replaces == configured.Name() && !key.Starts.After(now) {
+	for _, key := range slices.Backward(state.Keys) {
+		if key.Replaces == configured.Name() && !key.Starts.After(now) {
 			return configured.Successor(key.Name)
 		}
 	}

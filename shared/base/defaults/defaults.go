@@ -409,10 +409,11 @@ const (
 	SealingLagAlarm = time.Minute
 	// MinConcurrency is the least unreserved concurrency that passes `hopgate doctor`.
 	MinConcurrency = 100
-	// ThrottleRate and ThrottleBurst are the API's throttle, in requests a second
-	// and at once. They are under the account's own limits in every region, since
-	// API Gateway refuses a stage that asks for more.
-	ThrottleRate, ThrottleBurst = 2000, 1000
+	// ThrottleRate is the API's throttle, in requests a second. It is under the account's
+	// own limit in every region, since API Gateway refuses a stage that asks for more.
+	ThrottleRate = 2000
+	// ThrottleBurst is the same, in requests at once.
+	ThrottleBurst = 1000
 	// LogRetentionDays is how long the functions' logs are kept.
 	LogRetentionDays = 90
 )

@@ -77,7 +77,8 @@ func (m *markup) read(source string) (string, error) {
 			break
 		} else if err != nil {
 			return "", errDamaged
-		} else if int(d.InputOffset())-start > longestText {
+		}
+		if int(d.InputOffset())-start > longestText {
 			return "", errTooLarge
 		}
 		switch token := token.(type) {

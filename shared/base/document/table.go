@@ -155,8 +155,9 @@ func (m *markup) sheetCell(tb *table, t *tag) string {
 	}
 	if edits := m.editsOf(tb.labelled(text)); edits != nil { // a number becomes text
 		m.changes = append(m.changes, change{tb.stored.start, tb.stored.end, escape(apply(text, edits))})
-		others := slices.DeleteFunc(t.Attr, func(a xml.Attr) bool { return a.Name.Local == "t" })
-		t.edited, t.Attr = true, append(others, xml.Attr{Name: xml.Name{Local: "t"}, Value: "str"})
+		t.Attr = slices.DeleteFunc(t.Attr, func(a xml.Attr) bool { return a.Name.Local == "t" })
+		t.Attr = append(t.Attr, xml.Attr{Name: xml.Name{Local: "t"}, Value: "str"})
+		t.edited = true
 	}
 	return text
 }

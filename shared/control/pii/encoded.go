@@ -3,6 +3,7 @@ package pii
 import (
 	"bytes"
 	"math/bits"
+	"slices"
 	"strings"
 )
 
@@ -224,8 +225,8 @@ func cutHexGroups(text []byte, width int) (rest []byte, digits int) {
 func (s *Scanner) inPathData(i int) bool {
 	const commands, fewest = "mlhvcsqtaz", 2
 	behind, found := s.behind(i), 0
-	for k := len(behind) - 1; k >= 0; k-- {
-		switch c := behind[k]; {
+	for k, c := range slices.Backward(behind) {
+		switch {
 		case is(c, digit), c == ' ', c == '.', c == ',', c == '-':
 		case !is(c, letter) || strings.IndexByte(commands, c|0x20) < 0:
 			return c == '"' && found > 0 && bytes.HasSuffix(behind[:k], []byte(" d="))

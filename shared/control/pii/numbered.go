@@ -479,6 +479,7 @@ func nameBySuffixes(before []byte, suffixes suffix) numberLabel {
 		case "", "my", "your", "his", "her", "their", "with", "and", "state", "certificate":
 			return numberLabel{kind: IDNumber}
 		}
+	default:
 	}
 	return numberLabel{}
 }

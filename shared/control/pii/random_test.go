@@ -91,7 +91,7 @@ var encodings = map[string]func([]byte) string{
 	"spaced hex":      wrapped(func(b []byte) string { return fmt.Sprintf("% x", b) }, 16, "\n"),
 	"hexdump":         hex.Dump,
 	"xxd":             wrapped(encodeXXD, 16, "\n"),
-	"decimal bytes":   func(b []byte) string { return fmt.Sprint(b) },
+	"decimal bytes":   func(b []byte) string { return fmt.Sprintf("%d", b) },
 	"percent":         func(b []byte) string { return url.PathEscape(string(b)) },
 	"string literal":  func(b []byte) string { return strconv.QuoteToASCII(string(b)) },
 	"quoted-printable": func(b []byte) string {

@@ -240,7 +240,7 @@ func (s *Scanner) streetName(i int) (name streetName) {
 			if !isOrdinal(plain) && (n != 1 || !isDirection(before.of(previous))) {
 				return name
 			}
-		case !capital && !(typeFirst != noType && bytes.IndexByte(word, '\'') == 1):
+		case !capital && (typeFirst == noType || bytes.IndexByte(word, '\'') != 1):
 			if lowerCase++; name.kind != noType || lowerCase > mostLowerCase || isMeasure(plain) {
 				return name
 			}

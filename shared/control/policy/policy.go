@@ -168,11 +168,12 @@ func (r Rule) CoversOperation(f *call.Facts) bool {
 
 // operation returns the operation as conditions see it.
 func operation(f *call.Facts) string {
-	switch {
-	case f.Kind == call.Admission:
+	switch f.Kind {
+	case call.Admission:
 		return string(a2a.Send)
-	case f.Kind == call.Get: // which MCP also does by tasks/result
+	case call.Get: // which MCP also does by tasks/result
 		return string(a2a.GetTask)
+	default:
+		return f.Operation
 	}
-	return f.Operation
 }

@@ -18,13 +18,14 @@ func (s *Screen) ToolReply(ctx context.Context, rules *Rules, scope Scope, envel
 
 // mcpMember is [place.child] for the places of MCP.
 func (p place) mcpMember(name string) place {
-	switch p {
+	switch p { // where a member's name is not folded
 	case inSchema:
 		return p
 	case inInputs:
 		return inMessage
 	case inMeta:
 		return metaMember(name)
+	default:
 	}
 	folded := foldName(new([32]byte), name)
 	switch p {

@@ -73,11 +73,12 @@ func tokenInputs(settings registry.Settings, key *admin.NewKey) form {
 
 func rotateKey(v *visit) error {
 	key, err := run(v, admin.ShowKey, v.named())
-	if err != nil {
+	switch {
+	case err != nil:
 		return err
-	} else if key.Status == "revoked" {
+	case key.Status == "revoked":
 		return refusal.Conflict.New("the key %s was revoked for good; create another", key.ID)
-	} else if key.Issuer != "" {
+	case key.Issuer != "":
 		return refusal.Conflict.New("the key %s has no secret; its callers get their tokens from %s", key.ID, key.Issuer)
 	}
 	in := admin.KeyRotation{Named: v.named(), OverlapSeconds: new(int(defaults.KeyOverlap.Seconds()))}

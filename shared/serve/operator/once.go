@@ -65,11 +65,12 @@ func (d *Directory) claim(ctx context.Context, key store.Key) (*Answer, error) {
 	for began := time.Now(); time.Since(began) < formWait; time.Sleep(formPoll) {
 		var answer Answer
 		unchanged, err := d.read(ctx, key, &answer)
-		if err != nil {
+		switch {
+		case err != nil:
 			return nil, err
-		} else if !answer.Given.IsZero() {
+		case !answer.Given.IsZero():
 			return &answer, nil
-		} else if !unchanged.Absent {
+		case !unchanged.Absent:
 			continue
 		}
 		claim := put(key, answer, store.IfAbsent)

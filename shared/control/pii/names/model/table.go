@@ -11,8 +11,10 @@ import "encoding/binary"
 
 // The sizes of the model. A change to these, or to what a [Window] sees, needs a new table.
 const (
-	// Dimensions is how many numbers describe a word. Each is odd, and within ±Largest.
-	Dimensions, Largest = 12, 15
+	// Dimensions is how many numbers describe a word.
+	Dimensions = 12
+	// Largest bounds those numbers on either side of zero. Each is odd.
+	Largest = 15
 	// Hidden is the number of hidden units.
 	Hidden = 32
 	// Features is the number of rows that [Window.Features] chooses from.
@@ -22,8 +24,11 @@ const (
 
 	featureBits = 13
 	// UnitScale is what 1.0 becomes in a hidden unit, which leaves room for sums of ±64.
-	// OutputScale is the same for an output weight, and Scale for a score.
-	UnitScale, OutputScale, Scale = 512, 256, UnitScale * OutputScale
+	UnitScale = 512
+	// OutputScale is what 1.0 becomes in an output weight.
+	OutputScale = 256
+	// Scale is what 1.0 becomes in a score.
+	Scale = UnitScale * OutputScale
 
 	buckets    = 52_000
 	bucketSize = 64 // one cache line of entries

@@ -3,8 +3,10 @@ package model
 import "unicode/utf8"
 
 const (
-	// Width is the number of words in a window, and Centre the index of the one judged.
-	Width, Centre = 5, 2
+	// Width is the number of words in a window.
+	Width = 5
+	// Centre is the index of the word that is judged.
+	Centre = 2
 	// Reach is the farthest that the model looks back from a word, in bytes.
 	Reach = Centre*(longestGap+longestWord+utf8.UTFMax) + utf8.UTFMax
 
