@@ -1,7 +1,6 @@
 package pebblestore
 
 import (
-	"errors"
 	"fmt"
 	"math/rand/v2"
 	"strconv"
@@ -18,6 +17,7 @@ import (
 type change struct {
 	db      *pebble.DB
 	batch   *pebble.Batch
+	reader  *pebble.Iterator // nil until the first read
 	now     time.Time
 	scratch []byte
 }
@@ -31,6 +31,9 @@ func newChange(db *pebble.DB, now time.Time) *change {
 }
 
 func (c *change) close() {
+	if c.reader != nil {
+		c.reader.Close()
+	}
 	c.batch.Close()
 	*c = change{scratch: c.scratch}
 	changes.Put(c)
@@ -108,15 +111,22 @@ func (c *change) add(op *store.Add) error {
 	return c.write(item)
 }
 
-func (c *change) read(key store.Key) (store.Item, bool, error) {
+// read does not use Pebble's Get, which skips the Bloom filters of the last level.
+// Most keys that a hop looks for are new, and each would cost a block from the disk.
+func (c *change) read(key store.Key) (_ store.Item, found bool, err error) {
+	if c.reader == nil {
+		if c.reader, err = c.db.NewIter(&pebble.IterOptions{UseL6Filters: true}); err != nil {
+			return store.Item{}, false, err
+		}
+	}
 	c.scratch = appendKey(c.scratch[:0], key)
-	data, closer, err := c.db.Get(c.scratch)
-	if errors.Is(err, pebble.ErrNotFound) {
-		return store.Item{}, false, nil
-	} else if err != nil {
+	if !c.reader.SeekPrefixGE(c.scratch) { // a key's prefix is all of it
+		return store.Item{}, false, c.reader.Error()
+	}
+	data, err := c.reader.ValueAndErr()
+	if err != nil {
 		return store.Item{}, false, err
 	}
-	defer closer.Close()
 	item, err := decodeItem(key, data)
 	if err != nil || item.Expired(c.now) {
 		return store.Item{}, false, err
