@@ -1,8 +1,8 @@
 package pebblestore
 
 import (
+	"runtime"
 	"sync"
-	"time"
 
 	"github.com/cockroachdb/pebble/v2"
 )
@@ -18,17 +18,9 @@ type syncer struct {
 
 	mu      sync.Mutex
 	next    chan struct{} // closed when the next round is durable
-	waiters int
-	then    []func() // run when the next round is durable
+	awaited bool          // the next round has a waiter
+	then    []func()      // run when the next round is durable
 }
-
-// A sync costs about as much CPU as a hop. So after each one the syncer pauses
-// to gather commits, for longer the more commits shared the last. A lone caller
-// never waits.
-const (
-	gatherPerCommit = 200 * time.Microsecond
-	longestGather   = 8 * gatherPerCommit
-)
 
 func startSyncer(db *pebble.DB, d *disk) *syncer {
 	s := &syncer{db: db, disk: d, wake: make(chan struct{}, 1), next: make(chan struct{})}
@@ -41,7 +33,8 @@ func startSyncer(db *pebble.DB, d *disk) *syncer {
 func (s *syncer) await() error {
 	s.mu.Lock()
 	durable := s.next
-	if s.waiters++; s.waiters == 1 {
+	if !s.awaited {
+		s.awaited = true
 		s.wake <- struct{}{}
 	}
 	s.mu.Unlock()
@@ -63,8 +56,8 @@ func (s *syncer) onceSynced(f func()) {
 func (s *syncer) run() {
 	for range s.wake {
 		s.mu.Lock()
-		durable, waiters, then := s.next, s.waiters, s.then
-		s.next, s.waiters, s.then = make(chan struct{}), 0, nil
+		durable, then := s.next, s.then
+		s.next, s.awaited, s.then = make(chan struct{}), false, nil
 		s.mu.Unlock()
 
 		if err := s.sync(); err != nil {
@@ -77,7 +70,10 @@ func (s *syncer) run() {
 			f()
 		}
 		close(durable)
-		time.Sleep(min(time.Duration(waiters-1)*gatherPerCommit, longestGather))
+
+		// A sync costs about as much CPU as a hop. So the hops that are ready run
+		// first, and share the next one. If none is ready, nobody waits.
+		runtime.Gosched()
 	}
 }
 
