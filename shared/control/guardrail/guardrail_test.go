@@ -12,6 +12,7 @@ import (
 	"net/netip"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/hopgate/hopgate/shared/base/defaults"
@@ -236,4 +237,21 @@ func TestBadSettingsNameTheirField(t *testing.T) {
 			t.Errorf("%+v: got %v; want an error in %s", c.Guardrail, problem, c.path)
 		}
 	}
+}
+
+func FuzzOnlyAnAnswerThatSaysAllowLetsTextThrough(f *testing.F) {
+	f.Add(`{"action":"allow"}`)
+	f.Add(`{"action":"block","reason":"it said: password is sword"}`)
+	var answer atomic.Pointer[string]
+	s := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, *answer.Load()) }))
+	f.Cleanup(s.Close)
+	j := judge(guardrail.Guardrail{ID: "g", URL: s.URL})
+	f.Fuzz(func(t *testing.T, text string) {
+		answer.Store(&text)
+		_, err := j.Check(t.Context(), guardrail.Text{Value: said})
+		read, _ := rawjson.ParseString(text)
+		if err == nil && !strings.EqualFold(read.Get("action").Text(), "allow") || strings.Contains(fmt.Sprint(err), said) {
+			t.Errorf("%q gave %v", text, err)
+		}
+	})
 }

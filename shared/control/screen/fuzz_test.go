@@ -26,6 +26,7 @@ func FuzzAnyDocumentStaysValid(f *testing.F) {
 		f.Add(plant(send(part+","+text("ann")+","+text("219-09-9999")).String(), email).String())
 	}
 	f.Add(`{"result":{"parts":[{"data":{"a@b.cc":1,"\u0063@b.cc":4111111111111111,"password":"\"\ud83d\ude00\\ 12"}}]}}`)
+	f.Add(`{"params":{"arguments":{"to":"a@b.cc"}},"result":{"content":[{"text":"a@"},{"text":"b.cc"},{"resource":{"blob":"YUBiLmNj"}}]}}`)
 	r := newRig(f)
 	all := []*screen.Rules{under(f, screen.Redact), under(f, screen.Tokenize), compile(f, mixed)}
 	logged := under(f, screen.Log)
@@ -42,6 +43,10 @@ func FuzzAnyDocumentStaysValid(f *testing.F) {
 			wantValid(t, err, sent.Body)
 			answered, err := r.Reply(t.Context(), rules, scope, doc)
 			wantValid(t, err, answered.Body)
+			called, err := r.ToolRequest(t.Context(), rules, scope, doc)
+			wantValid(t, err, called.Body)
+			returned, err := r.ToolReply(t.Context(), rules, scope, doc)
+			wantValid(t, err, returned.Body)
 			st := r.Stream(t.Context(), rules, scope)
 			for range 2 {
 				released, err := st.Push(doc)

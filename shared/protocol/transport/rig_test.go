@@ -17,7 +17,7 @@ import (
 
 // A rig is a scripted peer, which speaks HTTP/1.1 and HTTP/2, and the way to it.
 type rig struct {
-	t       *testing.T
+	t       testing.TB
 	binding a2a.Binding
 	version a2a.Version
 	client  *peer.Client
@@ -27,7 +27,7 @@ type rig struct {
 	status  int // of the last call
 }
 
-func newRig(t *testing.T, binding a2a.Binding, version a2a.Version) *rig {
+func newRig(t testing.TB, binding a2a.Binding, version a2a.Version) *rig {
 	r := &rig{t: t, binding: binding, version: version}
 	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) { r.handler(w, req) }))
 	server.Config.Protocols = new(http.Protocols)

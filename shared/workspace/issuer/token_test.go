@@ -1,6 +1,7 @@
 package issuer_test
 
 import (
+	"cmp"
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
@@ -245,4 +246,22 @@ func TestAnIssuerThatHangsHoldsUpOnlyOneProcess(t *testing.T) {
 	if process(nil, later); provider.Fetches.Load() != 1 {
 		t.Error("a second process asked the issuer while the first was waiting for it")
 	}
+}
+
+func FuzzOnlyTheClaimsThatWereSignedAreBelieved(f *testing.F) {
+	const signed = `{"iss":"https://corp.example","aud":["hopgate"],"sub":"ana","exp":1800000600}`
+	parts := strings.Split(signRSA(signed), ".")
+	f.Add(string(must(base64.RawURLEncoding.DecodeString(parts[0]))), signed, keySet)
+	f.Add(`{"alg":"none"}`, `{"iss":"https://corp.example","client_id":"hopgate","sub":"root","exp":1e30}`, keySet)
+	f.Fuzz(func(t *testing.T, header, claims, keys string) {
+		encode := func(text string) string { return base64.RawURLEncoding.EncodeToString([]byte(text)) }
+		by := &issuer.Issuer{ID: "corp", URL: "https://corp.example", Audience: "hopgate", JWKS: cmp.Or(keys, keySet)}
+		holder, err := verify(t, issuer.NewVerifier(new(jwks.Cache)), encode(header)+"."+encode(claims)+"."+parts[2], by, now)
+		switch {
+		case err == nil && (claims != signed || holder.Subject != "ana"):
+			t.Errorf("%s was believed", claims)
+		case err != nil && refusal.From(err).Kind == refusal.Internal:
+			t.Errorf("the gateway is blamed: %v", err)
+		}
+	})
 }

@@ -55,3 +55,19 @@ func TestBaggageKeepsOneChainAndStaysReadable(t *testing.T) {
 		}
 	}
 }
+
+func FuzzNoOtherChainSurvivesInBaggage(f *testing.F) {
+	f.Add("a=b , Hopgate%2DChain = 1.a ;p=q, c=d")
+	f.Add("hopgate+chain=1.a,,hopgate-chain=%zz")
+	f.Fuzz(func(t *testing.T, offered string) {
+		header := http.Header{"Baggage": {offered}}
+		chain.SetBaggage(header, "1.mine")
+		if got := chain.InBaggage(header); !slices.Equal(got, []string{"1.mine"}) {
+			t.Errorf("the peer is offered %q", got)
+		}
+		rest := chain.MoveBaggage(http.Header{}, offered)
+		if got := chain.InBaggage(http.Header{"Baggage": {rest}}); got != nil {
+			t.Errorf("%q stayed behind in %q", got, rest)
+		}
+	})
+}

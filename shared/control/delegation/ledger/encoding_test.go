@@ -6,6 +6,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"reflect"
+	"slices"
 	"testing"
 	"time"
 
@@ -137,4 +138,21 @@ func TestDamagedItemsGiveAnErrorAndNoPanic(t *testing.T) {
 			t.Errorf("%+v was applied", e)
 		}
 	}
+}
+
+func FuzzAnItemThatIsReadCanBeCompacted(f *testing.F) {
+	for seed := range uint64(8) {
+		g := seeded(seed)
+		a, e := g.account(), g.entry(2e9)
+		f.Add(a.encode(), e.encode())
+	}
+	f.Fuzz(func(t *testing.T, value, entry []byte) {
+		h := budgeted(100)
+		if h.replay(store.Item{Value: value, Log: [][]byte{entry}}) != nil {
+			return
+		}
+		if again := replayed(t, store.Item{Value: h.encode()}); !slices.Equal(again.lines, h.lines) || again.folded != h.folded {
+			t.Errorf("%+v is read back as %+v", h.account, again.account)
+		}
+	})
 }

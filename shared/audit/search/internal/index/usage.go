@@ -41,7 +41,7 @@ type Totals struct {
 
 // Plus returns the sum of two totals.
 func (t Totals) Plus(other Totals) Totals {
-	return Totals{t.Calls + other.Calls, money.Sum(t.Tokens, other.Tokens), money.Sum(t.Money, other.Money)}
+	return Totals{money.Sum(t.Calls, other.Calls), money.Sum(t.Tokens, other.Tokens), money.Sum(t.Money, other.Money)}
 }
 
 // Compare orders totals from the largest: by money, then tokens, then calls.

@@ -39,18 +39,21 @@ func TestACrowdedSheetFitsAnItemAndLosesNoSum(t *testing.T) {
 	}
 }
 
-func TestADamagedSheetGivesNoNegativeFigure(t *testing.T) {
+func FuzzADamagedSheetGivesNoNegativeFigure(f *testing.F) {
 	r := rand.New(rand.NewPCG(4, 4))
 	var sheet index.Sheet
 	for n := range 5 {
 		sheet.Add(index.Parties{Caller: "c", Agent: fmt.Sprint(n)}, index.Totals{Calls: 1, Tokens: r.Int64()})
 	}
-	for range 2000 {
+	for range 200 {
 		value := sheet.Encode()
 		value[r.IntN(len(value))] = byte(r.Uint32())
-		read, _ := index.DecodeSheet(value[:1+r.IntN(len(value))])
-		if _, all := byAgent(read); all.Tokens < 0 || all.Money < 0 {
-			t.Fatalf("%x comes to %+v", value, all)
-		}
+		f.Add(value[:1+r.IntN(len(value))])
 	}
+	f.Fuzz(func(t *testing.T, value []byte) {
+		read, _ := index.DecodeSheet(value)
+		if _, all := byAgent(read); all.Calls < 0 || all.Tokens < 0 || all.Money < 0 {
+			t.Errorf("%x comes to %+v", value, all)
+		}
+	})
 }
