@@ -29,8 +29,8 @@ func (c *resolved) earlierHolders(ctx context.Context) ([]string, error) {
 }
 
 // delivered says, for an approver, what came of a call that the peer may have. Only
-// a result shows that the peer took it. An error, even the peer's own, can follow
-// the deed.
+// a result shows that the peer took it. After an error, even the peer's own, it
+// may still have acted.
 func (h *hop) delivered(o call.Outcome) (_ approval.Delivery, cause string) {
 	r := &h.result
 	switch {

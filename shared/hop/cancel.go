@@ -40,9 +40,9 @@ func (p *Pipeline) cancelTasks(ctx context.Context, why cleanup, tasks []delegat
 	defer cancel()
 	var group errgroup.Group
 	group.SetLimit(16)
-	for i, doomed := range tasks {
+	for i, t := range tasks {
 		group.Go(func() error {
-			results[i] = p.cancelTask(ctx, why, doomed)
+			results[i] = p.cancelTask(ctx, why, t)
 			return nil
 		})
 	}
@@ -50,13 +50,13 @@ func (p *Pipeline) cancelTasks(ctx context.Context, why cleanup, tasks []delegat
 	return results
 }
 
-func (p *Pipeline) cancelTask(ctx context.Context, why cleanup, doomed delegation.Task) cancellation {
+func (p *Pipeline) cancelTask(ctx context.Context, why cleanup, t delegation.Task) cancellation {
 	if ctx.Err() != nil {
 		return cancellation{problem: "the time ran out before its agent could be asked"}
 	}
-	params := rawjson.EmptyObject.With(rawjson.String(doomed.ID), "id")
-	in := p.arrive(Request{Agent: doomed.Agent, Body: a2a.NewRequest(a2a.CancelTask, a2a.V03, rawjson.Int(1), params)}, call.Cleanup)
-	in.cleanup = cleanup{why.workspace, why.session, doomed.Ref}
+	params := rawjson.EmptyObject.With(rawjson.String(t.ID), "id")
+	in := p.arrive(Request{Agent: t.Agent, Body: a2a.NewRequest(a2a.CancelTask, a2a.V03, rawjson.Int(1), params)}, call.Cleanup)
+	in.cleanup = cleanup{why.workspace, why.session, t.Ref}
 	response, h := p.run(ctx, in)
 
 	c := cancellation{asked: true}

@@ -50,11 +50,11 @@ func (p *Pipeline) Settle(ctx context.Context, caller Caller, r delegation.Settl
 	if err != nil {
 		return response, err
 	}
-	doomed, err := p.recordSettlement(ctx, settled, audit.Event{Hop: actor(caller)})
+	toCancel, err := p.recordSettlement(ctx, settled, audit.Event{Hop: actor(caller)})
 	if err != nil {
 		return delegation.SettleResponse{}, err
 	}
-	p.cancelTasks(ctx, cleanup{workspace: caller.Workspace}, doomed)
+	p.cancelTasks(ctx, cleanup{workspace: caller.Workspace}, toCancel)
 	return response, nil
 }
 
@@ -90,12 +90,12 @@ func (p *Pipeline) CancelRoot(
 }
 
 // followUp does what a settlement leaves once it has landed. It cancels the tasks
-// that the settlement has doomed, unless it comes of such a cancellation: the list
+// that the settlement has stopped, unless it comes of such a cancellation: the list
 // that led there had the descendants too. After a failure, the next news of the
 // hop or a sweep of its tree does the same again.
-func (p *Pipeline) followUp(ctx context.Context, workspace string, settled delegation.Settlement, cancelDoomed bool) {
-	if doomed, err := finishSettlement(ctx, settled); err == nil && cancelDoomed && len(doomed) > 0 {
-		p.cancelTasks(ctx, cleanup{workspace: workspace}, doomed) // cancelling the root again finds what is left
+func (p *Pipeline) followUp(ctx context.Context, workspace string, settled delegation.Settlement, cancels bool) {
+	if toCancel, err := finishSettlement(ctx, settled); err == nil && cancels && len(toCancel) > 0 {
+		p.cancelTasks(ctx, cleanup{workspace: workspace}, toCancel) // cancelling the root again finds what is left
 	}
 }
 
@@ -109,16 +109,16 @@ func finishSettlement(ctx context.Context, settled delegation.Settlement) ([]del
 }
 
 // recordSettlement makes news durable that ends no call, and returns the tasks that
-// it dooms. After an error the same news can be brought again.
+// must now be cancelled. After an error the same news can be brought again.
 func (p *Pipeline) recordSettlement(ctx context.Context, settled delegation.Settlement, event audit.Event) ([]delegation.Task, error) {
 	if len(settled.Ops) > 0 {
 		if err := p.write(ctx, settled.Audited(event)); err != nil {
 			return nil, err
 		}
 	}
-	doomed, err := finishSettlement(ctx, settled)
+	toCancel, err := finishSettlement(ctx, settled)
 	if err != nil {
 		return nil, storeFailure(err)
 	}
-	return doomed, nil
+	return toCancel, nil
 }

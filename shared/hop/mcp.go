@@ -46,7 +46,7 @@ func (p mcpProtocol) resolve(ctx context.Context, c *resolved) (err error) {
 	if c.Round = request.Round(); c.Kind.In(call.Support | call.Listen) {
 		c.Skill.Use = string(request.SkillUse())
 	}
-	c.unsealed, err = p.unseal(ctx, c, request)
+	c.returned, err = p.decryptState(ctx, c, request)
 	return err
 }
 
@@ -63,7 +63,7 @@ func (p mcpProtocol) wordCleanup(ctx context.Context, c *resolved) error {
 		if err != nil {
 			return err
 		}
-		revision, c.unsealed.session, _ = strings.Cut(connection, "\n")
+		revision, c.returned.session, _ = strings.Cut(connection, "\n")
 	}
 	request := mcp.NewRequest(mcp.CancelTask, revision, rawjson.String(c.ID), rawjson.EmptyObject.With(rawjson.String(c.taskID), "taskId"))
 	c.Body, c.Content, c.arrival.Header, c.Protocol = request, request, request.Header(), request.Heading().Protocol
@@ -145,7 +145,7 @@ func (mcpProtocol) currentTask(ctx context.Context, x *exchange, id string) (jso
 // it as this caller may have.
 func (l *toolLink) receive(ctx context.Context, reply jsonrpc.Reply, news call.News) (_ jsonrpc.Reply, err error) {
 	if l.hear(news); news.Task != "" && l.call.Kind.AsksForWork() {
-		if l.connection, err = l.encryptID(ctx, l.call.Caller.Workspace, l.request.Revision+"\n"+l.call.unsealed.session); err != nil {
+		if l.connection, err = l.encryptID(ctx, l.call.Caller.Workspace, l.request.Revision+"\n"+l.call.returned.session); err != nil {
 			return jsonrpc.Reply{}, err
 		}
 	}
@@ -159,7 +159,7 @@ func (l *toolLink) receive(ctx context.Context, reply jsonrpc.Reply, news call.N
 	l.writes = append(l.writes, listing...)
 	result, err := l.filter(ctx, reply.Result)
 	if err == nil {
-		result, err = l.seal(ctx, l.request.OfferTasks(l.request.Private(result)))
+		result, err = l.encryptState(ctx, l.request.OfferTasks(l.request.Private(result)))
 	}
 	if err != nil {
 		return jsonrpc.Reply{}, err

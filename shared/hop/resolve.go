@@ -46,9 +46,9 @@ type resolved struct {
 	// from Session only if the call is about a task of another session.
 	claimedSession string
 
-	unsealed       unsealed // for an MCP server
-	sent           bool     // to that server
-	runtimeSession string   // empty unless the agent is on AgentCore
+	returned       serverState // to an MCP server
+	sent           bool        // to that server
+	runtimeSession string      // empty unless the agent is on AgentCore
 }
 
 // errStale ends a reading of configuration that has since been replaced.

@@ -91,23 +91,23 @@ func (p *Pipeline) StopTasks(ctx context.Context, session task.Session) (stopped
 	}
 	// An agent that hangs can use up the time, so those that were not reached go first.
 	slices.SortStableFunc(open, func(a, b task.Open) int { return a.Asked.Compare(b.Asked) })
-	doomed := make([]delegation.Task, len(open))
+	toCancel := make([]delegation.Task, len(open))
 	for i, t := range open {
 		id, err := p.decryptID(ctx, session.Workspace, t.Encrypted)
 		if err != nil {
 			return 0, err
 		}
-		doomed[i] = delegation.Task{Ref: delegation.Ref{Root: t.Root, Hop: t.Place}, Agent: t.Agent, ID: cmp.Or(id, t.Recorded)}
+		toCancel[i] = delegation.Task{Ref: delegation.Ref{Root: t.Root, Hop: t.Place}, Agent: t.Agent, ID: cmp.Or(id, t.Recorded)}
 	}
 
 	var writes []store.Op
-	for i, c := range p.cancelTasks(ctx, cleanup{workspace: session.Workspace, session: session.ID}, doomed) {
+	for i, c := range p.cancelTasks(ctx, cleanup{workspace: session.Workspace, session: session.ID}, toCancel) {
 		switch t := open[i]; {
 		case c.problem == "" || c.unknown:
-			stopped, writes = stopped+1, append(writes, session.Unlist(t.Agent, doomed[i].ID))
+			stopped, writes = stopped+1, append(writes, session.Unlist(t.Agent, toCancel[i].ID))
 		case c.asked:
 			t.Asked, t.Problem = time.Now().UTC(), c.problem
-			writes = append(writes, session.List(doomed[i].ID, t))
+			writes = append(writes, session.List(toCancel[i].ID, t))
 		}
 	}
 	return stopped, p.write(ctx, writes)

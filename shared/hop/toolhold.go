@@ -70,7 +70,7 @@ func (p *Pipeline) withdraw(ctx context.Context, r *approval.Record, cause error
 var errCancelled = errors.New("the client sent a cancellation")
 
 func (c *resolved) cancellationKey(requestID rawjson.Value) store.Key {
-	client := cmp.Or(c.unsealed.session, c.Caller.Identity)
+	client := cmp.Or(c.returned.session, c.Caller.Identity)
 	sum := sha256.Sum256(fmt.Appendf(nil, "%q", []string{c.Caller.Workspace, c.Target, client, requestID.String()}))
 	return approval.Space.Key("cancelled#"+hex.EncodeToString(sum[:]), "")
 }
@@ -89,7 +89,7 @@ func (l *toolLink) noteCancellation(ctx context.Context) error {
 // if it cannot be in that way. Outside a session, clients that share a key use the same
 // IDs, so a call that has been sent is left to its server.
 func (c *resolved) cancellation() *store.Get {
-	if !c.agent.IsMCP() || c.Kind != call.Send || c.mcp().IsStateless() || c.sent && c.unsealed.session == "" {
+	if !c.agent.IsMCP() || c.Kind != call.Send || c.mcp().IsStateless() || c.sent && c.returned.session == "" {
 		return nil
 	}
 	return &store.Get{Key: c.cancellationKey(c.RequestID)}
@@ -98,7 +98,7 @@ func (c *resolved) cancellation() *store.Get {
 // checkCancellation passes over one from before the call, which was for an earlier client's
 // request with the same ID. Hop IDs sort by time.
 func (c *resolved) checkCancellation(read *store.Get) error {
-	if read == nil || !read.Found || string(read.Item.Value) < c.ID && c.unsealed.session == "" {
+	if read == nil || !read.Found || string(read.Item.Value) < c.ID && c.returned.session == "" {
 		return nil
 	}
 	return refusal.CallerGone.New("the client cancelled the call").Because(errCancelled)

@@ -60,7 +60,7 @@ func (l *toolLink) roundTrip(ctx context.Context, request mcp.Request) (jsonrpc.
 // cancelWork tells a server to stop a call that the gateway has ended. In a session, a
 // server does not take a closed connection for that.
 func (l *toolLink) cancelWork(ctx context.Context, why *refusal.Error) {
-	if l.call.unsealed.session == "" || l.delivery != call.Delivered ||
+	if l.call.returned.session == "" || l.delivery != call.Delivered ||
 		l.peer.status >= http.StatusMultipleChoices || why.Kind == refusal.CallerGone {
 		return
 	}
@@ -114,7 +114,7 @@ func (l *toolLink) prepare(ctx context.Context, request mcp.Request) (peer.Reque
 		}
 		request = terms.AttachToTool(request, out.Header)
 	}
-	request = c.unsealed.restore(request.RenameTasks(l.route.aliases), out.Header)
+	request = c.returned.restore(request.RenameTasks(l.route.aliases), out.Header)
 	if request.Method == l.request.Method {
 		request.Mirror(out.Header, c.arrival.Header, c.mcp())
 	} else {
@@ -140,7 +140,7 @@ func (l *toolLink) open(ctx context.Context, request mcp.Request, out peer.Reque
 	switch l.accept(response); {
 	case response.Status/100 == 2:
 		return own, l.giveSession(ctx)
-	case response.Status == http.StatusNotFound && l.call.unsealed.session != "":
+	case response.Status == http.StatusNotFound && l.call.returned.session != "":
 		response.Body.Close()
 		return own, refusal.SessionEnded.New("the server has ended the session").Because(peer.ErrNotTaken)
 	case mcp.IsSignal(response.Status):

@@ -27,8 +27,8 @@ type Checkup struct {
 // checkupLifetime also clears away the checkups of deleted agents.
 const checkupLifetime = 30 * 24 * time.Hour
 
-// checkupKey changes with the agent and its credential, so that no badge
-// outlives the settings that earned it.
+// checkupKey changes with the agent and its credential, so that a result is
+// never shown for settings that were not checked.
 func checkupKey(c *catalog, id string) store.Key {
 	return registry.Space.Key("health#"+c.Workspace, id+"#"+c.AgentDigest(id))
 }

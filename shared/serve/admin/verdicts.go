@@ -130,7 +130,7 @@ func piiFinding(e audit.Event) string {
 		say("%s in the reply", counts(e.ResponsePII)), say("%d files not scanned", e.Unscanned))
 }
 
-// say says nothing of a zero value.
+// say formats a value, or returns "" if the value is zero.
 func say[T comparable](format string, value T) string {
 	if value == *new(T) {
 		return ""

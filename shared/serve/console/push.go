@@ -60,7 +60,7 @@ func (v *visit) letters() admin.Letters {
 }
 
 // onLetters acts on the chosen dead letters. It leads to a page that says where
-// each stands whenever it is loaded, so no word of success outlives its truth.
+// each stands whenever it is loaded, so a reload never shows a stale success.
 func onLetters(op admin.Operation[admin.Letters, admin.Page[push.Fate]]) func(*visit) error {
 	return func(v *visit) error {
 		found, err := run(v, op, v.letters())

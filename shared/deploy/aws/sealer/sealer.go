@@ -60,7 +60,7 @@ func Scheduled(ctx context.Context, sealer *signedlog.Sealer, s store.Store, arc
 	}
 	// One workspace's failure must not stop the upkeep of the others.
 	return errors.Join(err, sealer.Upkeep(ctx, signedlog.Rules{
-		Retention:  registry.New(s, nil).Retention, // it opens nothing sealed
+		Retention:  registry.New(s, nil).Retention, // it decrypts nothing, so it needs no keyring
 		DeadBefore: signedlog.OlderThan(defaults.LongestHop),
 		Archive:    archive,
 	}))

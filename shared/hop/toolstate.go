@@ -20,43 +20,43 @@ import (
 // session or a state that it gave to another. Each is given out encrypted, together
 // with the caller that got it.
 
-// unsealed is what a call has brought back to its server, as the server gave it out.
-type unsealed struct {
+// A serverState is what a call has brought back to its server, as the server gave it out.
+type serverState struct {
 	session       string
 	state, cursor rawjson.Value
 }
 
-// A sealed value is bound to the workspace, the server and the key by its encryption.
-type sealed struct {
+// A boundValue is bound to the workspace, the server and the key by its encryption.
+type boundValue struct {
 	Value    rawjson.Value `json:"v"`
 	User     string        `json:"u,omitzero"`
 	Follower string        `json:"f,omitzero"` // as for a task
 }
 
-// What is sealed.
+// The kinds of value, which cannot stand in for one another.
 const (
-	sealedSession = "mcp session"
-	sealedState   = "mcp state"
-	sealedCursor  = "mcp cursor" // into a list of everyone's tasks
+	kindOfSession = "mcp session"
+	kindOfState   = "mcp state"
+	kindOfCursor  = "mcp cursor" // into a list of everyone's tasks
 )
 
-func (p *Pipeline) sealValue(ctx context.Context, c *resolved, what string, value rawjson.Value) (string, error) {
+func (p *Pipeline) encryptValue(ctx context.Context, c *resolved, what string, value rawjson.Value) (string, error) {
 	key, user := call.SplitIdentity(c.Caller.Identity)
-	data, _ := json.Marshal(sealed{value, user, c.follower}) // plain data
+	data, _ := json.Marshal(boundValue{value, user, c.follower}) // plain data
 	encrypted, err := p.Keyring.Encrypt(ctx, delegation.TaskPurpose, data, what, c.Caller.Workspace, c.Target, key)
 	return base64.RawURLEncoding.EncodeToString(encrypted), err
 }
 
-// openValue returns the absent Value if the token is not this caller's. One that was
-// sealed for no user serves all of them: an agent connects once, and then works for many.
-func (p *Pipeline) openValue(ctx context.Context, c *resolved, what, token string) (none rawjson.Value, _ error) {
+// decryptValue returns the absent Value if the token is not this caller's. One that was
+// given to no user serves all of them: an agent connects once, and then works for many.
+func (p *Pipeline) decryptValue(ctx context.Context, c *resolved, what, token string) (none rawjson.Value, _ error) {
 	key, user := call.SplitIdentity(c.Caller.Identity)
 	encrypted, _ := base64.RawURLEncoding.DecodeString(token) // what is left of a bad one is not authentic
 	data, err := p.Keyring.Decrypt(ctx, delegation.TaskPurpose, encrypted, what, c.Caller.Workspace, c.Target, key)
 	if errors.Is(err, keyring.ErrNotAuthentic) {
 		return none, nil
 	}
-	var s sealed
+	var s boundValue
 	if err == nil {
 		err = json.Unmarshal(data, &s)
 	}
@@ -66,37 +66,37 @@ func (p *Pipeline) openValue(ctx context.Context, c *resolved, what, token strin
 	return s.Value, nil
 }
 
-func (p *Pipeline) unseal(ctx context.Context, c *resolved, request mcp.Request) (u unsealed, err error) {
+func (p *Pipeline) decryptState(ctx context.Context, c *resolved, request mcp.Request) (s serverState, err error) {
 	open := func(what, token string, refused *refusal.Kind, name string) (value rawjson.Value) {
 		if err == nil {
-			if value, err = p.openValue(ctx, c, what, token); err == nil && value.IsZero() {
+			if value, err = p.decryptValue(ctx, c, what, token); err == nil && value.IsZero() {
 				err = refused.New("%s is not one that this caller was given", name)
 			}
 		}
 		return value
 	}
 	if token := c.Header.Get(mcp.SessionHeader); token != "" && !request.IsStateless() {
-		u.session = open(sealedSession, token, refusal.SessionEnded, "the session").Text()
+		s.session = open(kindOfSession, token, refusal.SessionEnded, "the session").Text()
 	}
 	if request.State.IsSet() {
-		u.state = open(sealedState, request.State.Text(), refusal.InvalidParams, "params.requestState")
+		s.state = open(kindOfState, request.State.Text(), refusal.InvalidParams, "params.requestState")
 	}
 	if request.Method == mcp.ListTasks && request.Params.Get("cursor").IsSet() {
-		u.cursor = open(sealedCursor, request.Params.Get("cursor").Text(), refusal.InvalidParams, "params.cursor")
+		s.cursor = open(kindOfCursor, request.Params.Get("cursor").Text(), refusal.InvalidParams, "params.cursor")
 	}
-	return u, err
+	return s, err
 }
 
 // restore puts the server's own values back in a request and its header.
-func (u unsealed) restore(request mcp.Request, header http.Header) mcp.Request {
-	if u.session != "" {
-		header[mcp.SessionHeader] = []string{u.session}
+func (s serverState) restore(request mcp.Request, header http.Header) mcp.Request {
+	if s.session != "" {
+		header[mcp.SessionHeader] = []string{s.session}
 	}
-	if !u.state.IsZero() {
-		request = request.WithParam(u.state, "requestState")
+	if !s.state.IsZero() {
+		request = request.WithParam(s.state, "requestState")
 	}
-	if !u.cursor.IsZero() {
-		request = request.WithParam(u.cursor, "cursor")
+	if !s.cursor.IsZero() {
+		request = request.WithParam(s.cursor, "cursor")
 	}
 	return request
 }
@@ -108,7 +108,7 @@ func (l *toolLink) giveSession(ctx context.Context) error {
 	if session == "" || l.request.Method != mcp.Initialize {
 		return nil
 	}
-	token, err := l.sealValue(ctx, l.call, sealedSession, rawjson.String(session))
+	token, err := l.encryptValue(ctx, l.call, kindOfSession, rawjson.String(session))
 	if err != nil {
 		l.response.Body.Close()
 		return err
@@ -117,19 +117,19 @@ func (l *toolLink) giveSession(ctx context.Context) error {
 	return nil
 }
 
-// seal seals what a result gives the caller to bring back.
-func (l *toolLink) seal(ctx context.Context, result rawjson.Value) (_ rawjson.Value, err error) {
-	seal := func(what string, value rawjson.Value) (token string) {
+// encryptState encrypts what a result gives the caller to bring back.
+func (l *toolLink) encryptState(ctx context.Context, result rawjson.Value) (_ rawjson.Value, err error) {
+	encrypt := func(what string, value rawjson.Value) (token string) {
 		if err == nil {
-			token, err = l.sealValue(ctx, l.call, what, value)
+			token, err = l.encryptValue(ctx, l.call, what, value)
 		}
 		return token
 	}
 	if state := result.Get("requestState"); state.IsSet() {
-		result = result.With(rawjson.String(seal(sealedState, state)), "requestState")
+		result = result.With(rawjson.String(encrypt(kindOfState, state)), "requestState")
 	}
 	if l.request.Method == mcp.ListTasks && result.Get("nextCursor").IsSet() {
-		result = result.With(rawjson.String(seal(sealedCursor, result.Get("nextCursor"))), "nextCursor")
+		result = result.With(rawjson.String(encrypt(kindOfCursor, result.Get("nextCursor"))), "nextCursor")
 	}
 	return result, err
 }
