@@ -11,7 +11,6 @@ import (
 	"hash/maphash"
 	"log/slog"
 	"sync"
-	"sync/atomic"
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/bloom"
@@ -29,8 +28,8 @@ type Store struct {
 	closed bool
 
 	seed     maphash.Seed
-	stripes  [stripes]stripe
-	unsynced atomic.Int32 // as a stripe's, for any key
+	locks    [1024]sync.Mutex // each for the keys that hash to it, from a write's read until it is visible
+	unsynced unsynced
 	syncer   *syncer
 
 	feeds feeds
@@ -43,7 +42,7 @@ var errClosed = errors.New("pebblestore: closed")
 // have it open.
 func Open(dir string) (*Store, error) {
 	s := &Store{
-		seed: maphash.MakeSeed(),
+		seed: maphash.MakeSeed(), unsynced: unsynced{writes: map[store.Key]int{}},
 		disk: disk{dir: dir, usage: vfs.Default.GetDiskUsage, exit: logger{}.Fatalf, giveUp: make(chan struct{})},
 	}
 	options := &pebble.Options{

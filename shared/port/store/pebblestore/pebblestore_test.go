@@ -162,13 +162,18 @@ func TestAWriteThatGaveUpOnAFullDiskIsNotReadUntilItLands(t *testing.T) {
 		if err := s.Do(t.Context(), &store.Put{Key: key}); err == nil {
 			t.Error("a write that never synced succeeded")
 		}
+		for n := range 10 * len(s.locks) { // so that some share its lock
+			if _, found, err := store.Read(t.Context(), s, store.Key{Partition: "other", Sort: fmt.Sprint(n)}); found || err != nil {
+				t.Fatalf("reading another key: %t, %v", found, err)
+			}
+		}
 		go giveUp()
 		if _, _, err := store.Read(t.Context(), s, key); err == nil {
 			t.Error("it was read before it was durable")
 		}
 		s.syncer.running.Go(s.syncer.run)
-		if _, found, err := store.Read(t.Context(), s, key); !found || err != nil || s.unsynced.Load() != 0 {
-			t.Errorf("once there is room: found %t, %v, with %d unsynced", found, err, s.unsynced.Load())
+		if _, found, err := store.Read(t.Context(), s, key); !found || err != nil || !s.unsynced.empty() {
+			t.Errorf("once there is room: found %t, %v, with %v unsynced", found, err, s.unsynced.writes)
 		}
 	})
 }

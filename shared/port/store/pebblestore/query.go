@@ -98,7 +98,7 @@ func (s *Store) scan(ctx context.Context, c cursor, hint int) iter.Seq2[store.It
 		for more := true; more && bytes.Compare(c.lower, c.upper) < 0; {
 			var page []store.Item
 			err := s.use(ctx, func() (err error) {
-				if page, more, err = c.advance(s.db, size); err == nil && s.unsynced.Load() > 0 {
+				if page, more, err = c.advance(s.db, size); err == nil && !s.unsynced.empty() {
 					return s.syncer.await()
 				}
 				return err
