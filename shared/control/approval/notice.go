@@ -36,7 +36,7 @@ func (s *Service) notify(ctx context.Context, r *Record) (again time.Time, err e
 		sending.Go(func() {
 			if wait, err := s.send(ctx, r, approver); err != nil {
 				failed[i], waits[i] = approver, wait
-				slog.WarnContext(ctx, "an approver was not reached", "approval", r.ID, "approver", approver, "error", err)
+				slog.WarnContext(ctx, "an approver was not reached", "workspace", r.Workspace, "approval", r.ID, "approver", approver, "error", err)
 			}
 		})
 	}
