@@ -40,8 +40,7 @@ type agentCore struct {
 // agentCoreWorld has the researcher on AgentCore, which only its endpoint tells.
 func agentCoreWorld(t *testing.T, agent, settings string) (*world, *agentCore) {
 	a := &agentCore{t: t, machines: map[string]map[string]string{}, sessions: map[string][]string{}}
-	a.Server = httptest.NewServer(a)
-	t.Cleanup(a.Close)
+	a.Server = newServer(t, a)
 	return newWorld(t, fmt.Sprintf("agents: [{id: researcher, endpoint: '%s%s?qualifier=prod', auth: {scheme: HTTP, credential-env: CREDENTIAL}, %s}]\n%s",
 		a.URL, runtimePath, agent, settings)), a
 }

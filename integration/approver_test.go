@@ -30,7 +30,7 @@ type post struct {
 
 func newInbox(t testing.TB) *inbox {
 	in := &inbox{t: t, posts: make(chan post, 100)}
-	in.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	in.Server = newServer(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		if in.gone.Load() {
 			w.WriteHeader(http.StatusGone)
@@ -43,7 +43,6 @@ func newInbox(t testing.TB) *inbox {
 		parsed, _ := rawjson.AdoptOwn(body) // absent unless it is JSON
 		in.posts <- post{r.Header, parsed, body}
 	}))
-	t.Cleanup(in.Close)
 	return in
 }
 

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
 	"os"
@@ -144,14 +143,13 @@ func TestAnExportFollowsThroughAnOutage(t *testing.T) {
 	w := newWorld(t, "")
 	var down atomic.Bool
 	gateway := must(url.Parse(w.URL()))(t)
-	front := httptest.NewServer(http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {
+	front := newServer(t, http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {
 		if down.Swap(false) {
 			http.Error(rw, "down", http.StatusBadGateway)
 			return
 		}
 		httputil.NewSingleHostReverseProxy(gateway).ServeHTTP(rw, r)
 	}))
-	t.Cleanup(front.Close)
 
 	path, cursor := w.save(""), filepath.Join(t.TempDir(), "cursor")
 	out := must(os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0))(t)

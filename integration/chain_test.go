@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"net/http/httptest"
 	"strings"
 	"testing"
 
@@ -67,8 +66,7 @@ func (a relayAgent) Execute(ctx context.Context, request *a2asrv.RequestContext,
 func TestARingOfOfficialAgentsIsStoppedAtItsFirstRepeat(t *testing.T) {
 	t.Parallel()
 	w, agents := worldOn(t, deployment), http.NewServeMux()
-	server := httptest.NewServer(forward.Handler(agents))
-	t.Cleanup(server.Close)
+	server := newServer(t, forward.Handler(agents))
 	w.apply(strings.ReplaceAll(team, "$PEER", server.URL))
 	for name, next := range map[string]string{"planner": "researcher", "researcher": "writer", "writer": "planner"} {
 		agents.Handle("/"+name, a2asrv.NewJSONRPCHandler(a2asrv.NewHandler(relayAgent{w: w, name: name, next: next})))

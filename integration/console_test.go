@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"html"
 	"net/http"
-	"net/http/httptest"
 	"net/url"
 	"regexp"
 	"slices"
@@ -270,14 +269,13 @@ func TestSigningInThroughAProviderReturnsToThePageAskedFor(t *testing.T) {
 func TestADeadLetterIsReplayedFromTheConsole(t *testing.T) {
 	w, delivered := newWorld(t, ""), make(chan bool, 1)
 	var mended atomic.Bool
-	mine := &inbox{Server: httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+	mine := &inbox{Server: newServer(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		if !mended.Load() {
 			w.WriteHeader(http.StatusGone)
 			return
 		}
 		delivered <- true
 	}))}
-	defer mine.Close()
 	w.peer.answers(strings.Replace(working, `"t"`, strconv.Quote(markup), 1))
 	w.send(withWebhook(hello, "pushNotificationConfig", mine)).ok()
 	c := w.callback(w.peer.last())

@@ -3,7 +3,6 @@ package integration
 import (
 	"fmt"
 	"net/http"
-	"net/http/httptest"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -98,7 +97,7 @@ func TestTheDirectoryWithholdsACardThatWouldBeRefused(t *testing.T) {
 func TestTheDirectoryOfAThousandAgentsDoesNotWaitForThoseThatAreDown(t *testing.T) {
 	var fetches atomic.Int64
 	over := make(chan struct{})
-	cards := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	cards := newServer(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch id := strings.Split(r.URL.Path, "/")[1]; id[len(id)-2:] {
 		case "00":
 			<-over
@@ -109,7 +108,7 @@ func TestTheDirectoryOfAThousandAgentsDoesNotWaitForThoseThatAreDown(t *testing.
 			fmt.Fprintf(w, `{"name":%q,"skills":[{"id":"do-%s"}]}`, id, id)
 		}
 	}))
-	t.Cleanup(func() { close(over); cards.Close() })
+	t.Cleanup(func() { close(over) })
 	var settings strings.Builder
 	for i := range 1000 {
 		fmt.Fprintf(&settings, "\n  - {id: a%03d, endpoint: %s/a%03d}", i, cards.URL, i)

@@ -3,7 +3,6 @@ package integration
 import (
 	"fmt"
 	"net/http"
-	"net/http/httptest"
 	"strings"
 	"sync"
 	"testing"
@@ -20,14 +19,13 @@ func (w *world) guardPeer() (agents string, subjects func(method string) string)
 	var mu sync.Mutex
 	seen := map[string][]string{}
 	verifier := must(forward.NewVerifier(w.URL(), w.workspace, "researcher"))(w.T)
-	server := httptest.NewServer(verifier.Handler(http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {
+	server := newServer(w, verifier.Handler(http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {
 		caller, _ := forward.CallerOf(r.Context())
 		mu.Lock()
 		seen[r.Method] = append(seen[r.Method], caller.Subject)
 		mu.Unlock()
 		w.peer.ServeHTTP(rw, r)
 	})))
-	w.Cleanup(server.Close)
 	w.peer.serves("/.well-known/agent-card.json",
 		`{"name":"R","protocolVersion":"0.3.0","url":"`+server.URL+`","securitySchemes":{"gateway":{"type":"http","scheme":"bearer"}}}`)
 	agent := `endpoint: "` + server.URL + `", protocol: "0.3", auth: {scheme: GATEWAY_JWT}`

@@ -57,8 +57,7 @@ func (g *guard) calls() []string {
 
 func newGuard(t *testing.T) *guard {
 	g := new(guard)
-	g.Server = httptest.NewServer(g)
-	t.Cleanup(g.Close)
+	g.Server = newServer(t, g)
 	return g
 }
 

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
 	"os"
@@ -138,7 +137,7 @@ func TestAHungWebhookTakesOnlyItsShare(t *testing.T) {
 	noisy, quiet := worldOn(t, process).apply(""), worldOn(t, process).apply(approvalSettings(ops, ""))
 	mended := make(chan struct{})
 	var delivered sync.Map
-	hung := &inbox{Server: httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+	hung := &inbox{Server: newServer(t, http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		_, _ = io.Copy(io.Discard, r.Body)
 		select {
 		case <-mended:
@@ -146,7 +145,6 @@ func TestAHungWebhookTakesOnlyItsShare(t *testing.T) {
 		case <-r.Context().Done():
 		}
 	}))}
-	defer hung.Close()
 	var callbacks []callback
 	noisy.peer.keepsPushConfigs()
 	for i := range tasks {
@@ -197,14 +195,13 @@ func TestALargeFileIsCheckedWholeAndSaysHowFarItGot(t *testing.T) {
 
 	gateway, _ := url.Parse(w.URL())
 	var applies atomic.Int64
-	failing := httptest.NewServer(http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {
+	failing := newServer(t, http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {
 		if strings.HasSuffix(r.URL.Path, "/apply") && applies.Add(1) == 2 {
 			rw.WriteHeader(http.StatusBadGateway)
 			return
 		}
 		httputil.NewSingleHostReverseProxy(gateway).ServeHTTP(rw, r)
 	}))
-	defer failing.Close()
 	w.env["HOPGATE_URL"] = failing.URL
 	output, err := w.tryCLI("apply", w.save(file))
 	contains(t, "a failure midway", err, "40 of 100 changed workspaces were applied", w.workspace+"-0040 to "+w.workspace+"-0079", "the other 20")

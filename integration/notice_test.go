@@ -5,7 +5,6 @@ import (
 	"io"
 	"mime"
 	"net/http"
-	"net/http/httptest"
 	"net/mail"
 	"os"
 	"path/filepath"
@@ -68,7 +67,7 @@ func TestASlackWebhookGetsANoticeThatItCanShow(t *testing.T) {
 	const wait = 4 * time.Second // longer than a first retry would take
 	var limitedAt atomic.Pointer[time.Time]
 	shown := make(chan string, 10)
-	slack := httptest.NewServer(http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {
+	slack := newServer(t, http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {
 		data, _ := io.ReadAll(r.Body)
 		body, err := rawjson.Parse(data)
 		switch {
@@ -89,7 +88,6 @@ func TestASlackWebhookGetsANoticeThatItCanShow(t *testing.T) {
 			fmt.Fprint(rw, "ok")
 		}
 	}))
-	defer slack.Close()
 	w := newWorld(t, "")
 	w.env["SLACK_URL"] = slack.URL + "/services/T0/B0/secret-part"
 	w.apply(`approval: {required-skills: "refund_*", approvers: [{id: finance, webhook-env: SLACK_URL}]}`)

@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"fmt"
 	"net/http"
-	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -21,14 +20,13 @@ import (
 
 func TestOrdinaryWebhookThatRejectsOneNotificationGetsTheNext(t *testing.T) {
 	w, mine := newWorld(t, ""), newInbox(t)
-	picky := &inbox{Server: httptest.NewServer(http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {
+	picky := &inbox{Server: newServer(t, http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {
 		if r.ContentLength > 10_000 {
 			rw.WriteHeader(http.StatusRequestEntityTooLarge)
 			return
 		}
 		mine.Config.Handler.ServeHTTP(rw, r)
 	}))}
-	defer picky.Close()
 	w.peer.keepsPushConfigs()
 	w.send(withWebhook(hello, "pushNotificationConfig", picky)).ok()
 	c := w.callback(w.peer.last())
@@ -42,14 +40,13 @@ func TestOrdinaryWebhookOutageShowsAsABacklog(t *testing.T) {
 	w, mine := newWorld(t, ""), newInbox(t)
 	var down atomic.Bool
 	down.Store(true)
-	flaky := &inbox{Server: httptest.NewServer(http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {
+	flaky := &inbox{Server: newServer(t, http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {
 		if down.Load() {
 			rw.WriteHeader(http.StatusServiceUnavailable)
 			return
 		}
 		mine.Config.Handler.ServeHTTP(rw, r)
 	}))}
-	defer flaky.Close()
 	w.peer.keepsPushConfigs()
 	w.send(withWebhook(hello, "pushNotificationConfig", flaky)).ok()
 	c, v := w.callback(w.peer.last()), w.signedIn(w.Token())

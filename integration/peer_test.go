@@ -44,10 +44,7 @@ func newPeer(t testing.TB) *peer {
 		p.open.Add(map[http.ConnState]int64{http.StateNew: 1, http.StateClosed: -1}[state])
 	}
 	p.Start()
-	t.Cleanup(func() {
-		p.CloseClientConnections()
-		p.Close()
-	})
+	t.Cleanup(func() { retire(p.Server) })
 	return p
 }
 

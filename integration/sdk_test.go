@@ -3,7 +3,6 @@ package integration
 import (
 	"context"
 	"fmt"
-	"net/http/httptest"
 	"testing"
 
 	"github.com/a2aproject/a2a-go/a2a"
@@ -19,8 +18,7 @@ func (echoAgent) Execute(ctx context.Context, request *a2asrv.RequestContext, qu
 }
 
 func sdkWorld(t *testing.T) *world {
-	agent := httptest.NewServer(a2asrv.NewJSONRPCHandler(a2asrv.NewHandler(echoAgent{})))
-	t.Cleanup(agent.Close)
+	agent := newServer(t, a2asrv.NewJSONRPCHandler(a2asrv.NewHandler(echoAgent{})))
 	return newWorld(t, fmt.Sprintf(`
 agents: [{id: researcher, endpoint: %q, skills: [echo]}]
 policies: [{id: no-deletes, skill: "delete_*", action: DENY}]`, agent.URL))

@@ -6,7 +6,6 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
-	"net/http/httptest"
 	"sync"
 	"testing"
 
@@ -127,11 +126,7 @@ func (a *sdkAgent) serve(t *testing.T, binding, version string, options ...grpc.
 	if version == "0.3" {
 		handler = a2av0.NewRESTHandler(a.handler)
 	}
-	server := httptest.NewServer(handler)
-	t.Cleanup(func() {
-		server.CloseClientConnections()
-		server.Close()
-	})
+	server := newServer(t, handler)
 	return server.URL
 }
 

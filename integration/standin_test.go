@@ -6,7 +6,6 @@ import (
 	"crypto/rand"
 	"fmt"
 	"net/http"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -25,12 +24,10 @@ import (
 
 // prepare returns the shell's environment.
 func (r *reader) prepare(page string) []string {
-	official := httptest.NewServer(a2asrv.NewJSONRPCHandler(a2asrv.NewHandler(echoAgent{})))
-	r.Cleanup(official.Close)
+	official := newServer(r, a2asrv.NewJSONRPCHandler(a2asrv.NewHandler(echoAgent{})))
 	r.toolServer = mcp.NewServer(&mcp.Implementation{Name: "tools"}, nil)
-	tools := httptest.NewServer(mcp.NewStreamableHTTPHandler(
+	tools := newServer(r, mcp.NewStreamableHTTPHandler(
 		func(*http.Request) *mcp.Server { return r.toolServer }, &mcp.StreamableHTTPOptions{Stateless: true}))
-	r.Cleanup(tools.Close)
 	r.hosts = strings.NewReplacer(
 		"https://gateway.example.com", r.URL(), "https://gateway.example", r.URL(), "https://API.execute-api.REGION.amazonaws.com/v1", r.URL(),
 		"https://researcher.example.com", official.URL, "https://travel.example.com", r.peer.URL, "https://shop.example", newInbox(r).URL,

@@ -3,7 +3,6 @@ package integration
 import (
 	"fmt"
 	"net/http"
-	"net/http/httptest"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -173,14 +172,13 @@ func TestAGuardedCardWorksAtOnce(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			w := worldOn(t, deployment)
-			guard := httptest.NewServer(http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {
+			guard := newServer(t, http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {
 				if r.Header.Get("Authorization") != "Bearer "+credential {
 					rw.WriteHeader(http.StatusUnauthorized)
 					return
 				}
 				w.peer.ServeHTTP(rw, r)
 			}))
-			defer guard.Close()
 			w.peer.serves(wellKnown, card10(guard.URL+"/calc", "JSONRPC", "1.0"))
 			w.peer.speaksOnly("1.0", "/calc", 404)
 			w.apply("agents: [{id: researcher, endpoint: '" + guard.URL + "/calc', auth: " + auth + "}]")
