@@ -1,6 +1,7 @@
 package integration
 
 import (
+	"crypto/rand"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -28,22 +29,27 @@ type post struct {
 	raw    []byte
 }
 
+// newInbox listens at a random path, since calls meant for whatever had its port
+// before can still arrive.
 func newInbox(t testing.TB) *inbox {
-	in := &inbox{t: t, posts: make(chan post, 100)}
-	in.Server = newServer(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		body, _ := io.ReadAll(r.Body)
-		if in.gone.Load() {
-			w.WriteHeader(http.StatusGone)
-			return
-		}
-		if in.failures.Add(-1) >= 0 {
-			w.WriteHeader(http.StatusServiceUnavailable)
-			return
-		}
-		parsed, _ := rawjson.AdoptOwn(body) // absent unless it is JSON
-		in.posts <- post{r.Header, parsed, body}
-	}))
+	in, path := &inbox{t: t, posts: make(chan post, 100)}, "/"+rand.Text()
+	in.Server = newServer(t, http.StripPrefix(path, in))
+	in.URL += path
 	return in
+}
+
+func (in *inbox) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	body, _ := io.ReadAll(r.Body)
+	if in.gone.Load() {
+		w.WriteHeader(http.StatusGone)
+		return
+	}
+	if in.failures.Add(-1) >= 0 {
+		w.WriteHeader(http.StatusServiceUnavailable)
+		return
+	}
+	parsed, _ := rawjson.AdoptOwn(body) // absent unless it is JSON
+	in.posts <- post{r.Header, parsed, body}
 }
 
 func (in *inbox) next() post {

@@ -25,7 +25,7 @@ func TestOrdinaryWebhookThatRejectsOneNotificationGetsTheNext(t *testing.T) {
 			rw.WriteHeader(http.StatusRequestEntityTooLarge)
 			return
 		}
-		mine.Config.Handler.ServeHTTP(rw, r)
+		mine.ServeHTTP(rw, r)
 	}))}
 	w.peer.keepsPushConfigs()
 	w.send(withWebhook(hello, "pushNotificationConfig", picky)).ok()
@@ -45,7 +45,7 @@ func TestOrdinaryWebhookOutageShowsAsABacklog(t *testing.T) {
 			rw.WriteHeader(http.StatusServiceUnavailable)
 			return
 		}
-		mine.Config.Handler.ServeHTTP(rw, r)
+		mine.ServeHTTP(rw, r)
 	}))}
 	w.peer.keepsPushConfigs()
 	w.send(withWebhook(hello, "pushNotificationConfig", flaky)).ok()
