@@ -90,7 +90,7 @@ func TestASlackWebhookGetsANoticeThatItCanShow(t *testing.T) {
 	}))
 	w := newWorld(t, "")
 	w.env["SLACK_URL"] = slack.URL + "/services/T0/B0/secret-part"
-	w.apply(`approval: {required-skills: "refund_*", approvers: [{id: finance, webhook-env: SLACK_URL}]}`)
+	w.apply(`approval: {required-skills: "refund_*", approvers: [{id: ops, webhook-env: SLACK_URL}]}`)
 	var id string
 	w.eventually("the message is held", func() bool { id = w.send(oddRefund).taskID(); return strings.HasPrefix(id, "approval-") })
 	w.eventually("Slack shows the notice", func() bool { return len(shown) > 0 })

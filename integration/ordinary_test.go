@@ -280,9 +280,9 @@ func TestOrdinaryMapAndReduce(t *testing.T) {
 
 // LangGraph's A2A example has two agents talk through a script, which leaves every ID empty.
 func TestOrdinaryConversationBetweenTwoAgents(t *testing.T) {
-	w := newWorld(t, crewOf("ann", "ben"))
+	w := newWorld(t, crewOf("first", "second"))
 	for i := range 12 {
-		w.post("/a2a/"+[]string{"ann", "ben"}[i%2],
+		w.post("/a2a/"+[]string{"first", "second"}[i%2],
 			`{"jsonrpc":"2.0","id":"","method":"message/send","params":{"messageId":"","thread":{"threadId":""},`+
 				`"message":{"role":"user","parts":[`+textPart(fmt.Sprint("Remark ", i))+`]}}}`, oneSession).ok()
 	}
