@@ -8,7 +8,6 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -47,8 +46,7 @@ user_pref("network.proxy.ssl_port", %[1]d);
 // openFirefox finds firefox-esr on PATH.
 func (w *world) openFirefox() firefox {
 	w.Helper()
-	profile, proxy := w.TempDir(), httptest.NewServer(http.NotFoundHandler())
-	w.Cleanup(proxy.Close)
+	profile, proxy := w.TempDir(), newServer(w, http.NotFoundHandler())
 	preferences := fmt.Appendf(nil, firefoxPreferences, proxy.Listener.Addr().(*net.TCPAddr).Port)
 	if err := os.WriteFile(filepath.Join(profile, "user.js"), preferences, 0o600); err != nil {
 		w.Fatal(err)
